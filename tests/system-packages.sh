@@ -14,6 +14,9 @@ need libclang-rt-19-dev sh -c 'ls "$($(which clang++ || which clang++-19) -print
 need postgresql sh -c 'which initdb || ls /usr/lib/postgresql/*/bin/initdb'
 need redis-server which redis-server
 [ "$(uname -m)" != x86_64 ] || need g++-aarch64-linux-gnu which aarch64-linux-gnu-g++
+need chromium which chromium
+need cmake which cmake
+need prometheus which prometheus promtool
 need qemu-user which qemu-aarch64
 need lld-19 sh -c '"$($(which clang++ || which clang++-19) -print-prog-name=ld.lld)" --version'
 
