@@ -11,9 +11,10 @@ from mkb.kernel import Form
 from mkb.targets.device import PhoneState
 
 # Goes up with any change that could alter a verdict or a time.
-JUDGE_VERSION = 1
+JUDGE_VERSION = 2
 
 Status = Literal["correct", "compile_error", "wrong_result", "crashed", "timeout", "rejected"]
+SamplingEnd = Literal["precise", "time_limit"]
 
 
 class Conditions(Frozen):
@@ -60,7 +61,15 @@ class Evaluation(Frozen):
     speedup: float | None = None
     speedup_interval: tuple[float, float] | None = None
     prepare_us: float | None = None
+    baseline_prepare_us: float | None = None
     timed_calls: int | None = None
+    sampling_ended: SamplingEnd | None = None  # "precise" where the interval came within 2% of the figure.
+    noisy: bool | None = None  # Whether other work on the machine disturbed the timing.
+    kernel_mean_us: float | None = None  # The paper's figure: the mean of the first `mean_calls` calls.
+    baseline_mean_us: float | None = None
+    mean_calls: int | None = None  # 100, or as many as the time limit left room for.
+    kernel_quantiles_us: tuple[float, ...] | None = None  # 21 of them: the fastest call, every 5%, the slowest.
+    baseline_quantiles_us: tuple[float, ...] | None = None
     baseline_problem: str | None = None
     baseline_operators: dict[str, float] | None = None
     counters: dict[str, int] | None = None  # Events in one call of the kernel, where the system lets us count them.

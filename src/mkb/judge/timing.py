@@ -41,6 +41,14 @@ def median(blocks: Blocks) -> float:
     return float(np.median(np.concatenate(blocks)))
 
 
+def mean(blocks: Blocks, calls: int) -> float:
+    return float(np.mean(np.concatenate(blocks)[:calls]))
+
+
+def quantiles(blocks: Blocks) -> tuple[float, ...]:
+    return tuple(np.percentile(np.concatenate(blocks), range(0, 101, 5)).round(3).tolist())
+
+
 def speedup_interval(kernel: Blocks, baseline: Blocks, seed: int) -> tuple[float, float]:
     """A 95% bootstrap interval for the ratio of medians.
 

@@ -67,6 +67,7 @@ def judge(
         kernel_us=kernel_us,
         prepare_us=kernel.prepare_ns / 1000,
         timed_calls=sum(map(len, kernel_times)),
+        kernel_quantiles_us=timing.quantiles(kernel_times),
         counters=timing.event_counts(kernel),
     )
     if not baseline:
@@ -74,11 +75,19 @@ def judge(
 
     baseline_times = timing.call_times_us(baseline, allowance_ns)
     baseline_us = timing.median(baseline_times)
+    interval = timing.speedup_interval(kernel_times, baseline_times, plan.seed)
+    mean_calls = min(100, *(sum(map(len, times)) for times in (kernel_times, baseline_times)))
     return verdict(
+        sampling_ended="precise" if interval[1] / interval[0] <= 1.04 else "time_limit",
+        mean_calls=mean_calls,
+        kernel_mean_us=timing.mean(kernel_times, mean_calls),
+        baseline_mean_us=timing.mean(baseline_times, mean_calls),
+        baseline_prepare_us=baseline.prepare_ns / 1000,
+        baseline_quantiles_us=timing.quantiles(baseline_times),
         message=f"correct, and {baseline_us / kernel_us:.2f} times as fast as MNN",
         baseline_us=baseline_us,
         speedup=baseline_us / kernel_us,
-        speedup_interval=timing.speedup_interval(kernel_times, baseline_times, plan.seed),
+        speedup_interval=interval,
         baseline_operators=timing.operator_shares(baseline.profile),
     )
 

@@ -1,0 +1,62 @@
+"""An evaluation as `mkb eval` prints it."""
+
+import textwrap
+
+from mkb.judge.evaluation import Evaluation
+from mkb.judge.findings import Findings
+from mkb.kernel import Kernel
+from mkb.reports.text import count, duration, speedup
+
+_ENDINGS = {"precise": "until within 2%", "time_limit": "until the time limit"}
+
+
+def describe(result: Evaluation, kernel: Kernel, findings: Findings | None) -> str:
+    lines = [f"{result.task}: {result.status}"]
+    if result.compiled and not result.correct:
+        lines.append(f"  {result.message}")
+    for diagnostic in result.diagnostics:
+        lines.append(f"  {diagnostic}")
+        if diagnostic.line:
+            source = kernel.files[diagnostic.file].split("\n")[diagnostic.line - 1 : diagnostic.line]
+            lines += [f"    | {line.strip()[:200]}" for line in source]
+        lines += [f"    note: {note}" for note in diagnostic.notes]
+    lines += [f"  {remark.file}:{remark.line}: {remark.message}" for remark in (findings.remarks if findings else ())]
+
+    shares = ", ".join(f"{name} {share:.0%}" for name, share in (result.baseline_operators or {}).items())
+    general = {True: "yes", False: f"no: {result.general_problem}", None: "not tried, as the task has no other shapes"}
+    facts = {
+        "pattern": result.mismatch and result.mismatch.pattern,
+        "cause": findings and findings.crash,
+        "kernel": result.kernel_us and duration(result.kernel_us),
+        "MNN": f"{duration(result.baseline_us)} ({shares})" if result.baseline_us else result.baseline_problem,
+        "speedup": result.speedup and speedup(result.speedup, result.speedup_interval),
+        "timing": _timing(result),
+        "mean": _means(result),
+        "prepare": _prepare(result),
+        "general": result.correct and general[result.general],
+        "printed": textwrap.indent(result.printed[:1000].strip(), " " * 11).strip(),
+        "seed": result.compiled and str(result.seed),
+        "on": str(result.conditions),
+    }
+    return "\n".join(lines + [f"  {name:<8} {fact}" for name, fact in facts.items() if fact])
+
+
+def _timing(result: Evaluation) -> str | None:
+    if not result.sampling_ended or not result.timed_calls:
+        return None
+    noise = "; the machine was noisy" if result.noisy else ""
+    return f"median of {count(result.timed_calls, 'call')}, sampled {_ENDINGS[result.sampling_ended]}{noise}"
+
+
+def _means(result: Evaluation) -> str | None:
+    if not result.mean_calls:
+        return None
+    return f"{_beside_mnn(result.kernel_mean_us, result.baseline_mean_us)}, over {count(result.mean_calls, 'call')}"
+
+
+def _prepare(result: Evaluation) -> str | None:
+    return _beside_mnn(result.prepare_us, result.baseline_prepare_us) if result.prepare_us else None
+
+
+def _beside_mnn(kernel_us: float | None, baseline_us: float | None) -> str:
+    return duration(kernel_us) + (f" (MNN {duration(baseline_us)})" if baseline_us else "")
