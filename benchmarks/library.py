@@ -1,15 +1,165 @@
-"""Each of the library's kernels against MNN, side by side, on the task that it was tuned on.
+"""The library's kernels against MNN, against ONNX Runtime and against the hardware's limit, worst first.
 
-python benchmarks/library.py [OPTION OF mkb run]...
+    python benchmarks/library.py [TASK | OPERATOR | CATEGORY]... [--threads N] [--no-ort] [--no-limit] [--out DIR]
+
+Each ratio comes from its own turns with the kernel, under the supervisor that judges every kernel.
 """
 
-import subprocess
+import argparse
+import csv
+import importlib.metadata
+import statistics
 import sys
-import tempfile
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+import jinja2
+from library_rig import Rig, Row
+
+from mkb.cli.output import print_table
+from mkb.errors import MkbError
+from mkb.reports import text
+from mkb.reports.html import LogAxis
+from mkb.tasks.catalog import CATEGORIES
+from mkb.tasks.lookup import load_tasks
+
+FAST_TARGETS = {0.5: 0.94, 1.0: 0.75, 1.5: 0.5}
+
+
+def geomean(ratios: Iterable[float | None]) -> float | None:
+    known = list(filter(None, ratios))
+    return statistics.geometric_mean(known) if known else None
+
+
+def record(row: Row) -> dict[str, object]:
+    mnn, ort, profile = row.beside_mnn, row.beside_ort, row.profile
+    low, high = (row.over_mnn and mnn.speedup_interval) or (None, None)
+    return {
+        "task": row.task.id,
+        "operator": row.task.operator,
+        "category": row.task.category,
+        "correct": row.correct,
+        "general": mnn and mnn.general,
+        "kernel_us": mnn and mnn.kernel_us,
+        "mnn_us": mnn and mnn.baseline_us,
+        "ort_us": ort and ort.baseline_us,
+        "over_mnn": row.over_mnn,
+        "over_mnn_low": low,
+        "over_mnn_high": high,
+        "over_ort": row.over_ort,
+        "over_faster": row.over_faster,
+        "share_of_limit": profile and profile.share_of_limit,
+        "limited_by": profile and profile.limited_by,
+    }
+
+
+def print_tasks(rows: Sequence[Row]) -> None:
+    header = ["Task", "Kernel", "MNN", "ONNX Runtime", "Over MNN", "Over ONNX Runtime", "Of limit", "Limited by"]
+    cells = (
+        [
+            each["task"],
+            *(text.duration(each[name]) for name in ("kernel_us", "mnn_us", "ort_us")),
+            *(text.speedup(each[name]) for name in ("over_mnn", "over_ort")),
+            text.percent(each["share_of_limit"]),
+            each["limited_by"] or "",
+        ]
+        for each in map(record, rows)
+    )
+    print_table(header, cells, right=range(1, 7))
+    for row in rows:
+        for problem in row.problems:
+            print(f"{row.task.id}: {text.shortened(problem, 240)}")
+
+
+def by_category(rows: Sequence[Row]) -> dict[str, list[Row]]:
+    groups = {category: [row for row in rows if row.task.category == category] for category in CATEGORIES}
+    return {category: group for category, group in groups.items() if group}
+
+
+def print_categories(rows: Sequence[Row]) -> None:
+    cells = (
+        [
+            category,
+            str(len(group)),
+            text.speedup(geomean(row.over_mnn for row in group)),
+            text.speedup(geomean(row.over_ort for row in group)),
+            text.speedup(geomean(row.over_faster for row in group)),
+            text.percent(geomean(row.profile and row.profile.share_of_limit for row in group)),
+        ]
+        for category, group in {**by_category(rows), "all": rows}.items()
+    )
+    header = ["Geometric mean", "Tasks", "Over MNN", "Over ONNX Runtime", "Over the faster", "Of limit"]
+    print_table(header, cells, right=range(1, 6))
+
+
+def print_targets(rows: Sequence[Row], threads: int) -> None:
+    lower_ends = [record(row)["over_mnn_low"] or 0 for row in rows]
+    shares = [("FCR", statistics.fmean(row.correct for row in rows), 1.0)]
+    means = [("Geometric mean over MNN", geomean(row.over_mnn for row in rows), 2.0 if threads == 1 else 1.7)]
+    if threads == 1:
+        shares += [(f"fast_{p}", statistics.fmean(end > p for end in lower_ends), at) for p, at in FAST_TARGETS.items()]
+        faster = geomean(row.over_faster for row in rows if row.beside_ort)
+        means.append(("Geometric mean over the faster of MNN and ONNX Runtime", faster, 1.3))
+        for category in ("convolution", "matrix"):
+            mean = geomean(row.over_mnn for row in rows if row.task.category == category)
+            means.append((f"Geometric mean over MNN, in {category}", mean, 1.0))
+    cells = (
+        [name, show(value), show(target), "met" if value >= target else "MISSED"]
+        for show, measures in ((text.percent, shares), (text.speedup, means))
+        for name, value, target in measures
+        if value is not None
+    )
+    print_table([f"Over {text.count(len(rows), 'task')}", "Measured", "At least", ""], cells, right=(1, 2))
+
+
+def write_files(rows: Sequence[Row], caption: str, folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    with (folder / "library.csv").open("w", newline="") as file:
+        writer = csv.DictWriter(file, list(record(rows[0])))
+        writer.writeheader()
+        for each in map(record, rows):
+            writer.writerow({name: round(cell, 3) if isinstance(cell, float) else cell for name, cell in each.items()})
+
+    source = Path(__file__).with_name("library.svg.j2").read_text()
+    options = {"autoescape": True, "trim_blocks": True, "lstrip_blocks": True, "undefined": jinja2.StrictUndefined}
+    axis = LogAxis.around([ratio for row in rows for ratio in (row.over_mnn, row.over_ort) if ratio])
+    chart = jinja2.Template(source, **options).render(
+        groups=by_category(rows), axis=axis, caption=caption, geomean=geomean
+    )
+    (folder / "library.svg").write_text(chart + "\n")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("tasks", nargs="*", default=CATEGORIES, help="tasks, operators or categories (default: all)")
+    parser.add_argument("--threads", type=int, default=1, help="on both sides")
+    parser.add_argument("--no-ort", action="store_true", help="leave out ONNX Runtime")
+    parser.add_argument("--no-limit", action="store_true", help="leave out the probes of the hardware's limit")
+    parser.add_argument("--out", type=Path, help="a folder for library.csv and library.svg")
+    options = parser.parse_args()
+
+    tasks, rig = load_tasks(options.tasks), Rig(options.threads)
+    rig.build_ahead(tasks)
+    rows = []
+    for task in tasks:
+        if sys.stderr.isatty():
+            print(f"{len(rows) + 1}/{len(tasks)} {task.id:50}", end="\r", file=sys.stderr)
+        rows.append(rig.measure(task, ort=not options.no_ort, limit=not options.no_limit))
+    rows.sort(key=lambda row: row.over_faster or 0)
+
+    peer = "" if options.no_ort else f", ONNX Runtime {importlib.metadata.version('onnxruntime')}"
+    print_tasks(rows)
+    print()
+    print_categories(rows)
+    print()
+    print_targets(rows, options.threads)
+    print(f"\n{rig.conditions}{peer}")
+    if options.out:
+        write_files(rows, f"{rig.conditions}{peer}", options.out)
+
+
 if __name__ == "__main__":
-    tasks = sorted(path.stem for path in Path(__file__).with_name("plain").glob("*.cpp"))
-    with tempfile.TemporaryDirectory() as out:
-        mkb = Path(sys.executable).with_name("mkb")
-        sys.exit(subprocess.call([mkb, "run", "--solver", "library", "--out", out, *sys.argv[1:], "--tasks", *tasks]))
+    try:
+        main()
+    except MkbError as error:
+        sys.exit(str(error))
