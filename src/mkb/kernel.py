@@ -12,7 +12,8 @@ from pydantic import field_validator
 from mkb.errors import MkbError
 from mkb.frozen import Frozen, digest
 
-Form = Literal["portable"]
+Form = Literal["portable", "mnn"]
+Kind = Literal["portable", "atomic", "geometric", "composite"]  # All but the first are of the mnn form.
 
 SOURCE_SUFFIXES = (".cpp", ".cc", ".cxx")
 HEADER_SUFFIXES = (".hpp", ".h", ".hh", ".hxx", ".inl", ".inc", ".ipp", ".tpp", ".tcc")
@@ -21,6 +22,16 @@ MAX_BYTES = 1 << 20
 
 _NAME_PART = re.compile(r"\w[\w .,+()=-]{0,127}")
 _QUOTED_INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*"([^"\n]+)"', re.MULTILINE)
+_COMMENT_OR_STRING = re.compile(r'//[^\n]*|/\*.*?(?:\*/|\Z)|"(?:[^"\\\n]|\\.)*"?', re.DOTALL)
+# How each kind registers itself, and then what it derives from, which tells the kind of one that forgot to register.
+_SIGNS: tuple[tuple[Kind, str], ...] = (
+    ("composite", r"\bOnnxExtraManager\b"),
+    ("geometric", r"\bREGISTER_GEOMETRY\b"),
+    ("atomic", r"\bREGISTER_CPU_OP_CREATOR"),
+    ("portable", r"\bMKB_KERNEL\b|\bmkb::"),
+    ("geometric", r"\bGeometryComputer\b"),
+    ("atomic", r"\bCPUBackend\b|\bnamespace MNN\b|\bMNN::"),
+)
 
 
 class Kernel(Frozen):
@@ -35,6 +46,16 @@ class Kernel(Frozen):
     @property
     def sources(self) -> list[str]:
         return [name for name in self.files if name.endswith(SOURCE_SUFFIXES)]
+
+    @property
+    def kind(self) -> Kind:
+        """As the source shows it."""
+        code = _COMMENT_OR_STRING.sub(" ", "\n".join(self.files.values()))
+        return next((kind for kind, sign in _SIGNS if re.search(sign, code)), "portable")
+
+    @property
+    def form(self) -> Form:
+        return "portable" if self.kind == "portable" else "mnn"
 
     @classmethod
     def from_source(cls, source: str) -> Self:

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Protocol
+from typing import Protocol, cast, get_args
 
 from mkb.compiler.build import Build, Builder
 from mkb.compiler.ndk import find_ndk
@@ -17,7 +17,7 @@ from mkb.judge.crash import read_crash
 from mkb.judge.evaluation import JUDGE_VERSION, Conditions, Evaluation
 from mkb.judge.findings import Findings
 from mkb.judge.verdict import judge
-from mkb.kernel import Kernel
+from mkb.kernel import Form, Kernel
 from mkb.mnn import wheel
 from mkb.mnn.convert import Conversion, convert, dump_json
 from mkb.mnn.nodes import mnn_nodes
@@ -64,6 +64,7 @@ class Built(Frozen):
     compiler: str
     build: Build
     conversion: Conversion
+    form: Form = "portable"
 
 
 class BuildStage:
@@ -81,7 +82,7 @@ class BuildStage:
         """Raises MkbError if something is missing to build for that platform."""
         return str(self._builder(platform).toolchain)
 
-    def build(self, task: Task, kernel: Kernel, device: Device) -> Built:
+    def build(self, task: Task, kernel: Kernel, device: Device, form: Form = "portable") -> Built:
         build = self._builder(device.platform).build(kernel, device)
         has_baseline = build.binary and device.platform != QEMU
         return self._built(kernel, device, build, self.convert(task) if has_baseline else Conversion())
@@ -171,14 +172,14 @@ def verdict_on(plan: Plan, built: Built, observation: Observation | None, target
         observation,
         kernel_hash=built.kernel_hash,
         target=target,
-        conditions=conditions_of(device, plan.threads, built.compiler),
+        conditions=conditions_of(device, plan.threads, built.compiler, built.form),
         conversion_problem=built.conversion.problem,
     )
 
 
-def conditions_of(device: Device, threads: int, compiler: str) -> Conditions:
+def conditions_of(device: Device, threads: int, compiler: str, form: Form = "portable") -> Conditions:
     return Conditions(
-        form="portable",
+        form=form,
         device=device.model,
         threads=threads,
         mnn=wheel.VERSION,
@@ -188,9 +189,15 @@ def conditions_of(device: Device, threads: int, compiler: str) -> Conditions:
     )
 
 
-def check_options(form: str, threads: int, timeout: float) -> None:
-    if form != "portable":
-        raise MkbError("unknown_form", f"there is no form '{form}'; this release takes `portable` kernels")
+def known_form(name: str) -> Form:
+    if name not in get_args(Form):
+        raise MkbError("unknown_form", f"there is no form '{name}'; there are {' and '.join(get_args(Form))}")
+    return cast(Form, name)
+
+
+def check_options(form: str | None, threads: int, timeout: float) -> None:
+    if form is not None:
+        known_form(form)
     if not 1 <= threads <= MAX_THREADS:
         raise MkbError("bad_option", f"threads must be from 1 to {MAX_THREADS}, not {threads}")
     if not MIN_TIMEOUT_S <= timeout <= MAX_TIMEOUT_S:
