@@ -3,14 +3,15 @@
 from alembic import context
 from sqlalchemy import Connection
 
+from mkb.farm.boards.tables import BoardRow
 from mkb.farm.database import Database
 from mkb.farm.settings import FarmSettings
-from mkb.farm.tables import Row
 
 
 def run_on(connection: Connection) -> None:
+    # All tables share that metadata, and the boards' are the last to join it.
     # SQLite alters a table by copying it, which Alembic calls a batch.
-    context.configure(connection, target_metadata=Row.metadata, render_as_batch=True)
+    context.configure(connection, target_metadata=BoardRow.metadata, render_as_batch=True)
     with context.begin_transaction():
         context.run_migrations()
 

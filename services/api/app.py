@@ -9,7 +9,7 @@ from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from mkb.farm.schema import MAX_TASK_BYTES
-from mkb.services.api import errors, jobs, resources, runs
+from mkb.services.api import errors, jobs, kernels, resources, runs
 from mkb.services.api.backend import Backend, Farm
 from mkb.services.api.metrics import FarmMetrics
 
@@ -46,7 +46,7 @@ def make_app(backend: Backend) -> FastAPI:
     errors.install(app)
     app.add_middleware(_limiting_bodies)
     app.include_router(_operations)
-    for router in (jobs.router, runs.router, resources.router):
+    for router in (jobs.router, runs.router, kernels.router, resources.router):
         app.include_router(router, prefix="/v1")
     return app
 

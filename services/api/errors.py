@@ -19,7 +19,7 @@ _STATUSES = {
     "unknown_job": 404,
     "not_in_run": 404,
     **dict.fromkeys(("key_reused", "run_closed", "run_in_progress", "different_run", "not_started"), 409),
-    "nobody_offers": 409,
+    **dict.fromkeys(("nobody_offers", "not_publishable"), 409),
     "too_large": 413,
     **dict.fromkeys(("rate_limited", "queue_full", "quota_exceeded", "busy"), 429),
 }

@@ -98,8 +98,9 @@ def cancel_job(id: str, farm: Farm, who: Who) -> Job:
 
 @router.get("/jobs/{id}/kernel")
 def get_kernel(id: str, farm: Farm, who: Who) -> Kernel:
+    """The source of one of your team's jobs, or of a published one."""
     with farm.database.read() as tx:
-        job = jobs.find_job(tx, who, id)
+        job = jobs.find_readable(tx, who, id)
         if job.kind == "run":
             raise MkbError("unknown_job", f"{id} is a run, whose kernels are at /v1/runs/{id}/tasks/TASK")
         return content.get_kernel(tx, job.source)

@@ -64,6 +64,22 @@ def cancel(job_id: _Id, json: options.Json = False) -> None:
 
 
 @app.command()
+def publish(
+    job_id: _Id,
+    undo: Annotated[bool, typer.Option("--undo", help="Make it private again.")] = False,
+    json: options.Json = False,
+) -> None:
+    """Let every team read an evaluation's kernel, or all of a run's."""
+    from mkb.reports.text import count
+
+    publication = _api().publish(job_id, published=not undo)
+    if json:
+        print_json(publication.model_dump(mode="json"))
+    else:
+        print(f"{'Withdrew' if undo else 'Published'} {count(publication.kernels, 'kernel')}.")
+
+
+@app.command()
 def download(job_id: _Id, out: Annotated[Path, typer.Option(help="A new or empty folder.")]) -> None:
     """Save an evaluation's kernel, or a run's folder with its kernels, trajectories and report."""
     from mkb.cli.farm_run import copy_records
@@ -109,7 +125,7 @@ def _print_jobs(jobs: list["JobSummary"]) -> None:
     print_table(
         ("id", "created", "kind", "task", "state", "outcome"),
         (
-            (job.id, f"{job.created.astimezone():%F %T}", job.kind, (job.task or "")[:40], job.state, outcome(job))
+            (job.id, f"{job.created.astimezone():%F %T}", job.kind, job.task_name or "", job.state, outcome(job))
             for job in jobs
         ),
     )

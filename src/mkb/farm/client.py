@@ -5,7 +5,8 @@ from typing import Self
 
 from mkb.farm.evaluator import FarmEvaluator, id_on_farm
 from mkb.farm.remote import Api
-from mkb.farm.schema import EvaluationRequest, Event, Job, JobSummary, Kind, Placement, RunRequest, State
+from mkb.farm.schema import EvaluationRequest, Event, Job, JobSummary, JudgedKernel, Kind, Placement, RunRequest, State
+from mkb.judge.evaluation import Status
 from mkb.kernel import Kernel
 from mkb.pipeline import check_options
 from mkb.tasks.task import Task
@@ -59,6 +60,16 @@ class Client:
     ) -> Iterator[JobSummary]:
         """The newest first."""
         return self._api.jobs(state=state, kind=kind, run=run)
+
+    def kernels(
+        self, *, scope: str = "all", task: str | None = None, status: Status | None = None
+    ) -> Iterator[JudgedKernel]:
+        """Evaluations with their sources, the newest first: the team's `own`, the `published`, or `all` of those."""
+        return self._api.kernels(scope=scope, task=task, status=status)
+
+    def publish(self, job_id: str, *, published: bool = True) -> int:
+        """Lets every team read an evaluation's kernel, or all of a run's, or undoes that. Gives their number."""
+        return self._api.publish(job_id, published=published).kernels
 
     def _id(self, task: Task | str) -> str:
         return task if isinstance(task, str) else id_on_farm(self._api, task)

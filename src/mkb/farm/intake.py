@@ -113,7 +113,7 @@ def _draft(tx: Transaction, team: TeamRow, request: EvaluationRequest | RunReque
         return _Draft(_run(tx, team, request), resumes=_resumable(tx, team, request) if request.resumes else None)
 
     kernel = _kernel(request.files)
-    content.use_task(tx, team.id, request.task)
+    task_name = content.use_task(tx, team.id, request.task)
     if request.run:
         _keep_open(tx, team, request.run)
     correct = request.correct if isinstance(request, ExaminationRequest) else None
@@ -124,6 +124,7 @@ def _draft(tx: Transaction, team: TeamRow, request: EvaluationRequest | RunReque
         stage="builder",
         run=request.run,
         task=request.task,
+        task_name=task_name,
         source=kernel.hash,
         target=request.target,
         compiler=request.compiler,

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
-from sqlalchemy import ColumnElement, select, true
+from sqlalchemy import ColumnElement, exists, select, true
 from sqlalchemy.orm import defer
 
 from mkb.errors import MkbError
@@ -13,9 +13,13 @@ from mkb.farm import ledger
 from mkb.farm.database import Transaction
 from mkb.farm.fleet import Fleet
 from mkb.farm.schema import Event, Job, JobId, JobPage, JobSummary, Kind, Name, Problem, State
-from mkb.farm.tables import EventRow, JobRow, TeamRow
+from mkb.farm.tables import EventRow, JobRow, PublicationRow, TeamRow
 from mkb.farm.teams import Caller, out_of_device_time
 from mkb.judge.evaluation import Status
+
+PUBLISHED = JobRow.status.is_not(None) & exists().where(
+    PublicationRow.team_id == JobRow.team_id, PublicationRow.task == JobRow.task, PublicationRow.source == JobRow.source
+)
 
 
 class JobFilter(BaseModel):
@@ -26,6 +30,7 @@ class JobFilter(BaseModel):
     status: Status | None = None
     task: Name | None = None
     run: JobId | None = None
+    rechecks: bool = Field(default=False, description="Also list what the farm measures again for a leaderboard.")
     before: JobId | None = Field(default=None, description="The `next` of the previous page.")
     limit: int = Field(default=50, ge=1, le=500)
 
@@ -40,11 +45,19 @@ def find_job(tx: Transaction, caller: Caller, job_id: str, *, kind: Kind | None 
     return job
 
 
+def find_readable(tx: Transaction, caller: Caller, job_id: str) -> JobRow:
+    """Also finds the evaluations of kernels that other teams have published."""
+    published = tx.scalar(select(JobRow).where(JobRow.id == job_id, PUBLISHED)) if job_id.isalnum() else None
+    return published or find_job(tx, caller, job_id)
+
+
 def list_jobs(tx: Transaction, caller: Caller, wanted: JobFilter) -> JobPage:
     """The newest first."""
-    equal = wanted.model_dump(exclude={"before", "limit"}, exclude_none=True)
+    equal = wanted.model_dump(exclude={"rechecks", "before", "limit"}, exclude_none=True)
     query = select(JobRow, TeamRow.name).join(TeamRow).where(_visible(caller))
     query = query.where(*(getattr(JobRow, column) == value for column, value in equal.items()))
+    if not wanted.rechecks:
+        query = query.where(JobRow.recheck_of.is_(None))
     if wanted.before:
         query = query.where(JobRow.number < find_job(tx, caller, wanted.before).number)
     query = query.options(defer(JobRow.result), defer(JobRow.handover), defer(JobRow.order))
@@ -77,6 +90,8 @@ def _summary(job: JobRow, team: str) -> dict[str, Any]:
     same = ("id", "kind", "state", "stage", "run", "task", "target", "device", "device_seconds", "status", "speedup")
     return {name: getattr(job, name) for name in same} | {
         "team": team,
+        "task_name": job.task_name or job.task,
+        "recheck_of": job.recheck_of,
         "created": _time(job.created_at),
         "finished": job.finished_at and _time(job.finished_at),
         "error": job.error_code and Problem(code=job.error_code, message=job.error_message or ""),

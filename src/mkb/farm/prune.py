@@ -1,23 +1,37 @@
 """Frees the room that binaries and old jobs take."""
 
-from sqlalchemy import Delete, delete, exists, func, select
+from sqlalchemy import Delete, delete, exists, func, or_, select, update
 
+from mkb.farm.boards.tables import BestRow
 from mkb.farm.database import Transaction
+from mkb.farm.jobs import PUBLISHED
 from mkb.farm.tables import BlobRow, JobRow, SourceRow, TaskRow
 from mkb.farm.teams import DAY_S
 
+_ON_SHOW = or_(
+    PUBLISHED,
+    exists().where(BestRow.standing == JobRow.number),
+    exists().where(BestRow.challenger == JobRow.number),
+)
+
 
 def prune(tx: Transaction, days: float | None) -> dict[str, int]:
-    """Deletes the binaries of jobs that have ended and, given `days`, older jobs with their sources and tasks."""
+    """Deletes the binaries of jobs that have ended and, given `days`, older jobs with their sources and tasks.
+
+    An evaluation stays for as long as it is published or on a leaderboard.
+    """
     # A job marks what it needs as used, so nothing that is older than every unfinished job is needed.
     oldest = tx.scalar(select(func.min(JobRow.created_at)).where(JobRow.state.in_(("queued", "running"))))
     unneeded = min(oldest or tx.now, tx.now)
     deletions: dict[str, Delete] = {}
     if days is not None:
         old = min(unneeded, tx.now - days * DAY_S)
+        expired = (JobRow.run.is_(None), JobRow.finished_at < tx.now - days * DAY_S)
+        runs = select(JobRow.id).where(*expired, JobRow.kind == "run").correlate(None)
+        tx.connection().execute(update(JobRow).where(JobRow.run.in_(runs), _ON_SHOW).values(run=None))
         in_a_job = exists().where(JobRow.source == SourceRow.hash)
         deletions = {
-            "jobs": delete(JobRow).where(JobRow.run.is_(None), JobRow.finished_at < tx.now - days * DAY_S),
+            "jobs": delete(JobRow).where(*expired, ~_ON_SHOW),
             "sources": delete(SourceRow).where(SourceRow.used_at < old, ~in_a_job),
             "tasks": delete(TaskRow).where(TaskRow.used_at < old),
         }

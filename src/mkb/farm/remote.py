@@ -22,8 +22,11 @@ from mkb.farm.schema import (
     Job,
     JobPage,
     JobSummary,
+    JudgedKernel,
+    KernelPage,
     Offer,
     Placement,
+    Publication,
     Refusal,
     RunRequest,
     TaskInfo,
@@ -34,6 +37,7 @@ from mkb.runs.records import Manifest, TaskRecord
 from mkb.tasks.task import Task
 
 Answer = TypeVar("Answer", bound=Frozen)
+Page = TypeVar("Page", JobPage, KernelPage)
 
 _OUTAGE_S = 120
 _ANSWER_S = 600  # An upload may have to wait for several others to be checked.
@@ -121,13 +125,13 @@ class Api:
             raise
 
     def jobs(self, **filters: str | int | None) -> Iterator[JobSummary]:
-        params = {name: value for name, value in filters.items() if value is not None}
-        while True:
-            page = self._call(JobPage, "GET", "jobs", params=params)
-            yield from page.jobs
-            if not page.next:
-                return
-            params["before"] = page.next
+        return (job for page in self._pages(JobPage, "jobs", filters) for job in page.jobs)
+
+    def kernels(self, **filters: str | int | None) -> Iterator[JudgedKernel]:
+        return (kernel for page in self._pages(KernelPage, "kernels", filters) for kernel in page.kernels)
+
+    def publish(self, job_id: str, *, published: bool) -> Publication:
+        return self._call(Publication, "PUT" if published else "DELETE", f"jobs/{_checked(job_id)}/publication")
 
     def cancel(self, job_id: str) -> Job:
         return self._call(Job, "POST", f"jobs/{_checked(job_id)}/cancel")
@@ -159,6 +163,14 @@ class Api:
                 response.close()
             if (job := self.job(job_id)).ended and job.revision == last:
                 return
+
+    def _pages(self, kind: type[Page], path: str, filters: dict[str, str | int | None]) -> Iterator[Page]:
+        params = {name: value for name, value in filters.items() if value is not None}
+        while True:
+            yield (page := self._call(kind, "GET", path, params=params))
+            if not page.next:
+                return
+            params["before"] = page.next
 
     def _call(self, kind: type[Answer], method: str, path: str, **options: Any) -> Answer:
         try:

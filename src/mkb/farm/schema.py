@@ -126,6 +126,8 @@ class JobSummary(Frozen):
     stage: Stage
     run: str | None
     task: str | None
+    task_name: str | None = Field(default=None, description="What results call the task.")
+    recheck_of: str | None = Field(default=None, description="The job whose kernel this one measures again.")
     target: str
     device: str | None
     created: datetime
@@ -156,6 +158,25 @@ class Job(JobSummary):
 class JobPage(Frozen):
     jobs: tuple[JobSummary, ...]
     next: str | None = Field(description="Pass it as `before` for the next page.")
+
+
+class JudgedKernel(Frozen):
+    job: str
+    team: str
+    published: bool
+    task: str = Field(description="The task's id on the farm. The evaluation has its name.")
+    files: dict[str, str]
+    evaluation: Evaluation
+
+
+class KernelPage(Frozen):
+    kernels: tuple[JudgedKernel, ...]
+    next: str | None = Field(description="Pass it as `before` for the next page.")
+
+
+class Publication(Frozen):
+    published: bool
+    kernels: int = Field(description="How many were published, or withdrawn.")
 
 
 class Event(Frozen):

@@ -45,11 +45,11 @@ class Row(DeclarativeBase):
     }
 
 
-def _partial_index(name: str, *columns: str, where: str, unique: bool = False) -> Index:
+def partial_index(name: str, *columns: str, where: str, unique: bool = False) -> Index:
     return Index(name, *columns, unique=unique, postgresql_where=text(where), sqlite_where=text(where))
 
 
-def _part_of(column: str, **options: Any) -> Mapped[Any]:
+def part_of(column: str, **options: Any) -> Mapped[Any]:
     return mapped_column(ForeignKey(column, ondelete="CASCADE"), **options)
 
 
@@ -71,15 +71,25 @@ class TokenRow(Row):
     __table_args__ = (UniqueConstraint("team_id", "name"),)
 
     hash: Mapped[str] = mapped_column(primary_key=True)
-    team_id: Mapped[int] = _part_of("teams.id")
+    team_id: Mapped[int] = part_of("teams.id")
     name: Mapped[str]
     admin: Mapped[bool]
+
+
+class SessionRow(Row):
+    """A browser that has signed in. Revoking its token signs it out."""
+
+    __tablename__ = "sessions"
+
+    hash: Mapped[str] = mapped_column(primary_key=True)
+    token: Mapped[str] = part_of("tokens.hash")
+    expires_at: Mapped[float]
 
 
 class SpendingRow(Row):
     __tablename__ = "spending"
 
-    team_id: Mapped[int] = _part_of("teams.id", primary_key=True)
+    team_id: Mapped[int] = part_of("teams.id", primary_key=True)
     day: Mapped[int] = mapped_column(primary_key=True)
     device_seconds: Mapped[float] = mapped_column(default=0)
     tokens: Mapped[int] = mapped_column(default=0)
@@ -92,7 +102,7 @@ class ShareRow(Row):
     __tablename__ = "shares"
 
     line: Mapped[str] = mapped_column(primary_key=True)
-    team_id: Mapped[int] = _part_of("teams.id", primary_key=True)
+    team_id: Mapped[int] = part_of("teams.id", primary_key=True)
     start: Mapped[float] = mapped_column(default=0)
     finish: Mapped[float] = mapped_column(default=0)
 
@@ -113,12 +123,20 @@ class SourceRow(Row):
     used_at: Mapped[float]
 
 
+class PublicationRow(Row):
+    __tablename__ = "publications"
+
+    team_id: Mapped[int] = part_of("teams.id", primary_key=True)
+    task: Mapped[str] = mapped_column(primary_key=True)
+    source: Mapped[str] = mapped_column(ForeignKey("sources.hash"), primary_key=True)
+
+
 class TaskRow(Row):
     """A task that a team has uploaded."""
 
     __tablename__ = "tasks"
 
-    team_id: Mapped[int] = _part_of("teams.id", primary_key=True)
+    team_id: Mapped[int] = part_of("teams.id", primary_key=True)
     id: Mapped[str] = mapped_column(ForeignKey("blobs.hash"), primary_key=True)
     name: Mapped[str]
     operator: Mapped[str]
@@ -131,12 +149,15 @@ class JobRow(Row):
     __table_args__ = (
         CheckConstraint("(state = 'done') = (result IS NOT NULL)", name="result_when_done"),
         CheckConstraint("(state = 'failed') = (error_code IS NOT NULL)", name="error_when_failed"),
-        _partial_index("one_job_on_a_device", "device", where="state = 'running'", unique=True),
-        _partial_index(
+        partial_index("one_job_on_a_device", "device", where="state = 'running'", unique=True),
+        partial_index(
             "one_job_for_a_key", "team_id", "idempotency_key", where="idempotency_key IS NOT NULL", unique=True
         ),
-        _partial_index("jobs_in_line", "team_id", "stage", "number", where="state = 'queued'"),
-        _partial_index("jobs_of_a_run", "run", "number", where="run IS NOT NULL"),
+        partial_index("jobs_in_line", "team_id", "stage", "number", where="state = 'queued'"),
+        partial_index("jobs_of_a_run", "run", "number", where="run IS NOT NULL"),
+        partial_index("jobs_to_score", "number", where="finished_at IS NOT NULL AND scored_at IS NULL"),
+        partial_index("jobs_rechecking", "recheck_of", where="recheck_of IS NOT NULL"),
+        partial_index("jobs_on_a_device", "device", "number", where="device IS NOT NULL"),
         Index("jobs_of_a_team", "team_id", "number"),
         Index("jobs_by_state", "state", "number"),
         Index("jobs_by_kind", "kind", "number"),
@@ -148,10 +169,12 @@ class JobRow(Row):
     # What was asked for.
     number: Mapped[int] = mapped_column(primary_key=True)
     id: Mapped[str] = mapped_column(unique=True)
-    team_id: Mapped[int] = _part_of("teams.id")
+    team_id: Mapped[int] = part_of("teams.id")
     kind: Mapped[Kind]
-    run: Mapped[str | None] = _part_of("jobs.id")
+    run: Mapped[str | None] = part_of("jobs.id")
     task: Mapped[str | None]
+    task_name: Mapped[str | None]
+    recheck_of: Mapped[str | None]  # The job whose kernel the farm is measuring again, for a leaderboard.
     source: Mapped[str | None] = mapped_column(ForeignKey("sources.hash"))
     target: Mapped[str]
     compiler: Mapped[str | None]
@@ -183,15 +206,16 @@ class JobRow(Row):
     speedup: Mapped[float | None]
     error_code: Mapped[str | None]
     error_message: Mapped[str | None]
+    scored_at: Mapped[float | None]  # When the leaderboards took account of it.
 
 
 class EventRow(Row):
     __tablename__ = "events"
     __table_args__ = (
-        _partial_index("one_ending", "job", where="state IN ('done', 'failed', 'cancelled')", unique=True),
+        partial_index("one_ending", "job", where="state IN ('done', 'failed', 'cancelled')", unique=True),
     )
 
-    job: Mapped[int] = _part_of("jobs.number", primary_key=True)
+    job: Mapped[int] = part_of("jobs.number", primary_key=True)
     number: Mapped[int] = mapped_column(primary_key=True)
     at: Mapped[float]
     state: Mapped[State]
@@ -202,7 +226,7 @@ class EventRow(Row):
 class RunTaskRow(Row):
     __tablename__ = "run_tasks"
 
-    job: Mapped[int] = _part_of("jobs.number", primary_key=True)
+    job: Mapped[int] = part_of("jobs.number", primary_key=True)
     task: Mapped[str] = mapped_column(primary_key=True)
     record: Mapped[str]
 

@@ -1,0 +1,91 @@
+"""What the leaderboards keep, so that showing one reads a row for each contestant and not each evaluation."""
+
+from sqlalchemy import ForeignKey, Index
+from sqlalchemy.orm import Mapped, mapped_column
+
+from mkb.farm.tables import Row, part_of, partial_index
+from mkb.judge.evaluation import Status
+
+
+class BoardRow(Row):
+    __tablename__ = "boards"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    catalog_version: Mapped[int]
+    conditions: Mapped[str]  # As JSON.
+    evaluations: Mapped[int] = mapped_column(default=0)
+
+
+class ResultRow(Row):
+    """The figures of one evaluation."""
+
+    __tablename__ = "results"
+    __table_args__ = (
+        Index("results_of_a_team", "board", "task", "team_id"),
+        Index("results_of_a_task", "board", "task", "job"),
+    )
+
+    job: Mapped[int] = part_of("jobs.number", primary_key=True)
+    board: Mapped[str] = part_of("boards.id")
+    team_id: Mapped[int] = part_of("teams.id")
+    task: Mapped[str]
+    source: Mapped[str]
+    status: Mapped[Status]
+    kernel_us: Mapped[float | None]
+    speedup: Mapped[float | None]
+    low: Mapped[float | None]
+    high: Mapped[float | None]
+    noisy: Mapped[bool]
+    is_recheck: Mapped[bool]
+    rechecks_left: Mapped[int]  # How many more times the farm may try to measure it again.
+
+
+class BestRow(Row):
+    """Where a team stands on one task."""
+
+    __tablename__ = "bests"
+    __table_args__ = (
+        Index("bests_of_a_team", "board", "team_id"),
+        partial_index("bests_that_lead", "board", where="leads"),
+        partial_index("bests_to_settle", "board", "task", where="stale"),
+        partial_index("bests_challenged", "challenger", where="challenger IS NOT NULL"),
+        Index("bests_by_standing", "standing"),
+    )
+
+    board: Mapped[str] = part_of("boards.id", primary_key=True)
+    task: Mapped[str] = mapped_column(primary_key=True)
+    team_id: Mapped[int] = part_of("teams.id", primary_key=True)
+    stale: Mapped[bool]  # It has results that the rest does not yet reflect.
+    compiled: Mapped[bool] = mapped_column(default=False)
+
+    standing: Mapped[int | None] = mapped_column(ForeignKey("results.job"))
+    library: Mapped[bool] = mapped_column(default=False)
+    leads: Mapped[bool] = mapped_column(default=False)  # It is the task's record, or ties with that.
+
+    challenger: Mapped[int | None] = mapped_column(ForeignKey("results.job"))
+    recheck_at: Mapped[float | None] = mapped_column(default=0)  # From when one may be ordered. None while one runs.
+
+
+class TeamScoreRow(Row):
+    __tablename__ = "team_scores"
+
+    board: Mapped[str] = part_of("boards.id", primary_key=True)
+    team_id: Mapped[int] = part_of("teams.id", primary_key=True)
+    scorecard: Mapped[str]
+
+
+class RunScoreRow(Row):
+    """It outlives its run, which may be pruned."""
+
+    __tablename__ = "run_scores"
+
+    board: Mapped[str] = part_of("boards.id", primary_key=True)
+    run: Mapped[str] = mapped_column(primary_key=True)
+    team_id: Mapped[int] = part_of("teams.id")
+    solver: Mapped[str]
+    model: Mapped[str | None]
+    cost_usd: Mapped[float | None]
+    scorecard: Mapped[str]
+    # From the scorecard, to choose among runs by.
+    fast_1: Mapped[float]
+    fcr: Mapped[float]

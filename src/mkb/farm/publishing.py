@@ -1,0 +1,77 @@
+"""A team's code is its own until it publishes a kernel, which shows every team that kernel's evaluations on a task."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+from sqlalchemy import delete, select, tuple_
+
+from mkb.errors import MkbError
+from mkb.farm.database import Transaction
+from mkb.farm.jobs import PUBLISHED, find_job
+from mkb.farm.schema import JobId, JudgedKernel, KernelPage, Name, Publication
+from mkb.farm.tables import JobRow, PublicationRow, SourceRow, TeamRow
+from mkb.farm.teams import Caller
+from mkb.judge.evaluation import Evaluation, Status
+from mkb.kernel import Kernel
+from mkb.tasks import catalog
+
+
+class KernelFilter(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    scope: Literal["all", "own", "published"] = "all"
+    task: Name | None = None
+    status: Status | None = None
+    before: JobId | None = Field(default=None, description="The `next` of the previous page.")
+    limit: int = Field(default=50, ge=1, le=100)
+
+
+def set_published(tx: Transaction, team: TeamRow, job_id: str, *, published: bool) -> Publication:
+    """For a run, that is every kernel that it has had evaluated. Not even an admin decides for another team."""
+    job = find_job(tx, Caller(team), job_id)
+    judged = ((JobRow.run if job.kind == "run" else JobRow.id) == job.id, JobRow.status.is_not(None))
+    kernels = select(JobRow.team_id, JobRow.task, JobRow.source).where(*judged).distinct()
+    if not published:
+        key = tuple_(PublicationRow.team_id, PublicationRow.task, PublicationRow.source)
+        withdrawal = tx.connection().execute(delete(PublicationRow).where(key.in_(kernels)))
+        return Publication(published=False, kernels=withdrawal.rowcount)
+    rows = tx.execute(kernels.where(JobRow.task.in_(catalog.listings())).order_by(JobRow.task, JobRow.source)).all()
+    if not rows:
+        raise MkbError(
+            "not_publishable",
+            f"job {job.id} has no verdict on a task of the catalog; wait for one, or share an uploaded task as files",
+        )
+    tx.upsert(PublicationRow, *(row._asdict() for row in rows))
+    return Publication(published=True, kernels=len(rows))
+
+
+def list_kernels(tx: Transaction, team: TeamRow, wanted: KernelFilter) -> KernelPage:
+    """The newest first. An admin gets no more than others do, since what is listed here may end up in a data set."""
+    own = JobRow.team_id == team.id
+    query = select(JobRow.id, JobRow.task, JobRow.result, TeamRow.name, SourceRow.kernel, PUBLISHED.label("published"))
+    query = query.join_from(JobRow, TeamRow).join(SourceRow, SourceRow.hash == JobRow.source)
+    query = query.where(JobRow.status.is_not(None), JobRow.recheck_of.is_(None))
+    query = query.where({"all": own | PUBLISHED, "own": own, "published": PUBLISHED}[wanted.scope])
+    equal = wanted.model_dump(include={"task", "status"}, exclude_none=True)
+    query = query.where(*(getattr(JobRow, column) == value for column, value in equal.items()))
+    if wanted.before:  # Its kernel may have been withdrawn since the last page.
+        query = query.where(JobRow.number < _number_of(tx, wanted.before))
+    rows = tx.execute(query.order_by(JobRow.number.desc()).limit(wanted.limit + 1)).all()
+    kernels = tuple(
+        JudgedKernel(
+            job=row.id,
+            team=row.name,
+            published=row.published,
+            task=row.task,
+            files=dict(Kernel.model_validate_json(row.kernel).files),
+            evaluation=Evaluation.model_validate_json(row.result),
+        )
+        for row in rows[: wanted.limit]
+    )
+    return KernelPage(kernels=kernels, next=kernels[-1].job if len(rows) > wanted.limit else None)
+
+
+def _number_of(tx: Transaction, job_id: str) -> int:
+    if number := tx.scalar(select(JobRow.number).where(JobRow.id == job_id)):
+        return number
+    raise MkbError("unknown_job", f"there is no job {job_id} to go on from; start again, without `before`")
