@@ -2,7 +2,7 @@
 
 import itertools
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import get_args
 
@@ -15,12 +15,15 @@ from mkb.farm import tallies
 from mkb.farm.bell import ROLES
 from mkb.farm.database import Transaction
 from mkb.farm.fleet import Fleet
-from mkb.farm.schema import DeviceState
+from mkb.farm.schema import ENDED, DeviceState
 from mkb.farm.tables import JobRow, TallyRow
+from mkb.farm.vitals import Vital, latest_vitals
+from mkb.judge.evaluation import Status
 
 _COUNTERS: dict[tallies.Counter, tuple[str, str]] = {
     "jobs": ("state", "Jobs that have ended."),
     "verdicts": ("status", "Evaluations, by verdict."),
+    "races": ("outcome", "Timed kernels, by whether their whole interval is faster than MNN, slower, or neither."),
     "retries": ("reason", "Tries that a fault cut short, and that were repeated."),
     "device_seconds": ("device", "Time that devices spent on jobs."),
     "model_tokens": ("model", "Tokens sent to and received from models."),
@@ -30,6 +33,12 @@ _HISTOGRAMS: dict[tallies.Histogram, str] = {
     "queue_wait_seconds": "Time that jobs waited for a stage.",
     "stage_seconds": "Time that a stage took.",
 }
+_VITALS: dict[Vital, str] = {
+    "battery_celsius": "The temperature of a phone's battery.",
+    "cpu_celsius": "The temperature of a phone's hottest core.",
+    "battery_percent": "A phone's charge.",
+    "thermal_status": "Android's thermal status, which is 0 unless the phone is throttled.",
+}
 
 
 @dataclass(frozen=True)
@@ -37,7 +46,8 @@ class FarmMetrics(Collector):
     tx: Transaction
 
     def collect(self) -> Iterator[Metric]:
-        return itertools.chain(self._queues(), self._fleet(), self._totals())
+        fleet = Fleet(self.tx, None)
+        return itertools.chain(self._queues(), self._fleet(fleet), self._vitals(), self._totals(fleet))
 
     def _queues(self) -> Iterator[Metric]:
         waiting = select(JobRow.stage, func.count(), func.min(JobRow.since)).where(JobRow.state == "queued")
@@ -53,8 +63,7 @@ class FarmMetrics(Collector):
             busy.add_metric([stage], running[stage])
         yield from (depth, oldest, busy)
 
-    def _fleet(self) -> Iterator[Metric]:
-        fleet = Fleet(self.tx, None)
+    def _fleet(self, fleet: Fleet) -> Iterator[Metric]:
         workers = GaugeMetricFamily("mkb_workers_online", "Workers that are online.", labels=["role"])
         for role in ROLES:
             workers.add_metric([role], len(fleet.online_workers(role)))
@@ -63,14 +72,25 @@ class FarmMetrics(Collector):
             devices.add_metric([device.name, device.device.model, state], device.state == state)
         yield from (workers, devices)
 
-    def _totals(self) -> Iterator[Metric]:
+    def _vitals(self) -> Iterator[Metric]:
+        phones = latest_vitals(self.tx)
+        for name, about in _VITALS.items():
+            gauge = GaugeMetricFamily(f"mkb_phone_{name}", about, labels=["device"])
+            for phone, vitals in phones.items():
+                if name in vitals:
+                    gauge.add_metric([phone], vitals[name])
+            yield gauge
+
+    def _totals(self, fleet: Fleet) -> Iterator[Metric]:
         rows: dict[str, dict[str, list[TallyRow]]] = defaultdict(lambda: defaultdict(list))
+        for metric, labels in _foreseen(fleet).items():
+            rows[metric].update({label: [] for label in labels})
         for row in self.tx.scalars(select(TallyRow).order_by(TallyRow.label)):
             rows[row.metric][row.label].append(row)
         for name, (label, about) in _COUNTERS.items():
             counter = CounterMetricFamily(f"mkb_{name}", about, labels=[label])
-            for value, (tally,) in rows[name].items():
-                counter.add_metric([value], tally.total)
+            for value, parts in rows[name].items():
+                counter.add_metric([value], sum(part.total for part in parts))
             yield counter
         for measure, about in _HISTOGRAMS.items():
             histogram = HistogramMetricFamily(f"mkb_{measure}", about, labels=["stage"])
@@ -79,3 +99,19 @@ class FarmMetrics(Collector):
                 buckets = [(bound, sum(p.count for p in parts if p.bucket <= index)) for index, bound in bounds]
                 histogram.add_metric([stage], buckets, sum(part.total for part in parts))
             yield histogram
+
+
+def _foreseen(fleet: Fleet) -> dict[tallies.Counter | tallies.Histogram, Iterable[str]]:
+    """Labels to show before their first count, which Prometheus would miss if it had never seen their zero."""
+    models = [model for agent in fleet.online_workers("agent") for model in agent.models]
+    return {
+        "jobs": ENDED,
+        "verdicts": get_args(Status),
+        "races": ("faster", "level", "slower"),
+        "retries": ["worker_lost"],
+        "device_seconds": [device.name for device in fleet.online_devices()],
+        "model_tokens": models,
+        "model_usd": models,
+        "queue_wait_seconds": ROLES,
+        "stage_seconds": ROLES,
+    }

@@ -1,24 +1,29 @@
 """Compiles kernels for the devices that their jobs ask for."""
 
 import logging
+import time
 from dataclasses import dataclass
 from functools import cache, partial
 
 from sqlalchemy import ColumnElement, or_
 
 from mkb.errors import Fault, MkbError
-from mkb.farm import content, ledger
+from mkb.farm import content, health, ledger
 from mkb.farm.database import Transaction
-from mkb.farm.fleet import Fleet
+from mkb.farm.fleet import Fleet, needs_of
 from mkb.farm.handover import Order, Parcel
+from mkb.farm.logs import surviving
 from mkb.farm.tables import DeviceRow, JobRow, TeamRow
 from mkb.farm.worker import Attempt, Lane, Worker
 from mkb.judge.evaluation import Evaluation
 from mkb.judge.findings import Findings
-from mkb.kernel import Kernel
+from mkb.kernel import Form, Kernel
+from mkb.mnn.releases import TREE
 from mkb.pipeline import BuildStage, Built, verdict_on
 from mkb.targets.cpu import host_device
 from mkb.targets.device import QEMU, Device
+
+_LOOK_S = 1
 
 _stage = cache(BuildStage)
 _log = logging.getLogger(__name__)
@@ -31,9 +36,23 @@ class _ForDevice:
 
 
 def serve(worker: Worker, *, slots: int, allow_unsandboxed: bool) -> None:
-    builder = Builder(_compilers(_stage(allow_unsandboxed=allow_unsandboxed)), allow_unsandboxed)
+    builder = Builder(_compilers(_stage(allow_unsandboxed=allow_unsandboxed)), _forms(), allow_unsandboxed)
     lanes = [Lane(ledger.Seat("builder", builder.takes), builder.do) for _ in range(slots)]
-    worker.serve(lanes, compilers=builder.compilers)
+    beside = partial(_order_checks, worker) if "android" in builder.compilers else None
+    worker.serve(lanes, beside=beside, compilers=builder.compilers, models=list(builder.forms))
+
+
+def _order_checks(worker: Worker) -> None:
+    while True:
+        with surviving():
+            with worker.database.read() as tx:
+                phones = health.unchecked(tx)
+            for phone in phones:
+                with worker.database.write() as tx:
+                    ordered = health.order_check(tx, phone)
+                if ordered:
+                    worker.bell.ring("builder")
+        time.sleep(_LOOK_S)
 
 
 def _compilers(stage: BuildStage) -> dict[str, str]:
@@ -46,14 +65,24 @@ def _compilers(stage: BuildStage) -> dict[str, str]:
     return found
 
 
+def _forms() -> tuple[Form, ...]:
+    try:
+        TREE.find()
+    except MkbError as error:
+        _log.info("cannot build the mnn form: %s", error)
+        return ("portable",)
+    return ("portable", "mnn")
+
+
 @dataclass(frozen=True)
 class Builder:
     compilers: dict[str, str]  # By platform.
+    forms: tuple[Form, ...]
     allow_unsandboxed: bool
 
     def takes(self, tx: Transaction, team: TeamRow) -> ColumnElement[bool]:
         fleet = Fleet(tx, team)
-        return or_(
+        return JobRow.models.in_(map(needs_of, self.forms)) & or_(
             *(
                 (JobRow.compiler.is_(None) | (JobRow.compiler == compiler)) & JobRow.target.in_(fleet.targets(platform))
                 for platform, compiler in self.compilers.items()
@@ -82,7 +111,7 @@ class Builder:
         """Gives the job's result, where that needs no device."""
         stage, plan = _stage(allow_unsandboxed=self.allow_unsandboxed), order.plan(task)
         if order.correct is None:
-            built = stage.build(plan.task, kernel, device)
+            built = stage.build(plan.task, kernel, device, order.form)
             return _ForDevice(built) if built.build.binary else verdict_on(plan, built, None, target, device)
         findings, sanitized = stage.examine(plan.task, kernel, device, correct=order.correct)
         return _ForDevice(sanitized, findings) if sanitized else findings

@@ -7,12 +7,15 @@ from collections.abc import Collection
 
 from mkb.errors import MkbError
 from mkb.farm import health
+from mkb.farm.database import Database
 from mkb.farm.logs import surviving
+from mkb.farm.vitals import VITALS, record_vitals
 from mkb.farm.worker import Lane, Worker
 from mkb.services.device_worker.bench import Bench, seat_at
 
 _LOOK_S = 1
 _RETRY_S = 30
+_VITALS_S = 30
 
 _log = logging.getLogger(__name__)
 
@@ -61,13 +64,29 @@ class Rack:
         phone = bench.describe(worker.name, self._pool)
         with worker.database.write() as tx:
             health.admit(tx, phone)
-        with worker.driving(Lane(seat_at(phone), bench.do_on_phone)):
+        monitor = _Monitor(worker.database, phone.name, bench.target.removeprefix("android:"))
+        with worker.driving(Lane(seat_at(phone), bench.do_on_phone, between_jobs=monitor.read_if_due)):
             _log.info("%s has come", phone.name)
-            while not departed.is_set():
-                with surviving():
-                    with worker.database.write() as tx:
-                        ordered = health.order_check(tx, phone.name)
-                    if ordered:
-                        worker.bell.ring("builder")
-                departed.wait(_LOOK_S)
+            departed.wait()
         _log.info("%s has gone", phone.name)
+
+
+class _Monitor:
+    """Records a phone's vitals. Reading them would disturb a timing, so it waits for its turn on the phone."""
+
+    def __init__(self, database: Database, name: str, serial: str) -> None:
+        self._database, self._name, self._serial, self._due = database, name, serial, 0.0
+
+    def read_if_due(self) -> None:
+        from mkb.targets.android.adb import Link
+        from mkb.targets.android.readings import read_vitals
+
+        if time.monotonic() < self._due:
+            return
+        try:
+            with (link := Link(self._serial)).turn():
+                vitals = read_vitals(link, sample_s=0)
+        finally:  # From the end, or a phone that hangs would be read again at once and never get a job.
+            self._due = time.monotonic() + _VITALS_S
+        with self._database.write() as tx:
+            record_vitals(tx, self._name, {name: getattr(vitals, name) for name in VITALS})

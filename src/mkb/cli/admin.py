@@ -1,8 +1,7 @@
 """mkb admin"""
 
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -12,7 +11,7 @@ from mkb.cli.output import plain, print_json, print_table
 from mkb.errors import MkbError
 
 if TYPE_CHECKING:
-    from mkb.farm.database import Transaction
+    from mkb.farm.database import Database, Transaction
     from mkb.farm.tables import TeamRow
 
 app = typer.Typer(help="Manage a farm, through its database.")
@@ -140,21 +139,28 @@ def prune(
 
 @app.command()
 def migrate() -> None:
-    """Bring the database up to this release, as `mkb serve` does when it starts."""
-    with _transaction():
-        print("The database is up to date")
+    """Bring the database up to this release. With MKB_DEVICE_PASSWORD set, also the role for device workers."""
+    from mkb.farm.device_role import ROLE, grant_device_role
+    from mkb.farm.settings import FarmSettings
+
+    database = _migrated_database()
+    if password := FarmSettings.load().device_password:
+        grant_device_role(database, password.get_secret_value())
+    print("The database is up to date" + (f", and so is the role {ROLE}" if password else ""))
 
 
-@contextmanager
-def _transaction() -> Iterator["Transaction"]:
+def _transaction() -> AbstractContextManager["Transaction"]:
+    return _migrated_database().write()
+
+
+def _migrated_database() -> "Database":
     from mkb.farm.database import Database
     from mkb.farm.migrate import migrate
     from mkb.farm.settings import FarmSettings
 
     database = Database(FarmSettings.load())
     migrate(database)
-    with database.write() as tx:
-        yield tx
+    return database
 
 
 def _print_teams(tx: "Transaction", rows: list["TeamRow"], json: bool) -> None:

@@ -6,6 +6,7 @@ themselves at every pulse, so a lost message costs a little time, and a repeated
 
 import logging
 import queue
+import ssl
 import threading
 import time
 from collections.abc import Callable
@@ -24,6 +25,9 @@ News = Literal["work", "cancellation"]
 ROLES: tuple[Role, ...] = get_args(Role)
 
 _GATHER_S = 0.02
+# With acknowledgements, whoever can write the list of unacknowledged messages can have any worker publish for them.
+_REDIS = {"socket_timeout": 5, "socket_connect_timeout": 5, "ack_emulation": False}
+_VERIFIED = {"ssl_cert_reqs": ssl.CERT_REQUIRED, "ssl_check_hostname": True}
 _log = logging.getLogger(__name__)
 
 
@@ -35,7 +39,8 @@ class Bell:
             # Not broker_url, over which the CELERY_BROKER_URL of some other project would win.
             broker_read_url=(url := settings.broker_url or f"sqla+sqlite:///{settings.database.database}-broker"),
             broker_write_url=url,
-            broker_transport_options={} if self._embedded else {"socket_timeout": 5, "socket_connect_timeout": 5},
+            broker_transport_options={} if self._embedded else _REDIS,
+            broker_use_ssl=settings.ca_file and _VERIFIED | {"ssl_ca_certs": str(settings.ca_file)},
             broker_connection_max_retries=None,
             task_ignore_result=True,
             worker_enable_remote_control=False,

@@ -16,7 +16,7 @@ from mkb.tasks.task import Task
 Result = TypeVar("Result", Evaluation, Findings)
 
 # What a job can fail of that another job would fail of too.
-_LASTING = ("bad_task", "too_large", "too_slow")
+_LASTING = ("bad_task", "too_large", "too_slow", "unknown_form")
 
 
 class Desk(Protocol):
@@ -32,12 +32,14 @@ class Desk(Protocol):
 class FarmEvaluator:
     """Evaluates kernels on a farm, all under the same conditions. Several threads may share one."""
 
-    def __init__(self, desk: Desk, offer: Offer, timeout: float, run: str | None = None) -> None:
-        self._desk, self._offer = desk, offer
+    def __init__(
+        self, desk: Desk, offer: Offer, timeout: float, run: str | None = None, *, any_form: bool = False
+    ) -> None:
+        """With `any_form`, each kernel has the form that its source shows, and not the offer's."""
+        self._desk, self._offer, self._any_form = desk, offer, any_form
         self._common = {
             "target": offer.target,
             "threads": offer.conditions.threads,
-            "compiler": offer.conditions.compiler,
             "timeout": timeout,
             "run": run,
         }
@@ -67,7 +69,10 @@ class FarmEvaluator:
     def _fields(self, task: Task, kernel: Kernel) -> dict[str, object]:
         if (task.id, task.hash) not in self._ids:
             self._ids[task.id, task.hash] = id_on_farm(self._desk, task)
-        return {**self._common, "task": self._ids[task.id, task.hash], "files": kernel.files}
+        form = kernel.form if self._any_form else self.conditions.form
+        # The offer's compiler may be on a builder that lacks another form.
+        tools = {"form": form, "compiler": self.conditions.compiler if form == self.conditions.form else None}
+        return {**self._common, **tools, "task": self._ids[task.id, task.hash], "files": kernel.files}
 
     def _result(self, request: EvaluationRequest, kind: type[Result]) -> Result:
         job = self._desk.carry_out(request)

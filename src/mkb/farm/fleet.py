@@ -1,6 +1,7 @@
 """The workers and devices that have joined, and which jobs they can take."""
 
 from functools import cached_property
+from typing import get_args
 
 from sqlalchemy import select
 
@@ -9,8 +10,20 @@ from mkb.farm.database import Transaction
 from mkb.farm.schema import DeviceInfo, DeviceState, Offer, Role, WorkerInfo
 from mkb.farm.tables import DeviceRow, JobRow, TeamRow, WorkerRow
 from mkb.farm.teams import CHECKER
+from mkb.kernel import Form
 from mkb.pipeline import conditions_of
 from mkb.targets.device import Device
+
+_NO_TREE = "the mnn form needs MNN's source tree; run `mkb toolchain mnn-tree` on a builder, and start it again"
+
+
+def needs_of(form: Form) -> str:
+    """An evaluation's `models`. A builder serves forms as an agent worker serves models, and all serve the portable."""
+    return "" if form == "portable" else form
+
+
+def forms_of(worker: WorkerRow) -> tuple[Form, ...]:
+    return tuple(form for form in get_args(Form) if worker.role == "builder" and _serves(worker, needs_of(form)))
 
 
 def aliases(device: DeviceRow) -> set[str]:
@@ -59,28 +72,34 @@ class Fleet:
                 "Ask its operator to add to MKB_MODELS, or keep the solver on your machine by giving --api-base",
             )
 
-    def offer(self, target: str, threads: int) -> Offer:
+    def check_form(self, form: Form) -> None:
+        """Refuses a form that none of the farm's builders has. If it has no builders yet, its jobs wait."""
+        builders = [row for row in self._workers if row.role == "builder"] if needs_of(form) else []
+        if builders and not any(form in forms_of(row) for row in builders):
+            raise MkbError("unknown_form", f"no builder of this farm can take this job: {_NO_TREE}")
+
+    def offer(self, target: str, threads: int, form: Form = "portable") -> Offer:
         self.check_target(target)
+        self.check_form(form)
         for row in self.online_devices(target):
-            for builder in self._builders(row, None):
+            for builder in self._builders(row, None, needs_of(form)):
                 device = Device.model_validate_json(row.description)
                 return Offer(
                     # Devices of one model may share the work, but two models' results must not mix.
                     target=target if target == row.name or target.startswith("android:") else row.model,
                     device=device,
-                    conditions=conditions_of(device, threads, builder.compilers[row.platform]),
+                    conditions=conditions_of(device, threads, builder.compilers[row.platform], form),
                 )
-        raise Fault("nobody_offers", str(self._cannot_build(target, None)))
+        raise Fault("nobody_offers", str(self._cannot_build(target, None, needs_of(form))))
 
     def obstacle(self, job: JobRow) -> str | None:
         """Why no worker can take a queued job."""
         if job.stage == "device":
             return self._cannot_run(job)
-        models = job.models.splitlines()
-        if job.stage == "agent" and not any(set(models) <= set(row.models) for row in self.online_workers("agent")):
-            serving = f" that serves {' and '.join(models)}" if models else ""
+        if job.stage == "agent" and not any(_serves(row, job.models) for row in self.online_workers("agent")):
+            serving = f" that serves {' and '.join(job.models.splitlines())}" if job.models else ""
             return f"no agent worker{serving} is online; start one with `mkb worker agent`"
-        return self._cannot_build(job.target, job.compiler)
+        return self._cannot_build(job.target, job.compiler, job.models if job.stage == "builder" else "")
 
     def describe_devices(self) -> list[DeviceInfo]:
         busy = set(self._tx.scalars(select(JobRow.device).where(JobRow.state == "running")))
@@ -99,7 +118,11 @@ class Fleet:
     def describe_workers(self) -> list[WorkerInfo]:
         return [
             WorkerInfo(
-                id=row.id, role=row.role, online=self._online(row), compilers=row.compilers, models=tuple(row.models)
+                id=row.id,
+                role=row.role,
+                online=self._online(row),
+                compilers=row.compilers,
+                models=tuple(row.models) if row.role == "agent" else (),
             )
             for row in self._workers
         ]
@@ -113,18 +136,20 @@ class Fleet:
         problem = devices[0].problem or "`mkb devices` on its host shows whether it is hot, busy or flat"
         return f"{devices[0].name} has not yet passed its check; {problem}"
 
-    def _cannot_build(self, target: str, compiler: str | None) -> str | None:
+    def _cannot_build(self, target: str, compiler: str | None, needs: str) -> str | None:
         devices = self.online_devices(target)
         if not devices:
             return self._nobody_offers(target)
-        if any(self._builders(device, compiler) for device in devices):
+        if any(self._builders(device, compiler, needs) for device in devices):
             return None
         having = f" with {compiler}" if compiler else ""
+        if any(self._builders(device, compiler, "") for device in devices):
+            return f"no builder for {devices[0].platform}{having} that is online can take this job: {_NO_TREE}"
         return f"no builder for {devices[0].platform}{having} is online; start one with `mkb worker builder`"
 
-    def _builders(self, device: DeviceRow, compiler: str | None) -> list[WorkerRow]:
+    def _builders(self, device: DeviceRow, compiler: str | None, needs: str) -> list[WorkerRow]:
         able = (row for row in self.online_workers("builder") if device.platform in row.compilers)
-        return [row for row in able if compiler in (None, row.compilers[device.platform])]
+        return [row for row in able if compiler in (None, row.compilers[device.platform]) and _serves(row, needs)]
 
     def _state(self, device: DeviceRow, busy: bool) -> DeviceState:
         if device.withdrawn and not busy:  # So `drained` means that it can be unplugged.
@@ -153,3 +178,7 @@ class Fleet:
     @cached_property
     def _workers(self) -> list[WorkerRow]:
         return list(self._tx.scalars(select(WorkerRow).order_by(WorkerRow.id)))
+
+
+def _serves(worker: WorkerRow, needs: str) -> bool:
+    return set(needs.splitlines()) <= set(worker.models)

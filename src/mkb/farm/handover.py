@@ -8,6 +8,7 @@ from mkb.farm.database import Transaction
 from mkb.farm.evaluator import catalog_task
 from mkb.frozen import Frozen
 from mkb.judge.findings import Findings
+from mkb.kernel import Form
 from mkb.mnn.convert import Conversion
 from mkb.pipeline import Built
 from mkb.targets.device import Binary
@@ -23,6 +24,7 @@ class Order(Frozen):
     seed: int
     threads: int
     timeout: float
+    form: Form = "portable"
     correct: bool | None = None  # Given for an examination.
 
     def plan(self, task: StoredTask) -> Plan:

@@ -1,7 +1,8 @@
 """Whether a phone may take teams' jobs.
 
 A phone is not trusted when it joins, or after a fault, until it has judged a known kernel correct. That check is a
-job like any other, of a team that is the farm's own, so a device worker needs no compiler for it.
+job like any other, of a team that is the farm's own. Builders submit it, so a device worker needs no compiler, and no
+right to store a source or make a job.
 """
 
 from sqlalchemy import select
@@ -9,7 +10,7 @@ from sqlalchemy import select
 from mkb.errors import MkbError, did_you_mean
 from mkb.farm import intake, ledger
 from mkb.farm.database import Transaction
-from mkb.farm.fleet import aliases
+from mkb.farm.fleet import Fleet, aliases
 from mkb.farm.schema import ENDED, EvaluationRequest
 from mkb.farm.tables import DeviceRow, JobRow, TeamRow
 from mkb.farm.teams import CHECKER
@@ -26,16 +27,20 @@ def admit(tx: Transaction, phone: DeviceRow) -> None:
     tx.upsert(DeviceRow, phone.announcement() | {"online_until": 0, "trusted": False})
 
 
+def unchecked(tx: Transaction) -> list[str]:
+    """The names of the phones that are waiting to be trusted."""
+    return [phone.name for phone in Fleet(tx, None).online_devices() if not phone.trusted]
+
+
 def order_check(tx: Transaction, name: str) -> bool:
     """Submits a check, if the phone needs one and has none coming. Returns whether it did."""
-    phone = tx.get_one(DeviceRow, name)
-    if phone.trusted or phone.withdrawn:
-        return False
-    tx.upsert(TeamRow, {"name": CHECKER, "id": _CHECKER_ID}, update=("name",))
+    tx.upsert(TeamRow, {"name": CHECKER, "id": _CHECKER_ID}, update=("name",))  # Its lock makes builders take turns.
     checks = select(JobRow).where(JobRow.team_id == _CHECKER_ID, JobRow.target == name)
     last = tx.scalar(checks.order_by(JobRow.number.desc()).limit(1))
     # One that ended before it reached the phone is a builder's trouble, which another at once would not mend.
     if last and (last.state not in ENDED or (not last.device and tx.now - (last.finished_at or 0) < _REST_S)):
+        return False
+    if name not in unchecked(tx):  # Asked last, since a check may have passed a moment ago.
         return False
     request = EvaluationRequest(task=KNOWN_TASK, files=known_kernel().files, target=name)
     (outcome,) = intake.submit(tx, tx.get_one(TeamRow, _CHECKER_ID), [intake.Submission(request)])

@@ -24,7 +24,7 @@ _GRACE_S = 2
 _LOOK_S = 0.1
 # The child handles what strangers send, so it is given no password and no key.
 _INHERITED = ("PATH", "HOME", "XDG_DATA_HOME", "MKB_HOME", "CXX", "LD_LIBRARY_PATH", "PYTHONPATH", "TMPDIR", "LANG")
-_INHERITED_FOR_PHONES = ("ANDROID_NDK_", "ANDROID_HOME", "ANDROID_SDK_ROOT", "ANDROID_ADB_SERVER_")
+_INHERITED_FOR_KITS = ("MKB_MNN_TREE", "ANDROID_NDK_", "ANDROID_HOME", "ANDROID_SDK_ROOT", "ANDROID_ADB_SERVER_")
 
 
 class Isolated:
@@ -82,7 +82,7 @@ def end_with_parent(number: signal.Signals) -> None:
 
 
 def _start() -> tuple[subprocess.Popen[bytes], Connection]:
-    inherited = [name for name in os.environ if name in _INHERITED or name.startswith(_INHERITED_FOR_PHONES)]
+    inherited = [name for name in os.environ if name in _INHERITED or name.startswith(_INHERITED_FOR_KITS)]
     ours, theirs = socket.socketpair()
     with theirs:
         process = subprocess.Popen(

@@ -116,6 +116,9 @@ def finish(tx: Transaction, job: JobRow, result: Frozen) -> None:
     if isinstance(result, Evaluation):
         job.status, job.speedup = result.status, result.speedup
         tallies.count(tx, "verdicts", result.status)
+        if result.speedup_interval:
+            low, high = result.speedup_interval
+            tallies.count(tx, "races", "faster" if low > 1 else "slower" if high < 1 else "level")
     _end(tx, job, result.message if isinstance(result, Evaluation) else "finished")
 
 

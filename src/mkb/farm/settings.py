@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Self
 
-from pydantic import Field, ValidationError, field_validator
+from pydantic import Field, FilePath, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 from sqlalchemy import URL, make_url
 from sqlalchemy.exc import ArgumentError
@@ -20,6 +20,9 @@ class FarmSettings(BaseSettings):
 
     database_url: str = Field(default_factory=lambda: f"sqlite:///{home() / 'farm/farm.db'}")
     broker_url: str | None = None
+    ca_file: FilePath | None = None
+    device_password: SecretStr | None = Field(default=None, min_length=16)
+    heartbeat_file: Path | None = None
     lease_seconds: float = Field(default=20, ge=1, le=3600)
     patience_seconds: float = Field(default=3600, gt=0)
     models: Annotated[tuple[str, ...], NoDecode] = ()
@@ -34,12 +37,17 @@ class FarmSettings(BaseSettings):
             raise MkbError("bad_setting", f"MKB_{str(first['loc'][0]).upper()}: {reason}") from None
         if not settings.broker_url and not settings.embedded_folder:
             raise MkbError("bad_setting", "a farm on PostgreSQL needs a broker; set MKB_BROKER_URL=redis://HOST/0")
+        if settings.ca_file and not str(settings.broker_url).startswith("rediss://"):
+            raise MkbError("bad_setting", "MKB_CA_FILE asks for TLS, so MKB_BROKER_URL must start with rediss://")
         return settings
 
     @property
     def database(self) -> URL:
         url = make_url(self.database_url)
-        return url if url.get_backend_name() == "sqlite" else url.set(drivername="postgresql+psycopg2")
+        if url.get_backend_name() == "sqlite":
+            return url
+        tls = {"sslmode": "verify-full", "sslrootcert": str(self.ca_file)} if self.ca_file else {}
+        return url.set(drivername="postgresql+psycopg2").update_query_dict(tls)
 
     @property
     def embedded_folder(self) -> Path | None:

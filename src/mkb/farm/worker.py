@@ -78,6 +78,7 @@ class Lane:
 
     seat: ledger.Seat
     do: Callable[[Attempt], None]
+    between_jobs: Callable[[], None] = lambda: None
     look: threading.Event = field(default_factory=threading.Event)
 
 
@@ -155,6 +156,8 @@ class Worker:
         with self.database.write() as tx:
             tx.upsert(WorkerRow, {"id": self.id, "role": self._role, **abilities, "online_until": tx.now + online_s})
             _announce_devices(tx, self._lanes.copy(), online_s)
+        if self.settings.heartbeat_file:
+            self.settings.heartbeat_file.touch()
 
     def _stop(self, abilities: dict[str, object]) -> None:
         self._stopping = True
@@ -169,6 +172,8 @@ class Worker:
     def _drive(self, lane: Lane) -> None:
         child = Isolated()
         while lane in self._lanes and not self._stopping:
+            with surviving():
+                lane.between_jobs()
             lane.look.clear()
             with surviving():
                 if job := self._claim(lane.seat):
