@@ -1,99 +1,147 @@
-#include "shared/product.hpp"
-#include "shared/staging.hpp"
+#include "shared/convolution.hpp"
 #include "shared/tensors.hpp"
 
 namespace kernels {
 
-// A convolution run backwards. A matrix product gives what each input position sends to each tap of each output
-// channel. Those rows are added into a staged image, where every tap is a plain shift, and that is then unstaged.
+// The outputs whose coordinates have the same remainders modulo the strides form a phase, and a phase is an ordinary
+// convolution of the input with some of the taps. So one convolution makes every phase of every output channel, by
+// whichever method suits it, and the phases are then woven together.
 class ConvTranspose : public mkb::Kernel {
  public:
   KERNELS_SETUP void prepare(const mkb::Op& op) override {
     const Shape &x = op.input(0).shape(), &w = op.input(1).shape(), &y = op.output(0).shape();
-    staging_ = Staging(read_window(op, spatial(y), spatial(x), spatial(w)));
-    groups_ = op.attr<int64_t>("group", 1);
-    require(groups_ > 0 && x[1] == w[0] && w[0] % groups_ == 0, "the channels do not agree with `group`");
+    window_ = read_window(op, spatial(y), spatial(x), spatial(w));
+    const int64_t groups = op.attr<int64_t>("group", 1);
+    require(groups > 0 && x[1] == w[0] && w[0] % groups == 0, "the channels do not agree with `group`");
     require(!op.has_input(2) || op.input(2).size() == y[1], "B needs one value for each output channel");
-    items_ = x[0] * groups_;
-    inputs_ = w[0] / groups_;
     outputs_ = w[1];
-    taps_ = volume(w, 2);
-    positions_ = volume(x, 2);
-    image_ = volume(y, 2);
-    // The fewest channels that fill whole tiles of the product, and as many positions as keep the result in cache.
-    band_ = std::clamp<int64_t>(outputs_, 1, kTileRows / std::gcd<int64_t>(taps_, kTileRows));
-    chunk_ = round_up(std::min(divide_up(kChunkSize, band_ * taps_), positions_), kPanelWidth);
-    packed_x_ = PackedMatrices(items_, inputs_, positions_);
-    weights_ = Scratch(groups_, outputs_ * taps_ * inputs_);
-    sent_ = Scratch(op.threads(), band_ * taps_ * chunk_);
-    staged_ = Scratch(op.threads() * band_, staging_.size());
-    if (op.input(1).is_constant()) transpose_weights(op);
+    phases_ = volume(window_, &WindowAxis::stride);
+    shape_ = {window_, x[0], groups, w[0] / groups, outputs_ * phases_};
+    for (WindowAxis& axis : shape_.window) axis = phase_axis(axis);
+    place_rows_and_taps();
+    weights_ = Scratch(1, groups * shape_.outputs * shape_.depth());
+    bias_ = Scratch(1, groups * shape_.outputs);
+    planes_ = Scratch(1, shape_.items() * shape_.outputs * shape_.positions());
+    if (op.input(1).is_constant()) deal_weights(input(op, 1));
+    convolution_ = std::make_unique<Convolution>(op, shape_, op.input(1).is_constant() ? weights_[0] : nullptr);
   }
 
   void run(const mkb::Op& op) override {
-    if (!op.input(1).is_constant()) transpose_weights(op);
-    parallel_items(op, items_, inputs_ * positions_, [&](int64_t item, int) {
-      packed_x_.set(item, {input(op, 0) + item * inputs_ * positions_, positions_, 1});
+    if (!op.input(1).is_constant()) deal_weights(input(op, 1));
+    const float* bias = input(op, 2);
+    for (int64_t c = 0; bias && c < shape_.groups * outputs_; ++c)
+      std::fill_n(bias_[0] + c * phases_, phases_, bias[c]);
+    // Where phases have unequal numbers of taps, zeros fill the gaps, and zero times infinity is not zero.
+    const bool has_gaps = phases_ * shape_.taps() > static_cast<int64_t>(tap_places_.size());
+    if (has_gaps && !all_finite(input(op, 0), op.input(0).size())) return run_by_definition(op);
+    convolution_->run(op, {input(op, 0), weights_[0], bias ? bias_[0] : nullptr, planes_[0]});
+    const int64_t image = volume(window_, &WindowAxis::image), plane = shape_.positions();
+    parallel_items(op, shape_.items() * outputs_, image, [&](int64_t channel, int) {
+      weave(planes_[0] + channel * phases_ * plane, plane, output(op, 0) + channel * image);
     });
-    const int64_t bands = divide_up(outputs_, band_);
-    const int64_t cost = band_ * taps_ * positions_ * (1 + inputs_ / kMulAddsPerCost);
-    parallel_items(op, items_ * bands, cost,
-                   [&](int64_t task, int worker) { run_band(op, task / bands, task % bands * band_, worker); });
   }
 
  private:
-  static constexpr int64_t kChunkSize = 16 * 1024;
-
-  void transpose_weights(const mkb::Op& op) {
-    const int64_t rows = outputs_ * taps_;
-    for (int64_t group = 0; group < groups_; ++group) {
-      transpose(input(op, 1) + group * inputs_ * rows, rows, inputs_, rows, weights_[group], inputs_);
-    }
+  // Output o is position (o + pad) / stride of phase (o + pad) % stride. Positions before the first wanted are skipped.
+  KERNELS_SETUP static WindowAxis phase_axis(const WindowAxis& axis) {
+    const int64_t taps = (axis.taps - 1) * axis.dilation / axis.stride + 1;
+    const int64_t skipped = std::min(axis.pad / axis.stride, taps - 1);
+    return {axis.positions, (axis.image - 1 + axis.pad) / axis.stride + 1 - skipped, taps, 1, 1, taps - 1 - skipped, 0};
   }
 
-  void run_band(const mkb::Op& op, int64_t item, int64_t first, int worker) const {
-    const int64_t group = item % groups_, channels = std::min(band_, outputs_ - first), slot = worker * band_;
-    const Matrix bias = op.has_input(2) ? Matrix{input(op, 2) + group * outputs_ + first, 1, 0} : kZeros<>;
-    const Matrix weights{weights_[group] + first * taps_ * inputs_, inputs_, 1};
-    for (int64_t c = 0; c < channels; ++c) std::fill_n(staged_[slot + c], staging_.size(), bias.at(c, 0));
-    for (int64_t position = 0; position < positions_; position += chunk_) {
-      const int64_t count = std::min(chunk_, positions_ - position);
-      const Panels x = packed_x_.panels(item, {0, inputs_, position, count});
-      multiply(channels * taps_, weights, x, kZeros<>, sent_[worker], chunk_);
-      for (int64_t c = 0; c < channels; ++c) {
-        add_taps(sent_[worker] + c * taps_ * chunk_, position, count, staged_[slot + c]);
-      }
-    }
-    for (int64_t c = 0; c < channels; ++c) {
-      float* y = output(op, 0) + (item * outputs_ + first + c) * image_;
-      if (!staging_.covers_image()) std::fill_n(y, image_, bias.at(c, 0));
-      staging_.unstage(staged_[slot + c], y);
-    }
-  }
-
-  // Taps are the outer loop: neighbouring ones overlap, and a load that straddles two fresh stores stalls.
-  void add_taps(const float* sent, int64_t first, int64_t count, float* staged) const {
-    const int64_t width = staging_.width(), first_row = first / width, first_x = first % width;
-    for (const int64_t tap : staging_.taps()) {
-      for (int64_t done = 0, row = first_row, x = first_x; done < count; ++row, x = 0) {
-        const int64_t length = std::min(width - x, count - done);
-        float* to = staged + tap + staging_.rows()[row] + x;
-        for_each_vector(length, [to, from = sent + done](int64_t i, auto lanes) {
-          store(to + i, load(to + i) + load(from + i, lanes));
+  KERNELS_SETUP void place_rows_and_taps() {
+    const auto add_axis = [](Offsets& offsets, int64_t count, auto offset) {
+      const int64_t inner = offsets.size();
+      offsets = spaced(count, 0, offsets);
+      for (int64_t i = 0; i < count * inner; ++i) offsets[i] += offset(i / inner);
+    };
+    rows_ = tap_places_ = {0};
+    int64_t phase_pitch = 1, position_pitch = 1, tap_pitch = 1;
+    for (size_t i = window_.size(); i-- > 0;) {
+      const WindowAxis &axis = window_[i], &phase = shape_.window[i];
+      const int64_t lead = axis.pad - (phase.taps - 1 - phase.pad) * axis.stride;
+      if (i + 1 == window_.size()) {
+        lead_ = lead;
+      } else {
+        add_axis(rows_, axis.image, [&](int64_t o) {
+          return (o + lead) % axis.stride * phase_pitch * shape_.positions() +
+                 (o + lead) / axis.stride * position_pitch;
         });
-        done += length;
       }
-      sent += chunk_;
+      add_axis(tap_places_, axis.taps, [&](int64_t tap) {
+        const int64_t t = tap * axis.dilation;
+        return t % axis.stride * phase_pitch * shape_.depth() + (phase.taps - 1 - t / axis.stride) * tap_pitch;
+      });
+      phase_pitch *= axis.stride, position_pitch *= phase.positions, tap_pitch *= phase.taps;
     }
   }
 
-  Staging staging_;
-  int64_t groups_ = 0, items_ = 0;    // An item is one group of one image.
-  int64_t inputs_ = 0, outputs_ = 0;  // Channels of one item.
-  int64_t taps_ = 0, positions_ = 0, image_ = 0;
-  int64_t band_ = 1, chunk_ = 0;  // Output channels and positions of one product.
-  PackedMatrices packed_x_;
-  Scratch weights_, sent_, staged_;
+  KERNELS_SETUP void deal_weights(const float* w) const {
+    const int64_t inputs = shape_.inputs, taps = shape_.taps();
+    for (int64_t c = 0; c < shape_.groups * inputs; ++c) {
+      for (int64_t o = c / inputs * outputs_, end = o + outputs_; o < end; ++o) {
+        for (const int32_t place : tap_places_) weights_[0][(o * phases_ * inputs + c % inputs) * taps + place] = *w++;
+      }
+    }
+  }
+
+  static bool all_finite(const float* x, int64_t count) {
+    Ints poison{};
+    for_each_vector(count, [&](int64_t i, auto lanes) { poison |= (Ints)(load(x + i, lanes) - load(x + i, lanes)); });
+    return !any(poison != 0);
+  }
+
+  void weave(const float* planes, int64_t plane, float* y) const {
+    const int64_t width = window_.back().image, stride = window_.back().stride;
+    const auto source = [=](int64_t x) { return (x + lead_) % stride * plane + (x + lead_) / stride; };
+    if (stride == 2 && width >= 2 * kLanes) {
+      const int64_t even = source(0), odd = source(1), pairs = width / 2;
+      for (const int32_t row : rows_) {
+        for (int64_t next = 0; next < pairs; next += kLanes) {
+          const int64_t i = std::min(next, pairs - kLanes);
+          store_interleaved(y + 2 * i, load(planes + row + even + i), load(planes + row + odd + i));
+        }
+        if (width % 2) y[width - 1] = planes[row + even + pairs];
+        y += width;
+      }
+      return;
+    }
+    // Between the ends of a row are whole turns through the phases, which are a transposition.
+    const int64_t head = std::min((stride - lead_ % stride) % stride, width), turns = (width - head) / stride;
+    for (const int32_t row : rows_) {
+      for (int64_t x = 0; x < head; ++x) y[x] = planes[row + source(x)];
+      transpose(planes + row + source(head), plane, stride, turns, y + head, stride);
+      for (int64_t x = head + turns * stride; x < width; ++x) y[x] = planes[row + source(x)];
+      y += width;
+    }
+  }
+
+  KERNELS_SETUP void run_by_definition(const mkb::Op& op) const {
+    const int64_t image = volume(window_, &WindowAxis::image), positions = shape_.image(), taps = tap_places_.size();
+    const int64_t inputs = shape_.inputs, channels = shape_.groups * outputs_;
+    float* y = output(op, 0);
+    for (int64_t c = 0; c < shape_.batch * channels; ++c)
+      std::fill_n(y + c * image, image, bias_[0][c % channels * phases_]);
+    for (int64_t position = 0; position < positions; ++position) {
+      for (int64_t tap = 0; tap < taps; ++tap) {
+        const int64_t at = locate(window_, window_.size(), position, tap);
+        for (int64_t c = 0; at != kPadding && c < shape_.items() * inputs; ++c) {
+          const float x = input(op, 0)[c * positions + position];
+          const float* w = input(op, 1) + c % (shape_.groups * inputs) * outputs_ * taps + tap;
+          for (int64_t o = 0; o < outputs_; ++o) y[(c / inputs * outputs_ + o) * image + at] += x * w[o * taps];
+        }
+      }
+    }
+  }
+
+  Window window_;           // Of the convolution that this one is the transpose of.
+  ConvolutionShape shape_;  // Of the one that makes the phases.
+  int64_t outputs_ = 0, phases_ = 1;
+  int64_t lead_ = 0;    // Elements of a woven row that come before the output's first.
+  Offsets rows_;        // Where each row of an output channel starts in its planes.
+  Offsets tap_places_;  // Where each tap goes in an output channel's weights.
+  Scratch weights_, bias_, planes_;
+  std::unique_ptr<Convolution> convolution_;
 };
 
 }  // namespace kernels

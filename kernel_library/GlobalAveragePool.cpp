@@ -1,18 +1,11 @@
-#include "shared/reduce.hpp"
+#include "shared/global_pooling.hpp"
 
 namespace kernels {
 
-class GlobalAveragePool : public mkb::Kernel {
- public:
-  void prepare(const mkb::Op& op) override {
-    const Shape& shape = op.input(0).shape();
-    sum_ = {{volume(shape, 0, 2), volume(shape, 2)}, {false, true}};
+struct GlobalAveragePool : mkb::Kernel {
+  void run(const mkb::Op& op) override {
+    pool_planes(op, 0, 1.f / volume(op.input(0).shape(), 2), [](Floats a, Floats b) { return a + b; });
   }
-
-  void run(const mkb::Op& op) override { run_mean(op, sum_); }
-
- private:
-  Reduction<Sum> sum_;
 };
 
 }  // namespace kernels

@@ -1,4 +1,4 @@
-#include "shared/matmul.hpp"
+#include "shared/contraction.hpp"
 
 namespace kernels {
 
@@ -16,15 +16,25 @@ class MatMul : public mkb::Kernel {
     b.resize(b.size() - 2);
     Shape batch = op.output(0).shape();
     batch.resize(std::max(a.size(), b.size()));
-    product_ = TensorProduct(op, batch, rows, columns, depth, {a}, {b});
+    const Shape a_items = broadcast_strides(a, batch), b_items = broadcast_strides(b, batch);
+    std::vector<Loop> kept(batch.size() + 2);
+    for (size_t i = 0; i < batch.size(); ++i)
+      kept[i] = {batch[i], a_items[i] * rows * depth, b_items[i] * depth * columns};
+    kept[batch.size()] = {rows, depth, 0};
+    kept.back() = {columns, 0, 1};
+    const std::vector<Loop> summed{{depth, 1, columns}};
+    product_ = std::make_unique<Contraction>(op, kept, summed, constant_floats(op, 0), constant_floats(op, 1));
   }
 
   void run(const mkb::Op& op) override {
-    with_element_type(op.input(0), [&](auto zero) { product_.run(op, kZeros<decltype(zero)>); });
+    with_element_type(op.input(0), [&](auto zero) {
+      using T = decltype(zero);
+      product_->run<T>(op, {input<T>(op, 0), input<T>(op, 1), output<T>(op, 0)});
+    });
   }
 
  private:
-  TensorProduct product_;
+  std::unique_ptr<Contraction> product_;
 };
 
 }  // namespace kernels

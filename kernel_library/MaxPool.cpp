@@ -1,72 +1,64 @@
-#include "shared/parallel.hpp"
-#include "shared/stencil.hpp"
-#include "shared/tensors.hpp"
+#include "shared/pooling.hpp"
 
 namespace kernels {
 
 class MaxPool : public mkb::Kernel {
  public:
   KERNELS_SETUP void prepare(const mkb::Op& op) override {
-    const Shape &x = op.input(0).shape(), &y = op.output(0).shape();
-    staging_ = Staging(read_window(op, spatial(x), spatial(y), op.attr<Shape>("kernel_shape", {})));
-    stencil_ = Stencil(staging_);
-    planes_ = volume(x, 0, 2);
-    image_ = volume(x, 2);
-    positions_ = volume(y, 2);
-    staged_ = Scratch(op.threads(), staging_.size(), -kInfinity);
-    if (op.has_output(1)) stage_indices(spatial(x), flag(op, "storage_order"));
+    window_ = read_pooling_window(op);
+    pooling_ = std::make_unique<Pooling<Largest>>(op, window_);
+    column_major_ = flag(op, "storage_order");
+    require(!op.has_output(1) || op.input(0).size() <= INT32_MAX, "the input has too many elements for 32-bit indices");
   }
 
   void run(const mkb::Op& op) override {
-    const auto larger = [](int64_t) { return [](Floats best, Floats value) { return max(best, value); }; };
-    parallel_items(op, planes_, image_ + positions_ * staging_.taps().size() / 2, [&](int64_t plane, int worker) {
-      float* y = output(op, 0) + plane * positions_;
-      staging_.stage(input(op, 0) + plane * image_, staged_[worker]);
-      stencil_.run(staged_[worker], staging_.taps(), -kInfinity, larger, y);
-      if (op.has_output(1)) locate(staged_[worker], y, plane * image_, output<int32_t>(op, 1) + plane * positions_);
-    });
+    pooling_->run(op, {});
+    if (op.has_output(1)) find_indices(op);
   }
 
  private:
-  // Stages an image whose elements hold the bits of their own indices. Its padding, -0, reads as a negative index.
-  KERNELS_SETUP void stage_indices(const Shape& extents, bool column_major) {
-    require(planes_ * image_ <= INT32_MAX, "the input has too many elements for 32-bit indices");
-    const Shape strides = dense_strides(extents);
-    std::vector<float> image(image_);
-    for (int64_t i = 0; i < image_; ++i) {
-      int32_t index = 0;
-      for (size_t axis = 0; axis < extents.size(); ++axis) {
-        index += i / strides[axis] % extents[axis] * (column_major ? volume(extents, 0, axis) : strides[axis]);
+  struct Largest {
+    static constexpr float kNeutral = -kInfinity;
+    static Floats combine(Floats a, Floats b) { return max(a, b); }
+    Floats finish(Floats total, int64_t) const { return total; }
+  };
+
+  void find_indices(const mkb::Op& op) const {
+    const int64_t image = volume(window_, &WindowAxis::image), positions = volume(window_, &WindowAxis::positions);
+    const int64_t taps = volume(window_, &WindowAxis::taps), width = window_.back().positions;
+    const int64_t height = taps / window_.back().taps;
+    parallel_items(op, op.output(0).size() / width, width * taps * 4, [&](int64_t row, int) {
+      const int64_t plane = row * width / positions * image;
+      const int32_t* sources = &pooling_->sources()[row % (positions / width) * height];
+      for (int64_t x = 0, at = row * width; x < width; ++x, ++at) {
+        const int64_t index = first_equal(input(op, 0) + plane, sources, height, x, output(op, 0)[at]);
+        output<int32_t>(op, 1)[at] = plane + (column_major_ ? to_column_major(index) : index);
       }
-      std::memcpy(&image[i], &index, sizeof index);
-    }
-    staged_indices_ = Scratch(1, staging_.size(), -0.f);
-    staging_.stage(image.data(), staged_indices_[0]);
+    });
   }
 
-  // The first tap inside the image that holds the maximum wins, so the taps are tried from the last.
-  void locate(const float* staged, const float* y, int32_t plane_start, int32_t* indices) const {
-    const Shape& taps = staging_.taps();
-    for (const int64_t row : staging_.rows()) {
-      for_each_vector(staging_.width(), [&](int64_t x, auto lanes) {
-        const Floats best = load(y + x, lanes);
-        Ints found{};
-        for (size_t t = taps.size(); t-- > 0;) {
-          const Ints index = (Ints)load(staged_indices_[0] + row + taps[t] + x);
-          const Ints wins = (load(staged + row + taps[t] + x) == best) & (index >= 0);
-          found = wins ? index : found;
-        }
-        store(indices + x, found + plane_start, lanes);
-      });
-      y += staging_.width();
-      indices += staging_.width();
+  int64_t first_equal(const float* plane, const int32_t* sources, int64_t height, int64_t x, float value) const {
+    const WindowAxis& axis = window_.back();
+    for (const int32_t* row = sources; row < sources + height; ++row) {
+      for (int64_t tap = 0; tap < axis.taps && *row != kPadding; ++tap) {
+        const int64_t column = x * axis.stride + tap * axis.dilation - axis.pad;
+        if (column >= 0 && column < axis.image && !(plane[*row + column] < value)) return *row + column;
+      }
     }
+    return 0;
   }
 
-  Staging staging_;
-  Stencil stencil_;
-  int64_t planes_ = 0, image_ = 0, positions_ = 0;
-  Scratch staged_, staged_indices_;
+  int64_t to_column_major(int64_t index) const {
+    int64_t turned = 0;
+    for (size_t i = window_.size(); i-- > 0; index /= window_[i].image) {
+      turned = turned * window_[i].image + index % window_[i].image;
+    }
+    return turned;
+  }
+
+  Window window_;
+  std::unique_ptr<Pooling<Largest>> pooling_;
+  bool column_major_ = false;
 };
 
 }  // namespace kernels

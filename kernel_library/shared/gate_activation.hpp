@@ -7,52 +7,93 @@
 namespace kernels {
 
 struct GateActivation {
-  Floats (*function)(Floats x, float alpha, float beta);
+  enum Kind { kSigmoid, kTanh, kRelu, kSoftsign, kSoftplus, kLeaky, kThreshold, kElu, kAffine, kScaledTanh, kHard };
+
+  Kind kind;
   float alpha, beta;
 
-  Floats operator()(Floats x) const { return function(x, alpha, beta); }
+  // Activates `count` values, after limiting them to [-clip, clip].
+  __attribute__((noinline)) void operator()(const float* from, int64_t count, float clip, float* to) const {
+    int64_t i = 0;
+    // The two that nearly every model uses get loops of their own.
+    for (; kind == kSigmoid && i + kLanes <= count; i += kLanes)
+      store(to + i, sigmoid(clamp(load(from + i), -clip, clip)));
+    for (; kind == kTanh && i + kLanes <= count; i += kLanes) store(to + i, tanh(clamp(load(from + i), -clip, clip)));
+    for (; i < count; i += kLanes) {
+      const int lanes = std::min<int64_t>(count - i, kLanes);
+      store(to + i, of(clamp(load(from + i, lanes), -clip, clip)), lanes);
+    }
+  }
+
+  Floats of(Floats x) const {
+    switch (kind) {
+      case kSigmoid:
+        return sigmoid(x);
+      case kTanh:
+        return tanh(x);
+      case kRelu:
+        return max(Floats{}, x);
+      case kSoftsign:
+        return x / (1.f + abs(x));
+      case kSoftplus: {
+        // ln(1 + e) = 2 atanh(e / (2 + e)). That argument is at most 1/3, where the series of atanh converges quickly.
+        const Floats e = exp(-abs(x)), z = e / (2.f + e);
+        return max(Floats{}, x) + 2.f * z * polynomial(z * z, 1.f, 1.f / 3, 1.f / 5, 1.f / 7, 1.f / 9, 1.f / 11);
+      }
+      case kLeaky:
+        return x < 0 ? alpha * x : x;
+      case kThreshold:
+        return x > alpha ? x : Floats{};
+      case kElu:
+        return x < 0 ? alpha * (exp(x) - 1.f) : x;
+      case kAffine:
+        return alpha * x + beta;
+      case kScaledTanh:
+        return alpha * tanh(beta * x);
+      default:
+        return clamp(alpha * x + beta, 0, 1);
+    }
+  }
 };
 
-inline Floats softplus(Floats x) {
-  // ln(1 + e) = 2 atanh(e / (2 + e)). That argument is at most 1/3, where the series of atanh converges quickly.
-  const Floats e = exp_nonpositive(-abs(x)), z = e / (2.f + e);
-  return max(Floats{}, x) + 2.f * z * polynomial(z * z, 1.f, 1.f / 3, 1.f / 5, 1.f / 7, 1.f / 9, 1.f / 11);
-}
-
-// Alphas and betas are handed out, in order, to just those functions that take them.
+// As many for each direction as there are `defaults`. Alphas and betas are handed out, in order, to just those
+// functions that take them.
 KERNELS_SETUP inline std::vector<GateActivation> read_activations(const mkb::Op& op,
-                                                                  const std::vector<std::string>& defaults) {
-  struct Known {
+                                                                  const std::vector<std::string>& defaults,
+                                                                  int64_t directions) {
+  using A = GateActivation;
+  static constexpr struct Known {
     const char* name;
     int parameters;
     GateActivation activation;
+  } kKnown[] = {
+      {"sigmoid", 0, {A::kSigmoid, 0, 0}},
+      {"tanh", 0, {A::kTanh, 0, 0}},
+      {"relu", 0, {A::kRelu, 0, 0}},
+      {"softsign", 0, {A::kSoftsign, 0, 0}},
+      {"softplus", 0, {A::kSoftplus, 0, 0}},
+      {"leakyrelu", 1, {A::kLeaky, 0.01f, 0}},
+      {"thresholdedrelu", 1, {A::kThreshold, 1, 0}},
+      {"elu", 1, {A::kElu, 1, 0}},
+      {"affine", 2, {A::kAffine, 1, 0}},
+      {"scaledtanh", 2, {A::kScaledTanh, 1, 1}},
+      {"hardsigmoid", 2, {A::kHard, 0.2f, 0.5f}},
   };
-  static const Known kKnown[] = {
-      {"sigmoid", 0, {[](Floats x, float, float) { return sigmoid(x); }, 0, 0}},
-      {"tanh", 0, {[](Floats x, float, float) { return tanh(x); }, 0, 0}},
-      {"relu", 0, {[](Floats x, float, float) { return max(Floats{}, x); }, 0, 0}},
-      {"softsign", 0, {[](Floats x, float, float) { return x / (1.f + abs(x)); }, 0, 0}},
-      {"softplus", 0, {[](Floats x, float, float) { return softplus(x); }, 0, 0}},
-      {"leakyrelu", 1, {[](Floats x, float a, float) { return x < 0 ? a * x : x; }, 0.01f, 0}},
-      {"thresholdedrelu", 1, {[](Floats x, float a, float) { return x > a ? x : Floats{}; }, 1, 0}},
-      {"elu", 1, {[](Floats x, float a, float) { return x < 0 ? a * (exp(x) - 1.f) : x; }, 1, 0}},
-      {"affine", 2, {[](Floats x, float a, float b) { return a * x + b; }, 1, 0}},
-      {"scaledtanh", 2, {[](Floats x, float a, float b) { return a * tanh(b * x); }, 1, 1}},
-      {"hardsigmoid", 2, {[](Floats x, float a, float b) { return clamp(a * x + b, 0, 1); }, 0.2f, 0.5f}},
-  };
+  const auto names = op.attr<std::vector<std::string>>("activations", {});
   const auto alphas = op.attr<std::vector<float>>("activation_alpha", {});
   const auto betas = op.attr<std::vector<float>>("activation_beta", {});
+  std::vector<GateActivation> activations(directions * defaults.size());
+  require(names.empty() || names.size() >= activations.size(), "there are too few activation functions");
   auto alpha = alphas.begin(), beta = betas.begin();
-  std::vector<GateActivation> activations;
-  for (std::string name : op.attr("activations", defaults)) {
+  for (size_t i = 0; i < activations.size(); ++i) {
+    std::string name = names.empty() ? defaults[i % defaults.size()] : names[i];
     for (char& letter : name) letter |= 'a' ^ 'A';
     const Known* known = std::find_if(std::begin(kKnown), std::end(kKnown), [&](auto& k) { return name == k.name; });
     require(known != std::end(kKnown), "an activation function is unknown");
-    activations.push_back(known->activation);
-    if (known->parameters > 0 && alpha != alphas.end()) activations.back().alpha = *alpha++;
-    if (known->parameters > 1 && beta != betas.end()) activations.back().beta = *beta++;
+    activations[i] = known->activation;
+    if (known->parameters > 0 && alpha != alphas.end()) activations[i].alpha = *alpha++;
+    if (known->parameters > 1 && beta != betas.end()) activations[i].beta = *beta++;
   }
-  require(activations.size() == defaults.size(), "the number of activation functions is wrong");
   return activations;
 }
 

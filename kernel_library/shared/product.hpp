@@ -1,103 +1,148 @@
-// A batch of matrix products, cut into blocks that fit the cache and shared among threads.
-// Where the right operand's panels come from is left to the caller, so convolution can make them from an image.
+// A batch of matrix products in any layout, cut into blocks that fit the caches and shared among threads.
 #pragma once
 
+#include "copy.hpp"
 #include "parallel.hpp"
 #include "tile.hpp"
 
 namespace kernels {
 
-struct ProductShape {
-  int64_t batch = 0, rows = 0, columns = 0, depth = 0;
-};
-
-// A block of the right operand. Its first column is the start of a panel.
-struct Block {
-  int64_t first_k, depth, first_column, columns;
-};
-
 // Multiply-adds that cost as much as one element of a cheap loop.
 constexpr int64_t kMulAddsPerCost = 4;
 
-// Right operands that are packed once, as a whole.
-class PackedMatrices {
- public:
-  PackedMatrices() = default;
-  PackedMatrices(int64_t count, int64_t depth, int64_t columns)
-      : depth_(depth), columns_(columns), storage_(count, packed_size(depth, columns)) {}
+// c = alpha * a * b + beta * addend. c has dense columns, or else dense rows and evenly spaced columns. The addend's
+// columns are dense, or all at one offset.
+struct ProductLayout {
+  Layout a, b, c, addend;
 
-  void set(int64_t index, Matrix b) const { pack(b, depth_, columns_, storage_[index]); }
+  int64_t items() const { return c.items.size(); }
+  int64_t rows() const { return c.rows.size(); }
+  int64_t columns() const { return c.columns.size(); }
+  int64_t depth() const { return a.columns.size(); }
 
-  Panels panels(int64_t index, const Block& block) const {
-    const float* first = storage_[index] + block.first_column * depth_ + block.first_k * kPanelWidth;
-    return {first, depth_ * kPanelWidth, block.depth, block.columns};
+  // The same product, as c' = b' * a'. The caller swaps the operands' data.
+  KERNELS_SETUP void transpose() {
+    std::swap(a, b);
+    for (Layout* layout : {&a, &b, &c, &addend}) layout->transpose();
   }
-
- private:
-  int64_t depth_ = 0, columns_ = 0;
-  Scratch storage_;
 };
 
-inline Panels pack(Matrix b, const Block& block, float* to) {
-  return pack(b.from(block.first_k, block.first_column), block.depth, block.columns, to);
-}
+template <class T>
+struct OperandsOf {
+  const T *a, *b;
+  T* c;
+  const T* addend = nullptr;
+  float alpha = 1, beta = 1;
+};
+using Operands = OperandsOf<float>;
 
 class Product {
  public:
-  // For one item of the batch, c = start + a * b, where c is dense.
-  struct Operands {
-    Matrix a, start;
-    float* c;
-  };
-
-  Product() = default;
-
-  KERNELS_SETUP Product(const mkb::Op& op, ProductShape shape)
-      : shape_(shape), panels_(divide_up(shape.columns, kPanelWidth)) {
-    const int64_t depth = std::max<int64_t>(shape.depth, 1);
-    // A single tile of rows uses each panel once, so it gains nothing from blocks that stay in the cache.
-    block_depth_ = shape.rows <= kTileRows ? depth : divide_up(depth, divide_up(depth, kMaxDepth));
-    block_panels_ = std::max<int64_t>(std::min(kBlockSize / (block_depth_ * kPanelWidth), panels_), 1);
+  KERNELS_SETUP Product(const mkb::Op& op, const ProductLayout& layout)
+      : layout_(layout),
+        packer_(layout.b.rows, layout.b.columns),
+        panels_(divide_up(layout.columns(), kPanelWidth)),
+        block_depth_(even_part(layout.depth(), kMaxDepth)),
+        transposes_(!is_dense(layout.c.columns)),
+        addend_per_row_(!is_dense(layout.addend.columns)) {
+    const int64_t rows = layout.rows(), width = panels_ * kPanelWidth;
+    block_columns_ = even_part(panels_, kBlockSize / (block_depth_ * kPanelWidth)) * kPanelWidth;
     // Threads take columns, so that no block is packed twice, unless there are too few to share evenly.
-    const bool split_rows = shape.batch * panels_ < 8 * op.threads() && shape.rows > shape.columns;
-    row_parts_ = split_rows ? worker_count(op, shape.rows, shape.batch * shape.columns * depth / kMulAddsPerCost) : 1;
-    packed_ = Scratch(op.threads(), (block_panels_ * block_depth_ + 1) * kPanelWidth);
+    const bool split_rows = layout.items() * panels_ < 8 * op.threads() && rows > layout.columns();
+    block_rows_ = even_part(rows, split_rows ? divide_up(rows, op.threads()) : rows);
+    room_ = Scratch(op.threads(), block_depth_ * block_columns_);
+    if (!transposes_) return;
+    block_rows_ = even_part(rows, std::min(block_rows_, std::max(kBlockSize / width, kFewestRows)));
+    upright_rows_ = spaced(block_rows_, width);
+    upright_ = Scratch(op.threads(), block_rows_ * width);
   }
 
-  // operands(item) gives Operands. source(item, block, room) gives the block's Panels, and may build them in `room`,
-  // which has one spare row of a panel at its end.
-  template <class OperandsOf, class Source>
-  void run(const mkb::Op& op, OperandsOf operands, Source source) const {
-    const int64_t part_rows = round_up(divide_up(shape_.rows, row_parts_), kTileRows);
-    const int64_t cost = part_rows * kPanelWidth * shape_.depth / kMulAddsPerCost;
-    parallel_ranges(op, row_parts_ * shape_.batch * panels_, cost, [&](int64_t begin, int64_t end, int worker) {
+  // Packs b once and for all. run() then ignores the b that it is given.
+  KERNELS_SETUP void keep_right(const float* b) {
+    const int64_t depth = layout_.depth(), columns = layout_.columns();
+    const Offsets& items = layout_.b.items;
+    std::map<int32_t, int32_t> slots;  // Items may share a matrix.
+    slot_of_item_ = items;
+    for (int32_t& item : slot_of_item_) item = slots.emplace(item, slots.size()).first->second;
+    kept_ = Scratch(slots.size(), packed_size(depth, columns));
+    for (const auto& [offset, slot] : slots) {
+      for (int64_t k = 0; k < depth && columns > 0; k += block_depth_) {
+        packer_.pack(b + offset, {k, std::min(block_depth_, depth - k), 0, columns},
+                     kept_[slot] + packed_size(k, columns));
+      }
+    }
+  }
+
+  void run(const mkb::Op& op, const Operands& operands) const {
+    const int64_t row_blocks = divide_up(layout_.rows(), block_rows_);
+    const int64_t cost = block_rows_ * kPanelWidth * (1 + layout_.depth() / kMulAddsPerCost);
+    parallel_ranges(op, layout_.items() * row_blocks * panels_, cost, [&](int64_t begin, int64_t end, int worker) {
       while (begin < end) {
-        const int64_t panel = begin % panels_, item = begin / panels_ % shape_.batch;
-        const int64_t row = begin / panels_ / shape_.batch * part_rows, rows = std::min(part_rows, shape_.rows - row);
-        const int64_t available = std::min(end - begin, panels_ - panel);
-        const int64_t count = divide_up(available, divide_up(available, block_panels_));
+        const int64_t panel = begin % panels_, count = std::min(end - begin, panels_ - panel);
+        const int64_t row = begin / panels_ % row_blocks * block_rows_, item = begin / panels_ / row_blocks;
+        const int64_t last_column = std::min((panel + count) * kPanelWidth, layout_.columns());
+        run_part(operands, item, row, panel * kPanelWidth, last_column, worker);
         begin += count;
-        if (rows <= 0) continue;
-        const int64_t column = panel * kPanelWidth, columns = std::min(count * kPanelWidth, shape_.columns - column);
-        const Operands those = operands(item);
-        float* c = those.c + row * shape_.columns + column;
-        Matrix start = those.start.from(row, column);
-        for (int64_t k = 0; k == 0 || k < shape_.depth; k += block_depth_) {
-          const Block block{k, std::min(block_depth_, shape_.depth - k), column, columns};
-          multiply(rows, those.a.from(row, k), source(item, block, packed_[worker]), start, c, shape_.columns);
-          start = {c, shape_.columns, 1};
-        }
       }
     });
   }
 
  private:
-  // Six rows of this depth fill less than half of a first-level cache, and a block a part of the second level.
+  // Six rows of this depth fill a third of a first-level cache, and a block a part of the second level.
   static constexpr int64_t kMaxDepth = 512, kBlockSize = 32 * 1024;
+  static constexpr int64_t kFewestRows = 16 * kTileRows;  // That are worth a pass over b.
 
-  ProductShape shape_;
-  int64_t panels_ = 0, block_depth_ = 1, block_panels_ = 1, row_parts_ = 1;
-  Scratch packed_;
+  // One block of rows, in the columns [first, last).
+  void run_part(const Operands& operands, int64_t item, int64_t row, int64_t first, int64_t last, int worker) const {
+    const ProductLayout& l = layout_;
+    float* c = operands.c + l.c.items[item];
+    Multiplication m;
+    m.rows = std::min(block_rows_, l.rows() - row);
+    m.a = {operands.a + l.a.items[item], &l.a.rows[row]};
+    m.alpha = operands.alpha;
+    for (int64_t k = 0; k == 0 || k < l.depth(); k += block_depth_) {
+      m.steps = l.a.columns.data() + k;
+      m.addend_per_row = k == 0 && addend_per_row_;
+      m.beta = k == 0 ? operands.beta : 1;
+      for (int64_t column = first; column < last; column += block_columns_) {
+        const Block block{k, std::min(block_depth_, l.depth() - k), column, std::min(block_columns_, last - column)};
+        m.c = transposes_ ? RowsOf<float>{upright_[worker] + column, upright_rows_.data()}
+                          : RowsOf<float>{c + column, &l.c.rows[row]};
+        if (k > 0) {
+          m.addend = {m.c.data, m.c.offsets};
+        } else if (operands.addend) {
+          m.addend = {operands.addend + l.addend.items[item] + l.addend.columns[column], &l.addend.rows[row]};
+        }
+        supply_right(operands.b, item, block, worker, m);
+        multiply(m);
+      }
+    }
+    if (!transposes_) return;
+    transpose(upright_[worker] + first, panels_ * kPanelWidth, m.rows, last - first,
+              c + l.c.rows[row] + l.c.columns[first], l.c.columns[1]);
+  }
+
+  void supply_right(const float* b, int64_t item, const Block& block, int worker, Multiplication& m) const {
+    m.upcoming_size = packed_size(block.depth, block.columns);
+    if (slot_of_item_.empty()) {
+      m.b = packer_.pack(b + layout_.b.items[item], block, room_[worker]);
+      const bool whole = block.depth == layout_.depth() && block.columns == layout_.columns();
+      m.upcoming = whole && item + 1 < layout_.items() ? b + layout_.b.items[item + 1] : nullptr;
+    } else {
+      // The blocks lie in the order of their use.
+      const float* layer = kept_[slot_of_item_[item]] + packed_size(block.first_k, layout_.columns());
+      m.b = {layer + block.first_column * block.depth, block.depth, block.columns};
+      m.upcoming = m.b.data + m.upcoming_size;
+    }
+  }
+
+  ProductLayout layout_;
+  Packer packer_;
+  int64_t panels_, block_depth_, block_columns_, block_rows_;
+  bool transposes_;  // Whether blocks of c are made in upright_, and then turned.
+  bool addend_per_row_;
+  Offsets upright_rows_, slot_of_item_;
+  Scratch room_, upright_, kept_;
 };
 
 }  // namespace kernels

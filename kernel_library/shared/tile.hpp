@@ -1,132 +1,138 @@
 // The heart of every matrix product: a tile of the result that stays in registers while the depth goes by.
 #pragma once
 
-#include "copy.hpp"
-#include "shape.hpp"
+#include "panels.hpp"
 
 namespace kernels {
 
-// Six rows take three quarters of the registers, 12 of 16 or 24 of 32, and leave the rest for the operands.
+// Six rows of a panel take three quarters of the registers, 12 of 16 or 24 of 32, and leave the rest for the operands.
 constexpr int kTileRows = 6;
-constexpr int kTileVectors = kRegisters / 8;
-constexpr int kPanelWidth = kTileVectors * kLanes;
 
+// Row i starts at data + offsets[i].
 template <class T>
-struct MatrixOf {
-  const T* data;
-  int64_t row_stride, column_stride;
+struct RowsOf {
+  T* data = nullptr;
+  const int32_t* offsets = nullptr;
 
-  const T& at(int64_t row, int64_t column) const { return data[row * row_stride + column * column_stride]; }
-  MatrixOf from(int64_t row, int64_t column) const { return {&at(row, column), row_stride, column_stride}; }
-  MatrixOf transposed() const { return {data, column_stride, row_stride}; }
-};
-using Matrix = MatrixOf<float>;
-
-template <class T>
-inline constexpr T kZero = 0;
-template <class T = float>
-inline constexpr MatrixOf<T> kZeros{&kZero<T>, 0, 0};
-
-// The right operand, cut into panels of kPanelWidth columns. Each is a dense [depth][kPanelWidth] array.
-struct Panels {
-  const float* data;
-  int64_t step;  // From one panel to the next.
-  int64_t depth, columns;
+  T* operator[](int64_t row) const { return data + offsets[row]; }
 };
 
-inline int64_t packed_size(int64_t depth, int64_t columns) { return depth * round_up(columns, kPanelWidth); }
+// c = alpha * a * b + beta * addend. Element (i, k) of `a` is a[i][steps[k]]: it is read where it lies, since its
+// elements are loaded one at a time anyway.
+struct Multiplication {
+  int64_t rows = 0;
+  RowsOf<const float> a;
+  const int32_t* steps = nullptr;
+  Panels b;
+  RowsOf<float> c;
+  RowsOf<const float> addend;  // May be absent, or c itself.
+  bool addend_per_row = false;
+  float alpha = 1, beta = 1;
+  // What the caller will need next. It is fetched at an even pace, while the arithmetic leaves the memory idle.
+  const float* upcoming = nullptr;
+  int64_t upcoming_size = 0;
+};
 
-// One of b's strides must be 1. The last panel's spare columns are multiplied too, but never stored.
-inline Panels pack(Matrix b, int64_t depth, int64_t columns, float* to) {
-  const int64_t whole = columns / kPanelWidth * kPanelWidth;
-  if (b.column_stride == 1) {
-    // A few rows at a time: reading goes along rows, and writing along panels.
-    constexpr int64_t kBand = 8;
-    for (int64_t band = 0; band < depth; band += kBand) {
-      const int64_t end = std::min(band + kBand, depth);
-      const auto copy_band = [=](int64_t column, auto lanes_from) {
-        for (int64_t k = band; k < end; ++k) {
-          unroll<kTileVectors>([&](int v) KERNELS_INLINE {
-            const float* from = b.data + k * b.row_stride + column + v * kLanes;
-            store(to + column * depth + k * kPanelWidth + v * kLanes, load(from, lanes_from(v * kLanes)));
-          });
-        }
-      };
-      for (int64_t column = 0; column < whole; column += kPanelWidth) copy_band(column, [](int) { return AllLanes{}; });
-      if (whole < columns) copy_band(whole, [=](int lane) { return static_cast<int>(columns - whole - lane); });
-    }
-  } else {
-    for (int64_t column = 0; column < columns; column += kPanelWidth) {
-      const int64_t width = std::min<int64_t>(kPanelWidth, columns - column);
-      transpose(&b.at(0, column), b.column_stride, width, depth, to + column * depth, kPanelWidth);
+struct Prefetcher {
+  uintptr_t address, step;
+
+  KERNELS_INLINE void advance() { __builtin_prefetch(reinterpret_cast<const void*>(address += step), 0, 2); }
+};
+
+// Finishes a tile that hangs over the result's last column.
+__attribute__((noinline)) inline void finish_edge(const Multiplication& m, int64_t row, int rows, int64_t column,
+                                                  const Floats* sums, int vectors) {
+  const int columns = m.b.columns - column;
+  for (int r = 0; r < rows; ++r, sums += vectors) {
+    float* c = m.c[row + r] + column;
+    const float* addend = m.addend.data ? m.addend[row + r] : nullptr;
+    for (int i = 0; i < columns; i += kLanes) {
+      Floats sum = sums[i / kLanes];
+      if (addend) sum += m.beta * (m.addend_per_row ? splat(*addend) : load(addend + column + i, columns - i));
+      store(c + i, sum, columns - i);
     }
   }
-  return {to, depth * kPanelWidth, depth, columns};
 }
 
-// c = start + a * b, for Rows rows and the first Vectors vectors of each of `count` panels.
+// Makes `count` tiles of Rows x Vectors, side by side. One that is wider than a panel reads several.
 template <int Rows, int Vectors>
-__attribute__((noinline)) void multiply_tiles(const Matrix& a, const Panels& b, int64_t count, const Matrix& start,
-                                              float* c, int64_t c_stride) {
-  // Too few sums would each wait for their own last step, so a small tile keeps several sets and adds them at the end.
-  constexpr int kSums = Rows * Vectors, kSets = kSums <= 2 ? 4 : kSums <= 6 ? 2 : 1;
-  const int64_t a_row = a.row_stride, a_step = a.column_stride, depth = b.depth;
-  for (int64_t panel = 0; panel < count; ++panel) {
-    Floats sums[kSets][Rows][Vectors] = {};
-    const auto for_each_sum = [](auto fn) KERNELS_INLINE {
-      unroll<kSums>([&](int i) KERNELS_INLINE { fn(i / Vectors, i % Vectors); });
-    };
-    const int64_t column = panel * kPanelWidth;
-    if (start.column_stride == 0) {
-      for_each_sum([&](int r, int v) KERNELS_INLINE { sums[0][r][v] = splat(start.data[r * start.row_stride]); });
-    } else {
-      for_each_sum([&](int r, int v) KERNELS_INLINE {
-        sums[0][r][v] = load(start.data + r * start.row_stride + column + v * kLanes);
-      });
+__attribute__((noinline)) void multiply_tiles(const Multiplication& m, int64_t row, int64_t column, int64_t count,
+                                              Prefetcher& prefetcher) {
+  const auto for_each_sum = [](auto fn) KERNELS_INLINE {
+#pragma GCC unroll 6
+    for (int r = 0; r < Rows; ++r) {
+#pragma GCC unroll 8
+      for (int v = 0; v < Vectors; ++v) fn(r, v);
     }
-    const float *left = a.data, *right = b.data + panel * b.step;
-    // Where the left operand is dense, this walks through the next tile of rows at the pace of the present one.
-    const float* ahead = left + kTileRows * a_row;
-    const auto step = [&](int set) KERNELS_INLINE {
+  };
+  const float* left[Rows];
+  for (int r = 0; r < Rows; ++r) left[r] = m.a[row + r];
+  const int64_t panel_step = m.b.depth * kPanelWidth;
+  Prefetcher ahead = prefetcher;
+  for (; count > 0; --count, column += Vectors * kLanes) {
+    Floats sums[Rows][Vectors];
+    for_each_sum([&](int r, int v) KERNELS_INLINE { sums[r][v] = Floats{}; });
+    const float* right = m.b.data + column * m.b.depth;
+    for (const int32_t *step = m.steps, *end = step + m.b.depth; step != end; ++step, right += kPanelWidth) {
+      const int64_t k = *step;
       for_each_sum([&](int r, int v) KERNELS_INLINE {
-        sums[set][r][v] = mul_add(splat(left[r * a_row]), load(right + v * kLanes), sums[set][r][v]);
+        const Floats factors = load(right + v / kPanelVectors * panel_step + v % kPanelVectors * kLanes);
+        sums[r][v] = mul_add(splat(left[r][k]), factors, sums[r][v]);
       });
-      if constexpr (Rows == kTileRows) __builtin_prefetch(ahead += kTileRows);
-      left += a_step;
-      right += kPanelWidth;
+      if constexpr (Rows > 1) ahead.advance();
+    }
+    if (m.alpha != 1) for_each_sum([&](int r, int v) KERNELS_INLINE { sums[r][v] *= m.alpha; });
+    if (Vectors <= kPanelVectors && column + Vectors * kLanes > m.b.columns) {
+      Floats edge[Rows * Vectors];
+      for_each_sum([&](int r, int v) KERNELS_INLINE { edge[r * Vectors + v] = sums[r][v]; });
+      finish_edge(m, row, Rows, column, edge, Vectors);
+      break;
+    }
+    const auto add = [&](auto term) KERNELS_INLINE {
+      for_each_sum([&](int r, int v) KERNELS_INLINE { sums[r][v] = mul_add(splat(m.beta), term(r, v), sums[r][v]); });
     };
-    for (int64_t k = depth / kSets; k > 0; --k) unroll<kSets>(step);
-    for (int64_t k = depth % kSets; k > 0; --k) step(0);
-    for_each_sum([&](int r, int v) KERNELS_INLINE {
-      for (int set = 1; set < kSets; ++set) sums[0][r][v] += sums[set][r][v];
-      store(c + r * c_stride + column + v * kLanes, sums[0][r][v]);
-    });
+    if (m.addend.data && m.addend_per_row) {
+      add([&](int r, int) KERNELS_INLINE { return splat(*m.addend[row + r]); });
+    } else if (m.addend.data) {
+      add([&](int r, int v) KERNELS_INLINE { return load(m.addend[row + r] + column + v * kLanes); });
+    }
+    for_each_sum([&](int r, int v) KERNELS_INLINE { store(m.c[row + r] + column + v * kLanes, sums[r][v]); });
   }
+  prefetcher = ahead;
 }
 
-// c = start + a * b. `start` has a column stride of 0 or 1, and may be c itself. The left operand is read where it
-// lies: its elements are loaded one at a time anyway, and six rows of it stay in the first-level cache.
-inline void multiply(int64_t rows, Matrix a, const Panels& b, Matrix start, float* c, int64_t c_stride) {
-  constexpr int kFull = kTileVectors, kHalf = kTileVectors / 2;
-  static constexpr decltype(&multiply_tiles<1, 1>) kTiles[kTileRows][2] = {
-      {multiply_tiles<1, kHalf>, multiply_tiles<1, kFull>}, {multiply_tiles<2, kHalf>, multiply_tiles<2, kFull>},
-      {multiply_tiles<3, kHalf>, multiply_tiles<3, kFull>}, {multiply_tiles<4, kHalf>, multiply_tiles<4, kFull>},
-      {multiply_tiles<5, kHalf>, multiply_tiles<5, kFull>}, {multiply_tiles<6, kHalf>, multiply_tiles<6, kFull>}};
-  const int64_t whole = b.columns / kPanelWidth, done = whole * kPanelWidth, rest = b.columns - done;
-  const Panels last{b.data + whole * b.step, b.step, b.depth, rest};
-  alignas(64) float edge[kTileRows * kPanelWidth];  // The last panel's tile is made here, where it may be too wide.
-  for (int64_t row = 0; row < rows; row += kTileRows) {
-    const int height = std::min<int64_t>(kTileRows, rows - row);
-    const Matrix left = a.from(row, 0);
-    kTiles[height - 1][1](left, b, whole, start.from(row, 0), c + row * c_stride, c_stride);
-    if (rest == 0) continue;
-    Matrix edge_start = start.from(row, done);
-    if (start.column_stride != 0) {
-      for (int r = 0; r < height; ++r) pack(edge_start.from(r, 0), 1, rest, edge + r * kPanelWidth);
-      edge_start = {edge, kPanelWidth, 1};
-    }
-    kTiles[height - 1][rest > kHalf * kLanes](left, last, 1, edge_start, edge, kPanelWidth);
-    for (int r = 0; r < height; ++r) copy_row(edge + r * kPanelWidth, 1, rest, c + (row + r) * c_stride + done);
+// Covers all the columns with tiles of one height.
+template <int Rows>
+void multiply_band(const Multiplication& m, int64_t row, Prefetcher& prefetcher) {
+  int64_t column = 0;
+  if constexpr (Rows <= kTileRows / 2) {
+    // With fewer than eight sums each would wait for its own last step, so a low tile is made wider.
+    constexpr int kWide = Rows == 1 ? 8 : 2 * kPanelVectors;
+    const int64_t count = m.b.columns / (kWide * kLanes);
+    if (count > 0) multiply_tiles<Rows, kWide>(m, row, 0, count, prefetcher);
+    column = count * kWide * kLanes;
+  }
+  const int64_t count = (m.b.columns - column + kPanelWidth / 2 - 1) / kPanelWidth;
+  if (count > 0) multiply_tiles<Rows, kPanelVectors>(m, row, column, count, prefetcher);
+  column += count * kPanelWidth;
+  if (column < m.b.columns) multiply_tiles<Rows, kPanelVectors / 2>(m, row, column, 1, prefetcher);
+}
+
+__attribute__((noinline)) inline void multiply(const Multiplication& m) {
+  static constexpr decltype(&multiply_band<1>) kBands[kTileRows] = {
+      multiply_band<1>, multiply_band<2>, multiply_band<3>, multiply_band<4>, multiply_band<5>, multiply_band<6>};
+  const int64_t bands = divide_up(m.rows, kTileRows), steps = bands * divide_up(m.b.columns, kPanelWidth) * m.b.depth;
+  Prefetcher prefetcher{reinterpret_cast<uintptr_t>(m.b.data), 0};
+  if (m.upcoming && steps > 0) {
+    const uintptr_t pace = divide_up(m.upcoming_size * sizeof(float), steps);
+    prefetcher = {reinterpret_cast<uintptr_t>(m.upcoming), std::min<uintptr_t>(pace, 64)};
+  }
+  // Rows are shared evenly: 25 make five bands of five, where four of six would leave a slow band of one.
+  const int64_t low = m.rows / std::max<int64_t>(bands, 1), higher = m.rows - low * bands;
+  for (int64_t band = 0, row = 0; band < bands; ++band) {
+    const int64_t height = low + (band < higher);
+    kBands[height - 1](m, row, prefetcher);
+    row += height;
   }
 }
 

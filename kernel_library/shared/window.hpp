@@ -7,7 +7,7 @@ namespace kernels {
 
 // Tap t of position p reads element p * stride + t * dilation - pad of the image.
 struct WindowAxis {
-  int64_t image, positions, taps, stride, dilation, pad;
+  int64_t image, positions, taps, stride, dilation, pad, far_pad;
 
   // From the first element read to the last, with padding.
   int64_t reach() const { return (positions - 1) * stride + (taps - 1) * dilation + 1; }
@@ -40,24 +40,34 @@ KERNELS_SETUP inline Window read_window(const mkb::Op& op, const Shape& image, c
       auto_pad == "SAME_UPPER" || auto_pad == "SAME_LOWER" || !op.attr<Shape>("output_shape", {}).empty();
   Window window;
   for (size_t i = 0; i < rank; ++i) {
-    WindowAxis axis{image[i], positions[i], taps[i], strides[i], dilations[i], auto_pad == "VALID" ? 0 : pads[i]};
+    WindowAxis axis{image[i], positions[i], taps[i], strides[i], dilations[i], pads[i], pads[rank + i]};
+    if (auto_pad == "VALID") axis.pad = axis.far_pad = 0;
     require(axis.positions > 0 && axis.taps > 0 && axis.stride > 0 && axis.dilation > 0,
             "extents, strides and dilations must be positive");
     require(axis.pad >= 0, "pads must not be negative");
     if (centred) {
       const int64_t total = std::max<int64_t>(axis.reach() + extra[i] - axis.image, 0);
       axis.pad = auto_pad == "SAME_UPPER" ? total / 2 : total - total / 2;
+      axis.far_pad = total - axis.pad;
     }
     window.push_back(axis);
   }
   return window;
 }
 
-// Whether each position reads just the element under it.
-inline bool is_pointwise(const Window& window) {
-  return std::all_of(window.begin(), window.end(), [](const WindowAxis& axis) {
-    return axis.taps == 1 && axis.stride == 1 && axis.pad == 0 && axis.positions == axis.image;
-  });
+constexpr int32_t kPadding = -1;
+
+// The element of the image that a tap of a position reads, or kPadding. All three count over the first `rank` axes.
+KERNELS_SETUP inline int64_t locate(const Window& window, size_t rank, int64_t position, int64_t tap) {
+  int64_t element = 0, pitch = 1;
+  while (rank-- > 0) {
+    const WindowAxis& axis = window[rank];
+    const int64_t place = position % axis.positions * axis.stride + tap % axis.taps * axis.dilation - axis.pad;
+    if (place < 0 || place >= axis.image) return kPadding;
+    element += place * pitch;
+    position /= axis.positions, tap /= axis.taps, pitch *= axis.image;
+  }
+  return element;
 }
 
 }  // namespace kernels
