@@ -1,8 +1,8 @@
 operator: STFT
 tasks:
-  - id: whisper_length
+  - id: mixed_radices
     attributes: {onesided: 1}
-    inputs: {signal: [2, 1400, 1], frame_step: {data: 160}, window: [400]}
+    inputs: {signal: [2, 300, 1], frame_step: {data: 16}, window: [60]}
   - id: odd_length_without_a_window
     attributes: {onesided: 1}
     inputs: {signal: [1, 90, 1], frame_step: {data: 5}, frame_length: {data: 21}}

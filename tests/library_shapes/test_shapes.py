@@ -22,7 +22,7 @@ def test_a_kernel_is_correct_with_one_thread_and_with_three(path):
     built = BuildStage(allow_unsandboxed=False).build(tasks[0], library_kernel(path.stem), device.device)
     alone = built.model_copy(update={"conversion": Conversion()})
 
-    plans = [Plan(task, choose_seed(None), threads, 60, checks_only=True) for task in tasks for threads in (1, 3)]
+    plans = [Plan(task, choose_seed(None), threads, 60, budget_ns=0) for task in tasks for threads in (1, 3)]
     results = [device.evaluate(plan, alone) for plan in plans]
 
     assert [f"{result.task}: {result.message} (seed {result.seed})" for result in results if not result.correct] == []
