@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Protocol, cast, get_args
 
+from mkb.compiler.against_mnn import Mnn
 from mkb.compiler.build import Build, Builder
 from mkb.compiler.ndk import find_ndk
 from mkb.compiler.runtime import build_emulator_tools, build_sandbox
@@ -19,9 +20,13 @@ from mkb.judge.findings import Findings
 from mkb.judge.verdict import judge
 from mkb.kernel import Form, Kernel
 from mkb.mnn import wheel
+from mkb.mnn.adapter import adapt
+from mkb.mnn.assignment import assign, encode_assignments
 from mkb.mnn.convert import Conversion, convert, dump_json
+from mkb.mnn.headers import INCLUDE_FOLDERS, framework_headers
 from mkb.mnn.nodes import mnn_nodes
-from mkb.mnn.releases import android_library
+from mkb.mnn.placement import Placement, place
+from mkb.mnn.releases import android_libraries, android_library
 from mkb.targets import emulator
 from mkb.targets.cpu import host_device
 from mkb.targets.device import QEMU, Binary, Device
@@ -78,30 +83,44 @@ class BuildStage:
             self._sandbox.require()
         self._builders = {host_device().platform: Builder(toolchain, self._sandbox)}
 
-    def compiler(self, platform: str) -> str:
-        """Raises MkbError if something is missing to build for that platform."""
-        return str(self._builder(platform).toolchain)
+    def compiler(self, platform: str, form: Form = "portable") -> str:
+        """Raises MkbError if something is missing to build that form for that platform."""
+        return str(self._builder(platform, form).toolchain)
 
     def build(self, task: Task, kernel: Kernel, device: Device, form: Form = "portable") -> Built:
-        build = self._builder(device.platform).build(kernel, device)
+        build = self._builder(device.platform, form).build(_as_compiled(kernel, form), device)
+        if build.binary and form == "mnn":
+            assignments = encode_assignments(assign(task, self._sandbox, adapted=kernel.form == "portable"))
+            build = build.model_copy(update={"binary": build.binary.model_copy(update={"assignments": assignments})})
         has_baseline = build.binary and device.platform != QEMU
-        return self._built(kernel, device, build, self.convert(task) if has_baseline else Conversion())
+        return self._built(kernel, device, build, self.convert(task) if has_baseline else Conversion(), form)
 
     def convert(self, task: Task) -> Conversion:
         return convert(task, self._sandbox)
 
-    def examine(self, task: Task, kernel: Kernel, device: Device, *, correct: bool) -> tuple[Findings, Built | None]:
+    def place(self, task: Task) -> Placement:
+        return place(task, self._sandbox)
+
+    def examine(
+        self, task: Task, kernel: Kernel, device: Device, *, correct: bool, form: Form = "portable"
+    ) -> tuple[Findings, Built | None]:
         """What can be found without the device and, of a kernel that failed, a sanitized build to run there."""
-        builder = self._builder(device.platform)
+        builder = self._builder(device.platform, form)
         if correct:
-            return Findings(remarks=builder.remarks(kernel, device)), None
+            remarks = builder.remarks(_as_compiled(kernel, form), device)
+            return Findings(remarks=tuple(remark for remark in remarks if remark.file in kernel.files)), None
         model = self.convert(task).model
         dump = model and dump_json(model, self._sandbox)
         binary = builder.build_sanitized(kernel, device)
-        sanitized = self._built(kernel, device, Build(binary=binary, diagnostics=()), Conversion()) if binary else None
+        sanitized = (
+            self._built(kernel, device, Build(binary=binary, diagnostics=()), Conversion(), form) if binary else None
+        )
         return Findings(mnn_nodes=mnn_nodes(dump) if dump else ()), sanitized
 
-    def _builder(self, platform: str) -> Builder:
+    def _builder(self, platform: str, form: Form) -> Builder:
+        if form == "mnn":
+            against = _mnn_for(platform)
+            return replace(self._builder(platform, "portable"), against=against)
         if platform not in self._builders:
             self._builders[platform] = (
                 Builder(find_ndk(), self._sandbox, mnn=android_library())
@@ -110,14 +129,28 @@ class BuildStage:
             )
         return self._builders[platform]
 
-    def _built(self, kernel: Kernel, device: Device, build: Build, conversion: Conversion) -> Built:
+    def _built(self, kernel: Kernel, device: Device, build: Build, conversion: Conversion, form: Form) -> Built:
         return Built(
             kernel_hash=kernel.hash,
             files=tuple(kernel.files),
             compiler=self.compiler(device.platform),
             build=build,
             conversion=conversion,
+            form=form,
         )
+
+
+def _mnn_for(platform: str) -> Mnn:
+    if platform == QEMU:
+        raise MkbError("bad_option", f"the mnn form needs MNN, which {QEMU} lacks; use the host or a phone")
+    headers = framework_headers()
+    on_android = platform == "android"
+    libraries = {path.name: path for path in android_libraries()} if on_android else {"libMNN.so": wheel.engine()}
+    return Mnn(headers, INCLUDE_FOLDERS, libraries)
+
+
+def _as_compiled(kernel: Kernel, form: Form) -> Kernel:
+    return adapt(kernel) if form == "mnn" and kernel.form == "portable" else kernel
 
 
 class DeviceStage:
@@ -146,7 +179,7 @@ def _open(target: str, required: Guard) -> tuple[str, Device, Runner]:
     """A target's full name, its device, and what runs binaries there."""
     if target == "host":
         wheel.check_installed()
-        return target, host_device(), Host(required, wheel.baseline_loader())
+        return target, host_device(), Host(required, wheel.baseline_loader(), wheel.engine())
     if target == QEMU:
         qemu, toolchain = emulator.find_qemu(), find_toolchain()
         sandbox = build_sandbox(toolchain)
@@ -224,27 +257,31 @@ def system_faults() -> Iterator[None]:
 
 
 class LocalEvaluator:
-    """Evaluates kernels here or on an attached phone. Several threads may share one; their evaluations take turns."""
+    """Evaluates kernels here or on an attached phone. Several threads may share one; their evaluations take turns.
+
+    With no `form`, each kernel is judged in the form that its source shows, and `conditions` is the portable form's.
+    """
 
     def __init__(
         self,
         *,
         target: str = "host",
-        form: str = "portable",
+        form: str | None = None,
         threads: int = 1,
         timeout: float = 10,
         allow_unsandboxed: bool = False,
     ) -> None:
         check_options(form, threads, timeout)
         self._threads, self._timeout = threads, timeout
+        self._form = None if form is None else known_form(form)
         self._device_stage = DeviceStage(target, allow_unsandboxed=allow_unsandboxed)
         self._build_stage = BuildStage(allow_unsandboxed=allow_unsandboxed)
-        self._compiler = self._build_stage.compiler(self.device.platform)
+        self._compiler = self._build_stage.compiler(self.device.platform, self._form or "portable")
         self._turn = threading.Lock()  # A compiler at work would disturb a timing.
 
     @property
     def conditions(self) -> Conditions:
-        return conditions_of(self.device, self._threads, self._compiler)
+        return conditions_of(self.device, self._threads, self._compiler, self._form or "portable")
 
     @property
     def device(self) -> Device:
@@ -254,12 +291,15 @@ class LocalEvaluator:
         """Passing an earlier evaluation's `seed` repeats its inputs."""
         plan = Plan(task, choose_seed(seed), self._threads, self._timeout)
         with self._turn, system_faults():
-            return self._device_stage.evaluate(plan, self._build_stage.build(task, kernel, self.device))
+            built = self._build_stage.build(task, kernel, self.device, self._form or kernel.form)
+            return self._device_stage.evaluate(plan, built)
 
     def examine(self, task: Task, kernel: Kernel, evaluation: Evaluation) -> Findings:
         if not worth_examining(evaluation):
             return Findings()
         plan = Plan(task, evaluation.seed, self._threads, self._timeout)
         with self._turn, system_faults():
-            findings, sanitized = self._build_stage.examine(task, kernel, self.device, correct=evaluation.correct)
+            findings, sanitized = self._build_stage.examine(
+                task, kernel, self.device, correct=evaluation.correct, form=evaluation.conditions.form
+            )
             return self._device_stage.examine(plan, sanitized, findings) if sanitized else findings

@@ -64,7 +64,7 @@ def run(
         int | None, typer.Option(min=1, max=64, help="Tasks in progress at once. [default: 4 with a model, else 1]")
     ] = None,
     target: options.Target = "host",
-    form: options.Form = "portable",
+    form: options.Form = None,
     threads: options.Threads = 1,
     timeout: options.Timeout = 10,
     allow_unsandboxed: options.AllowUnsandboxed = False,
@@ -78,6 +78,7 @@ def run(
     from mkb.runs.folder import RunFolder
     from mkb.runs.records import Manifest, Settings
     from mkb.solvers.choose import choose_solver
+    from mkb.solvers.folder import form_of_folders, sample_folders
     from mkb.solvers.replay import as_recorded, recording_of
     from mkb.solvers.run import Run
     from mkb.tasks import catalog
@@ -86,7 +87,11 @@ def run(
     if more_tasks and not tasks:
         raise MkbError("usage", f"unexpected argument '{more_tasks[0]}'; name tasks after --tasks")
     given = {name: value for name, value in context.params.items() if name in Settings.model_fields}
-    settings = Settings(**given | {"jobs": jobs or (4 if solver in ("oneshot", "moka") else 1)})
+    settings = Settings(
+        **given | {"jobs": jobs or (4 if solver in ("oneshot", "moka") else 1), "form": form or "portable"}
+    )
+    if form is None:
+        settings = settings.model_copy(update={"form": form_of_folders(sample_folders(settings))})
     typed = [name for name in given if (source := context.get_parameter_source(name)) and source.name != "DEFAULT"]
     settings = as_recorded(settings, typed)
     recording = recording_of(coder_model or model)
@@ -103,7 +108,7 @@ def run(
         else:
             make_solver = choose_solver(settings)
             evaluator = LocalEvaluator(
-                target=target, form=form, threads=threads, timeout=timeout, allow_unsandboxed=allow_unsandboxed
+                target=target, form=settings.form, threads=threads, timeout=timeout, allow_unsandboxed=allow_unsandboxed
             )
             with folder.start(Manifest.of(settings, evaluator.conditions, chosen)), _progress(len(chosen)) as advance:
                 Run(folder, settings, make_solver, evaluator).solve_all(chosen, advance)

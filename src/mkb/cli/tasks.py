@@ -35,19 +35,27 @@ def list_tasks(
 
 @app.command()
 def show(task: options.TaskName, json: options.Json = False) -> None:
-    """Show a task's attributes, inputs and outputs, as a kernel sees them."""
+    """Show a task's attributes, inputs and outputs as a kernel sees them, and its kind in the mnn form."""
+    from mkb.pipeline import BuildStage
     from mkb.tasks.lookup import load_task
     from mkb.tasks.task import Constant
 
     loaded = load_task(task)
+    try:
+        placement, problem = BuildStage(allow_unsandboxed=True).place(loaded), None
+    except MkbError as error:  # Such as no compiler, which the rest does without.
+        placement, problem = None, f"unknown: {error.message}"
     if not json:
-        print(plain(loaded.describe()))
+        print(plain(f"{loaded.describe()}\nIn the mnn form: {placement or problem}"))
+        for node in placement.graph if placement and not placement.custom else ():
+            print(plain(f"  {node}"))
         return
     case = loaded.case.model_dump(mode="json", exclude={"onnx": True, "inputs": {"__all__": {"data", "origin"}}})
     for entry, tensor in zip(case["inputs"], loaded.case.inputs, strict=True):
         if entry:
             entry["constant"] = isinstance(tensor, Constant)
-    print_json(loaded.model_dump(mode="json", exclude={"case", "other_cases"}) | {"hash": loaded.hash} | case)
+    more = {"hash": loaded.hash, "mnn": placement and placement.model_dump(mode="json")}
+    print_json(loaded.model_dump(mode="json", exclude={"case", "other_cases"}) | more | case)
 
 
 app.command("import")(task_files.import_tasks)

@@ -3,11 +3,11 @@
 import re
 import shutil
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from mkb.compiler import ndk, remarks, runtime
-from mkb.compiler.diagnostics import ENTRY_POINT, Diagnostic, parse_diagnostics
+from mkb.compiler import against_mnn, ndk, remarks, runtime
+from mkb.compiler.diagnostics import Diagnostic, parse_diagnostics
 from mkb.compiler.toolchain import Toolchain
 from mkb.errors import Fault, MkbError
 from mkb.frozen import Frozen
@@ -18,8 +18,8 @@ from mkb.targets.sandbox import Finished, Limits, Sandbox
 
 LIMITS = Limits(seconds=60, memory_bytes=2 << 30, file_bytes=64 << 20)
 
-# A missing function, or a missing MKB_KERNEL, is then an error of the build and not a crash on the target.
-_STRICT_LINK = ["-s", "-Wl,--no-undefined", f"-Wl,--defsym=mkb_required={ENTRY_POINT}"]
+# A missing function, or one that MNN hides, is then an error of the build and not a crash on the target.
+_STRICT_LINK = ["-s", "-Wl,--no-undefined"]
 # Without inlining, each frame of a report is one line of source.
 _TRACEABLE = ["-O1", "-fno-inline", "-fno-optimize-sibling-calls", "-g2", "-gdwarf-4", "-D_GLIBCXX_ASSERTIONS"]
 IDLE_KERNEL = Kernel.from_source("struct K : mkb::Kernel { void run(const mkb::Op&) override {} }; MKB_KERNEL(K)")
@@ -37,6 +37,7 @@ class Builder:
     sandbox: Sandbox
     limits: Limits = LIMITS
     mnn: Path | None = None  # libMNN.so, for a phone.
+    against: against_mnn.Mnn | None = None  # For the mnn form.
 
     def build(self, kernel: Kernel, device: Device) -> Build:
         finished, library = self._compile_as_judged(kernel, device)
@@ -54,7 +55,8 @@ class Builder:
 
     def build_sanitized(self, kernel: Kernel, device: Device) -> Binary | None:
         """None where it cannot be had, as when the compiler was installed without its sanitizers."""
-        if device.platform != device.arch:  # The sanitizer does not fit in an emulator's sandbox, or a phone's.
+        # The sanitizer does not fit in an emulator's sandbox, a phone's, or the process that MNN's wheel needs.
+        if device.platform != device.arch or self.against:
             return None
         try:
             runner = runtime.build_sanitized_runner(self.toolchain)
@@ -64,7 +66,7 @@ class Builder:
         flags = [*runtime.kernel_flags(device), *runtime.SANITIZE, *_TRACEABLE, f"-I{header.parents[1]}"]
         if self.toolchain.family == "gcc":  # Otherwise its checks move to the function's end, away from their lines.
             flags.append("--param=asan-instrumentation-with-call-threshold=0")
-        _, library = self._compile(kernel, header.parents[1], [*flags, "-include", str(header)])
+        _, library = self._compile(kernel, runtime.Setting([*flags, "-include", str(header)], [], [header.parents[1]]))
         return self._binary(library, device, runner) if library else None
 
     def remarks(self, kernel: Kernel, device: Device) -> tuple[remarks.Remark, ...]:
@@ -74,31 +76,37 @@ class Builder:
     def _compile_as_judged(
         self, kernel: Kernel, device: Device, extra: Sequence[str] = ()
     ) -> tuple[Finished, bytes | None]:
-        headers, flags = runtime.precompile_header(self.toolchain, device)
-        return self._compile(kernel, headers, [*flags, *extra, *_STRICT_LINK])
+        setting = (
+            against_mnn.setting(self.toolchain, device, self.against)
+            if self.against
+            else runtime.portable_setting(self.toolchain, device)
+        )
+        return self._compile(kernel, replace(setting, flags=[*setting.flags, *extra, *_STRICT_LINK]))
 
-    def _compile(self, kernel: Kernel, headers: Path, flags: Sequence[str]) -> tuple[Finished, bytes | None]:
+    def _compile(self, kernel: Kernel, setting: runtime.Setting) -> tuple[Finished, bytes | None]:
         most_errors = "-fmax-errors=20" if self.toolchain.family == "gcc" else "-ferror-limit=20"
         with scratch() as folder:
-            for name, text in kernel.files.items():
+            forwarding = against_mnn.forwarding_headers(kernel) if self.against else {}
+            for name, text in {**forwarding, **kernel.files}.items():
                 (folder / name).parent.mkdir(parents=True, exist_ok=True)
                 (folder / name).write_bytes(text.encode())
             finished = self.sandbox.run(
                 [
                     *self.toolchain.command,
-                    *flags,
+                    *setting.flags,
                     most_errors,
                     "-iquote",
                     ".",
                     "-shared",
                     *self.toolchain.link_flags,
                     *kernel.sources,
+                    *setting.link_flags,
                     "-o",
                     "kernel.so",
                 ],
                 folder=folder,
                 limits=self.limits,
-                readable=[headers, *self.toolchain.folders],
+                readable=[*setting.readable, *self.toolchain.folders],
                 environment=self.toolchain.environment,
             )
             if not finished.ok and shutil.disk_usage(folder).free < self.limits.file_bytes:
@@ -110,6 +118,9 @@ class Builder:
     def _binary(self, library: bytes, device: Device, runner: Path | None = None) -> Binary:
         programs = runtime.build_programs(self.toolchain, device, self.mnn)
         companions = [programs / "baseline", self.mnn, ndk.cxx_library(self.toolchain)] if self.mnn else []
+        if self.against:
+            runner = against_mnn.build_host(self.toolchain, self.against)
+            companions += self.against.libraries.values() if self.mnn else ()
         return Binary(
             kernel=library,
             supervisor=(programs / "supervisor").read_bytes(),

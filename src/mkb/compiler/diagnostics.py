@@ -93,6 +93,6 @@ def _first_in(places: Iterable[re.Match[str]], files: Collection[str]) -> re.Mat
 
 
 def _name(place: re.Match[str]) -> str:
-    """Our header goes by the name that kernels include it by, not by its place in the cache."""
-    name = posixpath.normpath(place["file"])
+    """Our header and MNN's go by the names that kernels know them by, not by their places in the cache."""
+    name = re.sub(r".*/cache/(?:mnn-headers|header)/\w+/", "", posixpath.normpath(place["file"]))
     return "mkb/kernel.hpp" if name.endswith("/mkb/kernel.hpp") else name

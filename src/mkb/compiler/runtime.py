@@ -2,11 +2,13 @@
 
 import shutil
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from mkb.compiler.diagnostics import ENTRY_POINT
 from mkb.compiler.toolchain import Toolchain, cpu_flags
 from mkb.errors import MkbError
 from mkb.frozen import digest
@@ -19,11 +21,20 @@ KERNEL_HEADER = NATIVE / "include/mkb/kernel.hpp"
 SANITIZE = ["-fsanitize=address", "-fno-omit-frame-pointer"]
 
 # A kernel can open no library, so the runner brings those that it may need.
-_LOADER = ["-Wl,--no-as-needed", "-ldl", "-lm"]
-_RUNNER = ["worker/runner.cpp", "-O2", "-pthread", *_LOADER]
+LOADER = ["-Wl,--no-as-needed", "-ldl", "-lm"]
+_RUNNER = ["worker/runner.cpp", "-O2", "-pthread", *LOADER]
 _SUPERVISOR = ["supervisor/supervisor.cpp", "-O3", "-ffp-contract=off"]
 # MNN's wheel is built with libstdc++'s older std::string.
 _BASELINE = ["baseline/baseline.cpp", "-O2", "-shared", "-fPIC", "-D_GLIBCXX_USE_CXX11_ABI=0"]
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What a kernel of one form is compiled with."""
+
+    flags: Sequence[str]
+    link_flags: Sequence[str]
+    readable: Sequence[Path]
 
 
 def kernel_flags(device: Device) -> list[str]:
@@ -41,58 +52,68 @@ def kernel_flags(device: Device) -> list[str]:
 
 
 def build_sandbox(toolchain: Toolchain) -> Sandbox:
-    return Sandbox(_programs(toolchain, {"confine": ["sandbox/confine.cpp", "-O0"]}) / "confine")
+    return Sandbox(build(toolchain, {"confine": ["sandbox/confine.cpp", "-O0"]}) / "confine")
 
 
 def build_programs(toolchain: Toolchain, device: Device, mnn: Path | None = None) -> Path:
     """A folder with the supervisor, the kernel's runner and MNN's. `mnn` is the library, where it is not the wheel."""
     recipes = {"supervisor": [*_SUPERVISOR, *cpu_flags(device)], "runner": _RUNNER, "baseline.so": _BASELINE}
     if mnn:
-        recipes["baseline"] = ["baseline/main.cpp", "-O2", *_LOADER]
+        recipes["baseline"] = ["baseline/main.cpp", "-O2", *LOADER]
         recipes["baseline.so"] = [*_BASELINE, "-Wl,--no-as-needed", f"-L{mnn.parent}", "-lMNN"]
         # Workers have no environment, so they find their libraries beside them.
         recipes = {name: [*recipe, "-Wl,-rpath,$ORIGIN"] for name, recipe in recipes.items()}
-    return _programs(toolchain, recipes)
+    return build(toolchain, recipes)
 
 
 def build_emulator_tools(toolchain: Toolchain) -> Path:
     """A folder with what runs outside an emulator: the supervisor, and the launcher that confines it."""
-    return _programs(toolchain, {"supervisor": _SUPERVISOR, "emulate": ["sandbox/emulate.cpp", "-O0"]})
+    return build(toolchain, {"supervisor": _SUPERVISOR, "emulate": ["sandbox/emulate.cpp", "-O0"]})
 
 
 def build_sanitized_runner(toolchain: Toolchain) -> Path:
-    return _programs(toolchain, {"runner": [*_RUNNER, *SANITIZE, "-O0", "-DMKB_SANITIZE"]}) / "runner"
+    return build(toolchain, {"runner": [*_RUNNER, *SANITIZE, "-O0", "-DMKB_SANITIZE"]}) / "runner"
 
 
-def precompile_header(toolchain: Toolchain, device: Device) -> tuple[Path, list[str]]:
-    """A folder with the kernel header and its precompiled form, and the flags that use them."""
-    flags = kernel_flags(device)
-    precompiled = "mkb/kernel.hpp" + (".gch" if toolchain.family == "gcc" else ".pch")
+def portable_setting(toolchain: Toolchain, device: Device) -> Setting:
+    def copy_headers(folder: Path) -> None:
+        shutil.copytree(KERNEL_HEADER.parent, folder / "mkb", copy_function=shutil.copyfile)
+
+    headers, flags = precompile(toolchain, "mkb/kernel.hpp", copy_headers, kernel_flags(device))
+    # A missing MKB_KERNEL is then an error of the build, and not a crash on the target.
+    return Setting(flags, [f"-Wl,--defsym=mkb_required={ENTRY_POINT}"], [headers])
+
+
+def precompile(
+    toolchain: Toolchain, header: str, copy_headers: Callable[[Path], None], flags: Sequence[str]
+) -> tuple[Path, list[str]]:
+    """A folder with headers of ours and the precompiled form of one, and the flags that use them."""
+    precompiled = header + (".gch" if toolchain.family == "gcc" else ".pch")
 
     def make(folder: Path) -> None:
-        shutil.copytree(KERNEL_HEADER.parent, folder / "mkb", copy_function=shutil.copyfile)
-        _compile(toolchain, [*flags, "-x", "c++-header", folder / "mkb/kernel.hpp", "-o", folder / precompiled])
+        copy_headers(folder)
+        _compile(toolchain, [*flags, f"-I{folder}", "-x", "c++-header", folder / header, "-o", folder / precompiled])
 
     # clang refuses a precompiled header once an upgrade has touched a system header in it.
     system = str(Path("/usr/include").stat().st_mtime_ns) if Path("/usr/include").exists() else ""
-    folder = cached("header", digest(toolchain.identity, system, KERNEL_HEADER.read_bytes(), *flags), make)
+    folder = cached("header", digest(toolchain.identity, system, header, _sources_digest(), *flags), make)
     use = (
-        ["-include", f"{folder}/mkb/kernel.hpp"]
-        if toolchain.family == "gcc"
-        else ["-include-pch", f"{folder}/{precompiled}"]
+        ["-include", f"{folder}/{header}"] if toolchain.family == "gcc" else ["-include-pch", f"{folder}/{precompiled}"]
     )
     return folder, [*flags, f"-I{folder}", *use]
 
 
-def _programs(toolchain: Toolchain, recipes: Mapping[str, Sequence[str]]) -> Path:
+def build(toolchain: Toolchain, recipes: Mapping[str, Sequence[str]]) -> Path:
+    """A folder with a program for each recipe: a source under native/, then flags."""
+
     def make(folder: Path) -> None:
-        def build(name: str) -> None:
+        def build_one(name: str) -> None:
             source, *flags = *recipes[name], *toolchain.link_flags
             includes = [f"-I{NATIVE}", f"-I{NATIVE}/include"]
             _compile(toolchain, ["-std=c++17", "-s", *includes, NATIVE / source, *flags, "-o", folder / name])
 
         with ThreadPoolExecutor() as pool:
-            list(pool.map(build, recipes))
+            list(pool.map(build_one, recipes))
 
     return cached("programs", digest(toolchain.identity, _sources_digest(), repr(recipes)), make)
 

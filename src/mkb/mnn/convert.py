@@ -1,4 +1,4 @@
-"""Converts a task for MNN, once for each content."""
+"""Converts a task or a model for MNN, once for each content."""
 
 import re
 from collections.abc import Sequence
@@ -26,7 +26,12 @@ class Conversion(Frozen):
 
 
 def convert(task: Task, sandbox: Sandbox) -> Conversion:
-    folder = _converted(for_converter(task.onnx), _TO_MNN, sandbox)
+    return convert_model(for_converter(task.onnx), sandbox)
+
+
+def convert_model(model: bytes, sandbox: Sandbox, *, custom_nodes: bool = False) -> Conversion:
+    """Any ONNX model, as it is. With `custom_nodes`, an operator that MNN does not know stays, as an Extra."""
+    folder = _converted(model, [*_TO_MNN, "--allowCustomOp"] if custom_nodes else _TO_MNN, sandbox)
     # The converter exits 0 on failure, so look for its output.
     if (folder / "output").exists():
         return Conversion(model=(folder / "output").read_bytes())

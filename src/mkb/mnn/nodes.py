@@ -38,7 +38,7 @@ def onnx_nodes(model: bytes) -> tuple[Node, ...]:
     )
 
 
-def mnn_nodes(dump: str) -> tuple[Node, ...]:
+def mnn_nodes(dump: str, most: int | None = _MOST_NODES) -> tuple[Node, ...]:
     """`dump` is the converter's JSON, which spells infinity and NaN as C does."""
     net = json.loads(re.sub(r"(?<=[\s\[,:])(-?inf|-?nan)(?=[\s,\]}])", r'"\1"', dump))
     names = net.get("tensorName", [])
@@ -51,7 +51,7 @@ def mnn_nodes(dump: str) -> tuple[Node, ...]:
         )
         for op in net.get("oplists", [])
         if op.get("type") != "Input"
-    )[:_MOST_NODES]
+    )[:most]
 
 
 def _flat(table: dict[str, Any]) -> dict[str, str]:

@@ -54,3 +54,9 @@ ANDROID: Kit = Kit(
 
 def android_library() -> Path:
     return ANDROID.find() / _LIBRARY
+
+
+def android_libraries() -> tuple[Path, ...]:
+    """With the Express API, which a release may keep in a library of its own."""
+    core = android_library()
+    return (core, *core.parent.glob("libMNN_Express.so"))

@@ -28,8 +28,13 @@ def converter_command() -> list[str]:
 
 
 def baseline_loader() -> list[str]:
-    """To be followed by the baseline's runner and a model."""
+    """To be followed by the library of a worker that needs MNN, and that worker's file."""
     return _child("serve", "_mnncengine")
+
+
+def engine() -> Path:
+    """The library that holds all of MNN's engine."""
+    return _library("_mnncengine")
 
 
 def folders() -> list[Path]:

@@ -1,10 +1,13 @@
 """Kernels that were made elsewhere."""
 
+from collections import Counter
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from mkb.errors import MkbError
-from mkb.kernel import SOURCE_SUFFIXES, Kernel
+from mkb.kernel import SOURCE_SUFFIXES, Form, Kernel
 from mkb.pipeline import Evaluator
 from mkb.runs.records import Settings, TaskRecord
 from mkb.solvers.solver import TryEnded
@@ -31,6 +34,16 @@ def sample_folders(settings: Settings) -> list[Path]:
             layout = f"; with --samples {samples}, each sample has a folder, from 1 to {samples}" if samples > 1 else ""
             raise MkbError("unknown_solver", f"{folder} is not a folder{layout}")
     return folders
+
+
+def form_of_folders(folders: Iterable[Path]) -> Form:
+    """The form that most of their kernels are written in."""
+    forms: Counter[Form] = Counter()
+    for path in (path for folder in folders for path in folder.iterdir()):
+        if path.is_dir() or path.suffix in SOURCE_SUFFIXES:
+            with suppress(MkbError):
+                forms[Kernel.load(path).form] += 1
+    return "mnn" if forms["mnn"] > forms["portable"] else "portable"
 
 
 def is_outdated(settings: Settings, task: Task, record: TaskRecord) -> bool:

@@ -19,20 +19,29 @@ from mkb.targets.sandbox import Guard
 class Host:
     required_guards: Guard
     baseline_loader: Sequence[str]  # A command that loads MNN, then serves the runner and model named after it.
+    mnn: Path | None = None  # The library that it loads, which a kernel of the mnn form links to.
 
     def run(self, plan: Plan, binary: Binary, baseline_model: bytes | None) -> Observation:
         programs = install(
-            {"supervisor": binary.supervisor, "runner": binary.runner, "baseline.so": binary.baseline_runner}
+            {"supervisor": binary.supervisor, "runner": binary.runner, "baseline.so": binary.baseline_runner},
+            {"libMNN.so": self.mnn} if self.mnn and binary.assignments else {},
         )
+        runner = str(programs / "runner")
         launch = Launch(
-            kernel_command=[str(programs / "runner"), "./kernel.so"],
+            kernel_command=[*self.baseline_loader, runner, "assignments"]
+            if binary.assignments
+            else [runner, "./kernel.so"],
             baseline_command=[*self.baseline_loader, str(programs / "baseline.so"), "model.mnn"]
             if baseline_model
             else [],
             cores=best_cores(plan.threads),
             required_guards=self.required_guards,
         )
-        files = {"kernel.so": binary.kernel, "model.mnn": baseline_model or b""}
+        files = {
+            "kernel.so": binary.kernel,
+            "model.mnn": baseline_model or b"",
+            "assignments": binary.assignments or b"",
+        }
         return supervise(programs / "supervisor", encode_plan(plan, launch), files)
 
 
@@ -58,10 +67,12 @@ def _supervise_once(program: Path, request: bytes, files: Mapping[str, bytes]) -
     return decode_observation(supervisor.stdout)
 
 
-def install(programs: dict[str, bytes]) -> Path:
+def install(programs: Mapping[str, bytes], links: Mapping[str, Path] | None = None) -> Path:
     def write(folder: Path) -> None:
         for name, content in programs.items():
             (folder / name).write_bytes(content)
             (folder / name).chmod(0o755)
+        for name, target in (links or {}).items():
+            (folder / name).symlink_to(target)
 
-    return cached("host", digest(*programs.values()), write)
+    return cached("host", digest(*programs.values(), repr(links)), write)

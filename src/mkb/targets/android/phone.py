@@ -29,14 +29,17 @@ class Phone:
             "runner": binary.runner,
             "baseline.so": binary.baseline_runner,
             "model.mnn": baseline_model or b"",  # Even if empty, so that the last job's weights go.
+            "assignments": binary.assignments or b"",
         }
+        in_mnn = ["../kept/baseline", "../kept/runner", "../kept/assignments"]
+        command = in_mnn if binary.assignments else ["../kept/runner", "./kernel.so"]
         baseline = ["../kept/baseline", "../kept/baseline.so", "../kept/model.mnn"] if baseline_model else []
         cores, doubted, reason = list(self.description.cores), False, ""
         with self.link.turn():
             for discarded in range(_TRIES):
                 self._bring_up_to_date(kept)
                 used = cores[: plan.threads]
-                launch = Launch(["../kept/runner", "./kernel.so"], baseline, used, self._required_guards)
+                launch = Launch(command, baseline, used, self._required_guards)
                 before = hygiene.wait_until_fit(self.link)
                 observation = self._supervise(plan, launch, binary.kernel)
                 after = read_vitals(self.link, sample_s=0)

@@ -1,0 +1,79 @@
+"""What building a kernel of the mnn form adds: MNN's headers, its library, and our host between the two."""
+
+import shutil
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from mkb.compiler import runtime
+from mkb.compiler.toolchain import Toolchain
+from mkb.frozen import digest
+from mkb.home import cached
+from mkb.kernel import HEADER_SUFFIXES, Kernel
+from mkb.targets.device import Device
+
+PRELUDE = "in_mnn/prelude.hpp"
+# The options of its makers' releases that a class's layout depends on.
+MNN_FLAGS = ("-fno-rtti", "-DMNN_USE_THREAD_POOL", "-DMNN_SUPPORT_QUANT_EXTEND")
+SIMD_DEFINES = {"x86_64": "MNN_USE_SSE", "arm64": "MNN_USE_NEON"}
+
+_OWN_HEADERS = ".as-in-tree"
+_TREE_FOLDERS = ("backend/cpu", "geometry", "shape")
+
+
+@dataclass(frozen=True)
+class Mnn:
+    headers: Path
+    include_folders: tuple[str, ...]
+    libraries: dict[str, Path]  # By the name that each has on the target.
+
+    @property
+    def flags(self) -> list[str]:
+        # The wheel is built with libstdc++'s older std::string. Android's libc++ takes no notice.
+        return [
+            *MNN_FLAGS,
+            "-D_GLIBCXX_USE_CXX11_ABI=0",
+            *(f"-isystem{self.headers / name}" for name in self.include_folders),
+        ]
+
+    def link_folder(self) -> Path:
+        def make(folder: Path) -> None:
+            for name, path in self.libraries.items():
+                (folder / name).symlink_to(path)
+
+        return cached("mnn-links", digest(repr(self.libraries)), make)
+
+    def link_flags(self) -> list[str]:
+        return [f"-L{self.link_folder()}", "-Wl,--no-as-needed", *(f"-l:{name}" for name in self.libraries)]
+
+
+def build_host(toolchain: Toolchain, mnn: Mnn) -> Path:
+    """The library that runs a kernel in a session, and has the functions through which it registers."""
+    recipe = ["mnn_host/host.cpp", "-O1", "-shared", "-fPIC", "-pthread", *mnn.flags]
+    # The loader knows it by this name when the kernel asks for it, and finds MNN beside it.
+    links = [*mnn.link_flags(), *runtime.LOADER, "-Wl,-soname,runner", "-Wl,-rpath,$ORIGIN"]
+    return runtime.build(toolchain, {"runner": [*recipe, *links]}) / "runner"
+
+
+def setting(toolchain: Toolchain, device: Device, mnn: Mnn) -> runtime.Setting:
+    def copy_headers(folder: Path) -> None:
+        for ours in (runtime.KERNEL_HEADER.parent, runtime.NATIVE / "in_mnn"):
+            shutil.copytree(ours, folder / ours.name, copy_function=shutil.copyfile)
+
+    flags = [*runtime.kernel_flags(device), *mnn.flags, f"-D{SIMD_DEFINES[device.arch]}"]
+    headers, flags = runtime.precompile(toolchain, PRELUDE, copy_headers, flags)
+    host = build_host(toolchain, mnn)
+    return runtime.Setting(
+        flags=[*flags, "-iquote", _OWN_HEADERS],
+        link_flags=[str(host), *mnn.link_flags(), "-Wl,--allow-shlib-undefined"],
+        readable=[headers, host, mnn.headers, mnn.link_folder(), *mnn.libraries.values()],
+    )
+
+
+def forwarding_headers(kernel: Kernel, beside: str = _OWN_HEADERS) -> dict[str, str]:
+    """Lets a kernel include its own header as it would in MNN's tree: "backend/cpu/CPUName.hpp"."""
+    return {
+        f"{beside}/{folder}/{PurePosixPath(name).name}": f'#include "{"../" * (folder.count("/") + 2)}{name}"\n'
+        for name in kernel.files
+        if name.endswith(HEADER_SUFFIXES)
+        for folder in _TREE_FOLDERS
+    }

@@ -1,0 +1,56 @@
+"""What the host of the mnn form is to run, at each shape of a task. native/mnn_host/assignment.hpp reads it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from mkb.errors import MkbError
+from mkb.mnn.convert import Conversion, convert_model
+from mkb.mnn.custom import as_custom_node
+from mkb.mnn.placement import CUSTOM, place
+from mkb.mnn.rewrite import for_converter
+from mkb.targets.sandbox import Sandbox
+from mkb.targets.wire import blob, integers, sequence
+from mkb.tasks.task import Case, Task
+
+
+@dataclass(frozen=True)
+class Assignment:
+    case: Case
+    model: bytes | None
+    replaced: str = CUSTOM
+    onnx_operator: str | None = None  # Where a composite kernel may register for it.
+    withheld: str | None = None
+
+
+def assign(task: Task, sandbox: Sandbox, *, adapted: bool) -> list[Assignment]:
+    """An `adapted` kernel is a portable one, which runs as a custom node whatever MNN makes of the task."""
+    placement = place(task, sandbox)
+    custom = adapted or placement.custom
+
+    def converted(case: Case) -> Conversion:
+        model = as_custom_node(case, placement.onnx_operator) if custom else for_converter(case.onnx)
+        return convert_model(model, sandbox, custom_nodes=custom)
+
+    if problem := converted(task.case).problem:
+        raise MkbError("bad_task", f"{task.id} cannot be tried in the mnn form, even as a custom node. {problem}")
+    return [
+        Assignment(
+            case,
+            converted(case).model,
+            replaced=CUSTOM if custom else placement.replaces,
+            onnx_operator=placement.onnx_operator if placement.custom else None,
+            withheld=placement.stock_operator,
+        )
+        for case in (task.case, *task.other_cases)
+    ]
+
+
+def encode_assignments(assignments: Iterable[Assignment]) -> bytes:
+    return sequence(map(_encode, assignments))
+
+
+def _encode(assignment: Assignment) -> bytes:
+    shapes = (tensor.shape if tensor else () for tensor in (*assignment.case.inputs, *assignment.case.outputs))
+    texts = (assignment.model, assignment.replaced, assignment.onnx_operator, assignment.withheld)
+    numbers = sequence(integers(number) for shape in shapes for number in (len(shape), *shape))
+    return numbers + b"".join(blob(text or "") for text in texts)

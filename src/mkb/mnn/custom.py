@@ -1,0 +1,82 @@
+"""Custom nodes: ONNX nodes that MNN's converter keeps for a kernel. native/in_mnn/custom_node.hpp reads them."""
+
+from collections.abc import Iterable, Sequence
+
+import onnx
+from onnx import AttributeProto, NodeProto, helper
+
+from mkb.tasks.task import Attribute, Case, Tensor
+
+_DTYPES = {"float32": 0, "int32": 1, "int64": 1, "bool": 2}  # As mkb::DType numbers them.
+_OMITTED = -1
+_KINDS = (AttributeProto.INT, AttributeProto.FLOAT, AttributeProto.STRING)
+_LIST_KINDS = (AttributeProto.INTS, AttributeProto.FLOATS, AttributeProto.STRINGS)
+
+Shape = Sequence[int]
+
+
+def custom_node(
+    case: Case,
+    operator: str,
+    *,
+    kernel: str = "",
+    inputs: Sequence[str] | None = None,
+    outputs: Sequence[str] | None = None,
+    shapes: Sequence[Shape] | None = None,
+    stock: bytes | None = None,
+) -> NodeProto:
+    """A node that computes `case`, by the kernel of that name.
+
+    `inputs` and `outputs` name its tensors in a graph, and `shapes` gives theirs there, each leaving out the omitted
+    ones; by default they are the case's. The kernel sees the case's shapes even so. `stock` is the same node as MNN's
+    converter makes it, for an app to fall back on.
+    """
+    given, results = [tensor for tensor in case.inputs if tensor], case.results
+    seen = _flat(tensor.shape for tensor in (*given, *results))
+    in_graph = _flat(shapes) if shapes else seen
+    node = helper.make_node(
+        f"mkb.{operator}",
+        inputs or [tensor.name for tensor in given],
+        outputs or [tensor.name for tensor in results],
+    )
+    node.name = node.output[0]
+    kinds = {name: _kind(value) for name, value in case.attributes.items()}
+    node.attribute.extend(
+        helper.make_attribute(name, value, attr_type=(*_KINDS, *_LIST_KINDS)[kinds[name]])
+        for name, value in case.attributes.items()
+    )
+    ours = {
+        "operator": operator,
+        "kernel": kernel,
+        "inputs": _types(case.inputs),
+        "outputs": _types(case.outputs),
+        "shapes": in_graph,
+        "seen": seen if seen != in_graph else None,
+        "attributes": [f"{kind}{name}" for name, kind in kinds.items()],  # MNN's attributes do not keep their types.
+        "stock": stock,
+    }
+    node.attribute.extend(helper.make_attribute(f"mkb.{name}", value) for name, value in ours.items() if value)
+    return node
+
+
+def as_custom_node(case: Case, operator: str, *, kernel: str = "", stock: bytes | None = None) -> bytes:
+    """The case's ONNX model, with one custom node for all of its own."""
+    model = onnx.load_from_string(case.onnx)
+    del model.graph.node[:], model.graph.value_info[:]
+    model.graph.node.append(custom_node(case, operator, kernel=kernel, stock=stock))
+    return bytes(model.SerializeToString(deterministic=True))
+
+
+def _flat(shapes: Iterable[Shape]) -> list[int]:
+    return [number for shape in shapes for number in (len(shape), *shape)]
+
+
+def _types(tensors: Sequence[Tensor | None]) -> list[int]:
+    return [_DTYPES[tensor.dtype] if tensor else _OMITTED for tensor in tensors]
+
+
+def _kind(value: Attribute) -> int:
+    """The index of its type in mkb::detail::Attribute."""
+    if isinstance(value, tuple):
+        return 3 + (_kind(value[0]) if value else 0)
+    return (int, float, str).index(type(value))

@@ -1,0 +1,182 @@
+// Runs portable kernels as the custom nodes of an MNN session, on MNN's threads. It is an atomic kernel like any other.
+#pragma once
+
+#include <atomic>
+#include <mutex>
+
+#include "in_mnn/custom_node.hpp"
+
+namespace mkb::mnn {
+
+class SessionThreads final : public detail::Threads {
+ public:
+  explicit SessionThreads(MNN::Backend* backend) : backend_(static_cast<MNN::CPUBackend*>(backend)) {}
+
+  int count() const override { return backend_->threadNumber(); }
+
+  void run(int64_t tasks, void (*call)(const void*, int64_t), const void* closure) override {
+    if (busy_.exchange(true)) {  // A loop inside another, which MNN's pool cannot take.
+      for (int64_t i = 0; i < tasks; ++i) call(closure, i);
+      return;
+    }
+    std::atomic<int64_t> next{0};
+    std::exception_ptr failure;
+    std::mutex failing;
+    const auto work = [&](int) {
+      try {
+        for (int64_t i = next++; i < tasks; i = next++) call(closure, i);
+      } catch (...) {
+        const std::lock_guard<std::mutex> lock(failing);
+        failure = std::current_exception();
+      }
+    };
+    MNN::ThreadPool::TASK task(std::ref(work), static_cast<int>(std::min<int64_t>(count(), tasks)));
+    backend_->enqueue(task);
+    busy_ = false;
+    if (failure) std::rethrow_exception(failure);
+  }
+
+ private:
+  MNN::CPUBackend* const backend_;
+  std::atomic<bool> busy_{false};
+};
+
+class PortableExecution final : public MNN::Execution {
+ public:
+  using Factory = Kernel* (*)();
+  using Tensors = std::vector<MNN::Tensor*>;
+
+  PortableExecution(MNN::Backend* backend, const CustomNode& node, Factory factory)
+      : Execution(backend),
+        factory_(factory),
+        input_types_(node.input_types()),
+        output_types_(node.output_types()),
+        seen_(node.seen_shapes()),
+        threads_(backend) {
+    const MNN::Attribute* listed = node.find("mkb.attributes");
+    if (!listed) return;
+    for (const auto* entry : *listed->list()->s()) {  // A digit for the type, then the name.
+      const std::string name = entry->str().substr(1);
+      node_.attributes.emplace(name, read(*node.find(name), entry->str()[0] - '0'));
+    }
+  }
+
+  MNN::ErrorCode onResize(const Tensors& inputs, const Tensors& outputs) override {
+    return guarded([&] {
+      view(inputs, outputs, Data::OfConstants);
+      kernel_.reset(factory_());
+      kernel_->prepare(Op(node_, threads_));
+      hosts_.clear();
+    });
+  }
+
+  MNN::ErrorCode onExecute(const Tensors& inputs, const Tensors& outputs) override {
+    return guarded([&] {
+      if (moved(inputs, outputs)) view(inputs, outputs, Data::OfAll);
+      kernel_->run(Op(node_, threads_));
+    });
+  }
+
+ private:
+  enum class Data { OfConstants, OfAll };
+
+  // MNN is built without exceptions, so none may reach it.
+  template <class Action>
+  static MNN::ErrorCode guarded(Action action) {
+    try {
+      action();
+      return MNN::NO_ERROR;
+    } catch (const std::exception& error) {
+      MNN_ERROR("The kernel threw an exception: %s\n", error.what());
+    } catch (...) {
+      MNN_ERROR("The kernel threw an exception\n");
+    }
+    return MNN::INVALID_VALUE;
+  }
+
+  static detail::Attribute read(const MNN::Attribute& attribute, int index_in_variant) {
+    const MNN::ListValue* list = attribute.list();
+    switch (index_in_variant) {
+      case 0:
+        return int64_t{attribute.i()};
+      case 1:
+        return attribute.f();
+      case 2:
+        return attribute.s() ? attribute.s()->str() : "";
+      case 3:
+        return list && list->i() ? std::vector<int64_t>(list->i()->begin(), list->i()->end()) : std::vector<int64_t>{};
+      case 4:
+        return std::vector<float>(list->f()->begin(), list->f()->end());
+      default:
+        std::vector<std::string> texts;
+        for (const auto* text : *list->s()) texts.push_back(text->str());
+        return texts;
+    }
+  }
+
+  // MNN places tensors after it has resized every operator, and may place them anew between runs.
+  bool moved(const Tensors& inputs, const Tensors& outputs) {
+    bool any = hosts_.empty();
+    hosts_.resize(inputs.size() + outputs.size());
+    auto known = hosts_.begin();
+    for (const Tensors* tensors : {&inputs, &outputs}) {
+      for (const MNN::Tensor* tensor : *tensors)
+        any |= std::exchange(*known++, tensor->host<void>()) != tensor->host<void>();
+    }
+    return any;
+  }
+
+  void view(const Tensors& inputs, const Tensors& outputs, Data data) {
+    node_.inputs = views(inputs, input_types_, 0, data);
+    node_.outputs = views(outputs, output_types_, inputs.size(), data);
+  }
+
+  std::vector<std::unique_ptr<Tensor>> views(const Tensors& tensors, const std::vector<int>& types, size_t first,
+                                             Data data) const {
+    std::vector<std::unique_ptr<Tensor>> views(types.size());
+    auto next = tensors.begin();
+    for (size_t i = 0; i < types.size(); ++i) {
+      if (types[i] == CustomNode::kOmitted) continue;
+      const MNN::Tensor* tensor = *next++;
+      const auto* description = MNN::TensorUtils::getDescribe(tensor);
+      if (description->dimensionFormat == MNN::MNN_DATA_FORMAT_NC4HW4) throw std::runtime_error("a tensor is packed");
+      const bool constant = description->usage == MNN::Tensor::InsideDescribe::CONSTANT;
+      const std::vector<int> shape = seen_.empty() ? tensor->shape() : seen_.at(first++);
+      views[i] = std::make_unique<Tensor>(std::vector<int64_t>(shape.begin(), shape.end()), DType(types[i]), constant,
+                                          constant || data == Data::OfAll ? tensor->host<void>() : nullptr);
+    }
+    return views;
+  }
+
+  const Factory factory_;
+  const std::vector<int> input_types_, output_types_;
+  const Shapes seen_;
+  SessionThreads threads_;
+  detail::Node node_;
+  std::unique_ptr<Kernel> kernel_;
+  std::vector<void*> hosts_;
+};
+
+// Register this for OpType_Extra.
+class PortableCreator : public MNN::CPUBackend::Creator {
+ public:
+  // A kernel that is offered under no name runs every node that has none of its own.
+  static bool offer(const std::string& name, PortableExecution::Factory factory) {
+    return factories().emplace(name, factory).second;
+  }
+
+  MNN::Execution* onCreate(const std::vector<MNN::Tensor*>&, const std::vector<MNN::Tensor*>&, const MNN::Op* op,
+                           MNN::Backend* backend) const override {
+    const CustomNode node(op);
+    const auto found = factories().find(factories().count(node.kernel()) ? node.kernel() : "");
+    return found == factories().end() ? nullptr : new PortableExecution(backend, node, found->second);
+  }
+
+ private:
+  static std::map<std::string, PortableExecution::Factory>& factories() {
+    static std::map<std::string, PortableExecution::Factory> offered;
+    return offered;
+  }
+};
+
+}  // namespace mkb::mnn

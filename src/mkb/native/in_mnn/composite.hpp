@@ -1,0 +1,62 @@
+// Applies a composite kernel's transform to a model's custom nodes, as MNN's converter would have.
+#pragma once
+
+#include <functional>
+#include <string_view>
+
+#include "in_mnn/custom_node.hpp"
+#include "in_mnn/registration.hpp"
+
+namespace mkb::mnn {
+
+// The transform for a node, or null to leave the node as it is.
+using FindTransform = std::function<const Transform*(const CustomNode&)>;
+
+// The node as the converter shows it to a transform: under its ONNX name, and with null for an omitted input.
+inline MNN::Express::EXPRP as_converter_shows(const MNN::Express::EXPRP& expr) {
+  const CustomNode node(expr->get());
+  std::vector<MNN::Express::VARP> inputs;
+  auto next = expr->inputs().begin();
+  for (const int type : node.input_types()) inputs.push_back(type == CustomNode::kOmitted ? nullptr : *next++);
+  while (inputs.back() == nullptr) inputs.pop_back();
+
+  const std::unique_ptr<MNN::ExtraT> extra(expr->get()->main_as_Extra()->UnPack());
+  extra->type = node.onnx_operator();
+  const auto ours = [](const auto& attribute) { return attribute->key.rfind("mkb.", 0) == 0; };
+  extra->attr.erase(std::remove_if(extra->attr.begin(), extra->attr.end(), ours), extra->attr.end());
+
+  flatbuffers::FlatBufferBuilder builder;
+  const auto parameters = MNN::Extra::Pack(builder, extra.get()).Union();
+  const auto name = builder.CreateString(expr->name());
+  builder.Finish(MNN::CreateOp(builder, 0, MNN::OpParameter_Extra, parameters, name, 0, MNN::OpType_Extra));
+  const auto op = std::make_shared<MNN::BufferStorage>();
+  op->storage = builder.ReleaseRaw(op->allocated_size, op->offset);
+  const MNN::Express::EXPRP shown = MNN::Express::Expr::create(op, std::move(inputs), expr->outputSize());
+  shown->setName(expr->name());
+  return shown;
+}
+
+inline std::string apply_transforms(std::string_view model, const FindTransform& find) {
+  using namespace MNN::Express;
+  const auto* bytes = reinterpret_cast<const uint8_t*>(model.data());
+  const std::map<std::string, VARP> variables = Variable::loadMap(bytes, model.size());
+  std::vector<VARP> outputs;
+  for (const auto* name : *MNN::GetNet(bytes)->outputName()) outputs.push_back(variables.at(name->str()));
+
+  for (const EXPRP& expr : Variable::getExecuteOrder(outputs)) {
+    const Transform* transform = CustomNode::is(expr->get()) ? find(CustomNode(expr->get())) : nullptr;
+    if (!transform) continue;
+    EXPRP built = transform->onExecute(as_converter_shows(expr));
+    if (!built) throw std::runtime_error("its transform returned null");
+    if (built->outputSize() != expr->outputSize()) {
+      throw std::runtime_error("its transform returned " + std::to_string(built->outputSize()) +
+                               " outputs for a node with " + std::to_string(expr->outputSize()));
+    }
+    for (int i = 0; i < expr->outputSize(); ++i) Variable::create(built, i)->setName(expr->outputName(i));
+    Expr::replace(expr, built);
+  }
+  const std::vector<int8_t> saved = Variable::save(outputs);
+  return {saved.begin(), saved.end()};
+}
+
+}  // namespace mkb::mnn

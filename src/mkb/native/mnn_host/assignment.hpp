@@ -1,0 +1,38 @@
+// What a kernel of the mnn form is to do at one shape of its task, as mnn/assignment.py writes it.
+#pragma once
+
+#include <fcntl.h>
+
+#include "protocol/brief.hpp"
+#include "protocol/posix.hpp"
+
+namespace mkb::mnn {
+
+struct Assignment {
+  std::vector<int64_t> shapes;  // The rank and extents of each tensor of the brief.
+  std::string model;            // Empty where MNN cannot convert this shape.
+  std::string replaced;         // The type of the operators that the kernel runs, as MNN's schema spells it.
+  std::string onnx_operator;    // What a composite kernel registers for. Empty where none may.
+  std::string withheld;         // MNN's own operator for the task, as "Softmax" or "UnaryOp ERF". Empty if it has none.
+
+  static Assignment read(Reader& in) { return {in.integers(), in.text(), in.text(), in.text(), in.text()}; }
+
+  // The one in `file` that goes with `brief`.
+  static Assignment find(const char* file, const Brief& brief) {
+    std::vector<int64_t> shapes;
+    for (const auto* specs : {&brief.inputs, &brief.outputs}) {
+      for (const TensorSpec& spec : *specs) {
+        shapes.push_back(spec.shape.size());
+        shapes.insert(shapes.end(), spec.shape.begin(), spec.shape.end());
+      }
+    }
+    const std::string bytes = read_all(File(checked(open(file, O_RDONLY | O_CLOEXEC), file)).fd());
+    Reader in(bytes);
+    for (Assignment& assignment : in.list(read)) {
+      if (assignment.shapes == shapes) return std::move(assignment);
+    }
+    throw std::runtime_error("no model was made for this shape");
+  }
+};
+
+}  // namespace mkb::mnn
