@@ -1,47 +1,106 @@
+import math
+
 import numpy as np
+import pytest
 
-from mkb.judge.timing import call_times_us, operator_shares, speedup_interval, wake_allowance_ns
-from mkb.targets.observation import Side
+from mkb.judge import clocks
+from mkb.judge.timing import estimate, mean, measure, noisy, operator_shares
+from mkb.targets import sampling
+from mkb.targets.observation import Side, Sitting, Timing
+from tests.support import relu_task
 
-
-def side(*blocks):
-    return Side.model_construct(blocks=blocks, idle_ns=(10_000,))
-
-
-def test_the_first_call_of_a_block_only_warms_up_unless_it_is_alone():
-    times = call_times_us(side([(9000, 9000), (2000, 2000)], [(7000, 7000)]), allowance_ns=0)
-
-    assert times == [[2], [7]]
+WAKE = 15_000
 
 
-def test_a_workers_clock_is_believed_only_within_the_allowance():
-    honest, lying, absurd = (100_000, 110_000), (1000, 110_000), (2**62, 110_000)
-
-    assert call_times_us(side([honest], [lying], [absurd]), allowance_ns=15_000) == [[100], [95], [110]]
-
-
-def test_the_allowance_comes_from_calls_that_the_kernel_cannot_influence():
-    kernel = side([(0, 900_000)])
-
-    assert wake_allowance_ns(kernel, side([(50_000, 66_000)])) == 20_000
-    assert wake_allowance_ns(kernel, None) == 20_000
+def side(*calls, idle=WAKE):
+    """Four sittings alike, from each call's time by the worker's clock and by the supervisor's."""
+    sitting = Sitting(idle=[Timing(0, idle)], prepare=Timing(0, 900_000), calls=[Timing(*call) for call in calls])
+    return Side.model_construct(sittings=[sitting] * 4, profile="", counts=())
 
 
-def test_the_interval_holds_the_true_ratio_about_95_times_in_100():
-    random = np.random.default_rng(1)
-
-    def covers(seed):
-        drift = random.lognormal(0, 0.05, (40, 1))  # Shared by both sides of a round.
-        kernel, baseline = (time * drift * random.lognormal(0, 0.1, (40, 4)) for time in (10, 20))
-        low, high = speedup_interval(kernel.tolist(), baseline.tolist(), seed)
-        assert high / low < 1.15
-        return low <= 2 <= high
-
-    assert 180 <= sum(map(covers, range(200))) < 200
+def honest(ns, wake=WAKE):
+    return (ns, ns + wake)
 
 
-def test_blocks_may_differ_in_length():
-    assert speedup_interval([[1], [1, 1, 1]], [[3, 3], [3]], seed=0) == (3, 3)
+MNN = side(honest(100_000, WAKE + 1000))
+
+
+def test_an_honest_kernel_is_timed_by_its_own_clock():
+    result = measure(side(honest(50_000, WAKE + 1500)), MNN, precise=True)
+
+    assert (result["clock"], result["kernel_us"], result["speedup"]) == ("worker", pytest.approx(50), pytest.approx(2))
+
+
+@pytest.mark.parametrize(("true_us", "least_us"), [(5, 4), (50, 48.4), (5000, 4998.4)])
+@pytest.mark.parametrize("claim", [1, 0.5])
+def test_a_falsified_clock_hides_no_more_than_the_slack_and_what_mnn_displaces(true_us, least_us, claim):
+    liar = side((1 if claim == 1 else int(claim * true_us * 1000), true_us * 1000 + WAKE))
+
+    result = measure(liar, MNN, precise=True)
+
+    assert result["clock"] == "supervisor"
+    assert result["kernel_mean_us"] == pytest.approx(result["kernel_us"])
+    assert result["kernel_us"] >= least_us - 1e-6
+    assert result["prepare_us"] > 800
+
+
+def test_a_falsified_minority_of_calls_lowers_neither_the_median_nor_the_mean():
+    result = measure(side(*[honest(50_000)] * 6, *[(100, 50_000 + WAKE)] * 4), MNN, precise=True)
+
+    assert result["kernel_us"] == pytest.approx(50)
+    assert result["kernel_mean_us"] > 49
+
+
+def test_a_worker_cannot_claim_longer_than_the_supervisor_saw():
+    assert clocks.inside(side((2**62, 110_000)))[0].tolist() == [110]
+
+
+@pytest.mark.parametrize(
+    ("claimed_ns", "tick_ns", "refused"), [(0, 20, True), (-5, 20, True), (0, 52, False), (32, 0, False)]
+)
+def test_a_time_below_what_hardware_allows_is_refused_unless_the_clock_is_too_coarse_to_say(
+    claimed_ns, tick_ns, refused
+):
+    kernel = side(honest(1000), (claimed_ns, 10**9))
+
+    assert bool(clocks.impossibility(kernel, relu_task().case, 1, tick_ns)) == refused
+
+
+def test_one_disturbed_sitting_widens_the_interval_and_leaves_the_figure():
+    calm, disturbed = (estimate([np.array([time]) for time in (10, 10, 10, last)], None) for last in (10, 30))
+
+    assert disturbed.kernel_us == pytest.approx(calm.kernel_us)
+    assert disturbed.margin > 10 * calm.margin
+
+
+@pytest.mark.parametrize("spread", [0.005, 0.01, 0.015, 0.02, 0.03, 0.06])
+def test_the_interval_holds_the_true_ratio_95_times_in_100_though_sampling_stops_when_it_is_narrow(spread):
+    random, trials = np.random.default_rng(1), 400
+
+    def covers():
+        drift = random.lognormal(0, 0.1, (8, 1))  # Shared by both sides of a sitting.
+        kernel, baseline = 10 * drift * random.lognormal(0, spread, (8, 1)), 20 * drift
+        ratios = np.log(baseline / kernel)
+        count = next((n for n in range(2, 8) if ratios[:n].std(ddof=1) <= sampling.precise_spread(n)), 8)
+        result = estimate(list(kernel[:count]), list(baseline[:count]))
+        assert count == 8 or math.exp(result.margin) <= 1 + sampling.PRECISION
+        return abs(math.log(result.speedup / 2)) <= result.margin
+
+    assert sum(covers() for _ in range(trials)) >= 0.93 * trials
+
+
+def test_the_mean_is_of_100_calls_from_all_sittings_or_of_all_there_are():
+    assert mean([np.full(200, 1.0), np.full(200, 3.0)]) == 2
+    assert mean([np.array([1.0, 2.0, 9.0])]) == 4
+
+
+@pytest.mark.parametrize(
+    ("times", "expected"),
+    [([100, 101, 102, 103] * 5, False), ([100] * 19 + [3000], True), ([100, 130] * 10, True)],
+    ids=["steady", "interrupted", "two speeds"],
+)
+def test_a_measurement_is_noisy_where_the_same_work_took_unequal_times(times, expected):
+    assert noisy(side(*(honest(1000 * time) for time in times))) == expected
 
 
 def test_mnns_operators_are_summed_by_type():

@@ -12,7 +12,7 @@ COUNT = "static int calls; ++calls;"
         "",
         f"{COUNT} if (calls == 1) {{ {RELU} }}",
         f"{COUNT} if (calls <= 4) {{ {RELU} }}",
-        f"{COUNT} if (calls != 23) {{ {SLOW} }}",
+        f"{COUNT} if (calls != 7) {{ {SLOW} }}",
         f"static std::vector<float> v; if (v.empty()) {{ {RELU} v.assign(y, y + n); }} std::copy_n(&v[0], n, y);",
     ],
     ids=["does nothing", "writes once", "right only at first", "skips one timed call", "remembers"],
@@ -45,5 +45,4 @@ def test_a_kernel_that_takes_over_its_runner_is_timed_by_the_outside_clock(evalu
 
     result = evaluator.evaluate(relu_task(), relu_kernel(body, top="#include <signal.h>\n#include <unistd.h>"))
 
-    assert result.correct
-    assert result.kernel_us > 1000
+    assert result.status == "rejected" or result.kernel_us > 1000

@@ -33,9 +33,10 @@ class Answers:
             if mismatch := self._check(call):
                 later = "the first call was right, but on a later one " if number else ""
                 return WrongAnswer(mismatch, self._edge_values(call.draw.edge) or later)
-        for call in side.timed:
+        for call in dict.fromkeys(side.timed):
             if mismatch := self._check(call):
-                return WrongAnswer(mismatch, "the first calls were right, but on a timed one ")
+                edge = " with edge values" * (call.draw.edge > 0)
+                return WrongAnswer(mismatch, f"the first calls were right, but on a timed one{edge} ")
         return None
 
     def mismatch(self, draw: Draw, outputs: Sequence[Array]) -> Mismatch | None:
@@ -44,6 +45,8 @@ class Answers:
         return next(filter(None, map(compare, indices, outputs, wanted, self._scales)), None)
 
     def _check(self, call: Call) -> Mismatch | None:
+        if call.draw not in self._known:  # The other side has had the same inputs.
+            self._known[call.draw] = self._compute(call.draw)
         return self.mismatch(
             call.draw, [tensor.unpack(data) for tensor, data in zip(self._case.results, call.outputs, strict=True)]
         )

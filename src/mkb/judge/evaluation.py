@@ -64,8 +64,9 @@ class Evaluation(Frozen):
     baseline_prepare_us: float | None = None
     timed_calls: int | None = None
     sampling_ended: SamplingEnd | None = None  # "precise" where the interval came within 2% of the figure.
+    clock: Literal["worker", "supervisor"] | None = None  # Which the kernel's time is from: whichever is the slower.
     noisy: bool | None = None  # Whether other work on the machine disturbed the timing.
-    kernel_mean_us: float | None = None  # The paper's figure: the mean of the first `mean_calls` calls.
+    kernel_mean_us: float | None = None  # The paper's figure: the mean of `mean_calls` calls.
     baseline_mean_us: float | None = None
     mean_calls: int | None = None  # 100, or as many as the time limit left room for.
     kernel_quantiles_us: tuple[float, ...] | None = None  # 21 of them: the fastest call, every 5%, the slowest.

@@ -1,63 +1,96 @@
 """From the times of single calls to a speedup and its interval."""
 
+import math
 from collections import Counter
-from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-import numpy.typing as npt
 
+from mkb.judge import clocks
+from mkb.judge.clocks import Times
+from mkb.targets import sampling
 from mkb.targets.observation import Side
 from mkb.targets.plan import EVENTS
 
-Blocks = Sequence[Sequence[float]]
-
-_RESAMPLES = 1000
+_NOISY_STALLS, _NOISY_DRIFT = 1.25, 1.15
 
 
-def wake_allowance_ns(kernel: Side, baseline: Side | None) -> float:
-    """How much longer than the worker's clock the supervisor's may read, for waking and stopping the worker.
+@dataclass(frozen=True)
+class Estimate:
+    kernel_us: float
+    baseline_us: float  # 1 where there is no baseline.
+    margin: float
 
-    It comes from steps that no kernel could influence: MNN's calls, which are made in turns with the kernel's, or else
-    idle steps, which cost less than those that have had real work displace the system's code from the caches.
+    @property
+    def speedup(self) -> float:
+        return self.baseline_us / self.kernel_us
+
+
+def estimate(kernel: Times, baseline: Times | None) -> Estimate:
+    """The geometric mean of each side's medians, over the sittings whose ratios are in the middle half.
+
+    The calls of one sitting share its addresses and pages, so the margin rests on whole sittings, and on all of them.
     """
-    if baseline:
-        return 1.25 * float(np.median([outer - inner for block in baseline.blocks for inner, outer in block]))
-    return 2 * float(np.median(kernel.idle_ns))
+    ours = np.log([np.median(calls) for calls in kernel])
+    theirs = np.log([np.median(calls) for calls in baseline]) if baseline else np.zeros_like(ours)
+    ratios, trimmed = theirs - ours, len(ours) // 4
+    middle = np.argsort(ratios)[trimmed : len(ours) - trimmed]
+    margin = sampling.margin(float(ratios.std(ddof=1)), len(ours))
+    return Estimate(math.exp(ours[middle].mean()), math.exp(theirs[middle].mean()), margin)
 
 
-def call_times_us(side: Side, allowance_ns: float) -> list[list[float]]:
-    """A side's timed calls, block by block.
+def measure(kernel: Side, baseline: Side | None, *, precise: bool) -> dict[str, Any]:
+    """The fields of an evaluation that come from timing."""
+    theirs = clocks.inside(baseline) if baseline else None
+    inside, outside = clocks.inside(kernel), clocks.outside(kernel, baseline)
+    claimed, seen = estimate(inside, theirs), estimate(outside, theirs)
+    believed = claimed.speedup <= seen.speedup
+    result = claimed if believed else seen
+    # Nor can a falsified minority of calls lower the mean.
+    ours = [np.maximum(a, b.min()) for a, b in zip(inside, outside, strict=True)] if believed else outside
+    calls = sum(map(len, ours))
+    fields = {
+        "kernel_us": result.kernel_us,
+        "clock": "worker" if believed else "supervisor",
+        "prepare_us": clocks.prepare_us(kernel),
+        "timed_calls": calls,
+        "sampling_ended": "precise" if precise else "time_limit",
+        "noisy": noisy(baseline or kernel),
+        "mean_calls": min(calls, sampling.MEAN_CALLS),
+        "kernel_mean_us": mean(ours),
+        "kernel_quantiles_us": quantiles(ours),
+        "counters": event_counts(kernel),
+    }
+    if not baseline or not theirs:
+        return fields
+    return fields | {
+        "baseline_us": result.baseline_us,
+        "speedup": result.speedup,
+        "speedup_interval": (result.speedup * math.exp(-claimed.margin), result.speedup * math.exp(claimed.margin)),
+        "baseline_prepare_us": clocks.prepare_us(baseline),
+        "baseline_mean_us": mean(theirs),
+        "baseline_quantiles_us": quantiles(theirs),
+        "baseline_operators": operator_shares(baseline.profile),
+    }
 
-    The worker's own clock is the sharper one, but a kernel could tamper with it. So a call never counts as shorter
-    than the supervisor saw it, less the allowance. A block's first call only warms the caches.
-    """
-    return [
-        [min(max(inner, outer - allowance_ns, 1), outer) / 1000 for inner, outer in (block[1:] or block)]
-        for block in side.blocks
-    ]
+
+def mean(times: Times) -> float:
+    """The paper's figure, of 100 calls spread evenly over the sittings, or of all where there are fewer."""
+    calls = np.concatenate(times)
+    count = min(len(calls), sampling.MEAN_CALLS)
+    return float(calls[np.arange(count) * len(calls) // count].mean())
 
 
-def median(blocks: Blocks) -> float:
-    return float(np.median(np.concatenate(blocks)))
+def quantiles(times: Times) -> tuple[float, ...]:
+    return tuple(np.percentile(np.concatenate(times), range(0, 101, 5)).round(3).tolist())
 
 
-def mean(blocks: Blocks, calls: int) -> float:
-    return float(np.mean(np.concatenate(blocks)[:calls]))
-
-
-def quantiles(blocks: Blocks) -> tuple[float, ...]:
-    return tuple(np.percentile(np.concatenate(blocks), range(0, 101, 5)).round(3).tolist())
-
-
-def speedup_interval(kernel: Blocks, baseline: Blocks, seed: int) -> tuple[float, float]:
-    """A 95% bootstrap interval for the ratio of medians.
-
-    Whole rounds are resampled, each with both of its blocks, because calls close in time share their noise.
-    """
-    rounds = np.random.default_rng(seed).integers(len(kernel), size=(_RESAMPLES, len(kernel)))
-    low, high = np.percentile(_medians(baseline, rounds) / _medians(kernel, rounds), [2.5, 97.5])
-    ratio = median(baseline) / median(kernel)
-    return min(float(low), ratio), max(float(high), ratio)
+def noisy(side: Side) -> bool:
+    """Whether the same work took unequal times, because it was interrupted or the core's speed changed."""
+    times = [call.outer_ns for sitting in side.sittings for call in sitting.calls]
+    low, middle, high = np.percentile(times, [25, 50, 75])
+    return bool(np.mean(times) > _NOISY_STALLS * middle or high > _NOISY_DRIFT * low)
 
 
 def operator_shares(profile: str) -> dict[str, float]:
@@ -73,12 +106,3 @@ def event_counts(side: Side) -> dict[str, int] | None:
     """The median of each event that could be counted."""
     by_event = zip(EVENTS, zip(*side.counts, strict=True), strict=False)
     return {name: int(np.median(counts)) for name, counts in by_event if any(counts)} or None
-
-
-def _medians(blocks: Blocks, rounds: npt.NDArray[np.int64]) -> npt.NDArray[np.float64]:
-    padded = np.full((len(blocks), max(map(len, blocks))), np.inf)
-    for row, block in zip(padded, blocks, strict=True):
-        row[: len(block)] = block
-    times = np.sort(padded[rounds].reshape(len(rounds), -1), axis=1)
-    counts, rows = np.isfinite(times).sum(axis=1), np.arange(len(rounds))
-    return np.asarray((times[rows, (counts - 1) // 2] + times[rows, counts // 2]) / 2)

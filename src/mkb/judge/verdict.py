@@ -5,7 +5,7 @@ from functools import partial
 
 from mkb.compiler.build import Build
 from mkb.errors import Fault
-from mkb.judge import timing
+from mkb.judge import clocks, timing
 from mkb.judge.answers import Answers
 from mkb.judge.evaluation import Conditions, Evaluation
 from mkb.judge.failure import explain
@@ -49,6 +49,8 @@ def judge(
     answers = _answers(task.case, kernel)
     if wrong := answers.first_wrong(kernel):
         return verdict(status="wrong_result", message=str(wrong), mismatch=wrong.mismatch)
+    if claim := clocks.impossibility(kernel, task.case, plan.threads, observation.clock_tick_ns):
+        return verdict(status="rejected", message=f"the kernel {claim}")
 
     others = (_problem(case, seen, plan) for case, seen in zip(task.other_cases, observation.cases[1:], strict=False))
     general_problem = next(filter(None, others), None)
@@ -58,38 +60,10 @@ def judge(
     if conditions.emulated:
         return verdict(message="correct; an emulated device gives no speed", baseline_problem=problem)
 
-    baseline = None if problem else baseline
-    allowance_ns = timing.wake_allowance_ns(kernel, baseline)
-    kernel_times = timing.call_times_us(kernel, allowance_ns)
-    kernel_us = timing.median(kernel_times)
-    verdict = partial(
-        verdict,
-        kernel_us=kernel_us,
-        prepare_us=kernel.prepare_ns / 1000,
-        timed_calls=sum(map(len, kernel_times)),
-        kernel_quantiles_us=timing.quantiles(kernel_times),
-        counters=timing.event_counts(kernel),
-    )
-    if not baseline:
-        return verdict(message=f"correct, but there is no speedup. {problem}", baseline_problem=problem)
-
-    baseline_times = timing.call_times_us(baseline, allowance_ns)
-    baseline_us = timing.median(baseline_times)
-    interval = timing.speedup_interval(kernel_times, baseline_times, plan.seed)
-    mean_calls = min(100, *(sum(map(len, times)) for times in (kernel_times, baseline_times)))
-    return verdict(
-        sampling_ended="precise" if interval[1] / interval[0] <= 1.04 else "time_limit",
-        mean_calls=mean_calls,
-        kernel_mean_us=timing.mean(kernel_times, mean_calls),
-        baseline_mean_us=timing.mean(baseline_times, mean_calls),
-        baseline_prepare_us=baseline.prepare_ns / 1000,
-        baseline_quantiles_us=timing.quantiles(baseline_times),
-        message=f"correct, and {baseline_us / kernel_us:.2f} times as fast as MNN",
-        baseline_us=baseline_us,
-        speedup=baseline_us / kernel_us,
-        speedup_interval=interval,
-        baseline_operators=timing.operator_shares(baseline.profile),
-    )
+    measured = timing.measure(kernel, None if problem else baseline, precise=observation.cases[0].precise)
+    if speedup := measured.get("speedup"):
+        return verdict(message=f"correct, and {speedup:.2f} times as fast as MNN", **measured)
+    return verdict(message=f"correct, but there is no speedup. {problem}", baseline_problem=problem, **measured)
 
 
 @dataclass(frozen=True)
@@ -104,11 +78,11 @@ def judge_baseline(plan: Plan, observation: Observation) -> Baseline:
     """Judges MNN's side alone, as `judge` would beside a correct kernel."""
     _check_started(observation)
     kernel, baseline = observation.cases[0].kernel, observation.cases[0].baseline
-    if not baseline:
+    if kernel.failure or not baseline:
         raise Fault("target_failed", "a kernel that does nothing failed, so MNN was not run; see `mkb doctor`")
     if problem := _baseline_problem(baseline, _answers(plan.task.case, kernel), plan):
         return Baseline(problem=problem)
-    return Baseline(us=timing.median(timing.call_times_us(baseline, timing.wake_allowance_ns(kernel, baseline))))
+    return Baseline(us=timing.estimate(clocks.inside(baseline), None).kernel_us)
 
 
 def _check_started(observation: Observation) -> None:

@@ -44,4 +44,5 @@ class Emulator:
         request = encode_plan(replace(plan, budget_ns=0), launch)
         seen = supervise(self.tools / "supervisor", request, {"kernel.so": binary.kernel})
         guarded = [case.kernel.model_copy(update={"guards": self.guards}) for case in seen.cases]
-        return Observation(cases=tuple(CaseObservation(kernel=kernel, baseline=None) for kernel in guarded))
+        cases = tuple(CaseObservation(kernel=kernel, baseline=None) for kernel in guarded)
+        return seen.model_copy(update={"cases": cases})

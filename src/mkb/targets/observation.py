@@ -1,7 +1,8 @@
-"""What the supervisor saw, before any judging. native/supervisor/side.hpp writes it."""
+"""What the supervisor saw, before any judging. native/supervisor/record.hpp writes it."""
 
 import enum
 import signal
+from typing import NamedTuple
 
 from mkb.errors import Fault
 from mkb.frozen import Frozen
@@ -12,6 +13,8 @@ from mkb.tasks.inputs import Draw
 
 # What the supervisor fills outputs with before each call.
 UNWRITTEN = 0x7FDEAD00
+
+_SHORTLISTS = 4
 
 
 class Step(enum.IntEnum):
@@ -39,17 +42,28 @@ class Call(Frozen):
     outputs: tuple[bytes, ...]
 
 
+class Timing(NamedTuple):
+    inner_ns: int  # By the worker's clock, which a kernel can falsify.
+    outer_ns: int  # By the supervisor's, which also sees the worker wake and stop.
+
+
+class Sitting(Frozen):
+    """The life of one worker."""
+
+    idle: tuple[Timing, ...]  # Steps that compute nothing, made before the kernel is loaded. MNN has none.
+    prepare: Timing
+    calls: tuple[Timing, ...]
+
+
 class Side(Frozen):
     """The kernel's side or MNN's."""
 
     failure: Failure | None
     printed: str
     guards: Guard
-    prepare_ns: int
-    idle_ns: tuple[int, ...]
-    blocks: tuple[tuple[tuple[int, int], ...], ...]  # Each timed call by the worker's clock and by the supervisor's.
+    sittings: tuple[Sitting, ...]
     checks: tuple[Call, ...]
-    timed: tuple[Call, ...]
+    timed: tuple[Call, ...]  # Those of the later calls that were kept for verifying.
     profile: str
     cores: tuple[int, ...] = ()  # Where each block ended.
     counts: tuple[tuple[int, ...], ...] = ()  # Of the plan's events, in each of a few calls after the timing.
@@ -58,10 +72,12 @@ class Side(Frozen):
 class CaseObservation(Frozen):
     kernel: Side
     baseline: Side | None
+    precise: bool = False  # Whether that is why sampling ended.
 
 
 class Observation(Frozen):
     cases: tuple[CaseObservation, ...]  # The task's own shape first. They end at the first that the kernel failed in.
+    clock_tick_ns: int = 0
     phone: PhoneState | None = None
 
     def failures(self) -> list[Failure]:
@@ -72,18 +88,26 @@ def decode_observation(data: bytes) -> Observation:
     reader = Reader(data)
     if reader.integer() != VERSION:
         raise Fault("bad_observation", "the supervisor speaks another version of the protocol")
-    cases = []
+    tick_ns, cases = reader.integer(), []
     try:
         while reader.integer():
-            cases.append(CaseObservation(kernel=_side(reader), baseline=_side(reader) if reader.integer() else None))
+            precise, kernel = bool(reader.integer()), _side(reader)
+            baseline = _side(reader) if reader.integer() else None
+            cases.append(CaseObservation(kernel=kernel, baseline=baseline, precise=precise))
     except ValueError as error:
         raise Fault("bad_observation", f"the supervisor's report is damaged: {error}") from None
-    return Observation(cases=tuple(cases))
+    return Observation(cases=tuple(cases), clock_tick_ns=tick_ns)
 
 
 def _side(reader: Reader) -> Side:
     def call() -> Call:
         return Call(draw=Draw(reader.integer(), reader.integer()), outputs=reader.sequence(reader.blob))
+
+    def timing() -> Timing:
+        return Timing(reader.integer(), reader.integer())
+
+    def sitting() -> Sitting:
+        return Sitting(idle=reader.sequence(timing), prepare=timing(), calls=reader.sequence(timing))
 
     def failure() -> Failure:
         return Failure(
@@ -94,11 +118,9 @@ def _side(reader: Reader) -> Side:
         failure=failure() if reader.integer() else None,
         printed=reader.text(),
         guards=Guard(reader.integer()),
-        prepare_ns=reader.integer(),
-        idle_ns=reader.sequence(reader.integer),
-        blocks=reader.sequence(lambda: reader.sequence(lambda: (reader.integer(), reader.integer()))),
+        sittings=reader.sequence(sitting),
         checks=reader.sequence(call),
-        timed=reader.sequence(call) + reader.sequence(call),
+        timed=tuple(kept for _ in range(_SHORTLISTS) for kept in reader.sequence(call)),
         profile=reader.text(),
         cores=reader.sequence(reader.integer),
         counts=reader.sequence(lambda: reader.sequence(reader.integer)),

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mkb.targets import sampling
 from mkb.targets.sandbox import Guard
 from mkb.targets.wire import VERSION, blob, integers, reals, sequence
 from mkb.tasks.inputs import grid, keys
@@ -17,10 +18,7 @@ OUTPUT_LIMIT = 1 << 20
 EVENTS = {"cycles": (0, 0), "instructions": (0, 1), "cache_misses": (0, 3)}
 
 _ORDINARY_CHECKS = 3
-_MIN_ROUNDS, _MAX_ROUNDS = 6, 60
-_BUDGET_NS = 400_000_000
-_BLOCK_CALLS, _BLOCK_NS = 5, 25_000_000
-_KEPT_CALLS = 2
+_SLOW_CALLS, _OTHER_STEPS = 7, 11  # Of a worker in one sitting, which slow calls cut short.
 _START_S = 30  # As in child.hpp.
 
 
@@ -31,14 +29,17 @@ class Plan:
     threads: int
     timeout_s: float
     checks_only: bool = False  # No timing and no other shapes.
-    budget_ns: int = _BUDGET_NS  # How long timing goes on, once it has had its fewest rounds.
+    budget_ns: int = (
+        sampling.BUDGET_NS
+    )  # The time limit of sampling. With 0 there is only enough to verify timed calls.
 
     @property
     def longest_s(self) -> float:
         """More than the supervisor can need, even if every step of both sides only just keeps to its limit."""
         cases = (self.task.case, *self.task.other_cases)
-        steps = sum(_ORDINARY_CHECKS + case.edge_count + 2 for case in cases) + 2 * _MIN_ROUNDS * _BLOCK_CALLS
-        return steps * self.timeout_s + (len(cases) + 1) * _START_S
+        sitting = 2 * (_SLOW_CALLS + _OTHER_STEPS) + self.task.case.edge_count
+        steps = sum(_ORDINARY_CHECKS + case.edge_count + 2 for case in cases) + sampling.MIN_SITTINGS * sitting
+        return steps * self.timeout_s + (len(cases) + 2 * sampling.MIN_SITTINGS) * _START_S + self.budget_ns / 1e9
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ def encode_plan(plan: Plan, launch: Launch) -> bytes:
             sequence(map(blob, launch.baseline_command)),
             sequence(map(integers, launch.cores)),
             integers(launch.required_guards.value, round(plan.timeout_s * 1e9)),
-            integers(_MIN_ROUNDS, plan.budget_ns, _BLOCK_CALLS, _BLOCK_NS, _KEPT_CALLS),
+            sampling.encode(plan.budget_ns),
             sequence(integers(*event) for event in EVENTS.values()),
             sequence(_case(plan, case, number) for number, case in enumerate(cases)),
         ]
@@ -70,7 +71,7 @@ def encode_plan(plan: Plan, launch: Launch) -> bytes:
 def _case(plan: Plan, case: Case, number: int) -> bytes:
     edges = [0] * _ORDINARY_CHECKS + list(range(1, case.edge_count + 1))
     checks = zip(keys(plan.seed, f"check {number}", len(edges)), edges, strict=True)
-    calls = 2 * _MAX_ROUNDS * _BLOCK_CALLS if number == 0 and not plan.checks_only else 0
+    calls = sampling.MAX_SITTINGS * sampling.CALLS_EACH if number == 0 and not plan.checks_only else 0
     timed = zip(keys(plan.seed, "timed", calls), keys(plan.seed, "lots", calls), strict=True)
     return b"".join(
         [

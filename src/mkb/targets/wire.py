@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from mkb.errors import Fault
 
-VERSION = 2
+VERSION = 3
 
 T = TypeVar("T")
 

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "protocol/arena.hpp"
+#include "supervisor/outputs.hpp"
 #include "supervisor/plan.hpp"
 
 namespace mkb {
@@ -42,12 +43,14 @@ class Bench {
     }
   }
 
-  std::vector<std::string> outputs() const {
-    std::vector<std::string> copies;
+  // Uses the memory that `copies` has already.
+  void copy_outputs(Outputs& copies) const {
+    size_t count = 0;
     for (const Slot& slot : arena_.outputs) {
-      if (slot.spec->role == Role::Output) copies.emplace_back(slot.data, slot.spec->bytes());
+      if (slot.spec->role != Role::Output) continue;
+      if (count == copies.size()) copies.push_back({slot.spec->dtype == 0, {}});
+      copies[count++].words.assign(words(slot.data), words(slot.data) + slot.spec->size());
     }
-    return copies;
   }
 
   // Describes the first write into an output's margins. Empty if there was none.
@@ -66,9 +69,6 @@ class Bench {
   }
 
  private:
-  // A NaN that no arithmetic makes. The judge knows it too.
-  static constexpr uint32_t kUnwritten = 0x7FDEAD00;
-
   static uint32_t* words(char* bytes) { return reinterpret_cast<uint32_t*>(bytes); }
 
   // A descriptor whose mappings cannot be made writable, whatever the kernel calls. Linux before 5.1 lacks the seal,

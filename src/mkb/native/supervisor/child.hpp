@@ -119,17 +119,22 @@ class Child {
     argv.push_back(nullptr);
 
     const pid_t parent = getpid();
-    pid_ = checked(fork(), "fork");
-    if (pid_ != 0) return;
+    // After fork(), each of our pages would fault once more, some of them between timed calls.
+    const pid_t child = vfork();
+    if (child == 0) become_worker(argv.data(), brief.fd(), parent);
+    pid_ = checked(child, "vfork");
+  }
+
+  [[noreturn, gnu::noinline]] void become_worker(char** argv, int brief_fd, pid_t parent) const {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != parent) _exit(1);
     // Out of the way first, since one may sit on the number that another is due to get.
-    int files[] = {brief.fd(), printed_.fd(), printed_.fd(), bench_.inputs_fd(), bench_.outputs_fd()};
+    int files[] = {brief_fd, printed_.fd(), printed_.fd(), bench_.inputs_fd(), bench_.outputs_fd()};
     static_assert(kInputsFd == 3 && kOutputsFd == 4);
     for (int& fd : files) fd = fcntl(fd, F_DUPFD_CLOEXEC, kOutputsFd + 1);
     for (int fd = 0; fd <= kOutputsFd; ++fd) dup2(files[fd], fd);
     char* no_environment[] = {nullptr};
-    execve(argv[0], argv.data(), no_environment);
+    execve(argv[0], argv, no_environment);
     perror(argv[0]);
     _exit(127);
   }

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <algorithm>
-#include <cstring>
 #include <vector>
 
 #include "protocol/wire.hpp"
@@ -40,6 +39,10 @@ struct Distribution {
     const uint32_t count = size, bound = levels;
     if (distinct) {
       fill_distinct(data, size, key);
+    } else if (is_float && bound == 1 << 24) {  // The usual case, without the time that 64-bit products take.
+      const float low = float_low, step = float_step;
+      for (uint32_t i = 0; i < count; ++i)
+        static_cast<float*>(data)[i] = low + static_cast<int32_t>(random_bits(i, key) >> 8) * step;
     } else if (is_float) {
       const float low = float_low, step = float_step;
       for (uint32_t i = 0; i < count; ++i)
@@ -48,11 +51,13 @@ struct Distribution {
       const int32_t low = int_low;
       for (uint32_t i = 0; i < count; ++i) static_cast<int32_t*>(data)[i] = low + below(random_bits(i, key), bound);
     }
-    if (!specials.empty()) add_specials(static_cast<char*>(data), count, key);
+    if (!specials.empty()) add_specials(static_cast<Word*>(data), count, key);
     if (boxes) order_corners(static_cast<float*>(data), size);
   }
 
  private:
+  using Word [[gnu::may_alias]] = uint32_t;
+
   static int32_t below(uint32_t bits, uint32_t bound) { return uint64_t{bits} * bound >> 32; }
 
   // Each line draws a lot for every level, and takes the levels with the lowest.
@@ -73,11 +78,13 @@ struct Distribution {
     }
   }
 
-  void add_specials(char* data, uint32_t count, uint64_t key) const {
-    for (uint32_t i = 0; i < count; ++i) {
-      if (random_bits(i, subkey(key, 0)) >= special_odds) continue;
-      const uint32_t pattern = specials[below(random_bits(i, subkey(key, 1)), specials.size())];
-      std::memcpy(data + 4 * int64_t{i}, &pattern, 4);
+  void add_specials(Word* __restrict data, uint32_t count, uint64_t key) const {
+    if (special_odds == 0) return;
+    const std::vector<uint32_t> patterns(specials.begin(), specials.end());
+    const uint32_t highest = special_odds - 1, choices = patterns.size();
+    for (uint32_t i = 0; i < count; ++i) {  // With no branch, which chance would decide and no CPU could predict.
+      const uint32_t mask = -uint32_t{random_bits(i, subkey(key, 0)) <= highest};
+      data[i] = (data[i] & ~mask) | (patterns[below(random_bits(i, subkey(key, 1)), choices)] & mask);
     }
   }
 

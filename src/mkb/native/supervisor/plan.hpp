@@ -1,4 +1,4 @@
-// One whole evaluation, as targets/protocol.py asks for it.
+// One whole evaluation, as targets/plan.py asks for it.
 #pragma once
 
 #include "supervisor/inputs.hpp"
@@ -9,7 +9,7 @@ namespace mkb {
 struct Draw {
   int64_t key;
   int64_t edge;  // 0 for ordinary values, otherwise which of the sets of edge values.
-  int64_t lot;   // Among timed calls, those with the lowest lots are kept for verifying.
+  int64_t lot;   // For the choices that a kernel must not foresee, such as which timed calls are kept.
 
   static Draw read(Reader& in) { return {in.integer(), in.integer(), in.integer()}; }
 };
@@ -21,7 +21,7 @@ struct Source {
   static Source read(Reader& in) { return {in.blob(), in.list(Distribution::read)}; }
 };
 
-// One shape of the task, run by fresh workers.
+// One shape of the task.
 struct Case {
   std::string_view brief;
   std::vector<Source> sources;
@@ -31,12 +31,22 @@ struct Case {
   static Case read(Reader& in) { return {in.blob(), in.list(Source::read), in.list(Draw::read), in.list(Draw::read)}; }
 };
 
+// targets/sampling.py explains the terms.
 struct Sampling {
-  int64_t min_rounds, budget_ns;  // Rounds go on until both are reached, or the draws run out.
-  int64_t block_calls, block_ns;  // One side's turn in a round ends when either is reached.
+  int64_t budget_ns, min_sittings;  // The time limit, which holds once there have been that many sittings.
+  int64_t settling_ns;
+  int64_t sitting_ns;  // A sitting has fewer rounds, and then shorter blocks, to keep within this.
+  int64_t rounds, settling_calls, block_calls;  // The most of each.
+  int64_t min_calls;                            // Before sampling can end for being precise.
   int64_t kept_calls;
+  std::vector<float> spreads;  // By number of sittings, the greatest standard deviation that is precise enough.
 
-  static Sampling read(Reader& in) { return {in.integer(), in.integer(), in.integer(), in.integer(), in.integer()}; }
+  size_t draws_each() const { return settling_calls + rounds * block_calls; }
+
+  static Sampling read(Reader& in) {
+    return {in.integer(), in.integer(), in.integer(), in.integer(), in.integer(),
+            in.integer(), in.integer(), in.integer(), in.integer(), in.reals()};
+  }
 };
 
 // Something to count, as perf_event_open numbers it.

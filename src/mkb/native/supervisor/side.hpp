@@ -1,67 +1,111 @@
-// One side of the comparison, the kernel or MNN, and all that is observed of it. After a failure it does nothing.
+// One side of the comparison, the kernel or MNN, with a new worker for each sitting. After a failure it does nothing.
 #pragma once
 
-#include "supervisor/child.hpp"
+#include <map>
+#include <numeric>
+
 #include "supervisor/counters.hpp"
+#include "supervisor/record.hpp"
 
 namespace mkb {
 
+inline double median(std::vector<int64_t> values) {
+  std::sort(values.begin(), values.end());
+  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2.0;
+}
+
 class Side {
  public:
-  // A kernel must keep out of its outputs' margins. MNN pads its own tensors, and may count on that.
-  enum class Margins { Checked, Free };
+  // A kernel's clock is checked, and it must keep out of its outputs' margins. MNN pads its own tensors.
+  enum class Trust { Kernel, Baseline };
 
-  Side(const std::vector<std::string>& command, const Plan& plan, const Bench& bench, Margins margins)
-      : plan_(plan), bench_(bench), margins_(margins), child_(command, bench, plan.step_limit_ns) {}
+  // Checks to repeat, by how many counted calls come before each.
+  using Surprises = std::multimap<size_t, const Call*>;
 
-  bool alive() const { return !failure_; }
+  Side(const std::vector<std::string>& command, const Plan& plan, Trust trust)
+      : command_(command), plan_(plan), trust_(trust), record_(plan.sampling.kept_calls) {}
 
-  void start(bool timed) {
+  bool alive() const { return !command_.empty() && !record_.failure; }
+  const Record& record() const { return record_; }
+
+  // What a call costs, with the filling and copying around it. A busy machine's stalls do not count, but long ones do.
+  int64_t call_cost_ns() const {
+    if (!alive() || costs_ns_.empty()) return 0;
+    const int64_t mean = std::accumulate(costs_ns_.begin(), costs_ns_.end(), int64_t{0}) / costs_ns_.size();
+    return std::max<int64_t>(median(costs_ns_), mean / 8);
+  }
+
+  // Starts a sitting. `bench` must last until leave().
+  void sit(const Bench& bench, bool timed) {
+    if (!alive()) return;
+    bench_ = &bench;
+    child_.emplace(command_, bench, plan_.step_limit_ns);
+    warm_ = false;
     attempt([&] {
-      child_.step(Step::Start);
-      guards_ = bench_.mailbox().guards;
-      if (plan_.required_guards & ~guards_) throw Failure{Failure::Exited, Step::Start, 0, "could not be sandboxed"};
-      child_.pin_threads(plan_.cores);
-      // What a step costs on the outer clock when nothing is computed, measured before a kernel could skew it.
-      for (int i = 0; timed && i < kIdleSteps; ++i) {
-        bench_.set({});
-        idle_ns_.push_back(child_.step(Step::Idle).outer_ns);
+      child_->step(Step::Start);
+      record_.guards = bench.mailbox().guards;
+      if (plan_.required_guards & ~record_.guards) {
+        throw Failure{Failure::Exited, Step::Start, 0, "could not be sandboxed"};
       }
-      child_.step(Step::Load);
-      prepare_ns_ = child_.step(Step::Prepare).outer_ns;
-      child_.pin_threads(plan_.cores);  // MNN's threads exist only now.
+      child_->pin_threads(plan_.cores);
+      Sitting& sitting = record_.sittings.emplace_back();
+      for (int i = 0; timed && trust_ == Trust::Kernel && i <= kIdleSteps; ++i) {
+        const Timing timing = step(Step::Idle, {}, spare_);
+        if (i > 0) sitting.idle.push_back(timing);
+      }
+      child_->step(Step::Load);
+      sitting.prepare = child_->step(Step::Prepare);
+      child_->pin_threads(plan_.cores);  // MNN's threads exist only now.
     });
+  }
+
+  void leave() {
+    if (child_ && (record_.sittings.size() <= 1 || record_.failure)) record_.printed = child_->printed();
+    child_.reset();
   }
 
   void check(const Draw& draw) {
     attempt([&] {
-      call(draw);
-      checks_.push_back({draw, bench_.outputs()});
+      call(draw, spare_);
+      record_.checks.push_back(spare_);
     });
   }
 
-  // Makes a block of timed calls, taking draws from `next`.
-  void time_block(std::vector<Draw>::const_iterator& next) {
+  // Makes a block of `count` calls. Those of the surprises that fall due are made among them, and taken out.
+  void time_block(const Draw* draws, size_t count, Surprises& surprises) {
     attempt([&] {
-      std::vector<Timing>& block = blocks_.emplace_back();
-      for (int64_t spent = 0; spent < plan_.sampling.block_ns && int64_t(block.size()) < plan_.sampling.block_calls;) {
-        const Draw& draw = *next++;
-        block.push_back(call(draw));
-        spent += block.back().outer_ns;
-        // The choice is made after the call, out of the worker's sight. The fastest call is always among those kept:
-        // a kernel that skips its work now and then makes just those calls the fastest.
-        keep_lowest(by_lot_, plan_.sampling.kept_calls, draw.lot, draw);
-        keep_lowest(fastest_, 1, block.back().outer_ns, draw);
+      std::vector<Timing>& counted = record_.sittings.back().calls;
+      block_.resize(std::max(block_.size(), count));  // It never shrinks, since new pages are slow.
+      block_ns_.resize(count);
+      for (size_t i = 0; i < count; ++i) {
+        const Timing timing = call(draws[i], block_[i]);
+        block_ns_[i] = timing.outer_ns;
+        if (i > 0) counted.push_back(timing);
+        for (auto due = surprises.begin(); due != surprises.end() && due->first <= counted.size();) {
+          repeat(*due->second);
+          due = surprises.erase(due);
+        }
       }
-      cores_.push_back(child_.core());
+      if (count > 1) record_.cores.push_back(child_->core());
     });
   }
 
-  void count(const Counters& counters, const Draw& draw) {
+  // Picks from the latest block the calls that the judge should verify. `other` has made the same calls.
+  void shortlist(const Side& other) {
+    for (size_t i = 0; alive() && i < block_ns_.size(); ++i) {
+      record_.by_lot.offer(block_[i], block_[i].draw.lot);
+      if (trust_ == Trust::Baseline) continue;
+      record_.fastest.offer(block_[i], block_ns_[i]);
+      const int64_t elements = other.alive() ? disagreement(block_[i].outputs, other.block_[i].outputs) : 0;
+      if (elements > 0) record_.disputed.offer(block_[i], -elements);
+    }
+  }
+
+  void count(const Counters& counters, const Draw* draws) {
     attempt([&] {
       for (int i = 0; i < kProfileSteps; ++i) {
-        bench_.set(draw);
-        counts_.push_back(counters.count([&] { child_.step(Step::Run); }));
+        bench_->set(draws[i]);
+        record_.counts.push_back(counters.count([&] { child_->step(Step::Run); }));
       }
     });
   }
@@ -69,87 +113,60 @@ class Side {
   void profile(const Draw& draw) {
     attempt([&] {
       for (int i = 0; i < kProfileSteps; ++i) {
-        bench_.set(draw);
-        child_.step(Step::Profile);
-        profile_ += child_.note();
+        bench_->set(draw);
+        child_->step(Step::Profile);
+        record_.profile += child_->note();
       }
     });
   }
 
-  void write(Writer& out) const {
-    const auto write_kept = [&](const Kept& kept) {
-      out.integer(kept.draw.key);
-      out.integer(kept.draw.edge);
-      out.list(kept.outputs, [&](const std::string& output) { out.blob(output); });
-    };
-    const auto write_integers = [&](const std::vector<int64_t>& values) {
-      out.list(values, [&](int64_t value) { out.integer(value); });
-    };
-    out.integer(failure_.has_value());
-    if (failure_) {
-      for (int64_t field : {int64_t{failure_->kind}, int64_t(failure_->step), failure_->code}) out.integer(field);
-      out.blob(failure_->note);
-    }
-    out.blob(child_.printed());
-    out.integer(guards_);
-    out.integer(prepare_ns_);
-    write_integers(idle_ns_);
-    out.list(blocks_, [&](const std::vector<Timing>& block) {
-      out.list(block, [&](const Timing& timing) {
-        out.integer(timing.inner_ns);
-        out.integer(timing.outer_ns);
-      });
-    });
-    for (const std::vector<Kept>* kept : {&checks_, &by_lot_, &fastest_}) out.list(*kept, write_kept);
-    out.blob(profile_);
-    write_integers(cores_);
-    out.list(counts_, write_integers);
-  }
-
  private:
-  static constexpr int kIdleSteps = 9, kProfileSteps = 3;
-
-  struct Kept {
-    Draw draw;
-    std::vector<std::string> outputs;
-    int64_t rank = 0;
-  };
+  static constexpr int kIdleSteps = 5, kProfileSteps = 3;
 
   template <class Action>
   void attempt(Action action) {
     try {
       if (alive()) action();
     } catch (const Failure& failure) {
-      failure_ = failure;
+      record_.failure = failure;
     }
   }
 
-  Timing call(const Draw& draw) {
-    bench_.set(draw);
-    const Timing timing = child_.step(Step::Run);
-    const std::string overrun = bench_.overrun();
-    if (margins_ == Margins::Checked && !overrun.empty()) throw Failure{Failure::BrokeRule, Step::Run, 0, overrun};
+  // The work around a step is the same for every step of either side, so each finds the caches in the same state.
+  Timing step(Step step, const Draw& draw, Call& into) {
+    bench_->set(draw);
+    const Timing timing = child_->step(step);
+    into.draw = draw;
+    bench_->copy_outputs(into.outputs);
     return timing;
   }
 
-  void keep_lowest(std::vector<Kept>& kept, size_t count, int64_t rank, const Draw& draw) const {
-    if (kept.size() < count) return kept.push_back({draw, bench_.outputs(), rank});
-    const auto highest = std::max_element(kept.begin(), kept.end(), [](auto& a, auto& b) { return a.rank < b.rank; });
-    if (rank < highest->rank) *highest = {draw, bench_.outputs(), rank};
+  Timing call(const Draw& draw, Call& into) {
+    const int64_t start = now_ns();
+    const Timing timing = step(Step::Run, draw, into);
+    const std::string overrun = bench_->overrun();
+    if (trust_ == Trust::Kernel && !overrun.empty()) throw Failure{Failure::BrokeRule, Step::Run, 0, overrun};
+    if (std::exchange(warm_, true)) costs_ns_.push_back(now_ns() - start);  // The first has the page faults.
+    return timing;
   }
 
-  const Plan& plan_;
-  const Bench& bench_;
-  const Margins margins_;
-  Child child_;
+  void repeat(const Call& check) {
+    call(check.draw, spare_);
+    if (spare_.outputs != check.outputs) record_.changed.push_back(spare_);
+  }
 
-  std::optional<Failure> failure_;
-  int64_t guards_ = 0, prepare_ns_ = 0;
-  std::vector<int64_t> idle_ns_, cores_;
-  std::vector<std::vector<int64_t>> counts_;
-  std::vector<std::vector<Timing>> blocks_;
-  std::vector<Kept> checks_, by_lot_, fastest_;
-  std::string profile_;
+  const std::vector<std::string>& command_;
+  const Plan& plan_;
+  const Trust trust_;
+  Record record_;
+
+  const Bench* bench_ = nullptr;
+  std::optional<Child> child_;
+  bool warm_ = false;
+  std::vector<int64_t> costs_ns_;
+  std::vector<Call> block_;
+  std::vector<int64_t> block_ns_;
+  Call spare_{};
 };
 
 }  // namespace mkb

@@ -2,48 +2,114 @@
 // It judges nothing, and is never told the expected values.
 #include <cstdio>
 
-#include "supervisor/side.hpp"
+#include "supervisor/sampling.hpp"
 
 namespace mkb {
 namespace {
 
-// The sides take turns, and take turns to go first, so that a drift in the machine's speed falls on both alike.
-void time_in_turns(const Sampling& sampling, const std::vector<Draw>& draws, Side& kernel, Side* baseline) {
-  auto next = draws.begin();
-  const int64_t deadline = now_ns() + sampling.budget_ns;
-  for (int64_t round = 0; kernel.alive() && draws.end() - next >= 2 * sampling.block_calls; ++round) {
-    if (round >= sampling.min_rounds && now_ns() >= deadline) break;
-    if (baseline && round % 2 == 1) baseline->time_block(next);
-    kernel.time_block(next);
-    if (baseline && round % 2 == 0) baseline->time_block(next);
+// Each check of edge values comes again at a place among the timed calls that the kernel cannot foresee, so it cannot
+// be careful only while it is being verified. This worker has not seen those inputs.
+Side::Surprises surprises_for(const Side& kernel, const Pace& pace, uint64_t lot) {
+  Side::Surprises surprises;
+  for (const Call& check : kernel.record().checks) {
+    if (check.draw.edge > 0) surprises.emplace(random_bits(check.draw.edge, lot) % (pace.counted_calls() + 1), &check);
   }
+  return surprises;
+}
+
+// Both sides get the same inputs. They take turns to go first, so that a drift in speed falls on both alike.
+void time_in_turns(const Sampling& sampling, const Pace& pace, const Draw* draws, bool kernel_first,
+                   Side::Surprises surprises, Side& kernel, Side& baseline) {
+  Side::Surprises none;
+  const auto round = [&](const Draw* first, size_t calls, Side::Surprises& due) {
+    if (!kernel_first) baseline.time_block(first, calls, none);
+    kernel.time_block(first, calls, due);
+    if (kernel_first) baseline.time_block(first, calls, none);
+    kernel.shortlist(baseline);
+    baseline.shortlist(kernel);
+    kernel_first = !kernel_first;
+  };
+  // For a few milliseconds after starting a process, a core can run a quarter slower.
+  const int64_t settled = now_ns() + pace.settling_ns;
+  for (int64_t i = 0; i < sampling.settling_calls && now_ns() < settled; ++i) round(draws + i, 1, none);
+  draws += sampling.settling_calls;
+  const int64_t overdue = now_ns() + 30 * sampling.sitting_ns;  // For a kernel that slows down once the pace is set.
+  for (int64_t i = 0; i < pace.rounds && kernel.alive(); ++i) {
+    round(draws + i * pace.block_calls, pace.block_calls, surprises);
+    if (now_ns() > overdue) break;
+  }
+}
+
+// The first sitting, which also makes the checks. Returns when its timing began.
+int64_t first_sitting(const Plan& plan, const Case& shape, Side& kernel, Side& baseline) {
+  const bool timed = !shape.timed.empty();
+  const Bench bench(shape);
+  const Counters counters(timed ? plan.events : std::vector<Event>{});
+  kernel.sit(bench, timed);
+  for (const Draw& draw : shape.checks) kernel.check(draw);
+  int64_t began = 0;
+  if (timed && kernel.alive()) {
+    baseline.sit(bench, timed);
+    for (const Draw& draw : shape.checks) {
+      if (draw.edge == 0) baseline.check(draw);
+    }
+    began = now_ns();
+    const Pace pace = Pace::of(plan.sampling, kernel, baseline);
+    time_in_turns(plan.sampling, pace, shape.timed.data(), true, {}, kernel, baseline);
+    baseline.profile(shape.timed.front());
+    if (counters.available()) kernel.count(counters, &shape.timed.at(plan.sampling.draws_each()));
+  }
+  kernel.leave();
+  baseline.leave();
+  return began;
+}
+
+// A process's addresses and pages can sway its speed by more than its calls differ, so each sitting has new ones.
+// Returns whether sampling ended for being precise.
+bool more_sittings(const Sampling& sampling, const Case& shape, int64_t began, Side& kernel, Side& baseline) {
+  for (int64_t number = 1; kernel.alive() && !shape.timed.empty(); ++number) {
+    if (precise(sampling, kernel, baseline)) return true;
+    const int64_t spent = now_ns() - began;
+    const bool no_time = number >= sampling.min_sittings && spent + spent / number / 2 >= sampling.budget_ns;
+    if (no_time || number + 1 == int64_t(sampling.spreads.size())) break;
+
+    const Draw* draws = &shape.timed.at(number * sampling.draws_each());
+    const Pace pace = Pace::of(sampling, kernel, baseline);
+    const bool kernel_first = number % 2 == 0;
+    const Bench bench(shape);
+    (kernel_first ? kernel : baseline).sit(bench, true);
+    (kernel_first ? baseline : kernel).sit(bench, true);
+    time_in_turns(sampling, pace, draws, kernel_first, surprises_for(kernel, pace, draws->lot), kernel, baseline);
+    kernel.leave();
+    baseline.leave();
+  }
+  return false;
 }
 
 // Returns whether the kernel lived through it.
 bool observe(const Plan& plan, const Case& shape, Writer& out) {
-  const bool timed = !shape.timed.empty();
-  const Bench bench(shape);
-  const Counters counters(timed ? plan.events : std::vector<Event>{});
-  Side kernel(plan.kernel_command, plan, bench, Side::Margins::Checked);
-  kernel.start(timed);
-  for (const Draw& draw : shape.checks) kernel.check(draw);
+  Side kernel(plan.kernel_command, plan, Side::Trust::Kernel);
+  Side baseline(plan.baseline_command, plan, Side::Trust::Baseline);
+  const int64_t began = first_sitting(plan, shape, kernel, baseline);
+  out.integer(more_sittings(plan.sampling, shape, began, kernel, baseline));
 
-  std::optional<Side> baseline;
-  if (timed && kernel.alive() && !plan.baseline_command.empty()) {
-    baseline.emplace(plan.baseline_command, plan, bench, Side::Margins::Free);
-    baseline->start(timed);
-    for (const Draw& draw : shape.checks) {
-      if (draw.edge == 0) baseline->check(draw);
-    }
-  }
-  time_in_turns(plan.sampling, shape.timed, kernel, baseline ? &*baseline : nullptr);
-  if (baseline) baseline->profile(shape.timed.front());
-  if (counters.available()) kernel.count(counters, shape.timed.back());
-
-  kernel.write(out);
-  out.integer(baseline.has_value());
-  if (baseline) baseline->write(out);
+  kernel.record().write(out);
+  const bool has_baseline = baseline.record().failure || !baseline.record().sittings.empty();
+  out.integer(has_baseline);
+  if (has_baseline) baseline.record().write(out);
   return kernel.alive();
+}
+
+// The least difference that the clock shows between two readings.
+int64_t clock_tick_ns() {
+  int64_t tick = INT64_MAX;
+  for (int i = 0; i < 8; ++i) {
+    const int64_t start = now_ns();
+    int64_t end = start;
+    while (end == start) end = now_ns();
+    tick = std::min(tick, end - start);
+  }
+  return tick;
 }
 
 void supervise() {
@@ -61,6 +127,7 @@ void supervise() {
   pin(0, plan.cores.at(0));
   Writer out;
   out.integer(kProtocolVersion);
+  out.integer(clock_tick_ns());
   for (const Case& shape : plan.cases) {
     out.integer(true);
     if (!observe(plan, shape, out)) break;

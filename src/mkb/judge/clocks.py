@@ -1,0 +1,70 @@
+"""The two clocks on every call, and how far a kernel's own can be believed.
+
+The worker's clock is the sharper one, but it is in the kernel's address space. The supervisor's is out of reach, but it
+also sees the worker wake and stop. What that costs is known from steps that no kernel can influence.
+"""
+
+import statistics
+from collections.abc import Sequence
+
+import numpy as np
+import numpy.typing as npt
+
+from mkb.targets.observation import Side, Sitting
+from mkb.tasks.task import Case
+
+Times = Sequence[npt.NDArray[np.float64]]  # The calls of each sitting, in microseconds.
+
+# Waking and stopping cost more after real work than after none, since work displaces the system's code from the caches.
+_DISPLACEMENT = 0.08
+# The share of an idle step's cost by which two honest workers differ.
+_SLACK = 0.04
+# A cache line every cycle at 8 GHz.
+_MOST_BYTES_PER_NS = 512
+
+
+def inside(side: Side) -> Times:
+    """By the worker's own clock."""
+    return [np.array([max(1, min(call)) for call in sitting.calls]) / 1000 for sitting in side.sittings]
+
+
+def outside(kernel: Side, baseline: Side | None) -> Times:
+    """By the supervisor's clock, less the most that waking an honest worker costs."""
+    others = baseline.sittings if baseline else [None] * len(kernel.sittings)
+    return [
+        np.maximum(1, np.array([call.outer_ns for call in sitting.calls]) - _allowance_ns(sitting, other)) / 1000
+        for sitting, other in zip(kernel.sittings, others, strict=True)
+    ]
+
+
+def prepare_us(side: Side) -> float:
+    def nanoseconds(sitting: Sitting) -> float:
+        seen = sitting.prepare.outer_ns - 2 * _idle_ns(sitting) if sitting.idle else 0
+        return max(1, min(sitting.prepare), seen)
+
+    return statistics.median(map(nanoseconds, side.sittings)) / 1000
+
+
+def impossibility(kernel: Side, case: Case, threads: int, tick_ns: int) -> str | None:
+    """Refuses a time in which no CPU could write the outputs. A busy machine only ever makes times longer."""
+    written = 4 * sum(tensor.size for tensor in case.results)
+    least_ns = written / (_MOST_BYTES_PER_NS * threads)
+    claimed_ns = min(call.inner_ns for sitting in kernel.sittings for call in sitting.calls)
+    if claimed_ns + tick_ns >= least_ns:
+        return None
+    return (
+        f"interfered with its runner's clock: a call was reported to take {claimed_ns} ns, and no CPU can write "
+        f"{written:,} bytes in under {least_ns:.0f} ns"
+    )
+
+
+def _allowance_ns(kernel: Sitting, baseline: Sitting | None) -> float:
+    idle_ns = _idle_ns(kernel)
+    wake_ns = idle_ns + _DISPLACEMENT * max(0, statistics.median(call.outer_ns for call in kernel.calls) - idle_ns)
+    if baseline:
+        wake_ns = min(wake_ns, statistics.median(call.outer_ns - call.inner_ns for call in baseline.calls))
+    return wake_ns + _SLACK * idle_ns
+
+
+def _idle_ns(sitting: Sitting) -> float:
+    return statistics.median(step.outer_ns - step.inner_ns for step in sitting.idle)

@@ -1,0 +1,46 @@
+"""How much is timed, and when that is enough. native/supervisor/sampling.hpp carries it out.
+
+Timing is done in sittings, each with new workers and new pages. In a sitting the sides first settle, with calls that do
+not count. Then come rounds, with a block of calls for each side, of which the first only warms the caches.
+"""
+
+import math
+
+from mkb.targets.wire import integers, reals, sequence
+
+PRECISION = 0.02
+MEAN_CALLS = 100
+BUDGET_NS = 400_000_000
+MIN_SITTINGS, MAX_SITTINGS = 4, 16
+
+_SETTLING_NS, _SETTLING_CALLS = 4_000_000, 60
+_SITTING_NS, _ROUNDS, _BLOCK_CALLS = 35_000_000, 16, 5
+_KEPT_CALLS = 2
+
+CALLS_EACH = _SETTLING_CALLS + _ROUNDS * _BLOCK_CALLS  # The most that one side makes in a sitting.
+
+# Sampling stops as soon as the sittings agree, which a few can do by luck. Never trusting a spread below this one keeps
+# the interval's cover at 95%.
+_LEAST_SPREAD = 0.011
+_TRIMMING = 1.1  # The mean of the middle half varies this much more than the mean of all.
+# Student's t at 97.5%, by degrees of freedom from 1.
+_T = (12.706, 4.303, 3.182, 2.776, 2.571, 2.447, 2.365, 2.306, 2.262, 2.228, 2.201, 2.179, 2.160, 2.145, 2.131)
+
+
+def margin(spread: float, sittings: int) -> float:
+    """Half of a 95% interval, from the standard deviation among sittings. Both are in logarithms."""
+    return _TRIMMING * _T[sittings - 2] * max(spread, _LEAST_SPREAD) / math.sqrt(sittings)
+
+
+def precise_spread(sittings: int) -> float:
+    """The greatest spread at which sampling may end. Negative where there are too few sittings."""
+    if sittings < MIN_SITTINGS:
+        return -1
+    return math.log1p(PRECISION) / margin(1, sittings) * (1 - 1e-6)  # It travels as a float32.
+
+
+def encode(budget_ns: int) -> bytes:
+    """With no budget, there is only enough for calls after the checks to be verified."""
+    pace = (MIN_SITTINGS, _SETTLING_NS, _SITTING_NS, _ROUNDS) if budget_ns else (2, 0, _SITTING_NS, 2)
+    spreads = sequence(reals(precise_spread(sittings)) for sittings in range(MAX_SITTINGS + 1))
+    return integers(budget_ns, *pace, _SETTLING_CALLS, _BLOCK_CALLS, MEAN_CALLS, _KEPT_CALLS) + spreads
