@@ -2,13 +2,8 @@
 
 namespace kernels {
 
-struct Add {
-  template <class V>
-  V operator()(V a, V b) const {
-    return a + b;
-  }
-};
+constexpr auto add = [](auto a, auto b) { return a + b; };
 
 }  // namespace kernels
 
-MKB_KERNEL(kernels::Binary<kernels::Add>)
+MKB_KERNEL(kernels::Binary<kernels::add>)

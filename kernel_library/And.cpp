@@ -2,13 +2,8 @@
 
 namespace kernels {
 
-struct And {
-  template <class V>
-  Ints operator()(V a, V b) const {
-    return (Ints)a & (Ints)b;
-  }
-};
+constexpr auto both = [](auto a, auto b) { return a & b; };
 
 }  // namespace kernels
 
-MKB_KERNEL(kernels::Binary<kernels::And>)
+MKB_KERNEL(kernels::Binary<kernels::both, kernels::kIntegers>)

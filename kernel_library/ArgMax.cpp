@@ -1,5 +1,3 @@
-#include <functional>
-
 #include "shared/arg_extreme.hpp"
 
-MKB_KERNEL(kernels::ArgExtreme<std::greater<>>)
+MKB_KERNEL(kernels::ArgExtreme<kernels::Largest>)

@@ -1,25 +1,14 @@
+#include "shared/element_indices.hpp"
 #include "shared/parallel.hpp"
 #include "shared/simd.hpp"
 #include "shared/tensors.hpp"
-#include "shared/walk.hpp"
 
 namespace kernels {
 
 class GatherElements : public mkb::Kernel {
  public:
   void prepare(const mkb::Op& op) override {
-    const Shape &shape = op.input(0).shape(), &index_shape = op.input(1).shape();
-    const size_t axis = resolve_axis(op.attr<int64_t>("axis", 0), shape);
-    require(op.input(0).size() <= INT32_MAX, "data has too many elements for 32-bit offsets");
-    require(index_shape.size() == shape.size(), "data and indices need the same rank");
-    for (size_t i = 0; i < shape.size(); ++i) {
-      require(i == axis || index_shape[i] <= shape[i], "indices is larger than data along an axis not gathered");
-    }
-    require(shape[axis] > 0 || op.input(1).size() == 0, "there is nothing to gather from");
-    Shape strides = dense_strides(shape);
-    extent_ = shape[axis];
-    axis_stride_ = std::exchange(strides[axis], 0);
-    walk_ = {index_shape, {strides}};
+    indices_ = ElementIndices(op);
     failed_.assign(op.threads(), false);
   }
 
@@ -36,11 +25,11 @@ class GatherElements : public mkb::Kernel {
     const float* data = input(op, 0);
     const int32_t* indices = input<int32_t>(op, 1);
     float* y = output(op, 0);
-    const int32_t extent = extent_, axis_stride = axis_stride_, step = walk_.row().strides[0];
+    const int32_t extent = indices_.extent, axis_stride = indices_.axis_stride, step = indices_.walk.row().strides[0];
     const Unsigned last = splat<uint32_t>(extent - 1);
     const Ints lane_offsets = lane_numbers() * step;
     Unsigned highest{};
-    walk_.for_each_row(begin, end, [&](int64_t position, Walk<1>::Offsets at, int64_t count) {
+    indices_.walk.for_each_row(begin, end, [&](int64_t position, Walk<1>::Offsets at, int64_t count) {
       for_each_vector(count, [&](int64_t i, auto lanes) KERNELS_INLINE {
         const Ints given = load(indices + position + i, lanes);
         // Seen as unsigned, an index that is still negative is too high, so one bound checks both ends.
@@ -53,8 +42,7 @@ class GatherElements : public mkb::Kernel {
     return !any(highest > last);
   }
 
-  Walk<1> walk_;
-  int32_t extent_ = 0, axis_stride_ = 0;
+  ElementIndices indices_;
   std::vector<int> failed_;  // One for each worker, since a worker must not throw.
 };
 

@@ -2,13 +2,8 @@
 
 namespace kernels {
 
-struct Greater {
-  template <class V>
-  Ints operator()(V a, V b) const {
-    return (a > b) & 1;
-  }
-};
+constexpr auto greater = [](auto a, auto b) { return (a > b) & 1; };
 
 }  // namespace kernels
 
-MKB_KERNEL(kernels::Binary<kernels::Greater>)
+MKB_KERNEL(kernels::Binary<kernels::greater>)

@@ -1,4 +1,6 @@
 #include "shared/moments.hpp"
+#include "shared/parallel.hpp"
+#include "shared/tensors.hpp"
 
 namespace kernels {
 

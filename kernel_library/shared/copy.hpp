@@ -1,7 +1,7 @@
 // Moving four-byte elements about: rows, strided rows and transposed blocks. Integers travel as floats, unchanged.
 #pragma once
 
-#include "simd.hpp"
+#include "interleave.hpp"
 
 namespace kernels {
 
@@ -32,10 +32,14 @@ KERNELS_INLINE inline void copy_row(const float* from, int64_t stride, int64_t c
   }
 }
 
+// to[i] = *value
+KERNELS_INLINE inline void repeat_value(const float* value, int64_t count, float* to) {
+  fill_row(to, count, [all = repeat(value)](int64_t) { return all; }, [=](int64_t) { return *value; });
+}
+
 // to[c * to_stride + r] = from[r * from_stride + c]
 inline void transpose(const float* from, int64_t from_stride, int64_t rows, int64_t columns, float* to,
                       int64_t to_stride) {
-  int64_t rows_done = 0, columns_done = 0;
   if (rows >= kLanes && columns >= 4) {
     // A band fills whole cache lines of the result. Blocks at the edges overlap their neighbours.
     constexpr int64_t kBand = 16;
@@ -51,26 +55,18 @@ inline void transpose(const float* from, int64_t from_stride, int64_t rows, int6
     }
     return;
   }
-  if (columns < 4 && from_stride == columns) {
-    // Pixels to planes. A quad runs into the following rows, so the last three are left over.
-    for (; rows_done + kLanes + 3 <= rows; rows_done += kLanes) {
-      const Columns block = load_columns([=](int lane) { return from + (rows_done + lane) * columns; });
-      unroll<3>([&](int c) KERNELS_INLINE {
-        if (c < columns) store(to + c * to_stride + rows_done, block[c]);
-      });
-    }
-  } else if (rows <= 4 && to_stride == rows) {
-    // Planes to pixels. What a quad writes too much is overwritten by the next.
-    for (; columns_done + kLanes + 3 <= columns; columns_done += kLanes) {
-      Columns block{};
-      unroll<4>([&](int r) KERNELS_INLINE {
-        if (r < rows) block[r] = load(from + r * from_stride + columns_done);
-      });
-      for_each_quad(block, [=](int lane, Quad quad) { store<4>(to + (columns_done + lane) * rows, quad); });
-    }
+  if (rows >= kLanes && from_stride == columns) {
+    if (columns == 2) return pixels_to_planes<2>(from, rows, to, to_stride);
+    if (columns == 3) return pixels_to_planes<3>(from, rows, to, to_stride);
   }
-  for (int64_t r = rows_done; r < rows; ++r) {
-    for (int64_t c = columns_done; c < columns; ++c) to[c * to_stride + r] = from[r * from_stride + c];
+  if (columns >= kLanes && to_stride == rows) {
+    if (rows == 2) return planes_to_pixels<2>(from, from_stride, columns, to);
+    if (rows == 3) return planes_to_pixels<3>(from, from_stride, columns, to);
+    if (rows == 4) return planes_to_pixels<4>(from, from_stride, columns, to);
+  }
+  for (int64_t r = 0; r < rows; ++r) {
+#pragma GCC unroll 1
+    for (int64_t c = 0; c < columns; ++c) to[c * to_stride + r] = from[r * from_stride + c];
   }
 }
 

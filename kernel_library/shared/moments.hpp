@@ -1,7 +1,7 @@
 // The mean and spread of a row, as the normalisation operators need them.
 #pragma once
 
-#include "reduce.hpp"
+#include "fold.hpp"
 
 namespace kernels {
 

@@ -24,6 +24,14 @@ void parallel_ranges(const mkb::Op& op, int64_t items, int64_t item_cost, Fn fn)
   });
 }
 
+// Calls fn(begin, end) for even spans of a tensor's elements. No two of them share a cache line.
+template <class Fn>
+void parallel_spans(const mkb::Op& op, int64_t elements, int64_t element_cost, Fn fn) {
+  constexpr int64_t kLine = 16;
+  parallel_ranges(op, divide_up(elements, kLine), kLine * element_cost,
+                  [&](int64_t begin, int64_t end, int) { fn(begin * kLine, std::min(end * kLine, elements)); });
+}
+
 // Calls fn(item, worker) for each item.
 template <class Fn>
 void parallel_items(const mkb::Op& op, int64_t items, int64_t item_cost, Fn fn) {

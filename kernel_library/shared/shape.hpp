@@ -31,6 +31,13 @@ inline size_t resolve_axis(int64_t axis, const Shape& shape) {
   return axis < 0 ? axis + rank : axis;
 }
 
+// 0, 1 ... count - 1, which is what an omitted list of axes means.
+KERNELS_SETUP inline Shape first_axes(size_t count) {
+  Shape axes(count);
+  std::iota(axes.begin(), axes.end(), 0);
+  return axes;
+}
+
 KERNELS_SETUP inline Shape dense_strides(const Shape& shape) {
   Shape strides(shape.size());
   for (size_t axis = 0; axis < shape.size(); ++axis) strides[axis] = volume(shape, axis + 1);

@@ -11,6 +11,9 @@
 // For code that takes or fills arrays of vectors, which stay in registers only when it is inlined.
 #define KERNELS_INLINE __attribute__((always_inline))
 
+// For a branch that ordinary data never takes.
+#define KERNELS_RARELY(condition) __builtin_expect(condition, false)
+
 namespace kernels {
 
 #ifdef KERNELS_AVX2
@@ -44,6 +47,13 @@ using Ints = Vector<int32_t>;  // Also what a comparison gives: -1 where it hold
 template <class T>
 inline Vector<T> splat(T value) {
   return value - Vector<T>{};  // Adding zero would lose the sign of -0, and so cost an instruction.
+}
+
+// One element in every lane, bit for bit, so it may be an integer that travels as a float.
+inline Floats repeat(const float* element) {
+  int32_t bits;
+  std::memcpy(&bits, element, sizeof bits);
+  return (Floats)splat(bits);
 }
 
 inline Ints lane_numbers() {

@@ -20,10 +20,40 @@ inline bool flag(const mkb::Op& op, const char* name, bool fallback = false) {
   return op.attr<int64_t>(name, fallback) != 0;
 }
 
+// Which of `options` a text attribute names, as a position. The first is the default.
+template <class Enum>
+KERNELS_SETUP Enum choice(const mkb::Op& op, const std::string& name, std::initializer_list<const char*> options) {
+  const std::string given = op.attr<std::string>(name, *options.begin());
+  for (const char* const& option : options) {
+    if (given == option) return static_cast<Enum>(&option - options.begin());
+  }
+  throw std::invalid_argument("this kernel does not know the " + name + " '" + given + "'");
+}
+
+// The values of an integer input such as axes or pads, or `fallback` where the node omits it.
+KERNELS_SETUP inline Shape constant_integers(const mkb::Op& op, int index, Shape fallback = {}) {
+  if (!op.has_input(index)) return fallback;
+  require(op.input(index).is_constant(), "an input that gives axes, bounds or sizes must be constant");
+  const int32_t* values = input<int32_t>(op, index);
+  return Shape(values, values + op.input(index).size());
+}
+
+// The element types that an operator takes. Booleans count as integers.
+enum Types { kFloats, kIntegers, kAnyType };
+
 // Calls fn with a zero of the tensor's element type.
-template <class Fn>
+template <Types Takes = kAnyType, class Fn>
 void with_element_type(const mkb::Tensor& tensor, Fn fn) {
-  tensor.dtype() == mkb::DType::Float32 ? fn(float{}) : fn(int32_t{});
+  const bool is_float = tensor.dtype() == mkb::DType::Float32;
+  if constexpr (Takes == kFloats) {
+    require(is_float, "this kernel takes floats, not integers");
+    fn(float{});
+  } else if constexpr (Takes == kIntegers) {
+    require(!is_float, "this kernel takes integers or booleans, not floats");
+    fn(int32_t{});
+  } else {
+    is_float ? fn(float{}) : fn(int32_t{});
+  }
 }
 
 }  // namespace kernels

@@ -1,0 +1,9 @@
+#include "shared/elementwise.hpp"
+
+namespace kernels {
+
+constexpr auto less = [](auto a, auto b) { return (a < b) & 1; };
+
+}  // namespace kernels
+
+MKB_KERNEL(kernels::Binary<kernels::less>)

@@ -1,0 +1,3 @@
+#include "shared/exp_sums.hpp"
+
+MKB_KERNEL(kernels::Softmax</*Logarithm=*/true>)

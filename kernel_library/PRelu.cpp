@@ -1,0 +1,9 @@
+#include "shared/elementwise.hpp"
+
+namespace kernels {
+
+constexpr auto parametric_relu = [](auto x, auto slope) { return x < 0 ? x * slope : x; };
+
+}  // namespace kernels
+
+MKB_KERNEL(kernels::Binary<kernels::parametric_relu>)

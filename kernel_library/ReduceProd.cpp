@@ -1,0 +1,3 @@
+#include "shared/reduce.hpp"
+
+MKB_KERNEL(kernels::Reduce<kernels::Times>)

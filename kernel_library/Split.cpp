@@ -1,0 +1,24 @@
+#include "shared/pieces.hpp"
+
+namespace kernels {
+
+// The outputs' shapes already say where the cuts are.
+class Split : public mkb::Kernel {
+ public:
+  void prepare(const mkb::Op& op) override {
+    for (int i = 0; i < op.output_count(); ++i) pieces_.add(op.output(i).shape(), op.attr<int64_t>("axis", 0));
+  }
+
+  void run(const mkb::Op& op) override {
+    pieces_.for_each_run(op, op.input(0), [&op, x = input(op, 0)](int piece, int64_t to, int64_t from, int64_t count) {
+      copy_row(x + from, 1, count, output(op, piece) + to);
+    });
+  }
+
+ private:
+  Pieces pieces_;
+};
+
+}  // namespace kernels
+
+MKB_KERNEL(kernels::Split)

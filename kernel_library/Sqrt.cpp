@@ -1,0 +1,3 @@
+#include "shared/elementwise.hpp"
+
+MKB_KERNEL(kernels::Unary<kernels::sqrt, /*Cost=*/2>)

@@ -1,0 +1,80 @@
+// Between N planes and pixels of N values each, kLanes pixels at a time, for N from 2 to 4.
+#pragma once
+
+#include "simd.hpp"
+
+namespace kernels {
+
+template <int N>
+using Planes = std::array<Floats, N>;
+
+#ifdef KERNELS_AVX2
+// In 24 interleaved values, the eight of one plane all fall in different lanes. So blends can sort the lanes by plane,
+// and each plane needs only one shuffle. This takes lanes 0, 3, 6 from a, lanes 1, 4, 7 from b, and the rest from c.
+inline Floats every_third(Floats a, Floats b, Floats c) { return _mm256_blend_ps(_mm256_blend_ps(a, b, 0x92), c, 0x24); }
+#endif
+
+template <int N>
+KERNELS_INLINE inline void store_pixels(float* to, const Planes<N>& p) {
+  if constexpr (N == 2) {
+    store_interleaved(to, p[0], p[1]);
+  } else if constexpr (N == 4) {
+    for_each_quad(p, [=](int lane, Quad quad) { store<4>(to + 4 * lane, quad); });
+  } else {
+#if defined(KERNELS_AVX2)
+    const Floats a = __builtin_shufflevector(p[0], p[0], 0, 3, 6, 1, 4, 7, 2, 5);
+    const Floats b = __builtin_shufflevector(p[1], p[1], 5, 0, 3, 6, 1, 4, 7, 2);
+    const Floats c = __builtin_shufflevector(p[2], p[2], 2, 5, 0, 3, 6, 1, 4, 7);
+    store(to, every_third(a, b, c));
+    store(to + kLanes, every_third(c, a, b));
+    store(to + 2 * kLanes, every_third(b, c, a));
+#elif defined(__aarch64__)
+    vst3q_f32(to, (float32x4x3_t{{p[0], p[1], p[2]}}));
+#else
+    for (int i = 0; i < N * kLanes; ++i) to[i] = p[i % N][i / N];
+#endif
+  }
+}
+
+// For N of 2 or 3. Four or more are a plain transpose.
+template <int N>
+KERNELS_INLINE inline Planes<N> load_pixels(const float* from) {
+  if constexpr (N == 2) {
+    return {load_even(from), load_even(from + 1)};
+  } else {
+#if defined(KERNELS_AVX2)
+    const Floats x = load(from), y = load(from + kLanes), z = load(from + 2 * kLanes);
+    const Floats a = every_third(x, y, z), b = every_third(z, x, y), c = every_third(y, z, x);
+    return {__builtin_shufflevector(a, a, 0, 3, 6, 1, 4, 7, 2, 5), __builtin_shufflevector(b, b, 1, 4, 7, 2, 5, 0, 3, 6),
+            __builtin_shufflevector(c, c, 2, 5, 0, 3, 6, 1, 4, 7)};
+#elif defined(__aarch64__)
+    const float32x4x3_t planes = vld3q_f32(from);
+    return {planes.val[0], planes.val[1], planes.val[2]};
+#else
+    const Ints offsets = lane_numbers() * N;
+    return {gather(from, offsets), gather(from + 1, offsets), gather(from + 2, offsets)};
+#endif
+  }
+}
+
+// Both of these need at least kLanes pixels. The last vector overlaps the one before it.
+template <int N>
+void planes_to_pixels(const float* from, int64_t plane_stride, int64_t pixels, float* to) {
+  for (int64_t next = 0; next < pixels; next += kLanes) {
+    const int64_t i = std::min(next, pixels - kLanes);
+    Planes<N> planes;
+    unroll<N>([&](int n) KERNELS_INLINE { planes[n] = load(from + n * plane_stride + i); });
+    store_pixels<N>(to + i * N, planes);
+  }
+}
+
+template <int N>
+void pixels_to_planes(const float* from, int64_t pixels, float* to, int64_t plane_stride) {
+  for (int64_t next = 0; next < pixels; next += kLanes) {
+    const int64_t i = std::min(next, pixels - kLanes);
+    const Planes<N> planes = load_pixels<N>(from + i * N);
+    unroll<N>([&](int n) KERNELS_INLINE { store(to + n * plane_stride + i, planes[n]); });
+  }
+}
+
+}  // namespace kernels
