@@ -7,7 +7,8 @@ namespace kernels {
 inline Floats asin(Floats x) {
   const Floats size = abs(x), square = min(size * size, mul_add(size, splat(-0.5f), splat(0.5f)));
   const Ints steep = size > 0.5f;
-  const Floats angle = (steep ? sqrt(square) : size) * polynomial(square, 1.f, 0.166655794f, 0.0754053146f, 0.0400349833f, 0.0499531217f);
+  const Floats angle = (steep ? sqrt(square) : size) *
+                       polynomial(square, 1.f, 0.166655794f, 0.0754053146f, 0.0400349833f, 0.0499531217f);
   return copy_sign(steep ? mul_add(angle, splat(-2.f), splat(kPi / 2)) : angle, x);
 }
 

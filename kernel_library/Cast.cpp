@@ -7,7 +7,8 @@ struct Cast : mkb::Kernel {
     const bool from_float = op.input(0).dtype() == mkb::DType::Float32;
     const mkb::DType to = op.output(0).dtype();
     if (to == mkb::DType::Bool) {
-      with_element_type(op.input(0), [&](auto zero) { map_elements<decltype(zero)>(op, 1, [](auto x) { return (x != 0) & 1; }); });
+      with_element_type(op.input(0),
+                        [&](auto zero) { map_elements<decltype(zero)>(op, 1, [](auto x) { return (x != 0) & 1; }); });
     } else if (from_float == (to == mkb::DType::Float32)) {
       map_elements(op, 1, [](Floats x) { return x; });
     } else if (from_float) {

@@ -66,7 +66,8 @@ class GridSample : public mkb::Kernel {
     for (int axis = rank - 1, count = 1; axis >= 0; --axis, count *= each) {
       const int32_t extent = extents_[axis];
       Tap along[GridTaps::kMost];
-      axis_taps_.find(rank == 2 && lanes == kLanes ? load_even(grid + axis) : gather(grid + axis, offsets), extent, along);
+      axis_taps_.find(rank == 2 && lanes == kLanes ? load_even(grid + axis) : gather(grid + axis, offsets), extent,
+                      along);
       for (int old = count - 1; old >= 0; --old) {
         const Ints place = taps[old].place;
         const Floats weight = taps[old].weight;
@@ -88,7 +89,8 @@ class GridSample : public mkb::Kernel {
         for (int t = 0; t < count; ++t) {
           const float* from = image + taps[t].place[lane] * pitch + channel;
           const Floats weight = splat(taps[t].weight[lane]);
-          unroll<vectors>([&](int v) KERNELS_INLINE { totals[v] = mul_add(load(from + v * kLanes), weight, totals[v]); });
+          unroll<vectors>([&](int v)
+                              KERNELS_INLINE { totals[v] = mul_add(load(from + v * kLanes), weight, totals[v]); });
         }
         unroll<vectors>([&](int v) KERNELS_INLINE { store(sums + lane * pitch + channel + v * kLanes, totals[v]); });
       };

@@ -50,7 +50,8 @@ class OneHot : public mkb::Kernel {
       }
       for (int32_t place = 0; place < depth; ++place) {
         float* y = output(op, 0) + (outer * depth + place) * inner + column;
-        for_each_vector(width, [&](int64_t i, auto lanes) { store(y + i, load(places + i) == place ? on : off, lanes); });
+        for_each_vector(width,
+                        [&](int64_t i, auto lanes) { store(y + i, load(places + i) == place ? on : off, lanes); });
       }
     });
   }

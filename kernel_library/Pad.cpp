@@ -14,7 +14,8 @@ class Pad : public mkb::Kernel {
     const Mode mode = choice<Mode>(op, "mode", {"constant", "edge", "reflect", "wrap"});
     // The axes after the last padded one move together, and if they are long enough they are the row.
     int64_t block = 1;
-    for (; !axes.empty() && axes.back().before == 0 && axes.back().after == 0; axes.pop_back()) block *= axes.back().extent;
+    for (; !axes.empty() && axes.back().before == 0 && axes.back().after == 0; axes.pop_back())
+      block *= axes.back().extent;
     if (axes.empty() || block >= kLongBlock) axes.push_back({std::exchange(block, 1), 0, 0});
 
     const Axis last = axes.back();
@@ -24,7 +25,8 @@ class Pad : public mkb::Kernel {
     input_width_ = last.extent * block;
     rows_ = {0};
     for (size_t i = 0; i + 1 < axes.size(); ++i) rows_ = sources(axes[i], mode, rows_);
-    require(int64_t(rows_.size() * columns_.size()) == op.output(0).size(), "pads does not agree with the output's shape");
+    require(int64_t(rows_.size() * columns_.size()) == op.output(0).size(),
+            "pads does not agree with the output's shape");
   }
 
   void run(const mkb::Op& op) override {

@@ -22,7 +22,8 @@ class ReduceLogSumExp : public mkb::Kernel {
   static void along_rows(const mkb::Op& op, AxisSplit split, const float* x, float* y) {
     const int64_t length = split.length, group = Sums::group_rows(length);
     parallel_ranges(op, split.outer, length * Sums::kCost, [=](int64_t begin, int64_t end, int) {
-      if (length <= kShortLength) return fold_short_rows(x + begin * length, end - begin, length, y + begin, short_rows);
+      if (length <= kShortLength)
+        return fold_short_rows(x + begin * length, end - begin, length, y + begin, short_rows);
       Sums found;
       for (int64_t row = begin; row < end; row += group) {
         found.along_rows(x + row * length, std::min(group, end - row), length);

@@ -67,7 +67,8 @@ class ScatterElements : public mkb::Kernel {
     }
   }
 
-  __attribute__((noinline)) void find_offsets(const int32_t* indices, int64_t begin, int64_t end, int32_t* offsets) const {
+  __attribute__((noinline)) void find_offsets(const int32_t* indices, int64_t begin, int64_t end,
+                                              int32_t* offsets) const {
     const int32_t extent = indices_.extent, axis_stride = indices_.axis_stride, step = indices_.walk.row().strides[0];
     indices_.walk.for_each_row(begin, end, [=](int64_t position, Walk<1>::Offsets at, int64_t count) {
       Ints origins = lane_numbers() * step + static_cast<int32_t>(at[0]);

@@ -101,7 +101,8 @@ class ArgExtreme : public mkb::Kernel {
         });
       };
       int column = 0;
-      for (; column + 4 * kLanes <= width; column += 4 * kLanes) take(column, std::integral_constant<int, 4>{}, AllLanes{});
+      for (; column + 4 * kLanes <= width; column += 4 * kLanes)
+        take(column, std::integral_constant<int, 4>{}, AllLanes{});
       for (; column < width; column += kLanes) take(column, std::integral_constant<int, 1>{}, width - column);
     }
     for (int i = 0; i < width; i += kLanes) store(y + i, leaders[i / kLanes].place, width - i);

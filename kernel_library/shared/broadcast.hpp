@@ -111,7 +111,8 @@ class Broadcast {
   static void repeat_row(const float* row, int64_t stride, int columns, int rows, float* tile) {
     const int period = std::min(rows, kLanes) * columns;
     for (int first = 0; first < period; first += columns) {
-      for (int c = 0; c < columns; c += kLanes) store(tile + first + c, stride ? load(row + c, columns - c) : repeat(row));
+      for (int c = 0; c < columns; c += kLanes)
+        store(tile + first + c, stride ? load(row + c, columns - c) : repeat(row));
     }
     for (int c = 0; c < period && period < rows * columns; c += kLanes) {
       const Floats part = load(tile + c);

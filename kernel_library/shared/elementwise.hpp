@@ -25,9 +25,8 @@ void map_elements(const mkb::Op& op, int64_t cost, Function function) {
 template <auto& Function, int Cost = 1, Types Takes = kFloats>
 struct Unary : mkb::Kernel {
   void run(const mkb::Op& op) override {
-    with_element_type<Takes>(op.input(0), [&](auto zero) {
-      map_elements<decltype(zero)>(op, Cost, [](auto x) { return Function(x); });
-    });
+    with_element_type<Takes>(
+        op.input(0), [&](auto zero) { map_elements<decltype(zero)>(op, Cost, [](auto x) { return Function(x); }); });
   }
 };
 

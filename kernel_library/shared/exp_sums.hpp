@@ -16,7 +16,9 @@ struct ExpSums {
   static constexpr int64_t kCost = 4, kMaxRows = 16, kMaxColumns = 256;
 
   // Each step must wait for the whole of the one before. Taking a few rows through it together fills that wait.
-  static int64_t group_rows(int64_t length) { return std::clamp<int64_t>(2048 / std::max<int64_t>(length, 1), 1, kMaxRows); }
+  static int64_t group_rows(int64_t length) {
+    return std::clamp<int64_t>(2048 / std::max<int64_t>(length, 1), 1, kMaxRows);
+  }
 
   void along_rows(const float* x, int64_t rows, int64_t length, float* powers = nullptr) {
     for (int64_t r = 0; r < rows; ++r) peaks[r] = fold_row(x + r * length, length, splat(-kInfinity), Largest{})[0];

@@ -94,11 +94,13 @@ void fold_columns(const T* x, int64_t rows, int64_t stride, int64_t width, T sta
     const int64_t end = std::min(band + kBand, rows);
     const auto take = [=](int64_t column, auto chains, auto lanes) KERNELS_INLINE {
       Vector<T> parts[chains];
-      unroll<chains>([&](int c) KERNELS_INLINE { parts[c] = band ? load(totals + column + c * kLanes, lanes) : splat(start); });
+      unroll<chains>(
+          [&](int c) KERNELS_INLINE { parts[c] = band ? load(totals + column + c * kLanes, lanes) : splat(start); });
 #pragma GCC unroll 1
       for (int64_t row = band; row < end; ++row) {
         const T* from = x + row * stride + column;
-        unroll<chains>([&](int c) KERNELS_INLINE { parts[c] = combine(parts[c], term(load(from + c * kLanes, lanes))); });
+        unroll<chains>([&](int c)
+                           KERNELS_INLINE { parts[c] = combine(parts[c], term(load(from + c * kLanes, lanes))); });
       }
       unroll<chains>([&](int c) KERNELS_INLINE { store(totals + column + c * kLanes, parts[c], lanes); });
     };

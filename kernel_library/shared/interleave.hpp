@@ -11,7 +11,9 @@ using Planes = std::array<Floats, N>;
 #ifdef KERNELS_AVX2
 // In 24 interleaved values, the eight of one plane all fall in different lanes. So blends can sort the lanes by plane,
 // and each plane needs only one shuffle. This takes lanes 0, 3, 6 from a, lanes 1, 4, 7 from b, and the rest from c.
-inline Floats every_third(Floats a, Floats b, Floats c) { return _mm256_blend_ps(_mm256_blend_ps(a, b, 0x92), c, 0x24); }
+inline Floats every_third(Floats a, Floats b, Floats c) {
+  return _mm256_blend_ps(_mm256_blend_ps(a, b, 0x92), c, 0x24);
+}
 #endif
 
 template <int N>
@@ -45,7 +47,8 @@ KERNELS_INLINE inline Planes<N> load_pixels(const float* from) {
 #if defined(KERNELS_AVX2)
     const Floats x = load(from), y = load(from + kLanes), z = load(from + 2 * kLanes);
     const Floats a = every_third(x, y, z), b = every_third(z, x, y), c = every_third(y, z, x);
-    return {__builtin_shufflevector(a, a, 0, 3, 6, 1, 4, 7, 2, 5), __builtin_shufflevector(b, b, 1, 4, 7, 2, 5, 0, 3, 6),
+    return {__builtin_shufflevector(a, a, 0, 3, 6, 1, 4, 7, 2, 5),
+            __builtin_shufflevector(b, b, 1, 4, 7, 2, 5, 0, 3, 6),
             __builtin_shufflevector(c, c, 2, 5, 0, 3, 6, 1, 4, 7)};
 #elif defined(__aarch64__)
     const float32x4x3_t planes = vld3q_f32(from);

@@ -33,7 +33,8 @@ class CopyView : public mkb::Kernel {
     const int64_t stride = elements_.row().strides[kFrom];
     parallel_spans(op, op.output(0).size(), 1, [&](int64_t begin, int64_t end) {
       elements_.for_each_row(begin, end, [=](int64_t position, Walk<2>::Offsets at, int64_t count) {
-        stride == 0 ? repeat_value(x + at[kFrom], count, y + position) : copy_row(x + at[kFrom], stride, count, y + position);
+        stride == 0 ? repeat_value(x + at[kFrom], count, y + position)
+                    : copy_row(x + at[kFrom], stride, count, y + position);
       });
     });
   }

@@ -77,7 +77,7 @@ class Reduction : public ReductionPasses {
 
   template <class Each, class T>
   __attribute__((noinline)) static void run_pass(const mkb::Op& op, AxisSplit split, const T* x, T* y) {
-    constexpr T kStart = identity_of<T, Combine>();
+    static constexpr T kStart = identity_of<T, Combine>();
     const int64_t length = split.length, inner = split.inner;
     if (inner != 1) {
       return parallel_strips(op, split, kStripWidth, 1, [=](int64_t outer, int64_t column, int64_t width) {

@@ -1,0 +1,135 @@
+# What the catalog leaves out and users' models may hold. Under each operator are tasks as a task file writes them.
+Abs:
+  - inputs: {X: {shape: [19], dtype: int32}}
+Sign:
+  - inputs: {input: {shape: [19], dtype: int32, range: [-2, 2]}}
+Log:
+  - inputs: {input: {shape: [99], values: [1e-40, 1e-45, 0, -0.0, -inf, nan, 2]}}
+Sin:
+  - inputs: {input: {shape: [99], range: [-100000, 100000], edges: [{range: [-1e9, 1e9], values: [inf, nan]}]}}
+Cos:
+  - inputs: {input: {shape: [99], range: [-100000, 100000], edges: [{range: [-1e9, 1e9], values: [inf, nan]}]}}
+Cosh:
+  - inputs: {input: {shape: [99], range: [-88, 88], values: [nan]}}
+Add:
+  - inputs: {A: [3, 301, 5], B: [3, 301, 1]}
+    other_shapes:
+      - {A: [2, 700, 31], B: [2, 1, 31]}
+      - {A: [], B: []}
+      - {A: {shape: [20000, 7], dtype: int64}, B: [7]}
+Max:
+  - inputs: {a: [3, 1, 5], b: [4, 1], c: {shape: [2, 1, 1, 5], range: [-4, 4], values: [nan]}}
+  - inputs: {a: {shape: [19], dtype: int32}}
+Mod:
+  - attributes: {fmod: 1}
+    inputs:
+      A: {shape: [5, 19], range: [-100, 100], edges: [{values: [1e30, -1e20, inf, 3]}]}
+      B: {shape: [19], range: [-9, 9], edges: [{values: [0, inf, 0.7]}]}
+  - attributes: {fmod: 1}
+    inputs: {A: {shape: [5, 19], dtype: int32}, B: {shape: [19], range: [-9, -1]}}
+Pow:
+  - inputs: {X: {shape: [5, 19], range: [-4, 4]}, Y: {data: 2}}
+    other_shapes:
+      - Y: {data: 3}
+      - Y: {data: -3, dtype: int64}
+  - inputs:
+      X: {shape: [999], values: [0, -0.0, 1, -1, 0.5, -2, inf, -inf, nan]}
+      Y: {shape: [999], values: [0, 1, -1, 2, 0.5, -1.5, 3, inf, -inf, nan]}
+  - inputs: {X: {shape: [5, 19], dtype: int32}, Y: {shape: [19], dtype: int32}}
+Cast:
+  - attributes: {to: bool}
+    inputs: {input: {shape: [19], values: [0, -0.0, 0.5, -2]}}
+  - attributes: {to: int64}
+    inputs: {input: {shape: [19], range: [-1e10, 1e10]}}
+  - attributes: {to: int32}
+    inputs: {input: {shape: [19], dtype: bool}}
+Clip:
+  - inputs: {input: {shape: [19], dtype: int32}, max: {data: 7}}
+  - inputs: {input: [19], min: [], max: []}
+BatchNormalization:
+  - inputs: {X: [2, 5, 3], scale: {shape: [5], constant: false}, B: [5], input_mean: [5], input_var: [5]}
+Softmax:
+  - attributes: {axis: 0}
+    inputs: {input: {shape: [9, 300], range: [-6, 6], values: [-inf]}}
+ArgMin:
+  - attributes: {axis: 1, select_last_index: 1}
+    inputs: {data: {shape: [3, 19, 37], dtype: int32, range: [0, 5]}}
+    other_shapes:
+      - data: [19, 11]
+      - data: [2, 1100]
+ReduceL1:
+  - inputs: {data: [3, 4, 5, 2, 7], axes: {data: [0, 2, 4]}}
+ReduceMax:
+  - inputs: {data: {shape: [3, 40, 11], dtype: int32, range: [-99, -1]}, axes: {data: [0, 2]}}
+ReduceSum:
+  - attributes: {noop_with_empty_axes: 1}
+    inputs: {data: [3, 5]}
+  - inputs: {data: [3, 0, 5], axes: {data: [1]}}
+    other_shapes:
+      - data: [19, 0]
+ReduceLogSumExp:
+  - inputs: {data: [3, 4, 5, 40], axes: {data: [1, 3]}}
+Concat:
+  - attributes: {axis: 1}
+    inputs: {a: {shape: [3, 0], dtype: int32}, b: [3, 9], c: [3, 1]}
+CumSum:
+  - attributes: {exclusive: 1, reverse: 1}
+    inputs: {x: [2, 5, 70], axis: {data: -2, dtype: int64}}
+    other_shapes:
+      - x: [2, 5, 27]
+      - x: [2, 1, 11]
+      - x: {shape: [9, 1], dtype: int32}
+DepthToSpace:
+  - attributes: {blocksize: 2}
+    inputs: {input: [2, 12, 3, 11]}
+    other_shapes:
+      - {input: [1, 32, 2, 9], attributes: {blocksize: 4}}
+Transpose:
+  - attributes: {perm: [0, 2, 1]}
+    inputs: {data: [3, 19, 2]}
+GridSample:
+  - inputs: {X: [2, 35, 5, 6], grid: {shape: [2, 9, 9, 2], range: [-4, 4], step: 0.0078125}}
+    other_shapes:
+      - attributes: {mode: nearest, padding_mode: border}
+      - attributes: {mode: nearest, padding_mode: reflection, align_corners: 1}
+      - attributes: {mode: linear, padding_mode: reflection}
+      - attributes: {mode: cubic}
+      - attributes: {mode: cubic, padding_mode: border}
+      - attributes: {mode: cubic, padding_mode: reflection, align_corners: 1}
+      - {X: [1, 3, 4, 5, 6], grid: {shape: [1, 3, 5, 7, 3], range: [-1.25, 1.25]}}
+      - {X: [1, 1, 9, 7], grid: {shape: [1, 5, 7, 2], range: [-1.25, 1.25]}}
+OneHot:
+  - inputs:
+      indices: {shape: [3, 7], dtype: int64, range: [-14, 14]}
+      depth: {data: 11, dtype: int64}
+      values: {data: [2, 5], dtype: int64}
+Pad:
+  - inputs: {data: [2, 5, 6, 3], pads: {data: [0, 1, 2, 0, 1, -1, 3, 0]}, constant_value: {data: 1.5}}
+    other_shapes:
+      - attributes: {mode: edge}
+      - attributes: {mode: wrap}
+      - {data: [2, 5, 6, 9], attributes: {mode: reflect}}
+      - pads: {data: [0, 0, 0, -1, 0, 0, 0, 2]}
+  - inputs: {data: {shape: [4, 19], dtype: int32}, pads: {data: [2, 1]}, axes: {data: [-2], dtype: int64}}
+ScatterElements:
+  - attributes: {axis: -1, reduction: max}
+    inputs: {data: {shape: [4, 7], dtype: int32}, indices: [3, 19], updates: [3, 19]}
+    other_shapes:
+      - attributes: {axis: -1, reduction: min}
+      - {attributes: {axis: -1, reduction: mul}, data: {dtype: float32}}
+Slice:
+  - inputs:
+      data: [5, 7, 19]
+      starts: {data: [-1, 99, 1]}
+      ends: {data: [-99, 0, 19]}
+      axes: {data: [2, 0, 1]}
+      steps: {data: [-1, -2, 3]}
+TopK:
+  - attributes: {axis: 1, largest: 0}
+    inputs: {X: {shape: [2, 70, 3], dtype: int32, range: [-9, 9]}, K: {data: [5]}}
+    outputs: [Values, Indices]
+    other_shapes:
+      - {X: {shape: [1, 3000], range: [-9999, 9999]}, K: {data: [2000]}}
+      - {X: [3, 1], K: {data: [1]}}
+Trilu:
+  - inputs: {input: [2, 9, 21], k: {shape: [], range: [-12, 24]}}

@@ -1,0 +1,69 @@
+"""Checks a library kernel on all that its operator has, with one build and no timing."""
+
+from pathlib import Path
+
+import yaml
+
+from mkb import load_task
+from mkb.compiler.build import Builder
+from mkb.compiler.runtime import build_sandbox
+from mkb.compiler.toolchain import find_arm64_toolchain, find_toolchain
+from mkb.judge.answers import Answers
+from mkb.judge.failure import explain
+from mkb.mnn.convert import Conversion
+from mkb.pipeline import Built, DeviceStage, choose_seed
+from mkb.targets.plan import Plan
+from mkb.tasks import catalog
+from mkb.tasks.lookup import load_tasks
+
+OPERATORS = sorted({listing.operator for listing in catalog.listings().values()})
+EXTRA = yaml.safe_load(Path(__file__).with_name("cases.yaml").read_text())
+SEVERAL = 3  # Threads. An odd number leaves ranges that end in the middle of a row.
+TIMEOUT_S = 60
+
+
+def tasks_of(operator, folder):
+    """The catalog's, and those of cases.yaml."""
+    tasks = [load_task(listing.id) for listing in catalog.listings().values() if listing.operator == operator]
+    if operator in EXTRA:
+        entries = [{"id": f"extra_{number}", **entry} for number, entry in enumerate(EXTRA[operator])]
+        path = folder / f"{operator}.yaml"
+        path.write_text(yaml.safe_dump({"operator": operator, "tasks": entries}, sort_keys=False))
+        tasks += load_tasks([str(path)])
+    return tasks
+
+
+class Checker:
+    def __init__(self, target):
+        toolchain = find_toolchain() if target == "host" else find_arm64_toolchain()
+        self._builder = Builder(toolchain, build_sandbox(find_toolchain()))
+        self._stage = DeviceStage(target, allow_unsandboxed=False)
+
+    def problems(self, kernel, tasks):
+        """What goes wrong. A task's other shapes are mostly too small to share, so they run only with several threads."""
+        built = self.build(kernel)
+        if built.build.diagnostics:
+            return list(map(str, built.build.diagnostics))
+        found = []
+        for task in tasks:
+            runs = [(task.case, 1), *((case, SEVERAL) for case in (task.case, *task.other_cases))]
+            for case, count in runs:
+                plan = Plan(
+                    task.model_copy(update={"case": case}), choose_seed(None), count, TIMEOUT_S, checks_only=True
+                )
+                if problem := self.problem(plan, built):
+                    found.append(f"{task.id} with {case.shapes()}, {count} threads and seed {plan.seed}: {problem}")
+        return found
+
+    def build(self, kernel):
+        build = self._builder.build(kernel, self._stage.device)
+        return Built(
+            kernel_hash=kernel.hash, files=tuple(kernel.files), compiler="", build=build, conversion=Conversion()
+        )
+
+    def problem(self, plan, built):
+        seen = self._stage.observe(plan, built).cases[0].kernel
+        if seen.failure:
+            return explain(seen.failure, plan.timeout_s)[1]
+        assert seen.checks
+        return Answers(plan.task.case, [call.draw for call in seen.checks if call.draw.edge == 0]).first_wrong(seen)
