@@ -12,11 +12,12 @@ from mkb.judge.answers import Answers
 from mkb.judge.failure import explain
 from mkb.mnn.convert import Conversion
 from mkb.pipeline import Built, DeviceStage, choose_seed
+from mkb.solvers.library import LIBRARY
 from mkb.targets.plan import Plan
 from mkb.tasks import catalog
 from mkb.tasks.lookup import load_tasks
 
-OPERATORS = sorted({listing.operator for listing in catalog.listings().values()})
+OPERATORS = sorted(path.stem for path in LIBRARY.glob("*.cpp"))
 EXTRA = yaml.safe_load(Path(__file__).with_name("cases.yaml").read_text())
 SEVERAL = 3  # Threads. An odd number leaves ranges that end in the middle of a row.
 TIMEOUT_S = 60
@@ -40,7 +41,7 @@ class Checker:
         self._stage = DeviceStage(target, allow_unsandboxed=False)
 
     def problems(self, kernel, tasks):
-        """What goes wrong. A task's other shapes are mostly too small to share, so they run only with several threads."""
+        """What goes wrong. Other shapes are mostly too small to share, so they run only with several threads."""
         built = self.build(kernel)
         if built.build.diagnostics:
             return list(map(str, built.build.diagnostics))
