@@ -39,8 +39,14 @@ def evaluator(home):
 
 
 @pytest.fixture
-def mnn_tree():
-    return USERS_TREE or pytest.skip(NO_TREE)
+def mnn_tree(monkeypatch):
+    monkeypatch.setenv("MKB_MNN_TREE", str(USERS_TREE or pytest.skip(NO_TREE)))
+    return USERS_TREE
+
+
+@pytest.fixture
+def mnn_evaluator(mnn_tree):
+    return LocalEvaluator(form="mnn")
 
 
 @pytest.hookimpl(wrapper=True)

@@ -17,8 +17,19 @@ need redis-server which redis-server
 need chromium which chromium
 need cmake which cmake
 need prometheus which prometheus promtool
+need openssl which openssl
+need curl which curl
+need systemd which systemd-analyze
 need qemu-user which qemu-aarch64
 need lld-19 sh -c '"$($(which clang++ || which clang++-19) -print-prog-name=ld.lld)" --version'
+
+# Debian 12 has only Compose 1, which cannot read docker-compose.yml.
+has_compose() { docker compose version || docker-compose config --help | grep -e --format; } >/dev/null 2>&1
+if ! has_compose && [ "$(id -u)" = 0 ] && which micromamba >/dev/null; then
+  micromamba create --quiet --yes --prefix /opt/docker-compose --channel conda-forge docker-compose >/dev/null &&
+    ln -sf /opt/docker-compose/bin/docker-compose /usr/local/bin/
+fi
+has_compose || echo "The deployment's tests will be skipped. To run them, install Docker Compose 2 or later."
 
 [ -n "$missing" ] || exit 0
 if [ "$(id -u)" = 0 ] && which apt-get >/dev/null; then

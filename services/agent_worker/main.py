@@ -65,7 +65,7 @@ def _begin(request: RunRequest, tasks: list[Task], tx: Transaction, job: JobRow)
         earlier = RunStart.model_validate_json(job.handover)
         offer, manifest = earlier.offer, earlier.manifest.model_copy(update={"settings": settings})
     else:
-        offer = Fleet(tx, tx.get_one(TeamRow, job.team_id)).offer(job.target, request.threads)
+        offer = Fleet(tx, tx.get_one(TeamRow, job.team_id)).offer(job.target, request.threads, request.form)
         manifest = Manifest.of(settings, offer.conditions, tasks)
     start = RunStart(offer=offer, manifest=manifest)
     job.handover = start.model_dump_json()

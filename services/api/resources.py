@@ -9,6 +9,7 @@ from mkb.errors import MkbError
 from mkb.farm import content, teams
 from mkb.farm.fleet import Fleet
 from mkb.farm.schema import DeviceInfo, Name, Offer, TaskInfo, TeamInfo, Threads, WorkerInfo
+from mkb.kernel import Form
 from mkb.services.api.backend import Farm, Who
 
 router = APIRouter(tags=["resources"])
@@ -50,18 +51,22 @@ def list_devices(farm: Farm, who: Who) -> list[DeviceInfo]:
 
 @router.get("/workers")
 def list_workers(farm: Farm, who: Who) -> list[WorkerInfo]:
-    """With the builders' compilers, and the models that the agent workers allow."""
+    """With the builders' compilers and forms, and the models that the agent workers allow."""
     with farm.database.read() as tx:
         return Fleet(tx, who.team).describe_workers()
 
 
 @router.get("/offer")
 def get_offer(
-    farm: Farm, who: Who, target: Annotated[Name, Query()] = "host", threads: Annotated[Threads, Query()] = 1
+    farm: Farm,
+    who: Who,
+    target: Annotated[Name, Query()] = "host",
+    threads: Annotated[Threads, Query()] = 1,
+    form: Form = "portable",
 ) -> Offer:
     """The CPU and the conditions that a target stands for."""
     with farm.database.read() as tx:
-        return Fleet(tx, who.team).offer(target, threads)
+        return Fleet(tx, who.team).offer(target, threads, form)
 
 
 @router.get("/teams")

@@ -113,7 +113,7 @@ class Builder:
         if order.correct is None:
             built = stage.build(plan.task, kernel, device, order.form)
             return _ForDevice(built) if built.build.binary else verdict_on(plan, built, None, target, device)
-        findings, sanitized = stage.examine(plan.task, kernel, device, correct=order.correct)
+        findings, sanitized = stage.examine(plan.task, kernel, device, correct=order.correct, form=order.form)
         return _ForDevice(sanitized, findings) if sanitized else findings
 
 

@@ -2,10 +2,10 @@
 
 import secrets
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Protocol, cast, get_args
+from typing import Protocol, Self, cast, get_args
 
 from mkb.compiler.against_mnn import Mnn
 from mkb.compiler.build import Build, Builder
@@ -21,7 +21,7 @@ from mkb.judge.verdict import judge
 from mkb.kernel import Form, Kernel
 from mkb.mnn import wheel
 from mkb.mnn.adapter import adapt
-from mkb.mnn.assignment import assign, encode_assignments
+from mkb.mnn.assignment import Assignment, assign, encode_assignments
 from mkb.mnn.convert import Conversion, convert, dump_json
 from mkb.mnn.headers import INCLUDE_FOLDERS, framework_headers
 from mkb.mnn.nodes import mnn_nodes
@@ -71,6 +71,12 @@ class Built(Frozen):
     conversion: Conversion
     form: Form = "portable"
 
+    def assigned(self, assignments: Iterable[Assignment]) -> Self:
+        """A kernel of the mnn form, with the models that it is to run in."""
+        assert self.build.binary
+        binary = self.build.binary.model_copy(update={"assignments": encode_assignments(assignments)})
+        return self.model_copy(update={"build": self.build.model_copy(update={"binary": binary})})
+
 
 class BuildStage:
     """The part of the work that needs a compiler."""
@@ -88,12 +94,18 @@ class BuildStage:
         return str(self._builder(platform, form).toolchain)
 
     def build(self, task: Task, kernel: Kernel, device: Device, form: Form = "portable") -> Built:
-        build = self._builder(device.platform, form).build(_as_compiled(kernel, form), device)
-        if build.binary and form == "mnn":
-            assignments = encode_assignments(assign(task, self._sandbox, adapted=kernel.form == "portable"))
-            build = build.model_copy(update={"binary": build.binary.model_copy(update={"assignments": assignments})})
-        has_baseline = build.binary and device.platform != QEMU
-        return self._built(kernel, device, build, self.convert(task) if has_baseline else Conversion(), form)
+        built = self.compile(kernel, device, form)
+        if not built.build.binary or device.platform == QEMU:
+            return built
+        if form == "mnn":
+            built = built.assigned(assign(task, self._sandbox, adapted=kernel.form == "portable"))
+        return built.model_copy(update={"conversion": self.convert(task)})
+
+    def compile(self, kernel: Kernel, device: Device, form: Form = "portable") -> Built:
+        """The part of `build` that is the same for every task."""
+        return self._built(
+            kernel, device, self._builder(device.platform, form).build(_as_compiled(kernel, form), device), form
+        )
 
     def convert(self, task: Task) -> Conversion:
         return convert(task, self._sandbox)
@@ -112,9 +124,7 @@ class BuildStage:
         model = self.convert(task).model
         dump = model and dump_json(model, self._sandbox)
         binary = builder.build_sanitized(kernel, device)
-        sanitized = (
-            self._built(kernel, device, Build(binary=binary, diagnostics=()), Conversion(), form) if binary else None
-        )
+        sanitized = self._built(kernel, device, Build(binary=binary, diagnostics=()), form) if binary else None
         return Findings(mnn_nodes=mnn_nodes(dump) if dump else ()), sanitized
 
     def _builder(self, platform: str, form: Form) -> Builder:
@@ -129,20 +139,20 @@ class BuildStage:
             )
         return self._builders[platform]
 
-    def _built(self, kernel: Kernel, device: Device, build: Build, conversion: Conversion, form: Form) -> Built:
+    def _built(self, kernel: Kernel, device: Device, build: Build, form: Form) -> Built:
         return Built(
             kernel_hash=kernel.hash,
             files=tuple(kernel.files),
             compiler=self.compiler(device.platform),
             build=build,
-            conversion=conversion,
+            conversion=Conversion(),
             form=form,
         )
 
 
 def _mnn_for(platform: str) -> Mnn:
     if platform == QEMU:
-        raise MkbError("bad_option", f"the mnn form needs MNN, which {QEMU} lacks; use the host or a phone")
+        raise MkbError("unknown_form", f"the mnn form needs MNN, which {QEMU} lacks; use the host or a phone")
     headers = framework_headers()
     on_android = platform == "android"
     libraries = {path.name: path for path in android_libraries()} if on_android else {"libMNN.so": wheel.engine()}

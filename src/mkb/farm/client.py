@@ -25,12 +25,12 @@ class Client:
         self._api.close()
 
     def evaluator(
-        self, *, target: str = "host", form: str = "portable", threads: int = 1, timeout: float = 10
+        self, *, target: str = "host", form: str | None = None, threads: int = 1, timeout: float = 10
     ) -> FarmEvaluator:
         """An Evaluator, to use as you would a LocalEvaluator."""
         check_options(form, threads, timeout)
         placement = Placement.of(target=target, form=form, threads=threads, timeout=timeout)
-        return FarmEvaluator(self._api, self._api.offer(placement), timeout)
+        return FarmEvaluator(self._api, self._api.offer(placement), timeout, any_form=form is None)
 
     def submit(self, task: Task | str, kernel: Kernel, **options: object) -> str:
         """Queues an evaluation, and gives its id. The options are those of POST /evaluations."""

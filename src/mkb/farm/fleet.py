@@ -122,6 +122,7 @@ class Fleet:
                 role=row.role,
                 online=self._online(row),
                 compilers=row.compilers,
+                forms=forms_of(row),
                 models=tuple(row.models) if row.role == "agent" else (),
             )
             for row in self._workers

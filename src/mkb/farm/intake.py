@@ -11,7 +11,7 @@ from sqlalchemy import bindparam, func, select
 from mkb.errors import Fault, MkbError
 from mkb.farm import content, ledger, run_store, teams
 from mkb.farm.database import Transaction
-from mkb.farm.fleet import Fleet
+from mkb.farm.fleet import Fleet, needs_of
 from mkb.farm.handover import Order
 from mkb.farm.jobs import find_job
 from mkb.farm.schema import ENDED, EvaluationRequest, ExaminationRequest, RunRequest
@@ -106,18 +106,23 @@ def _store(tx: Transaction, team: TeamRow, drafts: list[_Draft]) -> None:
 
 
 def _draft(tx: Transaction, team: TeamRow, request: EvaluationRequest | RunRequest) -> _Draft:
-    Fleet(tx, team).check_target(request.target)
+    fleet = Fleet(tx, team)
+    fleet.check_target(request.target)
     if reason := teams.out_of_device_time(tx, team):
         raise MkbError("quota_exceeded", reason)
     if isinstance(request, RunRequest):
+        fleet.check_form(request.form)
         return _Draft(_run(tx, team, request), resumes=_resumable(tx, team, request) if request.resumes else None)
 
     kernel = _kernel(request.files)
     task_name = content.use_task(tx, team.id, request.task)
+    form = request.form or kernel.form
+    fleet.check_form(form)
     if request.run:
         _keep_open(tx, team, request.run)
     correct = request.correct if isinstance(request, ExaminationRequest) else None
-    order = Order(seed=choose_seed(request.seed), threads=request.threads, timeout=request.timeout, correct=correct)
+    seed = choose_seed(request.seed)
+    order = Order(seed=seed, threads=request.threads, timeout=request.timeout, form=form, correct=correct)
     job = JobRow(
         kind="evaluation" if correct is None else "examination",
         state="queued",
@@ -128,6 +133,7 @@ def _draft(tx: Transaction, team: TeamRow, request: EvaluationRequest | RunReque
         source=kernel.hash,
         target=request.target,
         compiler=request.compiler,
+        models=needs_of(form),
         order=order.model_dump_json(),
     )
     return _Draft(job, kernel)

@@ -82,7 +82,7 @@ class Api:
         self._http.close()
 
     def offer(self, placement: Placement) -> Offer:
-        return self._call(Offer, "GET", "offer", params={"target": placement.target, "threads": placement.threads})
+        return self._call(Offer, "GET", "offer", params=placement.model_dump(exclude={"timeout"}, exclude_none=True))
 
     def upload(self, task: Task) -> str:
         body = task.model_dump_json().encode()

@@ -46,7 +46,7 @@ class Placement(Frozen):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, defer_build=False)
 
     target: Name = Field(default="host", description="A device's name, its model, or its kind of target.")
-    form: Form = "portable"
+    form: Form | None = Field(default=None, description="Default: the form that a kernel's source shows.")
     threads: Threads = 1
     timeout: float = Field(default=10, ge=MIN_TIMEOUT_S, le=MAX_TIMEOUT_S)
 
@@ -75,6 +75,7 @@ class ExaminationRequest(EvaluationRequest):
 class RunRequest(Placement):
     """Every setting that a client may choose. None of them is a path, a URL or a module."""
 
+    form: Form = "portable"
     solver: Literal["library", "oneshot", "moka", "client"] = Field(
         description="With `client`, the solver stays with you, and the run groups the evaluations that it sends."
     )
@@ -219,6 +220,7 @@ class WorkerInfo(Frozen):
     role: Role
     online: bool
     compilers: dict[str, str] = Field(default_factory=dict, description="By the platform that each builds for.")
+    forms: tuple[Form, ...] = Field(default=(), description="Those that a builder can build.")
     models: tuple[str, ...]
 
 

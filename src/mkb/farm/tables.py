@@ -178,7 +178,7 @@ class JobRow(Row):
     source: Mapped[str | None] = mapped_column(ForeignKey("sources.hash"))
     target: Mapped[str]
     compiler: Mapped[str | None]
-    models: Mapped[str] = mapped_column(default="")  # One to a line.
+    models: Mapped[str] = mapped_column(default="")  # What its worker must serve, one to a line. See needs_of.
     order: Mapped[str]  # The rest of the request, as JSON.
     idempotency_key: Mapped[str | None]
     request_hash: Mapped[str | None]
@@ -237,7 +237,7 @@ class WorkerRow(Row):
     id: Mapped[str] = mapped_column(primary_key=True)
     role: Mapped[Role]
     compilers: Mapped[dict[str, str]] = mapped_column(default=dict)  # By the platform that each builds for.
-    models: Mapped[list[str]] = mapped_column(default=list)
+    models: Mapped[list[str]] = mapped_column(default=list)  # For a builder, its forms.
     online_until: Mapped[float]
 
 

@@ -6,7 +6,7 @@ from typing import Literal
 from mkb.farm.database import Transaction
 from mkb.farm.tables import TallyRow
 
-Counter = Literal["jobs", "verdicts", "retries", "device_seconds", "model_tokens", "model_usd"]
+Counter = Literal["jobs", "verdicts", "races", "retries", "device_seconds", "model_tokens", "model_usd"]
 Histogram = Literal["queue_wait_seconds", "stage_seconds"]
 
 # Rows hold positions in this, so it may grow only at the end.

@@ -5,11 +5,12 @@ python child.py serve LIBRARY RUNNER MODEL
 """
 
 import ctypes
-import importlib.util
 import sys
 
 
 def convert(library: str, *arguments: str) -> None:
+    import importlib.util  # Not above: it would add a quarter to the start of each of MNN's workers.
+
     # Never through the `mnnconvert` command or `MNN.tools`, which install a package and send usage data out.
     spec = importlib.util.spec_from_file_location("_tools", library)
     assert spec

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from mkb.errors import Fault
 from mkb.frozen import Frozen, digest
-from mkb.home import cached
+from mkb.home import cached, scratch
 from mkb.mnn import wheel
 from mkb.mnn.rewrite import for_converter
 from mkb.targets.sandbox import Limits, Sandbox
@@ -29,9 +30,20 @@ def convert(task: Task, sandbox: Sandbox) -> Conversion:
     return convert_model(for_converter(task.onnx), sandbox)
 
 
-def convert_model(model: bytes, sandbox: Sandbox, *, custom_nodes: bool = False) -> Conversion:
-    """Any ONNX model, as it is. With `custom_nodes`, an operator that MNN does not know stays, as an Extra."""
-    folder = _converted(model, [*_TO_MNN, "--allowCustomOp"] if custom_nodes else _TO_MNN, sandbox)
+def convert_model(model: bytes, sandbox: Sandbox, *, custom_nodes: bool = False, keep: bool = True) -> Conversion:
+    """Any ONNX model, as it is. With `custom_nodes`, an operator that MNN does not know stays, as an Extra.
+
+    Without `keep`, the result stays out of the cache.
+    """
+    arguments = [*_TO_MNN, "--allowCustomOp"] if custom_nodes else _TO_MNN
+    if keep:
+        return _conversion(_converted(model, arguments, sandbox))
+    with scratch() as folder:
+        _run_converter(model, arguments, sandbox, folder)
+        return _conversion(folder)
+
+
+def _conversion(folder: Path) -> Conversion:
     # The converter exits 0 on failure, so look for its output.
     if (folder / "output").exists():
         return Conversion(model=(folder / "output").read_bytes())
@@ -47,13 +59,14 @@ def dump_json(model: bytes, sandbox: Sandbox) -> str | None:
 
 
 def _converted(source: bytes, arguments: Sequence[str], sandbox: Sandbox) -> Path:
-    def make(folder: Path) -> None:
-        (folder / "input").write_bytes(source)
-        command = [*wheel.converter_command(), "--modelFile", "input", *arguments]
-        finished = sandbox.run(command, folder=folder, limits=_LIMITS, readable=wheel.folders(), environment={})
-        (folder / "input").unlink()
-        if finished.timed_out or finished.killed or _STARTED not in finished.log:
-            raise Fault("mnn_failed", f"MNN's converter did not start, or not end: {finished.log.strip()[-1000:]}")
-        (folder / "log").write_text(finished.log if finished.ok else "it crashed")
+    return cached("mnn", digest(wheel.VERSION, source, *arguments), partial(_run_converter, source, arguments, sandbox))
 
-    return cached("mnn", digest(wheel.VERSION, source, *arguments), make)
+
+def _run_converter(source: bytes, arguments: Sequence[str], sandbox: Sandbox, folder: Path) -> None:
+    (folder / "input").write_bytes(source)
+    command = [*wheel.converter_command(), "--modelFile", "input", *arguments]
+    finished = sandbox.run(command, folder=folder, limits=_LIMITS, readable=wheel.folders(), environment={})
+    (folder / "input").unlink()
+    if finished.timed_out or finished.killed or _STARTED not in finished.log:
+        raise Fault("mnn_failed", f"MNN's converter did not start, or not end: {finished.log.strip()[-1000:]}")
+    (folder / "log").write_text(finished.log if finished.ok else "it crashed")

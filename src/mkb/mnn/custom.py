@@ -54,6 +54,7 @@ def custom_node(
         "seen": seen if seen != in_graph else None,
         "attributes": [f"{kind}{name}" for name, kind in kinds.items()],  # MNN's attributes do not keep their types.
         "stock": stock,
+        "names": [tensor.name for tensor in (*given, *results)] if stock else None,  # As that model has them.
     }
     node.attribute.extend(helper.make_attribute(f"mkb.{name}", value) for name, value in ours.items() if value)
     return node

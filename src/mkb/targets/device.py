@@ -51,5 +51,5 @@ class Binary(Frozen):
     supervisor: bytes
     runner: bytes
     baseline_runner: bytes
-    assignments: bytes | None = None  # In the mnn form, where the runner is a library: the models that it runs.
+    assignments: bytes = b""  # In the mnn form, where the runner is a library: the models that it runs.
     companions: dict[str, bytes] = Field(default_factory=dict)  # By name, what they need and a phone lacks.

@@ -40,7 +40,7 @@ class Host:
         files = {
             "kernel.so": binary.kernel,
             "model.mnn": baseline_model or b"",
-            "assignments": binary.assignments or b"",
+            "assignments": binary.assignments,
         }
         return supervise(programs / "supervisor", encode_plan(plan, launch), files)
 

@@ -9,7 +9,7 @@ from mkb.targets import sampling
 from mkb.targets.sandbox import Guard
 from mkb.targets.wire import VERSION, blob, integers, reals, sequence
 from mkb.tasks.inputs import grid, keys
-from mkb.tasks.task import Attribute, Case, Constant, Distribution, Task, Tensor, Variable
+from mkb.tasks.task import Attribute, Case, Constant, Distribution, Fixed, Task, Tensor, Variable
 
 MEMORY_LIMIT = 2 << 30
 OUTPUT_LIMIT = 1 << 20
@@ -92,7 +92,7 @@ def _brief(case: Case, threads: int) -> bytes:
 def _tensor(tensor: Tensor | None) -> bytes:
     if tensor is None:
         return integers(0) + blob("") + integers(0) + sequence([])
-    role = 1 if isinstance(tensor, Variable) else 2 if isinstance(tensor, Constant) else 3
+    role = 1 if isinstance(tensor, Variable | Fixed) else 2 if isinstance(tensor, Constant) else 3
     dtype = {"float32": 0, "int32": 1, "int64": 1, "bool": 2}[tensor.dtype]
     return integers(role) + blob(tensor.name) + integers(dtype) + sequence(map(integers, tensor.shape))
 

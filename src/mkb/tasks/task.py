@@ -74,6 +74,10 @@ class Constant(Tensor):
         return f"{super().__str__()}, constant, from {values.min():g} to {values.max():g}"
 
 
+class Fixed(Constant):
+    """An input that has the same values in every call. To a worker it is an input like any other."""
+
+
 class Variable(Tensor):
     ordinary: Distribution
     edges: tuple[Distribution, ...] = ()
@@ -117,7 +121,7 @@ class Case(Frozen):
 
     @property
     def edge_count(self) -> int:
-        return max(len(variable.edges) for variable in self.variables)
+        return max((len(variable.edges) for variable in self.variables), default=0)
 
     def shapes(self) -> str:
         return ", ".join(f"{tensor.name}{list(tensor.shape)}" for tensor in self.inputs if tensor)

@@ -29,7 +29,7 @@ class Phone:
             "runner": binary.runner,
             "baseline.so": binary.baseline_runner,
             "model.mnn": baseline_model or b"",  # Even if empty, so that the last job's weights go.
-            "assignments": binary.assignments or b"",
+            "assignments": binary.assignments,
         }
         in_mnn = ["../kept/baseline", "../kept/runner", "../kept/assignments"]
         command = in_mnn if binary.assignments else ["../kept/runner", "./kernel.so"]
