@@ -47,11 +47,15 @@ def alive(pid):
         return False
 
 
+def postgres_programs():
+    found = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
+    return Path(found or pytest.skip("needs postgresql")).resolve().parent
+
+
 class Postgres:
     def __init__(self, *, fsync):
         self._fsync = f"--fsync={fsync}"
-        found = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
-        self._programs = Path(found or pytest.skip("needs postgresql")).resolve().parent
+        self._programs = postgres_programs()
         self._folder, self._port = Path(tempfile.mkdtemp(prefix="mkb-postgres-")), free_port()
         self._options = {"cwd": "/", "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
         if os.geteuid() == 0:  # It refuses to run as root.

@@ -82,7 +82,9 @@ class Bell:
 
         self._app.conf.task_queues = [self._queues[role]]
         self._app.set_default()  # The worker's thread looks its tasks up there.
-        worker = self._app.WorkController(pool_cls="solo", without_gossip=True, without_mingle=True)
+        worker = self._app.WorkController(
+            pool_cls="solo", without_gossip=True, without_mingle=True, without_heartbeat=True
+        )
         threading.Thread(target=worker.start, daemon=True).start()
 
     def _purge(self, role: Role) -> None:

@@ -1,0 +1,128 @@
+"""The deployment's files, read by the programs that will read them."""
+
+import json
+import re
+import shutil
+import stat
+import subprocess
+
+import pytest
+import yaml
+
+from tests.deploy.lab import HERE, check_out, compose_config, dockerfile_of, set_up
+from tests.support import MKB, ROOT, program
+
+
+@pytest.fixture
+def checkout(tmp_path):
+    return check_out(tmp_path)
+
+
+def services_of(checkout, *flags):
+    assert set_up(checkout, *flags).returncode == 0
+    config = compose_config(checkout)
+    assert (config.returncode, config.stderr) == (0, "")
+    return json.loads(config.stdout)["services"]
+
+
+def published(services):
+    return {(name, port["host_ip"], port["target"]) for name in services for port in services[name].get("ports", ())}
+
+
+def passwords(checkout):
+    return dict(re.findall(r"^(\w+_PASSWORD)=(.*)$", (checkout / ".env").read_text(), re.MULTILINE))
+
+
+def test_there_are_no_default_passwords(checkout):
+    refused = compose_config(checkout)
+    assert refused.returncode != 0
+    assert "run deploy/up" in refused.stderr
+    for path in checkout.glob("docker-compose*.yml"):
+        assert set(re.findall(r"\$\{\w+_PASSWORD(..)", path.read_text())) <= {":?"}
+
+
+def test_the_set_up_makes_private_secrets_and_keeps_them_when_it_is_repeated(checkout):
+    (checkout / ".env").write_text("MKB_API_PORT=8123")
+    set_up(checkout, "--phones", "farm.example")
+    made, certificate = passwords(checkout), checkout / "deploy/secrets/phone-host/farm.crt"
+    assert len({value for value in made.values() if len(value) == 48}) == len(made) == 6
+    for path in (checkout / ".env", checkout / "deploy/secrets"):
+        assert stat.S_IMODE(path.stat().st_mode) & 0o077 == 0
+
+    before = certificate.read_text()
+    assert ("postgres", "0.0.0.0", 5432) in published(services_of(checkout))
+    assert (passwords(checkout), certificate.read_text()) == (made, before)
+    assert "MKB_API_PORT=8123\n" in (checkout / ".env").read_text()
+
+    set_up(checkout, "--phones", "192.0.2.7")
+    assert passwords(checkout) == made
+    assert certificate.read_text() != before
+
+
+@pytest.mark.parametrize("flags", [["--phones"], ["--phones", "a b"], ["--phones", "999.1"], ["--phone"]])
+def test_the_set_up_names_what_is_wrong_with_its_options(checkout, flags):
+    refused = set_up(checkout, *flags)
+    assert refused.returncode == 2
+    assert flags[-1] in refused.stderr
+    assert not list(checkout.glob("deploy/secrets/phone-host/*"))
+
+
+def test_only_the_api_and_grafana_are_published_until_phone_hosts_are_let_in(checkout):
+    always = {("api", "127.0.0.1", 8000), ("grafana", "127.0.0.1", 3000)}
+    assert published(services_of(checkout)) == always
+    opened = published(services_of(checkout, "--phones", "192.0.2.7")) - always
+    assert opened == {("postgres", "192.0.2.7", 5432), ("redis", "192.0.2.7", 6380)}
+
+
+def test_every_service_is_pinned_watched_and_unprivileged(checkout):
+    for name, service in services_of(checkout, "--phones", "192.0.2.7").items():
+        dockerfile = dockerfile_of(service)
+        assert re.search(r":v?\d+\.\d+", service.get("image") or re.findall("^FROM (.*)", dockerfile, re.MULTILINE)[0])
+        assert (service.get("user") or re.findall("^USER (.*)", dockerfile, re.MULTILINE)[-1]) not in ("root", "0")
+        assert (service["cap_drop"], service["read_only"]) == (["ALL"], True)
+        assert service["security_opt"] == ["no-new-privileges:true"]
+        assert not service.keys() & {"privileged", "cap_add", "devices", "pid"}
+        assert "healthcheck" in service or name == "migrate"
+
+
+def test_a_service_is_given_only_the_secrets_that_it_needs(checkout):
+    set_up(checkout)
+    (checkout / "deploy/secrets/models.env").write_text("OPENAI_API_KEY=the-key")
+    services, known = services_of(checkout), passwords(checkout) | {"key": "the-key"}
+    holders = {secret: {name for name in services if known[secret] in json.dumps(services[name])} for secret in known}
+    assert holders["key"] == {"agent"}
+    assert holders["MKB_POSTGRES_PASSWORD"] == {"postgres"}
+    assert {secret for secret in known if "device" in holders[secret]} == {
+        "MKB_DEVICE_PASSWORD",
+        "MKB_DEVICE_BROKER_PASSWORD",
+    }
+
+
+def test_the_images_start_alike_and_are_sent_all_that_the_wheel_needs():
+    dockerfiles = [path.read_text() for path in ROOT.glob("services/*/Dockerfile")]
+    assert len(dockerfiles) == 4
+    assert len({text.partition("\n\n")[0] for text in dockerfiles}) == 1
+    everything, *rules = re.findall(r"^[^#].*", (ROOT / ".dockerignore").read_text(), re.MULTILINE)
+    linked = {path.resolve().relative_to(ROOT).parts[0] for path in ROOT.glob("src/**/*") if path.is_symlink()}
+    assert everything == "*"
+    assert {f"!{name}" for name in linked} <= set(rules)
+
+
+def test_each_alert_fires_for_its_fault_and_for_nothing_like_it():
+    promtool, rules = program("promtool"), ROOT / "deploy/prometheus/alerts.yml"
+    subprocess.run([promtool, "check", "config", rules.with_name("prometheus.yml")], check=True)
+    subprocess.run([promtool, "test", "rules", HERE / "alerts.yml"], check=True)
+    cases = [
+        case for test in yaml.safe_load((HERE / "alerts.yml").read_text())["tests"] for case in test["alert_rule_test"]
+    ]
+    fired = {case["alertname"] for case in cases if "exp_alerts" in case}
+    assert fired == set(re.findall(r"alert: (\w+)", rules.read_text()))
+
+
+def test_systemd_finds_no_fault_with_the_phone_hosts_unit(tmp_path):
+    unit = tmp_path / "mkb-device.service"
+    shutil.copy(ROOT / "deploy/phone-host" / unit.name, unit)
+    unit.write_text(unit.read_text().replace("/opt/mkb/bin/mkb", str(MKB)))
+    verified = subprocess.run([program("systemd-analyze"), "verify", unit], capture_output=True, text=True, check=False)
+    assert verified.returncode == 0, verified.stderr
+    assert unit.name not in verified.stderr  # It only warns of a setting that it does not know.
