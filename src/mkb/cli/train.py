@@ -1,0 +1,170 @@
+"""mkb train"""
+
+import math
+import os
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from mkb.cli import options
+from mkb.cli.output import plain, print_json
+from mkb.errors import MkbError
+
+if TYPE_CHECKING:
+    from mkb.pipeline import Evaluator
+    from mkb.training.fitting import Result
+    from mkb.training.folder import Recipe
+
+app = typer.Typer(help="Train a model to write kernels.", rich_markup_mode=None)
+
+
+def _positive(value: float) -> float:
+    if not 0 < value < math.inf:
+        raise typer.BadParameter("it must be above 0.")
+    return value
+
+
+Split = Annotated[Literal["tasks", "operators", "none"], typer.Option(help="What is kept back for testing.")]
+Prompts = Annotated[str | None, typer.Option(metavar="DIR", help="Templates to use in place of ours.")]
+_Model = Annotated[str, typer.Option(help="A chat model's name on Hugging Face, or its folder.")]
+_Out = Annotated[Path, typer.Option(help="The training's folder. The same command resumes it.")]
+_Epochs = Annotated[float, typer.Option(callback=_positive, help="Passes over the data.")]
+_Steps = Annotated[int | None, typer.Option(min=1, help="Stop after this many steps, in place of --epochs.")]
+_Rate = Annotated[float, typer.Option(callback=_positive)]
+_SaveSteps = Annotated[int, typer.Option(min=1, help="Steps between checkpoints.")]
+_Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1)]
+
+
+@app.command("tasks")
+def list_side(
+    side: Annotated[Literal["train", "test"], typer.Argument(metavar="train|test")],
+    split: Split = "tasks",
+    json: options.Json = False,
+) -> None:
+    """List one side of a split, for `mkb run --tasks`."""
+    from mkb.training.splits import held_out_ids, training_ids
+
+    ids = held_out_ids(split) if side == "test" else training_ids(split)
+    if json:
+        print_json(ids)
+    else:
+        print("\n".join(ids))
+
+
+@app.command()
+def lora(
+    context: typer.Context,
+    data: Annotated[list[Path], typer.Argument(metavar="DATA...", help="What `mkb dataset` wrote: folders or files.")],
+    model: _Model,
+    out: _Out,
+    rank: Annotated[int, typer.Option(min=1, max=1024, help="The adapter's.")] = 64,
+    epochs: _Epochs = 2,
+    steps: _Steps = None,
+    learning_rate: _Rate = 1e-4,
+    batch: Annotated[int, typer.Option(min=1, help="Examples in a step.")] = 8,
+    max_length: Annotated[int, typer.Option(min=1, help="Examples of more tokens are left out.")] = 16384,
+    save_steps: _SaveSteps = 10,
+    seed: _Seed = 0,
+    json: options.Json = False,
+) -> None:
+    """Fine-tune an adapter on verified kernels."""
+    from mkb.training.folder import TrainingFolder
+    from mkb.training.lora import read_examples, train_lora
+
+    with redirect_stdout(sys.stderr):
+        result = train_lora(read_examples(data), _recipe("lora", context), TrainingFolder(out))
+    _show(result, json)
+
+
+@app.command()
+def grpo(
+    context: typer.Context,
+    model: _Model,
+    out: _Out,
+    split: Split = "tasks",
+    tasks: Annotated[
+        list[str] | None,
+        typer.Option(metavar="TASK...", help="As for `mkb run`, less the test side. [default: the training side]"),
+    ] = None,
+    # An option takes one value, so the rest of `--tasks A B C` arrive as arguments.
+    more_tasks: Annotated[list[str] | None, typer.Argument(hidden=True, metavar="")] = None,
+    group: Annotated[int, typer.Option(min=2, max=1024, help="Kernels written for each task in a step.")] = 5,
+    batch: Annotated[int, typer.Option(min=1, help="Tasks in a step.")] = 1,
+    learning_rate: _Rate = 1e-6,
+    epochs: _Epochs = 1,
+    steps: _Steps = None,
+    rank: Annotated[
+        int | None, typer.Option(min=1, max=1024, help="Train an adapter of this rank. [default: all the weights]")
+    ] = None,
+    max_tokens: Annotated[int, typer.Option(min=1, help="The longest reply.")] = 4096,
+    temperature: Annotated[float, typer.Option(max=2, callback=_positive)] = 1,
+    prompts: Prompts = None,
+    save_steps: _SaveSteps = 10,
+    seed: _Seed = 0,
+    target: options.Target = "host",
+    form: options.Form = "portable",
+    threads: options.Threads = 1,
+    timeout: options.Timeout = 10,
+    allow_unsandboxed: options.AllowUnsandboxed = False,
+    json: options.Json = False,
+) -> None:
+    """Reinforce the kernels that the judge rewards, here or on the farm at MKB_SERVER."""
+    from mkb.tasks.lookup import load_tasks
+    from mkb.training.folder import TrainingFolder
+    from mkb.training.grpo import train_grpo
+    from mkb.training.splits import is_held_out, training_ids
+
+    if more_tasks and not tasks:
+        raise MkbError("usage", f"unexpected argument '{more_tasks[0]}'; name tasks after --tasks")
+    with redirect_stdout(sys.stderr):
+        named = load_tasks([*tasks, *(more_tasks or [])] if tasks else training_ids(split))
+        held_out = [task.id for task in named if is_held_out(task, split)]
+        if len(held_out) == len(named):
+            raise MkbError("no_data", f"all these tasks are on the test side of --split {split}; name others")
+        if held_out:
+            print(plain(f"Left out, as they are on the test side: {', '.join(held_out)}"))
+        evaluator = open_evaluator(
+            target=target, form=form, threads=threads, timeout=timeout, allow_unsandboxed=allow_unsandboxed
+        )
+        chosen = [task for task in named if task.id not in held_out]
+        result = train_grpo(chosen, evaluator, prompts, _recipe("grpo", context), TrainingFolder(out))
+    _show(result, json)
+
+
+def open_evaluator(*, target: str, form: str, threads: int, timeout: float, allow_unsandboxed: bool) -> "Evaluator":
+    from mkb.farm.client import Client
+    from mkb.pipeline import LocalEvaluator
+
+    if os.environ.get("MKB_SERVER"):
+        return Client().evaluator(target=target, form=form, threads=threads, timeout=timeout)
+    return LocalEvaluator(
+        target=target, form=form, threads=threads, timeout=timeout, allow_unsandboxed=allow_unsandboxed
+    )
+
+
+def _recipe(method: str, context: typer.Context) -> "Recipe":
+    from mkb.training.folder import Recipe
+
+    given = {name: value for name, value in context.params.items() if name in Recipe.model_fields and name != "data"}
+    return Recipe.model_validate(given | {"method": method})
+
+
+def _show(result: "Result", json: bool) -> None:
+    if json:
+        print_json(result.model_dump(mode="json"))
+        return
+    resumed = f", resumed at step {result.resumed_from}" if result.resumed_from else ""
+    print(f"Trained for {result.steps} steps on {result.examples} examples ({result.device}{resumed}).")
+    if result.too_long:
+        print(f"{result.too_long} more were too long, and were left out.")
+    measure = "reward" if "reward" in result.log[0] else "loss"
+    first, last = result.log[0][measure], result.log[-1][measure]
+    print(f"The {measure} was {first:.3f} in the first step, and {last:.3f} in the last.")
+    if measure == "reward" and not any(entry["reward_std"] for entry in result.log):
+        print("The rewards within a step never differed, so nothing was learnt. Start from `mkb train lora`'s result.")
+    print(
+        plain(f"The model is {result.model}" + (f", and the adapter alone {result.adapter}" if result.adapter else ""))
+    )

@@ -1,0 +1,86 @@
+"""The prompts that solvers send and the replies that they read, so that a model is trained as it will be asked."""
+
+import posixpath
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from mkb.kernel import Kernel
+from mkb.pipeline import Evaluator
+from mkb.runs.records import Plan, Reply, Trial
+from mkb.solvers.prompting import Prompts
+from mkb.solvers.replies import Malformed, kernel_in
+from mkb.tasks.task import Task
+from mkb.training.code import fingerprint
+
+Messages = list[dict[str, str]]
+
+_OWN_INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*"([^"\n]+)"[^\n]*\n?', re.MULTILINE)
+_PRAGMA_ONCE = re.compile(r"^[ \t]*#[ \t]*pragma[ \t]+once[^\n]*\n?", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Asker:
+    prompts: Prompts
+    evaluator: Evaluator
+
+    def to_write(self, task: Task) -> Messages:
+        """What the oneshot solver sends."""
+        return [message.model_dump() for message in next(self.prompts.render("write", task, self.evaluator))]
+
+    def to_revise(self, task: Task, base: Trial, plan: Plan | None) -> Messages:
+        """What MoKA's Coder is sent."""
+        evidence = {"base": base, "plan": plan or Plan(role="coder", iteration=0, base=0, content={})}
+        forms = self.prompts.render("revise", task, self.evaluator, evidence)
+        return [message.model_dump() for message in next(forms)]
+
+
+def prompt_rows(tasks: Iterable[Task], evaluator: Evaluator, *, prompts: str | None = None) -> list[dict[str, object]]:
+    """GRPO's data set: each task's oneshot `prompt`, and the `task` by which the reward function knows it."""
+    asker = Asker(Prompts(prompts), evaluator)
+    return [{"prompt": asker.to_write(task), "task": task.id} for task in tasks]
+
+
+def kernel_of(text: str) -> Kernel | None:
+    reply = Reply(
+        role="coder",
+        iteration=1,
+        model="",
+        prompt=(),
+        text=text,
+        cut_off=False,
+        prompt_tokens=0,
+        completion_tokens=0,
+        cost_usd=None,
+        seconds=0,
+    )
+    try:
+        return kernel_in(reply)
+    except Malformed:
+        return None
+
+
+def reply_with(kernel: Kernel) -> str | None:
+    """A reply from which a solver would read this very kernel, if there is one."""
+    text = "\n\n".join(f"```cpp\n{source.strip()}\n```" for source in kernel.files.values())
+    read = kernel_of(text)
+    return text if read and fingerprint(read) == fingerprint(kernel) else None
+
+
+def as_one_file(kernel: Kernel) -> Kernel:
+    """Puts each of the kernel's headers where it is first included. The result has yet to be judged."""
+    seen = set(kernel.sources)
+
+    def expand(name: str) -> str:
+        def include(line: re.Match[str]) -> str:
+            header = posixpath.normpath(posixpath.join(posixpath.dirname(name), line[1]))
+            if header not in kernel.files:
+                return line[0]
+            if header in seen:
+                return ""
+            seen.add(header)
+            return expand(header)
+
+        return _OWN_INCLUDE.sub(include, _PRAGMA_ONCE.sub("", kernel.files[name])).strip() + "\n"
+
+    return Kernel.from_source("\n".join(map(expand, kernel.sources)))

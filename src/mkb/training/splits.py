@@ -1,0 +1,53 @@
+"""The two fixed splits of the catalog, and which other tasks are a test task in disguise."""
+
+import json
+from functools import cache
+from pathlib import Path
+from typing import Literal
+
+from mkb.tasks import catalog
+from mkb.tasks.lookup import load_tasks
+from mkb.tasks.task import Task
+
+Split = Literal["tasks", "operators", "none"]
+
+
+@cache
+def held_out_ids(split: Split) -> tuple[str, ...]:
+    """The test side, in the catalog's order."""
+    named = _named(split)
+    return tuple(entry.id for entry in catalog.listings().values() if named & {entry.id, entry.operator})
+
+
+def training_ids(split: Split) -> tuple[str, ...]:
+    return tuple(task_id for task_id in catalog.listings() if task_id not in held_out_ids(split))
+
+
+def is_held_out(task: Task, split: Split) -> bool:
+    """Names, hashes, attributes and values all change without making a new problem, so it goes by operator and shape.
+
+    A graph of several nodes counts with each of its operators.
+    """
+    if task.id in held_out_ids(split):
+        return True
+    operators = {task.operator, *(node.operator for node in task.case.nodes)}
+    if split == "operators":
+        return bool(operators & _named(split))
+    shapes = {_extent(tensor.shape) for tensor in task.case.inputs if tensor}
+    return any(given <= shapes for operator in operators for given in _held_out_shapes(split, operator))
+
+
+@cache
+def _named(split: Split) -> frozenset[str]:
+    """Published results depend on this file, so what it lists never changes."""
+    return frozenset(json.loads(Path(__file__).with_name("splits.json").read_bytes()).get(split, ()))
+
+
+@cache
+def _held_out_shapes(split: Split, operator: str) -> list[set[tuple[int, ...]]]:
+    tasks = load_tasks(each for each in held_out_ids(split) if catalog.listings()[each].operator == operator)
+    return [{_extent(variable.shape) for variable in task.case.variables} for task in tasks]
+
+
+def _extent(shape: tuple[int, ...]) -> tuple[int, ...]:
+    return tuple(size for size in shape if size != 1)

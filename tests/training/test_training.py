@@ -1,0 +1,202 @@
+"""Real training on the CPU. A small real model shows that it learns, and a tiny random one that it can be resumed."""
+
+import json
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+from mkb import MkbError
+from mkb.cli.main import app
+from mkb.home import locked
+from mkb.judge.evaluation import Evaluation
+from mkb.training.reward import reward_of
+from tests.support import RELU_TASK
+
+pytestmark = pytest.mark.slow
+
+MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+QUESTION = "Write Relu."
+# Our own prompt would make the tests many times as long.
+SHORT_PROMPT = "Write {{ task.operator }}."
+ANSWER = f"```cpp\n{Path(__file__).with_name('short_relu.cpp.in').read_text()}```"
+
+
+def write_rows(path, rows):
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return path
+
+
+def read_rows(path):
+    return list(map(json.loads, path.read_text().splitlines()))
+
+
+def weights(folder):
+    from safetensors.torch import load_file
+
+    return load_file(next(folder.glob("*.safetensors")))
+
+
+@pytest.fixture(scope="module", autouse=True)
+def torch():
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    pytest.importorskip("trl")
+    torch = pytest.importorskip("torch")
+    torch.set_num_threads(1)  # Other tests are running beside these.
+    return torch
+
+
+@pytest.fixture(scope="module")
+def on_relu(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("prompts")
+    (folder / "write.md.j2").write_text(SHORT_PROMPT)
+    return "--tasks", RELU_TASK, "--prompts", folder
+
+
+@pytest.fixture(scope="module")
+def taught(tmp_path_factory):
+    """The real model, taught one kernel just so well that it gets it right now and then."""
+    folder = tmp_path_factory.mktemp("taught")
+    data = write_rows(folder / "rows.jsonl", [{"instruction": QUESTION, "output": ANSWER}])
+    options = ["--steps", "5", "--batch", "1", "--learning-rate", "1e-3"]
+    app(["train", "lora", str(data), "--model", MODEL, "--out", str(folder / "out"), *options], standalone_mode=False)
+    return folder / "out"
+
+
+@pytest.fixture(scope="module")
+def tiny(tmp_path_factory, torch):
+    from tokenizers import Tokenizer, models, pre_tokenizers
+    from transformers import LlamaConfig, LlamaForCausalLM, PreTrainedTokenizerFast
+
+    vocabulary = {word: number for number, word in enumerate(["?", "end", *"+012345"])}
+    words = Tokenizer(models.WordLevel(vocabulary, unk_token="?"))
+    words.pre_tokenizer = pre_tokenizers.Whitespace()
+    template = "{% for message in messages %}{{ message.content }} end {% endfor %}"
+    folder = tmp_path_factory.mktemp("tiny")
+    tokenizer = PreTrainedTokenizerFast(tokenizer_object=words, eos_token="end", chat_template=template)
+    sizes = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1}
+    config = LlamaConfig(vocab_size=len(vocabulary), max_position_embeddings=128, **sizes)
+    LlamaForCausalLM(config).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return folder
+
+
+@pytest.fixture
+def sums(tmp_path):
+    talks = [[{"role": "user", "content": f"{n} + 1?"}, {"role": "assistant", "content": f"{n + 1}"}] for n in range(5)]
+    return write_rows(tmp_path / "sums.jsonl", [{"messages": talk, "split": "tasks"} for talk in talks])
+
+
+def test_loras_loss_falls_and_its_adapter_loads_again(taught, torch):
+    from peft import PeftModel
+    from transformers import AutoModelForCausalLM, AutoTokenizer
+
+    log = json.loads((taught / "checkpoint-5/trainer_state.json").read_text())["log_history"]
+    assert log[-1]["loss"] < log[0]["loss"] / 4
+
+    talk = [{"role": "user", "content": QUESTION}, {"role": "assistant", "content": ANSWER}]
+    tokens = AutoTokenizer.from_pretrained(taught / "model").apply_chat_template(talk, return_tensors="pt")["input_ids"]
+    labels = torch.where(torch.arange(tokens.shape[1]) < 50, -100, tokens)
+
+    def loss(model):
+        with torch.no_grad():
+            return model(tokens, labels=labels).loss.item()
+
+    base = AutoModelForCausalLM.from_pretrained(MODEL, dtype=torch.float32)
+    before, adapted = loss(base), PeftModel.from_pretrained(base, taught / "adapter")
+    assert adapted.peft_config["default"].r == 64
+    assert loss(adapted) < before / 4
+    assert loss(AutoModelForCausalLM.from_pretrained(taught / "model")) == pytest.approx(loss(adapted), abs=1e-3)
+
+
+def test_grpos_rewards_come_from_the_judge_and_move_the_weights(taught, on_relu, command, tmp_path):
+    options = ("--steps", 2, "--group", 4, "--max-tokens", 112, "--rank", 4, "--temperature", 1.2)
+
+    result = command("train", "grpo", "--model", taught / "model", "--out", tmp_path, *on_relu, *options)
+
+    outcomes = read_rows(tmp_path / "rewards.jsonl")
+    assert [outcome["step"] for outcome in outcomes] == [1] * 4 + [2] * 4
+    judged = [outcome for outcome in outcomes if outcome["evaluation"]]
+    for outcome in judged:
+        assert outcome["reward"] == reward_of(Evaluation.model_validate(outcome["evaluation"]))
+    assert {outcome["evaluation"]["status"] for outcome in judged} > {"correct"}
+    for entry, group in zip(result["log"], (outcomes[:4], outcomes[4:]), strict=True):
+        assert entry["reward"] == pytest.approx(sum(outcome["reward"] for outcome in group) / 4, abs=1e-5)
+    assert any(entry["reward_std"] for entry in result["log"])
+    assert any(tensor.any() for name, tensor in weights(tmp_path / "adapter").items() if "lora_B" in name)
+
+
+def test_a_resumed_training_ends_with_the_weights_of_an_unbroken_one(tiny, sums, command, tmp_path, torch):
+    def train(out):
+        options = ("--rank", 2, "--batch", 2, "--save-steps", 2, "--steps", 5)
+        return command("train", "lora", sums, "--model", tiny, "--out", tmp_path / out, *options)
+
+    whole = train("whole")
+    # As a kill leaves it while the last checkpoint is being written.
+    shutil.copytree(tmp_path / "whole", tmp_path / "killed", ignore=shutil.ignore_patterns("model", "adapter"))
+    (tmp_path / "killed/checkpoint-5/trainer_state.json").write_text('{"global')
+    resumed, again = train("killed"), train("killed")
+
+    assert [(result["resumed_from"], result["steps"]) for result in (whole, resumed, again)] == [(0, 5), (4, 5), (5, 5)]
+    assert whole["log"] == resumed["log"] == again["log"]
+    torch.testing.assert_close(
+        weights(tmp_path / "killed/adapter"), weights(tmp_path / "whole/adapter"), atol=0, rtol=0
+    )
+
+
+def test_grpo_of_all_weights_resumes_and_logs_each_step_once(tiny, on_relu, command, tmp_path):
+    def train(steps):
+        return command(
+            "train", "grpo", "--model", tiny, "--out", tmp_path, *on_relu, "--max-tokens", 4, "--steps", steps
+        )
+
+    train(1)
+    with (tmp_path / "rewards.jsonl").open("a") as log:
+        log.write('{"step": 2}\n{"ste')
+    result = train(2)
+
+    assert (result["resumed_from"], result["steps"], result["adapter"]) == (1, 2, None)
+    assert [outcome["step"] for outcome in read_rows(tmp_path / "rewards.jsonl")] == [1] * 5 + [2] * 5
+    recipe = json.loads((tmp_path / "training.json").read_text())
+    assert (recipe["group"], recipe["learning_rate"], recipe["split"]) == (5, 1e-6, "tasks")
+
+
+def test_a_folder_is_resumed_only_by_the_same_training(tiny, sums, command, tmp_path):
+    def train(*options, out=tmp_path / "out"):
+        return command("train", "lora", sums, "--model", tiny, "--out", out, *options)
+
+    long = write_rows(tmp_path / "long.jsonl", [{"instruction": "Count.", "output": "1 " * 200, "split": "tasks"}])
+    result = train(long, sums)
+    assert (result["examples"], result["too_long"], result["steps"]) == (5, 1, 2)
+
+    with pytest.raises(MkbError, match="rank 64, not 8"):
+        train(long, "--rank", 8)
+    with pytest.raises(MkbError, match="other data"):
+        train()
+    with locked(tmp_path / "out"), pytest.raises(MkbError, match="another process"):
+        train(long)
+    with pytest.raises(MkbError, match="in use for something else"):
+        train(out=tmp_path)
+
+
+def test_what_cannot_be_trained_is_refused_with_the_cause(tiny, sums, on_relu, command, tmp_path, monkeypatch):
+    def refused(cause, *arguments, model=tiny):
+        with pytest.raises(MkbError, match=cause):
+            command("train", *arguments, "--model", model, "--out", tmp_path / "out")
+
+    rows = tmp_path / "rows.jsonl"
+    refused("there is no .*alpaca.jsonl", "lora", tmp_path)
+    refused("no rows", "lora", write_rows(rows, []))
+    refused(r"rows.jsonl:1: a row needs `instruction`", "lora", write_rows(rows, [{"chosen": []}]))
+    refused(r"rows.jsonl:1: messages.0.content", "lora", write_rows(rows, [{"messages": [{"role": "user"}]}]))
+    other_split = write_rows(rows, [{"instruction": "a", "output": "b", "split": "operators"}])
+    refused("one part holds the other's test tasks", "lora", sums, other_split)
+    refused("raise --max-length", "lora", sums, "--max-length", 5)
+    refused("cannot load", "lora", sums, model=tmp_path)
+    refused("is a training's folder", "lora", sums, model=tmp_path / "out")
+    refused("lower --max-tokens", "grpo", *on_relu)
+    refused("only 1 tasks", "grpo", *on_relu, "--max-tokens", 4, "--batch", 2)
+    monkeypatch.setitem(sys.modules, "trl", None)
+    refused(r"needs trl; .*\[train\]", "lora", sums)
