@@ -24,6 +24,7 @@ MODEL = "openai/gpt-4o"  # A name whose price litellm knows. The scripted server
 @dataclass
 class Site:
     lab: Lab
+    url: str
     token: str
     client: Client
     phone: StandInPhone
@@ -53,9 +54,10 @@ def site(tmp_path_factory, home, native_kits):
         models = f"MKB_MODELS={MODEL}\nOPENAI_API_BASE={model.url}\nOPENAI_API_KEY=key\n"
         (checkout / "deploy/secrets/models.env").write_text(models)
         lab = stack.enter_context(Lab(checkout, builder=home))  # To save compiling our own C++ again.
+        lab.kits["ANDROID_NDK_HOME"] = str(native_kits)
         lab.up("migrate")
         token = lab.execute("migrate", "mkb admin token default --name first --admin").stdout.decode().strip()
-        lab.up("prometheus", "api", "agent", "device", "builder", ANDROID_NDK_HOME=str(native_kits))
+        lab.up("prometheus", "api", "agent", "device", "builder")
 
         phones = tmp_path_factory.mktemp("phones")
         adb = AdbServer(phones, stack.enter_context(pytest.MonkeyPatch.context()))
@@ -64,7 +66,8 @@ def site(tmp_path_factory, home, native_kits):
         stack.callback((phone := StandInPhone(phones / "phone", adb).plug_in()).switch_off)
         stack.callback(lab.stop, "phone host")
 
-        site = Site(lab, token, Client(lab.moved("http://127.0.0.1:8000"), token), phone, variables)
+        url = lab.moved("http://127.0.0.1:8000")
+        site = Site(lab, url, token, Client(url, token), phone, variables)
         wait_until(lambda: site.metric(f'mkb_model_usd_total{{model="{MODEL}"}}'))  # Its zero.
         run = site.client.wait(site.client.start_run("oneshot", [relu_task()], model=MODEL))
         assert run.result.fcr == 1, run

@@ -58,6 +58,7 @@ class Lab:
         self.config = json.loads(compose_config(checkout).stdout)
         self.ports = {str(port): str(free_port()) for port in (5432, 6379, 6380, 8000, 9090)}
         self.processes, self._volumes, self._paths, self._commands = {}, volumes, {}, {}
+        self.kits = {}  # Variables that name what an image would have installed.
         self._programs = [MKB.parent, postgres_programs()]
         for name in ("redis-server", "prometheus", "curl", "wget"):
             program(name)
@@ -79,12 +80,12 @@ class Lab:
             print(f"{log.name}:\n{log.read_text()[-3000:]}")  # pytest shows it after a failure.
         shutil.rmtree(self.folder)
 
-    def up(self, *names, **variables):
+    def up(self, *names):
         """Starts them, after all that they depend on, and waits until they are healthy or have ended well."""
         for name in names:
-            self.up(*self.config["services"][name].get("depends_on", ()), **variables)
+            self.up(*self.config["services"][name].get("depends_on", ()))
             if name not in self.processes:
-                self._start(name, variables)
+                self._start(name)
         for name in names:
             if "healthcheck" in self.config["services"][name]:
                 wait_until(lambda name=name: self._is_healthy(name), seconds=300)
@@ -115,7 +116,7 @@ class Lab:
         text = re.sub(r"\b[a-z]+:(?=\d{4}\b)", lambda found: hosts.get(found[0], found[0]), text)
         return re.sub(rf"(?<![\w.])(?:{pattern})\b", lambda found: str(places[found[0]]), text)
 
-    def _start(self, name, extra):
+    def _start(self, name):
         service = self.config["services"][name]
         user = "nobody" if name == "postgres" and os.geteuid() == 0 else None  # It refuses to run as root.
         writable = self._mount(name, user)
@@ -127,7 +128,7 @@ class Lab:
         variables["PATH"] = os.pathsep.join(map(str, [self.folder, *self._programs, *os.get_exec_path()]))
         variables |= {key: os.environ[key] for key in ("PYTHONPATH", "LD_LIBRARY_PATH") if key in os.environ}
         prefix = [self.folder / "container", "/dev", "/tmp", *writable, "--"]
-        options = {"env": variables | extra, "cwd": "/", "user": user}
+        options = {"env": variables | self.kits, "cwd": "/", "user": user}
         self._commands[name] = prefix, options
         command = [name] * (name == "prometheus") + [self.moved(word, name) for word in service["command"]]
         with (self.folder / f"{name}.log").open("a") as log:

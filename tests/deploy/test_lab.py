@@ -20,7 +20,7 @@ from mkb.farm.migrate import is_migrated
 from mkb.farm.settings import FarmSettings
 from mkb.frozen import digest
 from tests.deploy.lab import check_out, set_up
-from tests.support import ROOT, relu_kernel, relu_task, wait_until
+from tests.support import ROOT, mkb_json, relu_kernel, relu_task, wait_until
 
 pytestmark = pytest.mark.slow
 
@@ -86,6 +86,21 @@ def test_kernels_are_sandboxed_inside_the_containers(site):
     assert site.job(relu_kernel("fork();", top="#include <unistd.h>")).result.status == "rejected"
 
 
+def test_the_mnn_form_is_refused_until_a_builder_has_the_tree_and_then_runs(site, mnn_tree):
+    example, user = ROOT / "src/mkb/mnn/examples/atomic", {"MKB_SERVER": site.url, "MKB_TOKEN": site.token}
+    command = ["eval", example / "task.yaml", example, "--explain"]
+    assert "mkb toolchain mnn-tree" in mkb_json(*command, status=2, **user)["error"]["message"]
+
+    site.lab.stop("builder")
+    site.lab.kits["MKB_MNN_TREE"] = str(mnn_tree)
+    site.lab.up("builder")
+    result = mkb_json(*command, **user)
+    assert (result["conditions"]["form"], result["sandbox"]) == ("mnn", ["landlock", "seccomp"])
+    assert result["speedup"]
+    run = site.client.wait(site.client.start_run("library", ["erf_gelu_encoder"], form="mnn"))
+    assert (run.result.fcr, run.result.conditions.form) == (1, "mnn")
+
+
 def test_a_phone_host_completes_a_job_over_tls_with_the_device_role(site):
     job = site.job(site.kernel(), target=site.phone.target)
     assert (job.result.status, job.result.target) == ("correct", site.phone.target)
@@ -133,11 +148,11 @@ def test_the_device_role_cannot_make_the_farm_fetch_for_it_or_change_what_has_en
 
 
 def test_the_network_lets_in_only_the_device_role_and_only_over_tls(site):
-    with pytest.raises(psycopg2.OperationalError, match="no pg_hba.conf entry"):
+    with pytest.raises(psycopg2.OperationalError, match="no pg_hba"):
         connect(site.phone_host["MKB_DATABASE_URL"], sslmode="disable")
     with pytest.raises(psycopg2.OperationalError, match="password authentication failed"):
         connect(site.phone_host["MKB_DATABASE_URL"], password="guess")
-    with pytest.raises(psycopg2.OperationalError, match="no pg_hba.conf entry"):
+    with pytest.raises(psycopg2.OperationalError, match="no pg_hba"):
         connect(owners_url(site), host="127.0.0.1", port=site.lab.ports["5432"], sslmode="require")
 
     url, trust = site.phone_host["MKB_BROKER_URL"], {"ssl_ca_certs": site.phone_host["MKB_CA_FILE"], "retry": None}
@@ -167,7 +182,7 @@ def test_a_phone_host_refuses_a_server_that_is_not_its_farm(site, tmp_path, faul
     else:
         set_up(check_out(tmp_path), "--phones", "127.0.0.1")
         settings["ca_file"] = tmp_path / "deploy/secrets/phone-host/farm.crt"
-    with pytest.raises(Unreachable, match="certificate|refused"):
+    with pytest.raises(Unreachable, match="certificate"):
         is_migrated(Database(FarmSettings(**settings)))
     with pytest.raises(OperationalError, match="certificate verify failed"):
         Bell(FarmSettings(**settings)).send("device", "work")
