@@ -163,6 +163,16 @@ def test_grpo_of_all_weights_resumes_and_logs_each_step_once(tiny, on_relu, comm
     assert (recipe["group"], recipe["learning_rate"], recipe["split"]) == (5, 1e-6, "tasks")
 
 
+def test_trl_leaves_a_kernel_that_was_not_judged_out_of_its_group(tiny, on_relu, command, tmp_path, monkeypatch):
+    monkeypatch.setattr("mkb.training.grpo.reward_function", lambda *_, **__: lambda **_: [None, 1, 1, 1, 1])
+    options = ("--max-tokens", 4, "--rank", 2)
+
+    result = command("train", "grpo", "--model", tiny, "--out", tmp_path, *on_relu, *options)
+
+    assert (result["log"][0]["reward"], result["log"][0]["reward_std"]) == (1, 0)
+    assert not any(tensor.any() for name, tensor in weights(tmp_path / "adapter").items() if "lora_B" in name)
+
+
 def test_a_folder_is_resumed_only_by_the_same_training(tiny, sums, command, tmp_path):
     def train(*options, out=tmp_path / "out"):
         return command("train", "lora", sums, "--model", tiny, "--out", out, *options)
@@ -179,6 +189,9 @@ def test_a_folder_is_resumed_only_by_the_same_training(tiny, sums, command, tmp_
         train(long)
     with pytest.raises(MkbError, match="in use for something else"):
         train(out=tmp_path)
+    with pytest.raises(MkbError, match="trained with --split tasks, and may have seen"):
+        further = ("--model", result["model"], "--out", tmp_path / "further", "--tasks", RELU_TASK)
+        command("train", "grpo", *further, "--split", "operators")
 
 
 def test_what_cannot_be_trained_is_refused_with_the_cause(tiny, sums, on_relu, command, tmp_path, monkeypatch):

@@ -41,8 +41,6 @@ def open_model(name: str) -> tuple[Any, int | None]:
     """Its tokenizer and the length of its context, which show a wrong name before any weights are fetched."""
     from transformers import AutoConfig, AutoTokenizer
 
-    if (Path(name) / "training.json").exists():
-        raise MkbError("bad_model", f"{name} is a training's folder; its result is {Path(name) / 'model'}")
     with _loading(name):
         config, tokenizer = AutoConfig.from_pretrained(name), AutoTokenizer.from_pretrained(name)
     if not tokenizer.chat_template:

@@ -15,12 +15,13 @@ from mkb.frozen import Frozen
 from mkb.home import locked
 from mkb.judge.evaluation import Conditions
 
+_RECIPE = "training.json"
 # The learning rate is constant, so a training that is made longer is the one that was that long from the start.
 _FREE = {"epochs", "steps", "save_steps"}
 
 
 class Recipe(Frozen):
-    """training.json"""
+    """All that decides a training's result."""
 
     schema_version: Literal[1] = Field(default=1, alias="schema")
     method: Literal["lora", "grpo"]
@@ -48,7 +49,8 @@ class TrainingFolder:
     @contextmanager
     def start(self, recipe: Recipe) -> Iterator[Path | None]:
         """Gives the checkpoint to resume from, if there is one, and keeps other processes out meanwhile."""
-        stored = self.path / "training.json"
+        _check_lineage(recipe)
+        stored = self.path / _RECIPE
         if self.path.exists() and not stored.exists() and (self.path.is_file() or any(self.path.iterdir())):
             raise MkbError("bad_training", f"{self.path} is in use for something else; choose another --out")
         self.path.mkdir(parents=True, exist_ok=True)
@@ -97,12 +99,32 @@ def steps_of(checkpoint: Path) -> int:
     return int(json.loads((checkpoint / "trainer_state.json").read_bytes())["global_step"])
 
 
-def _check_same(stored: Path, wanted: Recipe) -> None:
+def _check_lineage(recipe: Recipe) -> None:
+    """A model that was trained on one split has seen the test tasks of another."""
+    if (Path(recipe.model) / _RECIPE).exists():
+        raise MkbError(
+            "bad_model", f"{recipe.model} is a training's folder; its result is {Path(recipe.model, 'model')}"
+        )
+    earlier = Path(recipe.model).absolute().parent / _RECIPE
+    if Path(recipe.model).is_dir() and earlier.exists() and recipe.split not in (None, "none"):
+        split = _read(earlier).split
+        if split not in (None, recipe.split):
+            raise MkbError(
+                "bad_model",
+                f"{recipe.model} was trained with --split {split}, and may have seen the test side of --split "
+                f"{recipe.split}; use one split throughout",
+            )
+
+
+def _read(path: Path) -> Recipe:
     try:
-        before = Recipe.model_validate_json(stored.read_bytes())
+        return Recipe.model_validate_json(path.read_bytes())
     except ValidationError:
-        raise MkbError("bad_training", f"{stored} is damaged, or from a later release; choose another --out") from None
-    for name, value in before:
+        raise MkbError("bad_training", f"{path} is damaged, or from a later release; restore it, or upgrade") from None
+
+
+def _check_same(stored: Path, wanted: Recipe) -> None:
+    for name, value in _read(stored):
         if name not in _FREE and value != getattr(wanted, name):
             difference = f"{name.replace('_', ' ')} {value}, not {getattr(wanted, name)}"
             raise MkbError(

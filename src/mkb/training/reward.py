@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from multiprocessing.pool import ThreadPool
 from typing import Any
 
 from mkb.errors import Fault, MkbError
@@ -74,8 +74,9 @@ def _judge(tasks: list[Task], texts: list[str], evaluator: Evaluator) -> list[Ou
         keys.append((task.id, fingerprint(kernel)) if kernel else None)
         if kernel:
             jobs.setdefault((task.id, fingerprint(kernel)), (task, kernel))
-    with ThreadPoolExecutor(_MOST_AT_ONCE) as pool:
-        verdicts = dict(zip(jobs, pool.map(lambda job: verdict(*job), jobs.values()), strict=True))
+    # Its threads, unlike an executor's, let Ctrl-C end a training whose jobs are waiting on a farm.
+    with ThreadPool(min(len(texts), _MOST_AT_ONCE) or 1) as pool:
+        verdicts = dict(zip(jobs, pool.starmap(verdict, jobs.values(), chunksize=1), strict=True))
 
     faults = [each for each in verdicts.values() if isinstance(each, Fault)]
     if faults and len(faults) == len(verdicts):
