@@ -19,6 +19,7 @@ need cmake which cmake
 need prometheus which prometheus promtool
 need openssl which openssl
 need curl which curl
+need wget which wget
 need systemd which systemd-analyze
 need qemu-user which qemu-aarch64
 need lld-19 sh -c '"$($(which clang++ || which clang++-19) -print-prog-name=ld.lld)" --version'

@@ -12,8 +12,22 @@ if TYPE_CHECKING:
     from mkb.solvers.solver import Solver
     from mkb.tasks.lookup import load_task
     from mkb.tasks.task import Task
+    from mkb.training.dialogue import prompt_rows
+    from mkb.training.reward import reward_function
 
-__all__ = ["Client", "Evaluation", "Evaluator", "Kernel", "LocalEvaluator", "MkbError", "Solver", "Task", "load_task"]
+__all__ = [
+    "Client",
+    "Evaluation",
+    "Evaluator",
+    "Kernel",
+    "LocalEvaluator",
+    "MkbError",
+    "Solver",
+    "Task",
+    "load_task",
+    "prompt_rows",
+    "reward_function",
+]
 
 # Imported on first use, so that `mkb --help` does not wait for ONNX.
 _MODULES = {
@@ -26,6 +40,8 @@ _MODULES = {
     "Solver": "solvers.solver",
     "Task": "tasks.task",
     "load_task": "tasks.lookup",
+    "prompt_rows": "training.dialogue",
+    "reward_function": "training.reward",
 }
 
 if not TYPE_CHECKING:

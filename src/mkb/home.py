@@ -25,7 +25,9 @@ def cached(kind: str, key: str, make: Callable[[Path], object]) -> Path:
     folder = _subfolder(f"cache/{kind}") / key[:32]
     complete = folder / ".complete"
     if not complete.exists():
-        with locked(folder.parent):
+        lock = folder.with_suffix(".lock")
+        lock.touch()
+        with locked(lock):
             if not complete.exists():
                 # Made in place, because a precompiled header remembers its path.
                 shutil.rmtree(folder, ignore_errors=True)

@@ -22,7 +22,7 @@ from mkb.kernel import Form, Kernel
 from mkb.mnn import wheel
 from mkb.mnn.adapter import adapt
 from mkb.mnn.assignment import Assignment, assign, encode_assignments
-from mkb.mnn.convert import Conversion, convert, dump_json
+from mkb.mnn.convert import Conversion, convert, convert_model, dump_json
 from mkb.mnn.headers import INCLUDE_FOLDERS, framework_headers
 from mkb.mnn.nodes import mnn_nodes
 from mkb.mnn.placement import Placement, place
@@ -98,7 +98,7 @@ class BuildStage:
         if not built.build.binary or device.platform == QEMU:
             return built
         if form == "mnn":
-            built = built.assigned(assign(task, self._sandbox, adapted=kernel.form == "portable"))
+            built = self.assign(task, built, adapted=kernel.form == "portable")
         return built.model_copy(update={"conversion": self.convert(task)})
 
     def compile(self, kernel: Kernel, device: Device, form: Form = "portable") -> Built:
@@ -107,8 +107,15 @@ class BuildStage:
             kernel, device, self._builder(device.platform, form).build(_as_compiled(kernel, form), device), form
         )
 
+    def assign(self, task: Task, built: Built, *, adapted: bool) -> Built:
+        return built.assigned(assign(task, self._sandbox, adapted=adapted))
+
     def convert(self, task: Task) -> Conversion:
         return convert(task, self._sandbox)
+
+    def convert_custom(self, model: bytes) -> Conversion:
+        """An ONNX model with custom nodes."""
+        return convert_model(model, self._sandbox, custom_nodes=True)
 
     def place(self, task: Task) -> Placement:
         return place(task, self._sandbox)

@@ -11,6 +11,7 @@ from mkb.cli.output import plain, print_json
 
 if TYPE_CHECKING:
     from mkb.farm.evaluator import FarmEvaluator
+    from mkb.pipeline import LocalEvaluator
 
 
 def evaluate(
@@ -30,19 +31,10 @@ def evaluate(
     """Judge one kernel on one task. Exits 0 if it is correct, 1 if not, and 2 if it could not be judged."""
     from mkb.cli.verdict import describe
     from mkb.kernel import Kernel
-    from mkb.pipeline import LocalEvaluator
     from mkb.tasks.lookup import load_task
 
     loaded, sources = load_task(task), Kernel.load(kernel)
-    evaluator: FarmEvaluator | LocalEvaluator
-    if os.environ.get("MKB_SERVER"):
-        from mkb.farm.client import Client
-
-        evaluator = Client().evaluator(target=target, form=form, threads=threads, timeout=timeout)
-    else:
-        evaluator = LocalEvaluator(
-            target=target, form=form, threads=threads, timeout=timeout, allow_unsandboxed=allow_unsandboxed
-        )
+    evaluator = choose_evaluator(target, form, threads, timeout, allow_unsandboxed=allow_unsandboxed)
     evaluation = evaluator.evaluate(loaded, sources, seed=seed)
     findings = evaluator.examine(loaded, sources, evaluation) if explain else None
     if json:
@@ -52,3 +44,17 @@ def evaluate(
     else:
         print(plain(describe(evaluation, sources, findings)))
     raise typer.Exit(0 if evaluation.correct else 1)
+
+
+def choose_evaluator(
+    target: str, form: str | None, threads: int, timeout: float, *, allow_unsandboxed: bool
+) -> "FarmEvaluator | LocalEvaluator":
+    if os.environ.get("MKB_SERVER"):
+        from mkb.farm.client import Client
+
+        return Client().evaluator(target=target, form=form, threads=threads, timeout=timeout)
+    from mkb.pipeline import LocalEvaluator
+
+    return LocalEvaluator(
+        target=target, form=form, threads=threads, timeout=timeout, allow_unsandboxed=allow_unsandboxed
+    )

@@ -8,7 +8,7 @@ from typing import NoReturn
 
 import typer
 
-from mkb.cli import admin, audit, devices, doctor, evaluate, jobs, report, run, serve, tasks, toolchain
+from mkb.cli import admin, audit, devices, doctor, evaluate, export, jobs, report, run, serve, tasks, toolchain
 from mkb.cli.output import plain, print_json
 from mkb.errors import MkbError
 
@@ -21,6 +21,7 @@ app = typer.Typer(
 app.command("eval")(evaluate.evaluate)
 app.command("run")(run.run)
 app.command("report")(report.report)
+app.command("export")(export.export)
 tasks.app.command("audit")(audit.audit)
 app.add_typer(tasks.app, name="tasks")
 app.command("serve")(serve.serve)

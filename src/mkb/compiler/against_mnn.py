@@ -1,6 +1,5 @@
 """What building a kernel of the mnn form adds: MNN's headers, its library, and our host between the two."""
 
-import shutil
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
@@ -16,7 +15,7 @@ PRELUDE = "in_mnn/prelude.hpp"
 MNN_FLAGS = ("-fno-rtti", "-DMNN_USE_THREAD_POOL", "-DMNN_SUPPORT_QUANT_EXTEND")
 SIMD_DEFINES = {"x86_64": "MNN_USE_SSE", "arm64": "MNN_USE_NEON"}
 
-_OWN_HEADERS = ".as-in-tree"
+OWN_HEADERS = "_as_in_tree"
 _TREE_FOLDERS = ("backend/cpu", "geometry", "shape")
 
 
@@ -51,28 +50,24 @@ def build_host(toolchain: Toolchain, mnn: Mnn) -> Path:
     recipe = ["mnn_host/host.cpp", "-O1", "-shared", "-fPIC", "-pthread", *mnn.flags]
     # The loader knows it by this name when the kernel asks for it, and finds MNN beside it.
     links = [*mnn.link_flags(), *runtime.LOADER, "-Wl,-soname,runner", "-Wl,-rpath,$ORIGIN"]
-    return runtime.build(toolchain, {"runner": [*recipe, *links]}) / "runner"
+    return runtime.build(toolchain, {"runner": [*recipe, *links]}, also=["in_mnn"]) / "runner"
 
 
 def setting(toolchain: Toolchain, device: Device, mnn: Mnn) -> runtime.Setting:
-    def copy_headers(folder: Path) -> None:
-        for ours in (runtime.KERNEL_HEADER.parent, runtime.NATIVE / "in_mnn"):
-            shutil.copytree(ours, folder / ours.name, copy_function=shutil.copyfile)
-
     flags = [*runtime.kernel_flags(device), *mnn.flags, f"-D{SIMD_DEFINES[device.arch]}"]
-    headers, flags = runtime.precompile(toolchain, PRELUDE, copy_headers, flags)
+    headers, flags = runtime.precompile(toolchain, PRELUDE, ["include/mkb", "in_mnn"], flags)
     host = build_host(toolchain, mnn)
     return runtime.Setting(
-        flags=[*flags, "-iquote", _OWN_HEADERS],
+        flags=[*flags, "-iquote", OWN_HEADERS],
         link_flags=[str(host), *mnn.link_flags(), "-Wl,--allow-shlib-undefined"],
         readable=[headers, host, mnn.headers, mnn.link_folder(), *mnn.libraries.values()],
     )
 
 
-def forwarding_headers(kernel: Kernel, beside: str = _OWN_HEADERS) -> dict[str, str]:
+def forwarding_headers(kernel: Kernel) -> dict[str, str]:
     """Lets a kernel include its own header as it would in MNN's tree: "backend/cpu/CPUName.hpp"."""
     return {
-        f"{beside}/{folder}/{PurePosixPath(name).name}": f'#include "{"../" * (folder.count("/") + 2)}{name}"\n'
+        f"{OWN_HEADERS}/{folder}/{PurePosixPath(name).name}": f'#include "{"../" * (folder.count("/") + 2)}{name}"\n'
         for name in kernel.files
         if name.endswith(HEADER_SUFFIXES)
         for folder in _TREE_FOLDERS

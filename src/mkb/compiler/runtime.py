@@ -2,7 +2,7 @@
 
 import shutil
 import subprocess
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache
@@ -18,6 +18,7 @@ from mkb.targets.sandbox import Sandbox
 
 NATIVE = Path(__file__).parents[1] / "native"
 KERNEL_HEADER = NATIVE / "include/mkb/kernel.hpp"
+_SHARED = ("include", "protocol", "sandbox", "worker")
 SANITIZE = ["-fsanitize=address", "-fno-omit-frame-pointer"]
 
 # A kernel can open no library, so the runner brings those that it may need.
@@ -76,35 +77,36 @@ def build_sanitized_runner(toolchain: Toolchain) -> Path:
 
 
 def portable_setting(toolchain: Toolchain, device: Device) -> Setting:
-    def copy_headers(folder: Path) -> None:
-        shutil.copytree(KERNEL_HEADER.parent, folder / "mkb", copy_function=shutil.copyfile)
-
-    headers, flags = precompile(toolchain, "mkb/kernel.hpp", copy_headers, kernel_flags(device))
+    headers, flags = precompile(toolchain, "mkb/kernel.hpp", ["include/mkb"], kernel_flags(device))
     # A missing MKB_KERNEL is then an error of the build, and not a crash on the target.
     return Setting(flags, [f"-Wl,--defsym=mkb_required={ENTRY_POINT}"], [headers])
 
 
 def precompile(
-    toolchain: Toolchain, header: str, copy_headers: Callable[[Path], None], flags: Sequence[str]
+    toolchain: Toolchain, header: str, folders: Sequence[str], flags: Sequence[str]
 ) -> tuple[Path, list[str]]:
-    """A folder with headers of ours and the precompiled form of one, and the flags that use them."""
+    """A copy of `folders` of native/, with the precompiled form of one header in them, and the flags that use them."""
     precompiled = header + (".gch" if toolchain.family == "gcc" else ".pch")
 
     def make(folder: Path) -> None:
-        copy_headers(folder)
+        for name in folders:
+            shutil.copytree(NATIVE / name, folder / Path(name).name, copy_function=shutil.copyfile)
         _compile(toolchain, [*flags, f"-I{folder}", "-x", "c++-header", folder / header, "-o", folder / precompiled])
 
     # clang refuses a precompiled header once an upgrade has touched a system header in it.
     system = str(Path("/usr/include").stat().st_mtime_ns) if Path("/usr/include").exists() else ""
-    folder = cached("header", digest(toolchain.identity, system, header, _sources_digest(), *flags), make)
+    folder = cached("header", digest(toolchain.identity, system, header, _sources_digest(*folders), *flags), make)
     use = (
         ["-include", f"{folder}/{header}"] if toolchain.family == "gcc" else ["-include-pch", f"{folder}/{precompiled}"]
     )
     return folder, [*flags, f"-I{folder}", *use]
 
 
-def build(toolchain: Toolchain, recipes: Mapping[str, Sequence[str]]) -> Path:
-    """A folder with a program for each recipe: a source under native/, then flags."""
+def build(toolchain: Toolchain, recipes: Mapping[str, Sequence[str]], also: Sequence[str] = ()) -> Path:
+    """A folder with a program for each recipe: a source under native/, then flags.
+
+    A source may include its own folder, those that all share, and `also`.
+    """
 
     def make(folder: Path) -> None:
         def build_one(name: str) -> None:
@@ -115,12 +117,13 @@ def build(toolchain: Toolchain, recipes: Mapping[str, Sequence[str]]) -> Path:
         with ThreadPoolExecutor() as pool:
             list(pool.map(build_one, recipes))
 
-    return cached("programs", digest(toolchain.identity, _sources_digest(), repr(recipes)), make)
+    folders = sorted({*_SHARED, *also, *(recipe[0].partition("/")[0] for recipe in recipes.values())})
+    return cached("programs", digest(toolchain.identity, _sources_digest(*folders), repr(recipes)), make)
 
 
 @cache
-def _sources_digest() -> str:
-    return digest(*(path.read_bytes() for path in sorted(NATIVE.rglob("*.[ch]pp"))))
+def _sources_digest(*folders: str) -> str:
+    return digest(*(path.read_bytes() for folder in folders for path in sorted((NATIVE / folder).rglob("*.[ch]pp"))))
 
 
 def _compile(toolchain: Toolchain, arguments: Sequence[str | Path]) -> None:

@@ -96,6 +96,13 @@ def instruction_sets(device: Device) -> list[str]:
     return [base, *(flag for name, flag in extensions.items() if name in device.features)]
 
 
+def required_features(device: Device) -> list[str]:
+    """What a CPU must have to run code that was built with `cpu_flags`, as /proc/cpuinfo names it."""
+    used = [name for name in (_X86 if device.arch == "x86_64" else _ARM) if name in device.features]
+    of_armv8_2 = [name for name in ("atomics", "asimdrdm", "crc32") if name in device.features]
+    return used + of_armv8_2 if used and device.arch == "arm64" else used
+
+
 def _candidates(names: list[str]) -> Iterator[Path]:
     for name in names:
         for folder in os.get_exec_path():

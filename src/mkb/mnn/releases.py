@@ -17,7 +17,11 @@ def _check_tree(folder: Path) -> str:
     defines = (folder / _DEFINES).read_text(errors="replace")
     found = ".".join(re.findall(r"#define MNN_VERSION_(?:MAJOR|MINOR|PATCH) (\d+)", defines))
     if found != VERSION:
-        raise MkbError("no_mnn_tree", f"{folder} holds MNN {found or 'of no known version'}; get {TREE.url}")
+        cure = "unset MKB_MNN_TREE and run" if folder == _named_tree() else "run"
+        raise MkbError(
+            "no_mnn_tree",
+            f"{folder} holds MNN {found or 'of no known version'}, not {VERSION}; {cure} `mkb toolchain {TREE.name}`, which gets {TREE.url}",
+        )
     return f"MNN {VERSION}"
 
 

@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "in_mnn/custom_node.hpp"
+#include "in_mnn/prelude.hpp"
 
 namespace mkb::mnn {
 
@@ -53,11 +54,8 @@ class PortableExecution final : public MNN::Execution {
         output_types_(node.output_types()),
         seen_(node.seen_shapes()),
         threads_(backend) {
-    const MNN::Attribute* listed = node.find("mkb.attributes");
-    if (!listed) return;
-    for (const auto* entry : *listed->list()->s()) {  // A digit for the type, then the name.
-      const std::string name = entry->str().substr(1);
-      node_.attributes.emplace(name, read(*node.find(name), entry->str()[0] - '0'));
+    for (const std::string& entry : node.texts("mkb.attributes")) {  // A digit for the type, then the name.
+      node_.attributes.emplace(entry.substr(1), read(node, entry.substr(1), entry[0] - '0'));
     }
   }
 
@@ -94,23 +92,22 @@ class PortableExecution final : public MNN::Execution {
     return MNN::INVALID_VALUE;
   }
 
-  static detail::Attribute read(const MNN::Attribute& attribute, int index_in_variant) {
-    const MNN::ListValue* list = attribute.list();
+  static detail::Attribute read(const CustomNode& node, const std::string& name, int index_in_variant) {
+    const MNN::Attribute& attribute = *node.find(name);
+    const std::vector<int> integers = node.integers(name);
     switch (index_in_variant) {
       case 0:
         return int64_t{attribute.i()};
       case 1:
         return attribute.f();
       case 2:
-        return attribute.s() ? attribute.s()->str() : "";
+        return node.text(name);
       case 3:
-        return list && list->i() ? std::vector<int64_t>(list->i()->begin(), list->i()->end()) : std::vector<int64_t>{};
+        return std::vector<int64_t>(integers.begin(), integers.end());
       case 4:
-        return std::vector<float>(list->f()->begin(), list->f()->end());
+        return std::vector<float>(attribute.list()->f()->begin(), attribute.list()->f()->end());
       default:
-        std::vector<std::string> texts;
-        for (const auto* text : *list->s()) texts.push_back(text->str());
-        return texts;
+        return node.texts(name);
     }
   }
 

@@ -1,7 +1,6 @@
 // Applies a composite kernel's transform to a model's custom nodes, as MNN's converter would have.
 #pragma once
 
-#include <functional>
 #include <string_view>
 
 #include "in_mnn/custom_node.hpp"
@@ -9,34 +8,32 @@
 
 namespace mkb::mnn {
 
-// The transform for a node, or null to leave the node as it is.
-using FindTransform = std::function<const Transform*(const CustomNode&)>;
-
 // The node as the converter shows it to a transform: under its ONNX name, and with null for an omitted input.
-inline MNN::Express::EXPRP as_converter_shows(const MNN::Express::EXPRP& expr) {
-  const CustomNode node(expr->get());
+inline MNN::Express::EXPRP as_converter_shows(const MNN::Op* custom, const std::vector<MNN::Express::VARP>& given,
+                                              int outputs) {
+  const CustomNode node(custom);
   std::vector<MNN::Express::VARP> inputs;
-  auto next = expr->inputs().begin();
+  auto next = given.begin();
   for (const int type : node.input_types()) inputs.push_back(type == CustomNode::kOmitted ? nullptr : *next++);
   while (inputs.back() == nullptr) inputs.pop_back();
 
-  const std::unique_ptr<MNN::ExtraT> extra(expr->get()->main_as_Extra()->UnPack());
+  const std::unique_ptr<MNN::ExtraT> extra(custom->main_as_Extra()->UnPack());
   extra->type = node.onnx_operator();
   const auto ours = [](const auto& attribute) { return attribute->key.rfind("mkb.", 0) == 0; };
   extra->attr.erase(std::remove_if(extra->attr.begin(), extra->attr.end(), ours), extra->attr.end());
 
   flatbuffers::FlatBufferBuilder builder;
   const auto parameters = MNN::Extra::Pack(builder, extra.get()).Union();
-  const auto name = builder.CreateString(expr->name());
+  const auto name = builder.CreateString(custom->name());
   builder.Finish(MNN::CreateOp(builder, 0, MNN::OpParameter_Extra, parameters, name, 0, MNN::OpType_Extra));
   const auto op = std::make_shared<MNN::BufferStorage>();
   op->storage = builder.ReleaseRaw(op->allocated_size, op->offset);
-  const MNN::Express::EXPRP shown = MNN::Express::Expr::create(op, std::move(inputs), expr->outputSize());
-  shown->setName(expr->name());
+  const MNN::Express::EXPRP shown = MNN::Express::Expr::create(op, std::move(inputs), outputs);
+  shown->setName(custom->name() ? custom->name()->str() : "");
   return shown;
 }
 
-inline std::string apply_transforms(std::string_view model, const FindTransform& find) {
+inline std::string apply_transform(std::string_view model, const Transform& transform) {
   using namespace MNN::Express;
   const auto* bytes = reinterpret_cast<const uint8_t*>(model.data());
   const std::map<std::string, VARP> variables = Variable::loadMap(bytes, model.size());
@@ -44,9 +41,8 @@ inline std::string apply_transforms(std::string_view model, const FindTransform&
   for (const auto* name : *MNN::GetNet(bytes)->outputName()) outputs.push_back(variables.at(name->str()));
 
   for (const EXPRP& expr : Variable::getExecuteOrder(outputs)) {
-    const Transform* transform = CustomNode::is(expr->get()) ? find(CustomNode(expr->get())) : nullptr;
-    if (!transform) continue;
-    EXPRP built = transform->onExecute(as_converter_shows(expr));
+    if (!CustomNode::is(expr->get())) continue;
+    EXPRP built = transform.onExecute(as_converter_shows(expr->get(), expr->inputs(), expr->outputSize()));
     if (!built) throw std::runtime_error("its transform returned null");
     if (built->outputSize() != expr->outputSize()) {
       throw std::runtime_error("its transform returned " + std::to_string(built->outputSize()) +

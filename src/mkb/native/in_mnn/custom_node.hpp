@@ -1,7 +1,9 @@
 // A node that the converter kept as an Extra operator: ONNX's attributes, and what mnn/custom.py adds to them.
 #pragma once
 
-#include "in_mnn/prelude.hpp"
+#include <algorithm>
+
+#include "MNN_generated.h"
 
 namespace mkb::mnn {
 
@@ -34,6 +36,16 @@ class CustomNode {
     return values ? std::vector<int>(values->begin(), values->end()) : std::vector<int>{};
   }
 
+  std::vector<std::string> texts(const std::string& key) const {
+    const MNN::Attribute* attribute = find(key);
+    const auto* values = attribute && attribute->list() ? attribute->list()->s() : nullptr;
+    std::vector<std::string> texts;
+    for (size_t i = 0; values && i < values->size(); ++i) texts.push_back(values->Get(i)->str());
+    return texts;
+  }
+
+  // A model of this node alone, in MNN's own operators. Empty unless it was exported with one.
+  std::string stock() const { return text("mkb.stock"); }
   std::string onnx_operator() const { return text("mkb.operator"); }
   std::string kernel() const { return text("mkb.kernel"); }  // Which of several is to run it.
 
@@ -46,7 +58,8 @@ class CustomNode {
   // The same as the kernel is to see them, where that differs. Otherwise none.
   Shapes seen_shapes() const { return unflatten(integers("mkb.seen")); }
 
-  bool was_converted_for(const std::vector<MNN::Tensor*>& inputs) const {
+  template <class Tensors>
+  bool was_converted_for(const Tensors& inputs) const {
     const auto converted = shapes();
     for (size_t i = 0; i < inputs.size(); ++i) {
       if (inputs[i]->shape() != converted.at(i)) return false;
@@ -65,35 +78,6 @@ class CustomNode {
   }
 
   const MNN::Extra* extra_;
-};
-
-// Gives a custom node's outputs the shapes that they had when the model was converted.
-class CustomShapes : public MNN::SizeComputer {
- public:
-  bool onComputeSize(const MNN::Op* op, const std::vector<MNN::Tensor*>& inputs,
-                     const std::vector<MNN::Tensor*>& outputs) const override {
-    if (!CustomNode::is(op)) return false;
-    const CustomNode node(op);
-    Shapes shapes = node.shapes();
-    shapes.erase(shapes.begin(), shapes.begin() + inputs.size());
-    if (!node.was_converted_for(inputs)) shapes = at_other_shapes(node, inputs);
-    if (shapes.size() != outputs.size()) return false;
-
-    std::vector<int> types = node.output_types();
-    types.erase(std::remove(types.begin(), types.end(), CustomNode::kOmitted), types.end());
-    for (size_t i = 0; i < outputs.size(); ++i) {
-      halide_buffer_t& buffer = outputs[i]->buffer();
-      buffer.type = DType(types.at(i)) == DType::Float32 ? halide_type_of<float>() : halide_type_of<int32_t>();
-      buffer.dimensions = shapes[i].size();
-      for (int axis = 0; axis < buffer.dimensions; ++axis) outputs[i]->setLength(axis, shapes[i][axis]);
-      MNN::TensorUtils::getDescribe(outputs[i])->dimensionFormat = MNN::MNN_DATA_FORMAT_NCHW;
-    }
-    return true;
-  }
-
- private:
-  // The outputs' shapes, or none if they cannot be told.
-  virtual Shapes at_other_shapes(const CustomNode&, const std::vector<MNN::Tensor*>&) const { return {}; }
 };
 
 }  // namespace mkb::mnn

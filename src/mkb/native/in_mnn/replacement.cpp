@@ -101,6 +101,13 @@ class Switch : public GeometryComputer {
 
 }  // namespace
 
+MNN::OpType type_named(const std::string& name) {
+  for (const MNN::OpType type : MNN::EnumValuesOpType()) {
+    if (name == MNN::EnumNameOpType(type)) return type;
+  }
+  throw std::runtime_error("MNN has no operator type " + name);
+}
+
 void start_mnn() { MNN::MNNGetExtraRuntimeCreator(MNN_FORWARD_CPU); }
 
 // MNN hides the function that fills the tables, but hands out the default computer, which lies right after them.

@@ -22,6 +22,9 @@ struct Replacement {
   std::function<bool(const MNN::Op*, const Tensors& inputs, const MNN::GeometryComputer::Context&)> fits;
 };
 
+// As MNN's schema spells it.
+MNN::OpType type_named(const std::string& name);
+
 // Makes MNN set up its tables, which everything else here needs.
 void start_mnn();
 

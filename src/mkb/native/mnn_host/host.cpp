@@ -5,6 +5,7 @@
 #include <MNN/expr/ExecutorScope.hpp>
 
 #include "in_mnn/composite.hpp"
+#include "in_mnn/custom_shapes.hpp"
 #include "in_mnn/replacement.hpp"
 #include "mnn_host/assignment.hpp"
 #include "mnn_host/withhold.hpp"
@@ -18,13 +19,6 @@ namespace mkb::mnn {
 namespace {
 
 constexpr const char* kKernel = "./kernel.so";
-
-MNN::OpType type_named(const std::string& name) {
-  for (const MNN::OpType type : MNN::EnumValuesOpType()) {
-    if (name == MNN::EnumNameOpType(type)) return type;
-  }
-  throw std::runtime_error("MNN has no operator type " + name);
-}
 
 std::string spelled(int type) { return "OpType_" + name_in(MNN::EnumValuesOpType(), type, MNN::EnumNameOpType); }
 
@@ -76,7 +70,7 @@ class Host : Creator, MNN::GeometryComputer {
     const auto transform = registered_.transforms.find(assignment_.onnx_operator);
     if (transform != registered_.transforms.end()) {
       called_ = true;
-      assignment_.model = apply_transforms(assignment_.model, [&](const auto&) { return transform->second.get(); });
+      assignment_.model = apply_transform(assignment_.model, *transform->second);
     }
     net_ = MNN::Interpreter::createFromBuffer(assignment_.model.data(), assignment_.model.size());
     session_ = net_ ? net_->createSession(schedule_, runtime_) : nullptr;

@@ -1,0 +1,131 @@
+// Registers an export's kernels in stock MNN, each for just the operators that its evaluation covers.
+#include "app/engine.hpp"
+
+#include "app/inner_session.hpp"
+#include "app/signature.hpp"
+#include "in_mnn/composite.hpp"
+#include "in_mnn/custom_shapes.hpp"
+
+// Built as one unit, since reading MNN's headers takes most of the time.
+#include "in_mnn/registration.cpp"
+#include "in_mnn/replacement.cpp"
+
+namespace mkb_kernels {
+namespace {
+
+using mkb::mnn::Creator;
+using mkb::mnn::CustomNode;
+using Context = MNN::GeometryComputer::Context;
+
+class StockShapes : public mkb::mnn::CustomShapes {
+  Shapes at_other_shapes(const CustomNode& node, const Tensors& inputs) const override {
+    if (node.stock().empty() || !node.seen_shapes().empty()) return {};
+    return InnerSession(node.stock(), node.texts("mkb.names"), 1).resize(inputs, true);
+  }
+};
+
+class StockCreator : public Creator {
+  MNN::Execution* onCreate(const Tensors&, const Tensors&, const MNN::Op* op, MNN::Backend* backend) const override {
+    const CustomNode node(op);
+    return node.stock().empty() ? nullptr : new InnerExecution(backend, node, node.stock(), node.texts("mkb.names"));
+  }
+};
+
+#ifdef MKB_COMPOSITE  // Only then does an app need MNN's Express library.
+class CompositeCreator : public Creator {
+ public:
+  explicit CompositeCreator(std::shared_ptr<mkb::mnn::Transform> transform) : transform_(std::move(transform)) {}
+
+  MNN::Execution* onCreate(const Tensors& inputs, const Tensors& outputs, const MNN::Op* op,
+                           MNN::Backend* backend) const override {
+    using namespace MNN::Express;
+    std::vector<VARP> variables;
+    std::vector<std::string> names;
+    const auto named = [&](VARP variable) {
+      variable->setName(names.emplace_back("tensor" + std::to_string(names.size())));
+      return variable;
+    };
+    for (const MNN::Tensor* input : inputs) {
+      const bool constant = MNN::TensorUtils::getDescribe(input)->usage == MNN::Tensor::InsideDescribe::CONSTANT;
+      variables.push_back(named(constant ? _Const(input->host<void>(), input->shape(), NCHW, input->getType())
+                                         : _Input(input->shape(), NCHW, input->getType())));
+    }
+    const EXPRP built = transform_->onExecute(mkb::mnn::as_converter_shows(op, variables, outputs.size()));
+    if (!built) return nullptr;
+    std::vector<VARP> results;
+    for (size_t i = 0; i < outputs.size(); ++i) results.push_back(named(Variable::create(built, i)));
+    const std::vector<int8_t> model = Variable::save(results);
+    return new InnerExecution(backend, CustomNode(op), {reinterpret_cast<const char*>(model.data()), model.size()},
+                              names);
+  }
+
+ private:
+  const std::shared_ptr<mkb::mnn::Transform> transform_;
+};
+#endif
+
+bool fits(const Shipped& kernel, const MNN::Op* op, const Tensors& inputs, const Context& context) {
+  if (kernel.verified.empty()) return kernel.general || CustomNode(op).was_converted_for(inputs);
+  // On a GPU or at low precision, MNN's own operator saves the copies that ours would need.
+  const bool on_cpu = context.forwardType() == MNN_FORWARD_CPU || context.forwardType() == MNN_FORWARD_CPU_EXTENSION;
+  const auto precision = context.precisionType();
+  if (!on_cpu || precision == MNN::BackendConfig::Precision_Low ||
+      precision == MNN::BackendConfig::Precision_Low_BF16) {
+    return false;
+  }
+  const std::string operation = operation_of(op, inputs), shapes = shapes_of(inputs);
+  return std::any_of(kernel.verified.begin(), kernel.verified.end(), [&](const Verified& verified) {
+    return verified.operation == operation && (kernel.general || verified.shapes == shapes);
+  });
+}
+
+template <class Action>
+std::string problem_with(Action action) try {
+  action();
+  return "";
+} catch (const std::exception& error) {
+  return error.what();
+}
+
+std::string start() {
+  return problem_with([] {
+    mkb::mnn::start_mnn();
+    const auto is_custom = [](const MNN::Op* op, auto&&...) { return CustomNode::is(op); };
+    mkb::mnn::install({MNN::OpType_Extra, new StockCreator, nullptr, is_custom});
+    MNN::SizeComputerSuite::get()->insert(new StockShapes, MNN::OpType_Extra);
+  });
+}
+
+std::string add(const Shipped& kernel, const std::string& library, Counts& counts) {
+  return problem_with([&] {
+    const auto& registered = *new mkb::mnn::Registration(mkb::mnn::load_kernel(library.c_str()));
+    mkb::mnn::Replacement replacement{mkb::mnn::type_named(kernel.replaces), nullptr, nullptr, nullptr};
+    replacement.fits = [&kernel, &counts](const MNN::Op* op, const Tensors& inputs, const Context& context) {
+      if (kernel.verified.empty() && !(CustomNode::is(op) && CustomNode(op).kernel() == kernel.name)) return false;
+      const bool taken = fits(kernel, op, inputs, context);
+      ++(taken ? counts.taken : counts.passed);
+      return taken;
+    };
+#ifdef MKB_COMPOSITE
+    if (kernel.verified.empty() && !registered.transforms.empty()) {
+      replacement.creator = new CompositeCreator(registered.transforms.at(kernel.onnx_operator));
+      return mkb::mnn::install(replacement);
+    }
+#endif
+    if (registered.computers.count(replacement.type)) {
+      replacement.computer = registered.computers.at(replacement.type).get();
+    } else {
+      replacement.creator = registered.creators.at(replacement.type);
+    }
+    mkb::mnn::install(replacement);
+  });
+}
+
+MNN::Session* create_session(MNN::Interpreter* net, const MNN::ScheduleConfig& config) {
+  return net->createSession(config, mkb::mnn::create_runtime(config));
+}
+
+}  // namespace
+}  // namespace mkb_kernels
+
+extern "C" const mkb_kernels::Engine mkb_engine = {mkb_kernels::start, mkb_kernels::add, mkb_kernels::create_session};
