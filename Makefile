@@ -20,7 +20,7 @@ ifndef MODEL
 	$(BIN)/mkb run --solver moka --model replay:examples/layernorm --out '$(OUT)-replay'
 endif
 
-test: .venv/.dev .venv/.torch
+test: .venv/.dev .venv/.train
 	tests/system-packages.sh
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
@@ -36,6 +36,7 @@ LOCK := uv pip compile --quiet --universal --python-version 3.11 --generate-hash
 lock:
 	$(LOCK) pyproject.toml --extra dev -o requirements/dev.txt
 	$(LOCK) pyproject.toml --constraint requirements/dev.txt -o requirements/runtime.txt
+	echo torch | $(LOCK) pyproject.toml --extra train --excludes /dev/stdin --constraint requirements/dev.txt -o requirements/train.txt
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.11")'
@@ -44,6 +45,11 @@ $(BIN)/python:
 # Apart from the hashed files, since its own dependencies differ with the build that pip picks.
 .venv/.torch: .venv/.dev
 	$(BIN)/pip install torch==2.13.0
+	@touch $@
+
+# The file leaves torch out, and --no-deps keeps pip from fetching another build of it.
+.venv/.train: requirements/train.txt .venv/.torch
+	$(BIN)/pip install --quiet --require-hashes --no-deps -r $<
 	@touch $@
 
 .venv/.%: requirements/%.txt pyproject.toml | $(BIN)/python

@@ -8,7 +8,22 @@ from typing import NoReturn
 
 import typer
 
-from mkb.cli import admin, audit, devices, doctor, evaluate, export, jobs, report, run, serve, tasks, toolchain
+from mkb.cli import (
+    admin,
+    audit,
+    dataset,
+    devices,
+    doctor,
+    evaluate,
+    export,
+    jobs,
+    report,
+    run,
+    serve,
+    tasks,
+    toolchain,
+    train,
+)
 from mkb.cli.output import plain, print_json
 from mkb.errors import MkbError
 
@@ -24,6 +39,8 @@ app.command("report")(report.report)
 app.command("export")(export.export)
 tasks.app.command("audit")(audit.audit)
 app.add_typer(tasks.app, name="tasks")
+app.command("dataset")(dataset.dataset)
+app.add_typer(train.app, name="train")
 app.command("serve")(serve.serve)
 app.command("worker")(serve.worker)
 app.add_typer(jobs.app, name="jobs")

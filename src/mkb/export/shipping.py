@@ -3,6 +3,7 @@
 from pathlib import Path
 from string import Template
 
+from mkb.compiler.runtime import NATIVE
 from mkb.errors import Fault, MkbError
 from mkb.export.folder import Shipped, Verified, kernel_name
 from mkb.judge.evaluation import Evaluation
@@ -11,7 +12,6 @@ from mkb.mnn.custom import as_custom_node
 from mkb.pipeline import BuildStage, DeviceStage
 from mkb.targets.device import Device
 from mkb.targets.plan import Plan
-from mkb.compiler.runtime import NATIVE
 from mkb.tasks.task import Task
 
 _DESCRIBER = Path(__file__).with_name("templates") / "describer.cpp.in"
