@@ -1,6 +1,7 @@
 // Products too thin for tiles, in which each element of the result is a dot product of its own. Nothing is packed.
 #pragma once
 
+#include "four_dots.hpp"
 #include "product.hpp"
 
 namespace kernels {
@@ -48,44 +49,22 @@ class Dots {
   }
 
  private:
-  // Four at a time, which hides the latency of each and lets them share the sum across lanes. Returns where it stopped.
-  int64_t run_fours(const Operands& o, int64_t begin, int64_t end) const {
+  // Returns where it stopped.
+  int64_t run_fours(const Operands& o, int64_t at, int64_t end) const {
     const int64_t depth = a_steps_.size();
-    for (int64_t at = begin; at < end; at += 4) {
+    const int32_t *a_at = a_.data(), *b_at = b_.data();
+    for (; at + 4 <= end; at += 4) {
       const float *a[4], *b[4];
-      for (int i = 0; i < 4; ++i)
-        a[i] = o.a + a_[std::min(at + i, end - 1)], b[i] = o.b + b_[std::min(at + i, end - 1)];
-      Quad sums[4] = {};
-      int64_t k = 0;
-      if (depth >= 2 * kLanes) {
-        Floats wide[4] = {};
-        for (; k + kLanes <= depth; k += kLanes) {
-          for (int i = 0; i < 4; ++i) wide[i] = mul_add(load(a[i] + k), load(b[i] + k), wide[i]);
-        }
-        for (int i = 0; i < 4; ++i) sums[i] = fold_to_quad(wide[i]);
-      }
-      for (; k + 4 <= depth; k += 4) {
-        for (int i = 0; i < 4; ++i) sums[i] += load<4>(a[i] + k) * load<4>(b[i] + k);
-      }
-      Quad totals = add_pairs(add_pairs(sums[0], sums[1]), add_pairs(sums[2], sums[3]));
-      for (; k < depth; ++k)
-        totals += Quad{a[0][k], a[1][k], a[2][k], a[3][k]} * Quad{b[0][k], b[1][k], b[2][k], b[3][k]};
-      if (at + 4 <= end) {
-        store<4>(o.c + at, totals);
-      } else {
-        for (int i = 0; at + i < end; ++i) o.c[at + i] = totals[i];
-      }
+      for (int i = 0; i < 4; ++i) a[i] = o.a + a_at[at + i], b[i] = o.b + b_at[at + i];
+      store<4>(o.c + at, depth == 4 ? four_dots(a, b, 4) : four_dots(a, b, depth));
     }
-    return end;
-  }
-
-  static Quad fold_to_quad(Floats v) {
-    const Quad low = __builtin_shufflevector(v, v, 0, 1, 2, 3);
-    return kLanes == 4 ? low : low + __builtin_shufflevector(v, v, kLanes - 4, kLanes - 3, kLanes - 2, kLanes - 1);
-  }
-
-  static Quad add_pairs(Quad x, Quad y) {
-    return __builtin_shufflevector(x, y, 0, 2, 4, 6) + __builtin_shufflevector(x, y, 1, 3, 5, 7);
+    for (; at < end && depth >= kLanes; ++at) {
+      const float *a = o.a + a_at[at], *b = o.b + b_at[at];
+      const int64_t part = depth / 4;
+      const Quad parts = four_dots({a, a + part, a + 2 * part, a + 3 * part}, {b, b + part, b + 2 * part, b + 3 * part}, part);
+      o.c[at] = std::inner_product(a + 4 * part, a + depth, b + 4 * part, parts[0] + parts[1] + parts[2] + parts[3]);
+    }
+    return at;
   }
 
   Offsets a_steps_, b_steps_;

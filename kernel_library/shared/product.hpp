@@ -2,6 +2,7 @@
 #pragma once
 
 #include "copy.hpp"
+#include "four_dots.hpp"
 #include "parallel.hpp"
 #include "tile.hpp"
 
@@ -51,8 +52,21 @@ class Product {
     const bool split_rows = layout.items() * panels_ < 8 * op.threads() && rows > layout.columns();
     block_rows_ = even_part(rows, split_rows ? divide_up(rows, op.threads()) : rows);
     room_ = Scratch(op.threads(), block_depth_ * block_columns_);
+    // Six rows of a transposed matrix take a cache line for each step of the depth, and crowd b out of the cache.
+    const Offsets& steps = layout.a.columns;
+    const bool turns_left = panels_ >= 4 && rows >= kLanes && steps.size() >= 64 && steps[1] >= 16 &&
+                            is_dense(layout.a.rows) && steps == spaced(steps.size(), steps[1]);
+    if (turns_left || transposes_) {
+      block_rows_ = even_part(rows, std::min(block_rows_, std::max(kBlockSize / width, kFewestRows)));
+    }
+    if (turns_left) {
+      turned_rows_ = spaced(block_rows_, odd_lines(block_depth_));
+      turned_steps_ = spaced(block_depth_, 1);
+      turned_ = Scratch(op.threads(), block_rows_ * odd_lines(block_depth_));
+    }
+    const int64_t over = layout.columns() % kLanes;
+    stray_columns_ = over <= kLanes / 4 && layout.depth() >= 16 && (turns_left || is_dense(steps)) ? over : 0;
     if (!transposes_) return;
-    block_rows_ = even_part(rows, std::min(block_rows_, std::max(kBlockSize / width, kFewestRows)));
     upright_rows_ = spaced(block_rows_, width);
     upright_ = Scratch(op.threads(), block_rows_ * width);
   }
@@ -98,10 +112,9 @@ class Product {
     float* c = operands.c + l.c.items[item];
     Multiplication m;
     m.rows = std::min(block_rows_, l.rows() - row);
-    m.a = {operands.a + l.a.items[item], &l.a.rows[row]};
     m.alpha = operands.alpha;
     for (int64_t k = 0; k == 0 || k < l.depth(); k += block_depth_) {
-      m.steps = l.a.columns.data() + k;
+      supply_left(operands.a + l.a.items[item], row, k, worker, m);
       m.addend_per_row = k == 0 && addend_per_row_;
       m.beta = k == 0 ? operands.beta : 1;
       for (int64_t column = first; column < last; column += block_columns_) {
@@ -114,12 +127,44 @@ class Product {
           m.addend = {operands.addend + l.addend.items[item] + l.addend.columns[column], &l.addend.rows[row]};
         }
         supply_right(operands.b, item, block, worker, m);
+        const int64_t strays = column + block.columns == l.columns() ? stray_columns_ : 0;
+        m.b.columns -= strays;
         multiply(m);
+        for (int64_t i = 0; i < strays; ++i) multiply_column(m, m.b.columns + i);
       }
     }
     if (!transposes_) return;
     transpose(upright_[worker] + first, panels_ * kPanelWidth, m.rows, last - first,
               c + l.c.rows[row] + l.c.columns[first], l.c.columns[1]);
+  }
+
+  void supply_left(const float* a, int64_t row, int64_t k, int worker, Multiplication& m) const {
+    const Layout& l = layout_.a;
+    if (turned_rows_.empty()) {
+      m.a = {a, &l.rows[row]};
+      m.steps = l.columns.data() + k;
+    } else {
+      transpose(a + l.rows[row] + l.columns[k], l.columns[1], std::min(block_depth_, layout_.depth() - k), m.rows,
+                turned_[worker], odd_lines(block_depth_));
+      m.a = {turned_[worker], turned_rows_.data()};
+      m.steps = turned_steps_.data();
+    }
+  }
+
+  // A column or two past a whole vector, as 49 and 25 have, are made as dot products. A tile would be nearly all waste.
+  __attribute__((noinline)) static void multiply_column(const Multiplication& m, int64_t column) {
+    const int64_t depth = m.b.depth;
+    alignas(64) float b[kMaxDepth];
+    for (int64_t k = 0; k < depth; ++k) b[k] = m.b.data[packed_offset(depth, 0, column) + k * kPanelWidth];
+    for (int64_t row = 0; row < m.rows; row += 4) {
+      const float* a[4];
+      for (int i = 0; i < 4; ++i) a[i] = m.a[std::min(row + i, m.rows - 1)] + m.steps[0];
+      const Quad sums = four_dots(a, {b, b, b, b}, depth) * m.alpha;
+      for (int i = 0; i < 4 && row + i < m.rows; ++i) {
+        const float addend = m.addend.data ? m.beta * m.addend[row + i][m.addend_per_row ? 0 : column] : 0;
+        m.c[row + i][column] = sums[i] + addend;
+      }
+    }
   }
 
   void supply_right(const float* b, int64_t item, const Block& block, int worker, Multiplication& m) const {
@@ -138,11 +183,12 @@ class Product {
 
   ProductLayout layout_;
   Packer packer_;
-  int64_t panels_, block_depth_, block_columns_, block_rows_;
+  int64_t panels_, block_depth_, block_columns_, block_rows_, stray_columns_;
   bool transposes_;  // Whether blocks of c are made in upright_, and then turned.
   bool addend_per_row_;
+  Offsets turned_rows_, turned_steps_;  // Empty unless blocks of a are transposed into turned_.
   Offsets upright_rows_, slot_of_item_;
-  Scratch room_, upright_, kept_;
+  Scratch room_, turned_, upright_, kept_;
 };
 
 }  // namespace kernels

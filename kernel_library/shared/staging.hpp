@@ -27,7 +27,7 @@ class Staging {
       pitch *= axis.reach();
       image_pitch *= axis.image;
     }
-    size_ = pitch;
+    size_ = pitch + kLanes;
   }
 
   int64_t size() const { return size_; }  // In floats.
@@ -62,7 +62,12 @@ class Staging {
     taps_.resize(axis.taps);
     for (int64_t tap = 0; tap < axis.taps; ++tap) {
       int32_t& start = starts[tap * axis.dilation % stride_];
-      if (start < 0) start = std::exchange(pitch, pitch + length);
+      if (start < 0) {
+        // The image's own elements start on a vector's boundary, since a store across one takes twice as long.
+        const int64_t padding = divide_up(axis.pad - tap * axis.dilation % stride_, stride_);
+        start = round_up(pitch + padding, kLanes) - padding;
+        pitch = start + length;
+      }
       taps_[tap] = start + tap * axis.dilation / stride_;
     }
     const int64_t end = std::min(axis.image, length * stride_ - axis.pad);
@@ -70,7 +75,7 @@ class Staging {
       const int64_t padded = column + axis.pad, start = starts[padded % stride_];
       if (start >= 0) phases_.push_back({column, start + padded / stride_, divide_up(end - column, stride_)});
     }
-    return pitch;
+    return round_up(pitch - taps_[0], kLanes);
   }
 
   int64_t stride_, size_;

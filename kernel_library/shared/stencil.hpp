@@ -7,6 +7,7 @@
 
 #include "convolution_shape.hpp"
 #include "parallel.hpp"
+#include "registers.hpp"
 #include "staging.hpp"
 
 namespace kernels {
@@ -105,6 +106,7 @@ class StencilConvolution : public ConvolutionMethod {
       const float* from = staged + chain.staged;
 #pragma GCC unroll 16
       for (int i = 0; i < kSums + Length - 1; ++i, from += step) {
+        if (i % 4 == 3) hold_back_loads();
 #pragma GCC unroll 2
         for (int v = 0; v < kVectors; ++v) {
           Floats value = load(from + v * kLanes);
@@ -116,13 +118,6 @@ class StencilConvolution : public ConvolutionMethod {
         }
       }
     }
-  }
-
-  // Otherwise gcc folds the load into each multiply-add that uses it, and so loads it again each time.
-  KERNELS_INLINE static void keep_in_register([[maybe_unused]] Floats& value) {
-#ifdef KERNELS_AVX2
-    asm("" : "+x"(value));
-#endif
   }
 
   __attribute__((noinline)) void slide(const float* staged, const float* weights, float bias, float* y,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "panels.hpp"
+#include "registers.hpp"
 
 namespace kernels {
 
@@ -66,17 +67,24 @@ __attribute__((noinline)) void multiply_tiles(const Multiplication& m, int64_t r
     }
   };
   const float* left[Rows];
-  for (int r = 0; r < Rows; ++r) left[r] = m.a[row + r];
+  const float* addends[Rows];
+  float* results[Rows];
+  for (int r = 0; r < Rows; ++r) {
+    left[r] = m.a[row + r], results[r] = m.c[row + r];
+    addends[r] = m.addend.data ? m.addend[row + r] : nullptr;
+  }
   const int64_t panel_step = m.b.depth * kPanelWidth;
   Prefetcher ahead = prefetcher;
   for (; count > 0; --count, column += Vectors * kLanes) {
     Floats sums[Rows][Vectors];
     for_each_sum([&](int r, int v) KERNELS_INLINE { sums[r][v] = Floats{}; });
     const float* right = m.b.data + column * m.b.depth;
+#pragma GCC unroll 2
     for (const int32_t *step = m.steps, *end = step + m.b.depth; step != end; ++step, right += kPanelWidth) {
       const int64_t k = *step;
       for_each_sum([&](int r, int v) KERNELS_INLINE {
         const Floats factors = load(right + v / kPanelVectors * panel_step + v % kPanelVectors * kLanes);
+        if (Rows == kTileRows && r == 3 && v == 0) hold_back_loads();
         sums[r][v] = mul_add(splat(left[r][k]), factors, sums[r][v]);
       });
       if constexpr (Rows > 1) ahead.advance();
@@ -91,12 +99,12 @@ __attribute__((noinline)) void multiply_tiles(const Multiplication& m, int64_t r
     const auto add = [&](auto term) KERNELS_INLINE {
       for_each_sum([&](int r, int v) KERNELS_INLINE { sums[r][v] = mul_add(splat(m.beta), term(r, v), sums[r][v]); });
     };
-    if (m.addend.data && m.addend_per_row) {
-      add([&](int r, int) KERNELS_INLINE { return splat(*m.addend[row + r]); });
-    } else if (m.addend.data) {
-      add([&](int r, int v) KERNELS_INLINE { return load(m.addend[row + r] + column + v * kLanes); });
+    if (addends[0] && m.addend_per_row) {
+      add([&](int r, int) KERNELS_INLINE { return splat(*addends[r]); });
+    } else if (addends[0]) {
+      add([&](int r, int v) KERNELS_INLINE { return load(addends[r] + column + v * kLanes); });
     }
-    for_each_sum([&](int r, int v) KERNELS_INLINE { store(m.c[row + r] + column + v * kLanes, sums[r][v]); });
+    for_each_sum([&](int r, int v) KERNELS_INLINE { store(results[r] + column + v * kLanes, sums[r][v]); });
   }
   prefetcher = ahead;
 }
