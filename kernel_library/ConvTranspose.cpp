@@ -1,3 +1,5 @@
+#include <atomic>
+
 #include "shared/convolution.hpp"
 #include "shared/tensors.hpp"
 
@@ -31,14 +33,17 @@ class ConvTranspose : public mkb::Kernel {
     const float* bias = input(op, 2);
     for (int64_t c = 0; bias && c < shape_.groups * outputs_; ++c)
       std::fill_n(bias_[0] + c * phases_, phases_, bias[c]);
-    // Where phases have unequal numbers of taps, zeros fill the gaps, and zero times infinity is not zero.
-    const bool has_gaps = phases_ * shape_.taps() > static_cast<int64_t>(tap_places_.size());
-    if (has_gaps && !all_finite(input(op, 0), op.input(0).size())) return run_by_definition(op);
     convolution_->run(op, {input(op, 0), weights_[0], bias ? bias_[0] : nullptr, planes_[0]});
     const int64_t image = volume(window_, &WindowAxis::image), plane = shape_.positions();
+    // Where phases have unequal numbers of taps, zeros fill the gaps, and zero times infinity is not zero.
+    const bool has_gaps = phases_ * shape_.taps() > static_cast<int64_t>(tap_places_.size());
+    std::atomic<bool> spoiled = false;
     parallel_items(op, shape_.items() * outputs_, image, [&](int64_t channel, int) {
-      weave(planes_[0] + channel * phases_ * plane, plane, output(op, 0) + channel * image);
+      const float* planes = planes_[0] + channel * phases_ * plane;
+      if (has_gaps && !all_finite(planes, phases_ * plane)) spoiled = true;
+      weave(planes, plane, output(op, 0) + channel * image);
     });
+    if (spoiled) run_by_definition(op);
   }
 
  private:

@@ -49,7 +49,8 @@ class DirectConvolution : public ConvolutionMethod {
 
   // With an output channel in each lane, the windows are read in place, but the result must be transposed.
   static double cost_along_channels(const ConvolutionShape& s) {
-    return static_cast<double>(round_up(s.outputs, kPanelWidth / 2)) * s.positions() * (s.depth() + 12);
+    const double waiting = s.inputs * s.image() > 256 * 1024 ? 1.25 : 1;  // For an image too large for the cache.
+    return waiting * round_up(s.outputs, kPanelWidth / 2) * s.positions() * (s.depth() + 12);
   }
 
   KERNELS_SETUP Layout lay_out_windows(const ConvolutionShape& s) {

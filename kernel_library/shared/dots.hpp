@@ -61,7 +61,8 @@ class Dots {
     for (; at < end && depth >= kLanes; ++at) {
       const float *a = o.a + a_at[at], *b = o.b + b_at[at];
       const int64_t part = depth / 4;
-      const Quad parts = four_dots({a, a + part, a + 2 * part, a + 3 * part}, {b, b + part, b + 2 * part, b + 3 * part}, part);
+      const Quad parts =
+          four_dots({a, a + part, a + 2 * part, a + 3 * part}, {b, b + part, b + 2 * part, b + 3 * part}, part);
       o.c[at] = std::inner_product(a + 4 * part, a + depth, b + 4 * part, parts[0] + parts[1] + parts[2] + parts[3]);
     }
     return at;

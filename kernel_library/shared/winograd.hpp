@@ -125,8 +125,9 @@ class WinogradConvolution : public ConvolutionMethod {
     const int64_t width = shape_.window.back().image;
     parallel_items(op, shape_.items() * rows, channels * width, [&](int64_t task, int) {
       const int64_t item = task / rows, row = task % rows;
-      transpose(x + item * channels * image + tiling_.image_rows[row], image, channels, width,
-                staged_[item] + tiling_.first_pixel + tiling_.staged_rows[row], channels);
+      const float* from = x + item * channels * image + tiling_.image_rows[row];
+      float* to = staged_[item] + tiling_.first_pixel + tiling_.staged_rows[row];
+      transpose(from, image, channels, width, to, channels);
     });
   }
 

@@ -65,11 +65,12 @@ KERNELS_SETUP inline double winograd_cost(const ConvolutionShape& s, const Winog
     passes += axis.points > 1;
   }
   const double outputs = round_up(s.outputs, kPanelWidth / 2), inputs = plan.phases() * round_up(s.inputs, kLanes);
-  if (passes == 0 || error_growth * std::sqrt(plan.phases() * s.inputs + 16) > kMaxError) return kInfinity;
+  if (passes == 0 || error_growth * std::sqrt(plan.phases() * s.inputs + 32) > kMaxError) return kInfinity;
   if (depth * outputs * s.groups > kMaxWeights) return kInfinity;
+  const double weights = depth * outputs;  // The more there are, the further away the cache that holds them.
   const double products = tiles * outputs * (depth + 4 * plan.points());
-  const double transforms = tiles * plan.points() * passes * 3.5 * (inputs + outputs);
-  const double weight_traffic = std::ceil(tiles / plan.block_tiles(s.inputs)) * depth * outputs * 4;
+  const double transforms = tiles * plan.points() * passes * 4.5 * (inputs + outputs);
+  const double weight_traffic = std::ceil(tiles / plan.block_tiles(s.inputs)) * weights * (4 + weights / (1 << 20));
   const double transposes = 6. * (s.image() * s.inputs + s.positions() * outputs);
   return products + transforms + weight_traffic + transposes;
 }
