@@ -14,6 +14,7 @@ from mkb.solvers.chat import Chat
 from mkb.solvers.folder import FolderSolver, sample_folders
 from mkb.solvers.journal import Journal
 from mkb.solvers.library import LibrarySolver
+from mkb.solvers.mnn_form.briefing import check_ready
 from mkb.solvers.model import Model
 from mkb.solvers.moka.agent import Moka
 from mkb.solvers.moka.team import Team
@@ -59,7 +60,11 @@ def _chats(settings: Settings, roles: Iterable[Role]) -> dict[Role, Chat]:
         if not name:
             raise MkbError("bad_option", f"the {settings.solver} solver needs --model, such as --model openai/gpt-5")
         recording = recording_of(name)
-        return Replay(recording) if recording else Model(name, settings)
+        if recording:
+            return Replay(recording)
+        if settings.form == "mnn":
+            check_ready()
+        return Model(name, settings)
 
     return {role: chat(getattr(settings, f"{role}_model") or settings.model) for role in roles}
 

@@ -23,6 +23,6 @@ class OneShot:
         if not reply:
             raise TryEnded("the recording has no reply for this sample")
         try:
-            return kernel_in(reply)
+            return kernel_in(reply, evaluator.conditions.form)
         except Malformed as problem:
             raise TryEnded(str(problem)) from None

@@ -1,4 +1,7 @@
-"""Fills in the templates in prompts/, or those that a user has put in their place."""
+"""Fills in the templates in prompts/, or those that a user has put in their place.
+
+In the mnn form, a template in the subfolder mnn comes before the one of the same name outside it.
+"""
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -10,9 +13,11 @@ from mkb.compiler.runtime import KERNEL_HEADER, kernel_flags
 from mkb.compiler.toolchain import instruction_sets
 from mkb.errors import MkbError, did_you_mean
 from mkb.judge.compare import TOLERANCE
+from mkb.kernel import Form
 from mkb.pipeline import Evaluator
 from mkb.runs.records import Message
 from mkb.solvers.chat import Prompt
+from mkb.solvers.mnn_form.briefing import briefing_on
 from mkb.tasks.task import Task
 
 PROMPTS = Path(__file__).with_name("prompts")
@@ -21,19 +26,18 @@ PROMPTS = Path(__file__).with_name("prompts")
 class Prompts:
     def __init__(self, overrides: str | None) -> None:
         folders = [_checked(Path(overrides).expanduser()), PROMPTS] if overrides else [PROMPTS]
-        self._templates = jinja2.Environment(
-            loader=jinja2.FileSystemLoader(folders, encoding="utf-8-sig"),
-            undefined=jinja2.StrictUndefined,
-            trim_blocks=True,
-            lstrip_blocks=True,
-        )
-        for path in PROMPTS.iterdir():  # So that a mistake shows before any reply is paid for.
-            self._template(path.name)
+        self._templates = {
+            "portable": _environment(folders),
+            "mnn": _environment([*(folder / "mnn" for folder in folders), *folders]),
+        }
+        for path in PROMPTS.rglob("*.*"):  # So that a mistake shows before any reply is paid for.
+            self._template(path.name, "portable" if path.parent == PROMPTS else "mnn")
 
     def render(
         self, name: str, task: Task, evaluator: Evaluator, evidence: Mapping[str, Any] | None = None
     ) -> Iterator[Prompt]:
         """Ever shorter forms of a prompt: it loses its lessons, the oldest first, and then its reference material."""
+        form = evaluator.conditions.form
         facts: dict[str, Any] = {
             "task": task,
             "conditions": evaluator.conditions,
@@ -42,28 +46,38 @@ class Prompts:
             "instruction_sets": instruction_sets(evaluator.device),
             "header": KERNEL_HEADER.read_text(),
             "tolerance": TOLERANCE,
+            "mnn": briefing_on(task, evaluator.device) if form == "mnn" else None,
             **(evidence or {}),
         }
         lessons = facts.pop("lessons", ())
         for dropped in range(len(lessons) + 2):
-            text = self.text(name, **facts, lessons=lessons[dropped:], short=dropped > len(lessons))
+            text = self.text(name, form, **facts, lessons=lessons[dropped:], short=dropped > len(lessons))
             yield (Message(role="user", content=text),)
 
-    def text(self, name: str, **facts: object) -> str:
+    def text(self, name: str, form: Form = "portable", /, **facts: object) -> str:
         try:
-            return self._template(f"{name}.md.j2").render(facts)
+            return self._template(f"{name}.md.j2", form).render(facts)
         except jinja2.TemplateError as error:
             raise MkbError(
                 "bad_prompt", f"the prompt {name}.md.j2 cannot be filled in: {error}; it is given {', '.join(facts)}"
             ) from None
 
-    def _template(self, file: str) -> jinja2.Template:
+    def _template(self, file: str, form: Form) -> jinja2.Template:
         try:
-            return self._templates.get_template(file)
+            return self._templates[form].get_template(file)
         except jinja2.TemplateSyntaxError as error:
             raise MkbError("bad_prompt", f"{error.filename}:{error.lineno}: {error.message}") from None
         except UnicodeDecodeError:
             raise MkbError("bad_prompt", f"the prompt {file} is not UTF-8; save it as that") from None
+
+
+def _environment(folders: list[Path]) -> jinja2.Environment:
+    return jinja2.Environment(
+        loader=jinja2.FileSystemLoader(folders, encoding="utf-8-sig"),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
 
 
 def _checked(folder: Path) -> Path:

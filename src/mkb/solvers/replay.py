@@ -17,9 +17,9 @@ def recording_of(model: str | None) -> RunFolder | None:
 
 
 def as_recorded(settings: Settings, given: Collection[str]) -> Settings:
-    """For a replay, takes the shape of the search from the recording, where the user has not `given` it."""
+    """For a replay, takes the form and the search's shape from the recording, where the user has not `given` it."""
     recording = recording_of(settings.coder_model or settings.model)
-    shape = {"samples", "iterations", "strategy"} - set(given)
+    shape = {"samples", "iterations", "strategy", "form"} - set(given)
     return (
         settings.model_copy(update=recording.manifest().settings.model_dump(include=shape)) if recording else settings
     )

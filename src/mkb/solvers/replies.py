@@ -2,41 +2,37 @@
 
 import itertools
 import re
-import textwrap
-from collections.abc import Iterator
-from dataclasses import dataclass
 
 from mkb.errors import MkbError
-from mkb.kernel import Kernel
+from mkb.kernel import Form, Kernel
 from mkb.runs.records import Reply
+from mkb.solvers.blocks import ELISION, fenced_blocks, is_cpp
+from mkb.solvers.mnn_form.reply_files import files_in
 
-_FENCE = re.compile(r"[ \t]*(?:[-*] |\d+\. )?(?P<marks>`{3,}|~{3,})[ \t]*\{?\.?(?P<label>[\w+#-]*)[^`]*$")
-_GLUED_FENCE = re.compile(r"(?P<marks>`{3,})(?P<label>[\w+]*)[ \t]*$")  # At the end of a line of prose.
-_ELISION = re.compile(r"[{;]\s*(?:/[/*] *)?\.\.\.")
-_CPP_LABELS = {"", "c", "c++", "cc", "cpp", "cxx", "h", "hpp"}
 _REGISTRATION = re.compile(r"\bMKB_KERNEL[ \t]*\([^\n]*\);?")
 _RUN = re.compile(r"\brun\s*\(")
-
-
-@dataclass(frozen=True)
-class Block:
-    label: str
-    text: str
-    closed: bool
 
 
 class Malformed(ValueError):
     """What is wrong with a reply, in words that its author can act on."""
 
 
-def kernel_in(reply: Reply) -> Kernel:
-    source = extract_source(reply.text)
-    if not source:
+def kernel_in(reply: Reply, form: Form = "portable", base: Kernel | None = None) -> Kernel:
+    """In the mnn form, a reply that revises `base` may leave out the files that stay as they are."""
+    if form == "mnn":
+        files = files_in(without_reasoning(reply.text), base.files if base else {}, cut_off=reply.cut_off)
+    else:
+        files = {"kernel.cpp": source} if (source := extract_source(reply.text)) else {}
+    if not files:
         raise Malformed("the reply was cut off at the token limit" if reply.cut_off else "the reply holds no code")
     try:
-        return Kernel.from_source(source)
+        kernel = Kernel(files=files)
     except MkbError as error:
         raise Malformed(error.message) from None
+    # The evaluator would run it through the adapter, and it would count as an operator written for MNN.
+    if form == "mnn" and kernel.form != "mnn":
+        raise Malformed("the code is not an MNN operator; write it against MNN's API, and register it as MNN does")
+    return kernel
 
 
 def without_reasoning(reply: str) -> str:
@@ -45,54 +41,25 @@ def without_reasoning(reply: str) -> str:
     return re.split(r"<think(?:ing)?>", answer)[0]
 
 
-def fenced_blocks(text: str) -> Iterator[Block]:
-    opening: re.Match[str] | None = None
-    body: list[str] = []
-    for line in text.split("\n"):
-        fence = _FENCE.match(line) or (None if opening else _GLUED_FENCE.search(line[-40:]))
-        if opening and not (fence and fence["label"].lower() in _CPP_LABELS - {""}):
-            # The closing marks may follow the last line of code, or be followed by prose.
-            marks = opening["marks"]
-            closed = line.lstrip().startswith(marks) or (marks[0] == "`" and line.rstrip().endswith(marks))
-            body.append(line.partition(marks)[0] if closed else line)
-            if closed:
-                yield _block(opening, body, closed=True)
-                opening = None
-        elif fence:  # Also within a block: one that was left open, or that wraps the whole reply.
-            if opening:
-                yield _block(opening, body, closed=False)
-            opening, body = fence, []
-    if opening:
-        yield _block(opening, body, closed=False)
-
-
 def extract_source(reply: str) -> str | None:
     """The last of the most complete kernels in the reply, or failing that its longest finished piece of C++."""
     answer = without_reasoning(reply)
     blocks = list(fenced_blocks(answer))
     if kernels := [block for block in blocks if _is_kernel(block.text)]:
-        kernel = max(reversed(kernels), key=lambda block: not _ELISION.search(block.text))  # Not a recap.
+        kernel = max(reversed(kernels), key=lambda block: not ELISION.search(block.text))  # Not a recap.
         before = itertools.takewhile(lambda block: block not in kernels, reversed(blocks[: blocks.index(kernel)]))
         # A file that is presented in parts has its includes in the first.
-        parts = [block.text for block in before if _is_cpp(block)][::-1]
+        parts = [block.text for block in before if is_cpp(block)][::-1]
         return (
             "".join(parts) + kernel.text
             if parts and "#include" in parts[0] and "#include" not in kernel.text
             else kernel.text
         )
-    if pieces := [block.text for block in blocks if _is_cpp(block)]:
+    if pieces := [block.text for block in blocks if is_cpp(block)]:
         return max(pieces, key=len)
     start = answer.find("#include")
     end = _REGISTRATION.search(answer, start) if start >= 0 and not blocks else None
     return answer[start : end.end()] + "\n" if end else None
-
-
-def _block(opening: re.Match[str], body: list[str], *, closed: bool) -> Block:
-    return Block(opening["label"].lower(), textwrap.dedent("\n".join(body)).strip() + "\n", closed)
-
-
-def _is_cpp(block: Block) -> bool:
-    return block.closed and block.label in _CPP_LABELS and bool(re.search("[;{]|#include", block.text))
 
 
 def _is_kernel(text: str) -> bool:

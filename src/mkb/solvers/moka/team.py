@@ -1,10 +1,11 @@
 """The three roles: what each is shown, and what it must answer. Only the Coder writes code."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from typing import TypeVar
 
+from mkb.compiler.diagnostics import Diagnostic
 from mkb.judge.evaluation import Evaluation
 from mkb.judge.findings import Findings
 from mkb.kernel import Kernel
@@ -12,14 +13,17 @@ from mkb.mnn.nodes import onnx_nodes
 from mkb.runs.records import Message, Plan, Reply, Role
 from mkb.solvers.chat import Chat, Prompt
 from mkb.solvers.journal import Journal
+from mkb.solvers.mnn_form.framework import stock_framework
+from mkb.solvers.mnn_form.lookup import look_up
 from mkb.solvers.moka.memory import recall
 from mkb.solvers.moka.plans import RepairPlan, SpeedPlan, plan_in
-from mkb.solvers.moka.tools.errors import extract_errors
+from mkb.solvers.moka.tools.errors import extract_errors, names_mnn
 from mkb.solvers.moka.tools.performance import Profile
-from mkb.solvers.moka.tools.repository import framework_files, render_tree
+from mkb.solvers.moka.tools.repository import Files, framework_files, render_tree
 from mkb.solvers.moka.tools.symbols import look_up_invented
 from mkb.solvers.prompting import Prompts
 from mkb.solvers.replies import Malformed, kernel_in, without_reasoning
+from mkb.targets.device import Device
 
 Answer = TypeVar("Answer")
 # Evidence can take a build to gather, so it is gathered only for a prompt that is really sent.
@@ -42,22 +46,16 @@ class Team:
     journal: Journal
 
     def write(self, iteration: int) -> Kernel | None:
-        return self._ask("coder", iteration, "write", dict, kernel_in)
+        return self._ask("coder", iteration, "write", dict, partial(kernel_in, form=self.journal.conditions.form))
 
     def revise(self, base: Attempt, plan: Plan) -> Kernel | None:
-        return self._ask("coder", plan.iteration, "revise", lambda: {"base": base, "plan": plan}, kernel_in)
+        read = partial(kernel_in, form=self.journal.conditions.form, base=base.kernel)
+        return self._ask("coder", plan.iteration, "revise", lambda: {"base": base, "plan": plan}, read)
 
     def repair(self, iteration: int, base: Attempt) -> Plan:
         """The Debugger, after a failed build."""
-
-        def evidence() -> dict[str, object]:
-            framework, diagnostics = framework_files(), base.evaluation.diagnostics
-            return {
-                "errors": extract_errors(diagnostics, base.kernel.files, framework),
-                "invented": look_up_invented(diagnostics, {**framework, **base.kernel.files}, self.journal.device),
-                "tree": render_tree({"kernel": base.kernel.files, "include": framework}),
-            }
-
+        gather = _mnn_build_evidence if self.journal.conditions.form == "mnn" else _build_evidence
+        evidence = partial(gather, base.evaluation.diagnostics, base.kernel.files, self.journal.device)
         return self._plan("debugger", iteration, "repair", base, evidence, RepairPlan)
 
     def correct(self, iteration: int, base: Attempt) -> Plan:
@@ -115,6 +113,24 @@ class Team:
                 return read(reply)
             except Malformed as problem:
                 said = without_reasoning(reply.text).strip()[:_QUOTED_REPLY] or "(nothing)"
-                again = self.prompts.text("again", role=role, problem=problem)
+                again = self.prompts.text("again", self.journal.conditions.form, role=role, problem=problem)
                 follow_up = (Message(role="assistant", content=said), Message(role="user", content=again))
         return None
+
+
+def _build_evidence(diagnostics: Sequence[Diagnostic], kernel: Files, device: Device) -> dict[str, object]:
+    framework = framework_files()
+    return {
+        "errors": extract_errors(diagnostics, kernel, framework),
+        "invented": look_up_invented(diagnostics, {**framework, **kernel}, device),
+        "tree": render_tree({"kernel": kernel, "include": framework}),
+    }
+
+
+def _mnn_build_evidence(diagnostics: Sequence[Diagnostic], kernel: Files, device: Device) -> dict[str, object]:
+    framework = stock_framework(device.platform)
+    return {
+        "errors": extract_errors(diagnostics, kernel, framework.headers, partial(names_mnn, kernel=kernel)),
+        "invented": look_up(diagnostics, kernel, framework, device),
+        "tree": render_tree({"kernel": kernel, "MNN": framework.headers}),
+    }

@@ -1,7 +1,7 @@
 """The error extractor: each error of the compiler or linker, with the code that it stands in."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from mkb.compiler.diagnostics import Diagnostic
@@ -11,6 +11,7 @@ from mkb.solvers.moka.tools.repository import Files
 _MOST_ERRORS = 8  # Later ones mostly follow from the first.
 _LINES_AROUND = 6
 _FRAMEWORK_NAME = re.compile(r"\bmkb(::|')|MKB_KERNEL|mkb/kernel\.hpp")
+_MNN_NAME = re.compile(r"\bMNN|\bOpType_|\bflatbuffers::|No such file or directory|file not found")
 _LINKER = re.compile(r"undefined (reference|symbol)|multiple definition|duplicate symbol")
 
 
@@ -28,9 +29,20 @@ class Error:
     excerpts: tuple[Excerpt, ...]
 
 
-def extract_errors(diagnostics: Iterable[Diagnostic], kernel: Files, framework: Files) -> list[Error]:
+def extract_errors(
+    diagnostics: Iterable[Diagnostic],
+    kernel: Files,
+    framework: Files,
+    names_framework: Callable[[str], object] = _FRAMEWORK_NAME.search,
+) -> list[Error]:
     errors = [diagnostic for diagnostic in diagnostics if diagnostic.severity == "error"]
-    return [_error(diagnostic, kernel, framework) for diagnostic in errors[:_MOST_ERRORS]]
+    return [_error(diagnostic, kernel, framework, names_framework) for diagnostic in errors[:_MOST_ERRORS]]
+
+
+def names_mnn(message: str, kernel: Files) -> bool:
+    """Whether a message is about something of MNN's. The kernel's own classes are in MNN's namespace too."""
+    own = "|".join(re.findall(r"\b(?:class|struct)\s+(\w+)[^;{]*\{", "\n".join(kernel.values()))) or "$"
+    return bool(_MNN_NAME.search(re.sub(rf"\bMNN::(?:Express::|\W+anonymous[\w ]*\W+)*(?:{own})\b", "", message)))
 
 
 def excerpt_at(file: str, source: str, line: int, column: int | None = None) -> Excerpt | None:
@@ -57,7 +69,7 @@ def excerpt_at(file: str, source: str, line: int, column: int | None = None) -> 
     return Excerpt(file, enclosing, code)
 
 
-def _error(diagnostic: Diagnostic, kernel: Files, framework: Files) -> Error:
+def _error(diagnostic: Diagnostic, kernel: Files, framework: Files, names_framework: Callable[[str], object]) -> Error:
     origin, _, origin_line = (diagnostic.origin or "").rpartition(":")
     places = [
         (diagnostic.file, kernel, diagnostic.line, diagnostic.column),
@@ -66,5 +78,5 @@ def _error(diagnostic: Diagnostic, kernel: Files, framework: Files) -> Error:
     excerpts = (
         excerpt_at(file, files[file], line, column) for file, files, line, column in places if file in files and line
     )
-    cross_file = diagnostic.origin or _FRAMEWORK_NAME.search(diagnostic.message) or _LINKER.match(diagnostic.message)
+    cross_file = diagnostic.origin or names_framework(diagnostic.message) or _LINKER.match(diagnostic.message)
     return Error(diagnostic, bool(cross_file), tuple(filter(None, excerpts)))

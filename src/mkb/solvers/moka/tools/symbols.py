@@ -80,13 +80,18 @@ class Invented:
 
 
 def look_up_invented(diagnostics: Iterable[Diagnostic], files: Files, device: Device) -> list[Invented]:
-    matches = (next(filter(None, (each.search(entry.message) for each in _UNKNOWN)), None) for entry in diagnostics)
-    unknown = {match["name"]: match.groupdict().get("owner") for match in matches if match}
+    unknown = unknown_names(diagnostics)
     if not unknown:
         return []
     index = [declaration for name, source in files.items() for declaration in declarations_in(name, source)]
-    index += _intrinsics(device.features)
-    return [Invented(name, _nearest(name, owner, index)) for name, owner in list(unknown.items())[:_MOST_NAMES]]
+    index += intrinsics(device.features)
+    return [Invented(name, nearest_to(name, owner, index)) for name, owner in list(unknown.items())[:_MOST_NAMES]]
+
+
+def unknown_names(diagnostics: Iterable[Diagnostic]) -> dict[str, str | None]:
+    """Each with the class or namespace that it was sought in."""
+    matches = (next(filter(None, (each.search(entry.message) for each in _UNKNOWN)), None) for entry in diagnostics)
+    return {match["name"]: match.groupdict().get("owner") for match in matches if match}
 
 
 def declarations_in(file: str, source: str) -> Iterator[Declaration]:
@@ -119,7 +124,7 @@ def _is_private(member: tree_sitter.Node) -> bool:
     return sibling is not None and syntax.text_of(sibling) != "public"
 
 
-def _nearest(name: str, owner: str | None, index: list[Declaration]) -> tuple[Declaration, ...]:
+def nearest_to(name: str, owner: str | None, index: list[Declaration]) -> tuple[Declaration, ...]:
     """A class's members are all worth showing, since `numel` is nothing like `size` by spelling."""
     members = [entry for entry in index if entry.owner == owner and entry.name.lstrip("~") != owner]
     names = {entry.name for entry in members or index}
@@ -129,7 +134,7 @@ def _nearest(name: str, owner: str | None, index: list[Declaration]) -> tuple[De
 
 
 @cache
-def _intrinsics(features: tuple[str, ...]) -> list[Declaration]:
+def intrinsics(features: tuple[str, ...]) -> list[Declaration]:
     """Those of the target's instruction sets, where this machine has a compiler whose headers declare them."""
     try:
         command = [str(find_toolchain().path), "-print-file-name=include"]

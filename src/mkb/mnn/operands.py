@@ -1,0 +1,97 @@
+"""What the operators that a kernel replaces are given: their tensors as MNN lays them out, and their parameters."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from mkb.errors import Fault
+from mkb.frozen import Frozen, digest
+from mkb.home import cached
+from mkb.mnn import wheel
+from mkb.mnn.convert import convert, dump_json
+from mkb.mnn.nodes import Node
+from mkb.mnn.placement import Placement
+from mkb.targets.sandbox import Limits, Sandbox
+from mkb.tasks.task import Task
+
+_CHILD = Path(__file__).with_name("operands_child.py")
+_LIMITS = Limits(seconds=120, memory_bytes=8 << 30, file_bytes=1 << 26)
+# In the converter's dump, an operator's parameters come before its outputs, and its type right after them.
+_TABLE_AND_TYPE = re.compile(
+    r'"main_type": "(?!NONE")(\w+)".*?"outputIndexes":[^\]]*\][\s,]*"type": "(\w+)"', re.DOTALL
+)
+
+
+class Operand(Frozen):
+    name: str
+    constant: bool  # It does not depend on the values of the task's inputs.
+    dtype: str = ""
+    shape: tuple[int, ...] | None = None  # None where MNN cannot tell before it runs.
+    layout: str = ""
+    values: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        values = f" = [{', '.join(self.values)}]" if self.values else ""
+        form = "of a shape that is not known yet" if self.shape is None else f"{self.dtype}{list(self.shape)}"
+        return ", ".join(filter(None, (f"{self.name}: {form}", self.layout, self.constant and f"constant{values}")))
+
+
+@dataclass(frozen=True)
+class Call:
+    node: Node
+    inputs: tuple[Operand, ...]
+    outputs: tuple[Operand, ...]
+
+
+@dataclass(frozen=True)
+class Operands:
+    table: str | None  # The type of the parameters in MNN's schema.
+    calls: tuple[Call, ...]  # Several where the converter splits the task, as it does a grouped convolution.
+
+
+def operands_of(task: Task, placement: Placement, sandbox: Sandbox) -> Operands:
+    model = None if placement.custom else convert(task, sandbox).model
+    if not model:
+        return Operands("Extra", ())
+    tables = {type_: table for table, type_ in _TABLE_AND_TYPE.findall(dump_json(model, sandbox) or "")}
+    nodes = [node for node in placement.graph if node.type == placement.replaces]
+    live = _live(task, placement.graph)
+    found = _tensors(model, sorted({name for node in nodes for name in node.inputs} - live), sandbox)
+
+    def described(names: Sequence[str]) -> tuple[Operand, ...]:
+        return tuple(
+            Operand.model_validate({"name": name, "constant": name not in live, **found.get(name, {})})
+            for name in names
+        )
+
+    calls = (Call(node, described(node.inputs), described(node.outputs)) for node in nodes)
+    return Operands(tables.get(placement.replaces), tuple(calls))
+
+
+def _live(task: Task, graph: Sequence[Node]) -> set[str]:
+    live = {variable.name for variable in task.case.variables}
+    for node in graph:
+        if node.type not in ("Shape", "Rank", "Size") and live.intersection(node.inputs):
+            live.update(node.outputs)
+    return live
+
+
+def _tensors(model: bytes, constants: Sequence[str], sandbox: Sandbox) -> dict[str, dict[str, object]]:
+    def make(folder: Path) -> None:
+        (folder / "model").write_bytes(model)
+        *python, _, _, library = wheel.baseline_loader()
+        finished = sandbox.run(
+            [*python, _CHILD, library, "model", "output", *constants],
+            folder=folder,
+            limits=_LIMITS,
+            readable=[*wheel.folders(), _CHILD, library],
+            environment={},
+        )
+        (folder / "model").unlink()
+        if finished.timed_out or finished.killed:
+            raise Fault("mnn_failed", "MNN did not get to the end of working out a model's shapes")
+
+    output = cached("mnn-operands", digest(wheel.VERSION, _CHILD.read_bytes(), model, *constants), make) / "output"
+    return dict(json.loads(output.read_text())) if output.exists() else {}

@@ -1,0 +1,33 @@
+"""Asks MNN for the shapes of a model's tensors, and the values of some. Like child.py, it has no site packages.
+
+python operands_child.py LIBRARY MODEL OUTPUT CONSTANT...
+"""
+
+import importlib.util
+import json
+import math
+import sys
+
+_MOST_VALUES = 12
+
+
+def main(library: str, model: str, output: str, *constants: str) -> None:
+    spec = importlib.util.spec_from_file_location("_mnncengine", library)
+    assert spec
+    tensors = {}
+    for name, variable in importlib.util.module_from_spec(spec)._expr.load_as_dict(model).items():
+        if variable.shape is None:
+            continue
+        readable = name in constants and 0 < math.prod(variable.shape) <= _MOST_VALUES
+        tensors[name] = {
+            "dtype": str(variable.dtype).rpartition(".")[2],
+            "shape": variable.shape,
+            "layout": str(variable.data_format).rpartition(".")[2],
+            "values": [f"{value:.9g}" for value in variable.read_as_tuple()] if readable else [],
+        }
+    with open(output, "w") as file:  # noqa: PTH123
+        json.dump(tensors, file)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,86 @@
+import shutil
+
+import pytest
+
+from mkb import load_task
+from mkb.mnn.headers import framework_headers
+from mkb.solvers.prompting import Prompts
+from mkb.tasks import catalog
+from tests.support import relu_task
+
+PROMPT_BUDGET = 32_000  # Characters, as docs/moka.md says.
+
+EXPECTED = {
+    "maxpool_waveform": [
+        "REGISTER_CPU_OP_CREATOR(..., OpType_Pooling)",
+        "ConvertTensor(X) {source=NCHW, dest=NC4HW4}",
+        "], NC4HW4",
+        "[ceil(C / pack)][N]",
+        "`op->main_as_Pool()`",
+        "PoolType_AVEPOOL = 1",
+        "MNN's own Pooling is withheld",
+        "bool onAcquireBuffer(",
+        "- CPUBackend: multiThreadDivide",
+        "class CPUNearest :",
+    ],
+    "gatherelements_relative_position": [
+        "registered for `OpType_GatherElements`",
+        "`inputs[2]` is Const3: int[], NCHW, constant = [",
+        "struct MNN::Tensor::InsideDescribe::Region {",
+        "makeBinary",
+        "class GeometryFoldBlocks :",
+    ],
+    "softplus_mamba_step": ['insert("Softplus"', "VARP _Log1p(VARP x);", "main_as_Extra()", "OnnxKeepAboveTransform"],
+    "bitwiseor_token_bitmasks": ["as a custom node", "const ListValue* list() const;", "class CPUHardmax :"],
+}
+
+
+def forms(task, evaluator, overrides=None):
+    return [prompt[0].content for prompt in Prompts(overrides).render("write", task, evaluator)]
+
+
+@pytest.mark.parametrize("task", EXPECTED)
+def test_the_first_prompt_has_what_its_kind_needs(mnn_evaluator, task):
+    whole, short = forms(load_task(task), mnn_evaluator)
+
+    assert [part for part in EXPECTED[task] if part not in whole] == []
+    assert "mkb" not in whole.lower()
+    assert EXPECTED[task][0] in short
+    assert len(short) < len(whole) * 0.7
+
+
+def test_a_composite_task_is_not_shown_how_mnn_builds_it(mnn_evaluator):
+    assert " = UnaryOp(" not in forms(load_task("softplus_mamba_step"), mnn_evaluator)[0]
+
+
+def test_each_form_has_its_own_overrides(evaluator, mnn_evaluator, tmp_path):
+    (tmp_path / "mnn").mkdir()
+    (tmp_path / "write.md.j2").write_text("portable {{ task.id }}")
+    assert "Its place in MNN" in forms(relu_task(), mnn_evaluator, str(tmp_path))[0]
+
+    (tmp_path / "mnn" / "write.md.j2").write_text("for {{ mnn.placement.replaces }}")
+
+    assert forms(relu_task(), mnn_evaluator, str(tmp_path))[0] == "for ReLU"
+    assert forms(relu_task(), evaluator, str(tmp_path))[0] == f"portable {relu_task().id}"
+
+
+@pytest.mark.slow
+def test_no_prompt_has_anything_from_mnns_own_operators(mnn_tree, mnn_evaluator, tmp_path, monkeypatch):
+    """Every task's prompt comes out the same from a tree that has no operator in it."""
+    shutil.copytree(framework_headers(), tmp_path, dirs_exist_ok=True)
+    shutil.copytree(mnn_tree / "schema/default", tmp_path / "schema/default")
+    assert not [path for path in tmp_path.rglob("*") if path.suffix in (".c", ".cc", ".cpp", ".S")]
+    on_cpu = {path.stem for path in (tmp_path / "source/backend/cpu").glob("CPU*")}
+    assert on_cpu == {"CPUBackend", "CPURuntime", "CPUTensorConvert", "CPUConvolution"}
+    prompts = Prompts(None)
+
+    def prompt_from(tree, task):
+        monkeypatch.setenv("MKB_MNN_TREE", str(tree))
+        return next(prompts.render("write", task, mnn_evaluator))[0].content
+
+    for task in map(load_task, catalog.listings()):
+        prompt = prompt_from(mnn_tree, task)
+
+        assert prompt == prompt_from(tmp_path, task), task.id
+        assert len(prompt) <= PROMPT_BUDGET, task.id
+        assert "not known yet" not in prompt, task.id
