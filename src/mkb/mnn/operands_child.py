@@ -7,6 +7,7 @@ import importlib.util
 import json
 import math
 import sys
+from contextlib import suppress
 
 _MOST_VALUES = 12
 
@@ -18,12 +19,15 @@ def main(library: str, model: str, output: str, *constants: str) -> None:
     for name, variable in importlib.util.module_from_spec(spec)._expr.load_as_dict(model).items():
         if variable.shape is None:
             continue
-        readable = name in constants and 0 < math.prod(variable.shape) <= _MOST_VALUES
+        values = []
+        if name in constants and 0 < math.prod(variable.shape) <= _MOST_VALUES:
+            with suppress(SystemError, TypeError):  # MNN cannot work out every constant ahead of a session.
+                values = [f"{value:.10g}" for value in variable.read_as_tuple()]
         tensors[name] = {
             "dtype": str(variable.dtype).rpartition(".")[2],
             "shape": variable.shape,
             "layout": str(variable.data_format).rpartition(".")[2],
-            "values": [f"{value:.9g}" for value in variable.read_as_tuple()] if readable else [],
+            "values": values,
         }
     with open(output, "w") as file:  # noqa: PTH123
         json.dump(tensors, file)

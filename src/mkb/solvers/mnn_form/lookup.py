@@ -18,6 +18,8 @@ _NO_SYMBOL = re.compile(r"undefined (?:reference to [`']|symbol: )(?P<name>[\w:~
 # Graphics, and the converter's own work: much to parse, and nothing that a kernel is after.
 _NOT_INDEXED = re.compile(r"include/MNN/(Matrix|Rect)\.h|tools/(?!.*OnnxExtraManager)|.*(TFQuantizeOp|TrainInfo)_")
 _LONGEST_DECLARATION = 400
+_FREE = (None, "MNN")  # The owners, in an error, of a name that was written with none.
+_IN_SCOPE = ("", "MNN", "Express", "Execution")  # Where such a name is found.
 
 
 @dataclass(frozen=True)
@@ -44,8 +46,12 @@ def look_up(
             names[name] = scope[-1] if scope else None
     if names:
         usable, hidden = _index(framework)
-        usable += own + intrinsics(device.features)
-        found += (_name(name, owner, usable, hidden) for name, owner in list(names.items())[:_MOST_NAMES])
+        local = own + intrinsics(device.features)
+        unqualified = [entry for entry in usable if entry.owner in _IN_SCOPE] + local
+        found += (
+            _name(name, owner, unqualified if owner in _FREE else usable + local, hidden)
+            for name, owner in list(names.items())[:_MOST_NAMES]
+        )
     return found
 
 
@@ -67,11 +73,11 @@ def _include(header: str) -> str:
 
 
 def _name(name: str, owner: str | None, usable: list[Declaration], hidden: list[Declaration]) -> Unavailable:
-    free = owner in (None, "MNN")  # C's functions are outside the namespace that a kernel is written in.
+    free = owner in _FREE
     unknown = Unavailable(name, "invented", nearest=nearest_to(name, None if free else owner, usable))
 
     def exact(index: list[Declaration]) -> Declaration | None:
-        owners = ("", "MNN", "Express") if free else (owner,)
+        owners = _IN_SCOPE if free else (owner,)
         return next((entry for entry in index if entry.name == name and entry.owner in owners), None)
 
     if declaration := exact(usable):
