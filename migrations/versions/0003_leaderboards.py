@@ -17,7 +17,6 @@ def upgrade() -> None:
     op.add_column("jobs", sa.Column("scored_at", sa.Double()))
     _index("jobs_to_score", "jobs", "number", where="finished_at IS NOT NULL AND scored_at IS NULL")
     _index("jobs_rechecking", "jobs", "recheck_of", where="recheck_of IS NOT NULL")
-    _index("jobs_on_a_device", "jobs", "device", "number", where="device IS NOT NULL")
     _name_uploaded_tasks()
 
     op.create_table(
@@ -56,7 +55,7 @@ def upgrade() -> None:
         *_required(stale=sa.Boolean(), compiled=sa.Boolean(), library=sa.Boolean(), leads=sa.Boolean()),
         sa.Column("standing", INT, sa.ForeignKey("results.job")),
         sa.Column("challenger", INT, sa.ForeignKey("results.job")),
-        sa.Column("recheck_at", sa.Double()),
+        *_required(look_at=sa.Double()),
     )
     op.create_index("bests_of_a_team", "bests", ["board", "team_id"])
     op.create_index("bests_by_standing", "bests", ["standing"])

@@ -9,9 +9,11 @@ from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from mkb.farm.schema import MAX_TASK_BYTES
-from mkb.services.api import errors, jobs, kernels, resources, runs
+from mkb.services.api import boards, errors, jobs, kernels, resources, runs
 from mkb.services.api.backend import Backend, Farm
 from mkb.services.api.metrics import FarmMetrics
+from mkb.services.api.web import site
+from mkb.services.api.web.rendering import problem_page
 
 MAX_BODY_BYTES = 8 << 20  # Room for the largest kernel, however JSON escapes it.
 
@@ -43,11 +45,12 @@ def make_app(backend: Backend) -> FastAPI:
         redoc_url=None,
     )
     app.state.backend = backend
-    errors.install(app)
+    errors.install(app, problem_page)
     app.add_middleware(_limiting_bodies)
     app.include_router(_operations)
-    for router in (jobs.router, runs.router, kernels.router, resources.router):
+    for router in (jobs.router, runs.router, kernels.router, boards.router, resources.router):
         app.include_router(router, prefix="/v1")
+    site.install(app)
     return app
 
 

@@ -1,8 +1,8 @@
-"""Every failure is answered as {"error": {"code", "message"}}."""
+"""Every failure is answered as {"error": {"code", "message"}}, or to a browser as a page."""
 
 import json
 import logging
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from http import HTTPStatus
 from typing import Any
 
@@ -16,8 +16,8 @@ from mkb.farm.schema import Refusal
 
 _STATUSES = {
     "unauthorized": 401,
-    "unknown_job": 404,
-    "not_in_run": 404,
+    "forged": 403,
+    **dict.fromkeys(("unknown_job", "unknown_board", "not_found", "not_in_run"), 404),
     **dict.fromkeys(("key_reused", "run_closed", "run_in_progress", "different_run", "not_started"), 409),
     **dict.fromkeys(("nobody_offers", "not_publishable"), 409),
     "too_large": 413,
@@ -38,44 +38,57 @@ class TryLater(Fault):
         self.seconds = seconds
 
 
-def install(app: FastAPI) -> None:
+def status_of(error: MkbError) -> int:
+    return _STATUSES.get(error.code, 503 if isinstance(error, Fault) else 422)
+
+
+def install(app: FastAPI, page: Callable[[Request, int, str], Response]) -> None:
+    """`page` makes the answer for a browser, from a status and a message."""
+
+    def refusal(
+        request: Request, status: int, code: str, message: str, headers: Mapping[str, str] | None = None
+    ) -> Response:
+        if "text/html" in request.headers.get("Accept", "") and not request.url.path.startswith("/v1/"):
+            return page(request, status, message[:2000].encode(errors="replace").decode())
+        # As ASCII, because the message may quote input that has no UTF-8 form.
+        body = json.dumps({"error": {"code": code, "message": message[:2000]}})
+        return Response(body, status, headers, "application/json")
+
     @app.exception_handler(MkbError)
-    async def ours(_: Request, error: MkbError) -> Response:
-        status = _STATUSES.get(error.code, 503 if isinstance(error, Fault) else 422)
+    async def ours(request: Request, error: MkbError) -> Response:
+        status = status_of(error)
         if status == 503:  # The reason can name the farm's own hosts and users.
             _log.warning("%s", error)
             message = "the farm cannot do this at the moment, and its log says why; try again"
-            return _refusal(status, error.code, message, {"Retry-After": "1"})
+            return refusal(request, status, error.code, message, {"Retry-After": "1"})
         headers = {"Retry-After": str(error.seconds)} if isinstance(error, TryLater) else {}
-        return _refusal(status, error.code, error.message, {"WWW-Authenticate": "Bearer"} if status == 401 else headers)
+        return refusal(
+            request, status, error.code, error.message, {"WWW-Authenticate": "Bearer"} if status == 401 else headers
+        )
 
     @app.exception_handler(RequestValidationError)
-    async def invalid(_: Request, error: RequestValidationError) -> Response:
+    async def invalid(request: Request, error: RequestValidationError) -> Response:
         first = error.errors()[0]
         if first["type"] == "json_invalid" or first["loc"] == ("body",):
-            return _refusal(400, "bad_request", _NOT_JSON)
-        return _refusal(422, "bad_request", f"{'.'.join(map(str, first['loc']))[:200]}: {first['msg']}")
+            return refusal(request, 400, "bad_request", _NOT_JSON)
+        return refusal(request, 422, "bad_request", f"{'.'.join(map(str, first['loc']))[:200]}: {first['msg']}")
 
     @app.exception_handler(HTTPException)
     async def frameworks(request: Request, error: HTTPException) -> Response:
         route = f"there is no {request.method} {request.url.path[:200]}; /openapi.json lists the routes"
         message = {400: _NOT_JSON, 404: route, 405: route}.get(error.status_code, error.detail)
         code = "too_large" if error.status_code == 413 else HTTPStatus(error.status_code).name.lower()
-        return _refusal(error.status_code, code, message, error.headers)
+        return refusal(request, error.status_code, code, message, error.headers)
 
     @app.exception_handler(ClientDisconnect)
-    async def left(*_: object) -> Response:
-        return _refusal(400, "bad_request", "the body was cut short; send it again")
+    async def left(request: Request, _: Exception) -> Response:
+        return refusal(request, 400, "bad_request", "the body was cut short; send it again")
 
     @app.exception_handler(Exception)
-    async def unexpected(*_: object) -> Response:
-        return _refusal(500, "internal_error", "the farm failed, through no fault of the request; its log says why")
+    async def unexpected(request: Request, _: Exception) -> Response:
+        return refusal(
+            request, 500, "internal_error", "the farm failed, through no fault of the request; its log says why"
+        )
 
 
 _NOT_JSON = "the body must be a JSON object in UTF-8, sent with `Content-Type: application/json`"
-
-
-def _refusal(status: int, code: str, message: str, headers: Mapping[str, str] | None = None) -> Response:
-    # As ASCII, because the message may quote input that has no UTF-8 form.
-    body = json.dumps({"error": {"code": code, "message": message[:2000]}})
-    return Response(body, status, headers, "application/json")

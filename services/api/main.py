@@ -1,15 +1,17 @@
-"""Serves the API, and sweeps up after lost workers."""
+"""Serves the API, sweeps up after lost workers, and keeps the leaderboards."""
 
 import gc
 import socket
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 
 import uvicorn
 
 from mkb.errors import MkbError
+from mkb.farm.boards.scorer import catch_up
 from mkb.farm.logs import surviving
 from mkb.farm.sweeper import sweep
 from mkb.services.api.app import make_app
@@ -37,7 +39,10 @@ def serving(backend: Backend, listener: socket.socket) -> Iterator[threading.Thr
     thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
     gc.freeze()  # A full collection would go through all that has been imported, and stall requests meanwhile.
     thread.start()
-    threading.Thread(target=_keep_sweeping, args=[backend], daemon=True).start()
+    database, bell, settings = backend.database, backend.bell, backend.settings
+    # Apart, so that scoring a long history does not keep lapsed leases waiting.
+    for chore in (partial(sweep, database, bell, settings.patience_seconds), partial(catch_up, database, bell)):
+        threading.Thread(target=_repeat, args=[chore, settings.pulse_seconds], daemon=True).start()
     try:
         yield thread
     finally:
@@ -45,8 +50,8 @@ def serving(backend: Backend, listener: socket.socket) -> Iterator[threading.Thr
         thread.join(5)
 
 
-def _keep_sweeping(backend: Backend) -> None:
+def _repeat(chore: Callable[[], None], seconds: float) -> None:
     while True:
-        time.sleep(backend.settings.pulse_seconds)
+        time.sleep(seconds)
         with surviving():
-            sweep(backend.database, backend.bell, backend.settings.patience_seconds)
+            chore()

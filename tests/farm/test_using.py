@@ -61,6 +61,7 @@ def test_an_onnx_task_and_a_kernel_give_a_result_over_plain_http(farm):
     assert (job["state"], job["result"]["status"], job["device"]) == ("done", "correct", "host@device")
     assert job["result"]["speedup"] > 0
     assert job["device_seconds"] > 0
+    assert f" {job['result']['task']} " in mkb("jobs", "--limit", 1, **farm.as_user).stdout
     for service in ("api", "builder", "device"):
         assert any(line.get("job") == job_id for line in farm.log(service))
 

@@ -7,6 +7,7 @@ import pytest
 
 from mkb import Evaluation, Kernel, MkbError
 from mkb.judge.evaluation import Conditions
+from mkb.reports.axes import TimeAxis
 from mkb.reports.csv import render_csv
 from mkb.reports.html import render_html
 from mkb.reports.metrics import pass_at, report_on
@@ -118,6 +119,28 @@ def test_the_page_has_each_steps_plan_and_diff_loads_nothing_and_keeps_text_as_t
     assert "<svg" in page
     assert "&lt;script&gt;" in page
     assert not re.search(r"<script|src=|href=|url\(|@import", page)
+
+
+def test_a_noisy_timing_is_called_so(tmp_path):
+    steady = trial(speedup=2)
+    noisy = steady.model_copy(update={"evaluation": steady.evaluation.model_copy(update={"noisy": True})})
+
+    (group,) = comparable_groups([report_of(tmp_path, [[noisy], [steady]])])
+
+    assert [row[1] for row in group.task_table().rows] == ["correct, noisy", "correct"]
+    assert "1 timing was noisy" in group.notes()[0]
+
+
+@pytest.mark.parametrize(
+    ("longest", "labels"),
+    [
+        (0.9, "0|0.2 us|0.4 us|0.6 us|0.8 us|1 us"),
+        (100, "0|50 us|100 us|150 us"),
+        (2400, "0|0.5 ms|1 ms|1.5 ms|2 ms|2.5 ms"),
+    ],
+)
+def test_a_time_axis_ends_on_the_next_round_figure(longest, labels):
+    assert [label for _, label in TimeAxis.up_to(longest).ticks()] == labels.split("|")
 
 
 def test_csv_has_a_row_for_each_category_and_no_formula(tmp_path):

@@ -1,19 +1,24 @@
 import pytest
 
-from tests.farm.conftest import postgres  # noqa: F401
+from tests.farm.conftest import broker, postgres  # noqa: F401
 from tests.web.lab import Lab
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def any_database(request, tmp_path):
+    """The URLs of a database and its broker."""
+    if request.param == "sqlite":
+        return f"sqlite:///{tmp_path}/farm.db", None
+    return request.getfixturevalue("postgres").new_database(), request.getfixturevalue("broker").url
+
+
+@pytest.fixture
+def any_lab(any_database):
+    with Lab(*any_database) as lab:
+        yield lab
 
 
 @pytest.fixture
 def lab(tmp_path):
     with Lab(f"sqlite:///{tmp_path}/farm.db") as lab:
-        yield lab
-
-
-@pytest.fixture(params=["sqlite", "postgres"])
-def any_lab(request, tmp_path):
-    on_postgres = request.param == "postgres"
-    with Lab(
-        request.getfixturevalue("postgres").new_database() if on_postgres else f"sqlite:///{tmp_path}/farm.db"
-    ) as lab:
         yield lab

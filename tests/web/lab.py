@@ -1,25 +1,36 @@
 """The real API and database in this process. The test plays the workers, so that it can choose each measurement."""
 
+import re
 from functools import cache
 
 from fastapi.testclient import TestClient
 from sqlalchemy import select
 
-from mkb import Evaluation
-from mkb.farm import ledger, teams
+from mkb import Evaluation, Kernel
+from mkb.farm import content, ledger, teams
+from mkb.farm.boards.scorer import catch_up
+from mkb.farm.fleet import Fleet
 from mkb.farm.handover import Order
 from mkb.farm.migrate import migrate
+from mkb.farm.run_store import RunStart, StoredRun, save_record
 from mkb.farm.settings import FarmSettings
 from mkb.farm.tables import DeviceRow, JobRow, WorkerRow
 from mkb.pipeline import conditions_of
+from mkb.reports.metrics import report_on
+from mkb.runs.records import Manifest, Plan, Reply, Sample, Settings, TaskName, TaskRecord, Trial
 from mkb.services.api.app import make_app
 from mkb.services.api.backend import Backend
 from mkb.targets.device import Device
 from mkb.tasks import catalog
 
 ERF, EXP, SOFTMAX = "erf_gelu_encoder", "exp_box_decode", "softmax_attention"
+MARKUP = "<img src=x onerror=alert(1)>'\""
 DEVICE = Device(arch="x86_64", model="Test CPU", features=())
 CONDITIONS = conditions_of(DEVICE, 1, "gcc 12")
+
+
+def csrf_in(page):
+    return re.search(r'name="csrf" value="(\w+)"', page.text)[1]
 
 
 def evaluation(task=ERF, speedup=None, *, spread=0.01, conditions=CONDITIONS, **fields):
@@ -34,9 +45,24 @@ def evaluation(task=ERF, speedup=None, *, spread=0.01, conditions=CONDITIONS, **
     return Evaluation(task=task, conditions=conditions, **usual | fields)
 
 
+def _record(task, speedups, model, usd, kernel):
+    steps = []
+    for number, speedup in enumerate(speedups, 1):
+        counts = {"prompt_tokens": 900, "completion_tokens": 100, "cost_usd": usd, "seconds": 1, "cut_off": False}
+        if number > 1:
+            steps.append(
+                Plan(role="accelerator", iteration=number, base=number - 2, content={"method": f"Unroll {MARKUP}"})
+            )
+        if model:
+            steps.append(Reply(role="coder", iteration=number, model=model, prompt=(), text="", **counts))
+        found = evaluation(task.id, speedup, status="correct" if speedup else "compile_error")
+        steps.append(Trial(kernel=kernel or Kernel.from_source(f"int step_{number};"), evaluation=found, seconds=1))
+    return TaskRecord(task=task, samples=[Sample(steps=steps, done=True)], best=steps[-1], done=True)
+
+
 class Lab:
-    def __init__(self, database_url):
-        self.backend = Backend(FarmSettings(database_url=database_url))
+    def __init__(self, database_url, broker_url=None):
+        self.backend = Backend(FarmSettings(database_url=database_url, broker_url=broker_url))
         self.database, self.app = self.backend.database, make_app(self.backend)
         self.backend.bell.ring = self.backend.bell.ring_all = lambda _: None  # There is no worker to call.
         self.token = cache(self._new_token)
@@ -57,6 +83,13 @@ class Lab:
         """The team named `admin` is one."""
         return TestClient(self.app, "http://testserver/v1", headers={"Authorization": f"Bearer {self.token(team)}"})
 
+    def browser(self, team=None):
+        """A client that keeps cookies, signed in if a team is given."""
+        client = TestClient(self.app, headers={"Accept": "text/html"})
+        if team:
+            client.post("/sign-in", data={"token": self.token(team), "csrf": csrf_in(client.get("/sign-in"))})
+        return client
+
     def submit(self, team="red", task=ERF, source="int a;", **fields):
         files = source if isinstance(source, dict) else {"kernel.cpp": source}
         response = self.api(team).post("evaluations", json={"task": task, "files": files, **fields})
@@ -66,12 +99,53 @@ class Lab:
     def finish(self, job_id, result):
         with self.database.write() as tx:
             job = tx.scalar(select(JobRow).where(JobRow.id == job_id))
-            job.device = "host@lab"
+            if result.compiled:
+                job.stage, job.device = "device", "host@lab"
             ledger.finish(tx, job, result)
         return job_id
 
     def judge(self, team="red", task=ERF, speedup=None, source="int a;", **fields):
         return self.finish(self.submit(team, task, source), evaluation(task, speedup, **fields))
+
+    def score(self):
+        catch_up(self.database, self.backend.bell)
+
+    def rechecks(self):
+        """The ids of those that are waiting, once the scorer has caught up."""
+        self.score()
+        with self.database.read() as tx:
+            return list(tx.scalars(select(JobRow.id).where(JobRow.recheck_of.is_not(None), JobRow.state == "queued")))
+
+    def establish(self, team, task, speedup, source="int a;", **fields):
+        """A kernel that gives the same figure when it is measured again."""
+        job = self.judge(team, task, speedup, source, **fields)
+        (recheck,) = self.rechecks()
+        self.finish(recheck, evaluation(task, speedup, **fields))
+        self.score()
+        return job
+
+    def run(self, team, speedups, *, solver="moka", model="big", usd=1.0, kernel=None, **options):
+        """A run that has ended. Each task has the speedup of each iteration, or None for one that did not compile."""
+        order = {"solver": solver, "model": model, "tasks": list(speedups), **options}
+        job_id = self.api(team).post("runs", json=order).json()["id"]
+        with self.database.write() as tx:
+            job = tx.scalar(select(JobRow).where(JobRow.id == job_id))
+            names = [content.use_task(tx, job.team_id, task) for task in speedups]
+            tasks = [
+                TaskName(id=name, operator="Op", category=catalog.listings()[name].category, hash="") for name in names
+            ]
+            manifest = Manifest.of(Settings(solver=solver, model=model), CONDITIONS, [])
+            manifest = manifest.model_copy(update={"tasks": tuple(tasks), "catalog_version": catalog.VERSION})
+            job.handover = RunStart(offer=Fleet(tx, None).offer("host", 1), manifest=manifest).model_dump_json()
+            for task, figures in zip(tasks, speedups.values(), strict=True):
+                save_record(tx, job, _record(task, figures, model, usd, kernel))
+            ledger.finish(tx, job, report_on(StoredRun(tx, job)))
+        return job_id
+
+    def board(self, team="red", **view):
+        self.score()
+        api = self.api(team)
+        return api.get(f"leaderboards/{api.get('leaderboards').json()[0]['id']}", params=view).json()
 
     def seed_of(self, job_id):
         with self.database.read() as tx:

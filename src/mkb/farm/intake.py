@@ -56,6 +56,8 @@ def submit(tx: Transaction, team: TeamRow, submissions: Sequence[Submission]) ->
     connection.execute(_TEAM, ours)  # A team's submissions take turns, so that neither keys nor quotas race.
     known = _with_keys(tx, team.id, [submission.key for submission in submissions if submission.key])
     room = team.queued_jobs - connection.execute(_QUEUED, ours).scalar_one()
+    if room < len(submissions):  # Only now, since the first count needs no more than an index.
+        room += connection.execute(_QUEUED.where(JobRow.recheck_of.is_not(None)), ours).scalar_one()
     drafts: list[_Draft] = []
 
     def admit(submission: Submission) -> JobRow:
@@ -90,6 +92,16 @@ def submit_for_run(tx: Transaction, run: JobRow, request: EvaluationRequest, key
     draft.job.run, draft.job.idempotency_key = run.id, key
     _store(tx, team, [draft])
     return draft.job
+
+
+def submit_recheck(tx: Transaction, original: JobRow, request: EvaluationRequest) -> None:
+    """The job is the team's own, so that it keeps to the team's pools and takes no other team's turn."""
+    team = tx.get_one(TeamRow, original.team_id)
+    draft = _draft(tx, team, request)
+    draft.job.recheck_of = original.id
+    if obstacle := Fleet(tx, team).obstacle(draft.job):
+        raise Fault("nobody_offers", obstacle)
+    _store(tx, team, [draft])
 
 
 def _with_keys(tx: Transaction, team_id: int, keys: list[str]) -> dict[str | None, JobRow]:

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
-from sqlalchemy import delete, select, tuple_
+from sqlalchemy import ColumnElement, delete, select, tuple_
 
 from mkb.errors import MkbError
 from mkb.farm.database import Transaction
@@ -29,8 +29,7 @@ class KernelFilter(BaseModel):
 def set_published(tx: Transaction, team: TeamRow, job_id: str, *, published: bool) -> Publication:
     """For a run, that is every kernel that it has had evaluated. Not even an admin decides for another team."""
     job = find_job(tx, Caller(team), job_id)
-    judged = ((JobRow.run if job.kind == "run" else JobRow.id) == job.id, JobRow.status.is_not(None))
-    kernels = select(JobRow.team_id, JobRow.task, JobRow.source).where(*judged).distinct()
+    kernels = select(JobRow.team_id, JobRow.task, JobRow.source).where(_judged_in(job)).distinct()
     if not published:
         key = tuple_(PublicationRow.team_id, PublicationRow.task, PublicationRow.source)
         withdrawal = tx.connection().execute(delete(PublicationRow).where(key.in_(kernels)))
@@ -43,6 +42,11 @@ def set_published(tx: Transaction, team: TeamRow, job_id: str, *, published: boo
         )
     tx.upsert(PublicationRow, *(row._asdict() for row in rows))
     return Publication(published=True, kernels=len(rows))
+
+
+def is_published(tx: Transaction, job: JobRow) -> bool:
+    """For a run, whether any of its kernels is."""
+    return bool(tx.scalar(select(JobRow.number).where(_judged_in(job), PUBLISHED).limit(1)))
 
 
 def list_kernels(tx: Transaction, team: TeamRow, wanted: KernelFilter) -> KernelPage:
@@ -69,6 +73,10 @@ def list_kernels(tx: Transaction, team: TeamRow, wanted: KernelFilter) -> Kernel
         for row in rows[: wanted.limit]
     )
     return KernelPage(kernels=kernels, next=kernels[-1].job if len(rows) > wanted.limit else None)
+
+
+def _judged_in(job: JobRow) -> ColumnElement[bool]:
+    return ((JobRow.run if job.kind == "run" else JobRow.id) == job.id) & JobRow.status.is_not(None)
 
 
 def _number_of(tx: Transaction, job_id: str) -> int:

@@ -19,6 +19,7 @@ from mkb.judge.evaluation import Conditions, Evaluation, Status
 from mkb.judge.findings import Findings
 from mkb.kernel import Form
 from mkb.pipeline import MAX_THREADS, MIN_TIMEOUT_S
+from mkb.reports import text
 from mkb.reports.metrics import Report
 from mkb.runs.folder import FREE_SETTINGS
 from mkb.targets.device import Device
@@ -103,6 +104,15 @@ class RunRequest(Placement):
     @property
     def models(self) -> list[str]:
         return sorted(filter(None, {self.model, self.coder_model, self.debugger_model, self.accelerator_model}))
+
+    @property
+    def approach(self) -> str:
+        """The solver, with how many tries it gets."""
+        parts: list[str] = [self.solver]
+        if self.solver == "moka":
+            parts.append(text.count(self.iterations, "iteration"))
+            parts += ["the paper's strategy"] * (self.strategy == "paper")
+        return ", ".join(parts + [f"best of {self.samples}"] * (self.samples > 1))
 
     def differences(self, other: "RunRequest") -> list[str]:
         """The settings that keep one run from resuming the other."""

@@ -157,7 +157,6 @@ class JobRow(Row):
         partial_index("jobs_of_a_run", "run", "number", where="run IS NOT NULL"),
         partial_index("jobs_to_score", "number", where="finished_at IS NOT NULL AND scored_at IS NULL"),
         partial_index("jobs_rechecking", "recheck_of", where="recheck_of IS NOT NULL"),
-        partial_index("jobs_on_a_device", "device", "number", where="device IS NOT NULL"),
         Index("jobs_of_a_team", "team_id", "number"),
         Index("jobs_by_state", "state", "number"),
         Index("jobs_by_kind", "kind", "number"),

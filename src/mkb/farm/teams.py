@@ -23,6 +23,9 @@ class Caller:
     team: TeamRow
     admin: bool = False
 
+    def sees(self, team_id: int) -> bool:
+        return self.admin or team_id == self.team.id
+
 
 def issue_token(tx: Transaction, team_name: str, name: str | None = None, *, admin: bool = False) -> str:
     """Makes the team too, if it is new. Only the token's hash is kept."""

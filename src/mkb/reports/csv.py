@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from mkb.reports.metrics import Metrics, Report
 
@@ -14,8 +14,12 @@ def render_csv(reports: Sequence[Report]) -> str:
         for report in reports
         for scope, metrics in [("overall", report), *report.categories.items()]
     ]
+    return as_csv(list(rows[0]), rows)
+
+
+def as_csv(columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> str:
     output = io.StringIO()
-    writer = csv.DictWriter(output, list(rows[0]))
+    writer = csv.DictWriter(output, columns, extrasaction="ignore")
     writer.writeheader()
     writer.writerows({name: _inert(value) for name, value in row.items()} for row in rows)
     return output.getvalue()

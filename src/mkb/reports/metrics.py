@@ -30,6 +30,7 @@ class TaskResult(Frozen):
     speedup: float | None = None
     speedup_interval: tuple[float, float] | None = None
     general: bool | None = None
+    noisy: bool | None = None
     correct_samples: int = 0
 
 

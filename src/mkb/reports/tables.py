@@ -69,7 +69,7 @@ class Group:
             [
                 task,
                 *self._run(report.run),
-                result.status + (", not general" if result.general is False else ""),
+                result.status + ", not general" * (result.general is False) + ", noisy" * bool(result.noisy),
                 text.duration(result.kernel_us),
                 text.duration(result.baseline_us),
                 text.speedup(result.speedup, result.speedup_interval),
@@ -86,6 +86,15 @@ class Group:
         if len({frozenset(result.id for result in report.results) for report in self.reports}) > 1:
             notes.append("These runs cover different tasks, so their shares are not of the same whole.")
         return notes
+
+    def head_to_head(self) -> tuple[int, int, int] | None:
+        """Of the tasks that both of two runs timed: how many the first is clearly faster on, ties, and the second's."""
+        if len(self.reports) != 2:
+            return None
+        first, second = ({r.id: r.speedup_interval for r in run.results if r.speedup_interval} for run in self.reports)
+        pairs = [(first[task], second[task]) for task in first.keys() & second.keys()]
+        won, lost = sum(a[0] > b[1] for a, b in pairs), sum(b[0] > a[1] for a, b in pairs)
+        return (won, len(pairs) - won - lost, lost) if pairs else None
 
     def _run(self, cell: str) -> list[str]:
         """The column that names the run, which one run alone does without."""
@@ -132,6 +141,8 @@ def _notes(report: Report) -> Iterator[str]:
         yield "The device is emulated, so nothing was timed and fast_p says nothing."
     elif report.no_baseline:
         yield f"{text.count(report.no_baseline, 'correct kernel')} had no MNN baseline, which is a miss in fast_p."
+    if noisy := sum(bool(result.noisy) for result in report.results):
+        yield f"{text.count(noisy, 'timing was', 'timings were')} noisy: other work disturbed the device."
     if usage.replies and not usage.replayed:
         yield (
             f"{text.count(usage.replies, 'reply', 'replies')} from {', '.join(usage.models)}, "

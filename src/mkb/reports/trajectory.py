@@ -9,6 +9,7 @@ from mkb.reports import text
 from mkb.reports.metrics import Report
 from mkb.reports.tables import Table
 from mkb.runs.history import Iteration, iterations_of
+from mkb.runs.records import TaskRecord
 
 _MOST_IN_A_TERMINAL = 3
 _LONGEST_CELL = 60
@@ -28,18 +29,22 @@ class Step:
 
 @dataclass(frozen=True)
 class Trajectory:
+    task: str
     title: str
     steps: Sequence[Step]
     ending: str | None
 
 
 def trajectories(report: Report) -> Iterator[Trajectory]:
-    for record in report.records:
-        for number, sample in enumerate(record.samples, 1):
-            iterations = iterations_of(sample)
-            if len(iterations) > 1:
-                title = record.task.id + (f", sample {number}" if report.settings.samples > 1 else "")
-                yield Trajectory(title, list(map(_step, iterations)), sample.ending)
+    every = (each for record in report.records for each in trajectories_of(record, report.settings.samples))
+    return (trajectory for trajectory in every if len(trajectory.steps) > 1)
+
+
+def trajectories_of(record: TaskRecord, samples: int) -> Iterator[Trajectory]:
+    """One for each sample, however short."""
+    for number, sample in enumerate(record.samples, 1):
+        title = record.task.id + (f", sample {number}" if samples > 1 else "")
+        yield Trajectory(record.task.id, title, list(map(_step, iterations_of(sample))), sample.ending)
 
 
 def iteration_table(report: Report) -> Table | None:

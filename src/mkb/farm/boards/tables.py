@@ -63,7 +63,7 @@ class BestRow(Row):
     leads: Mapped[bool] = mapped_column(default=False)  # It is the task's record, or ties with that.
 
     challenger: Mapped[int | None] = mapped_column(ForeignKey("results.job"))
-    recheck_at: Mapped[float | None] = mapped_column(default=0)  # From when one may be ordered. None while one runs.
+    look_at: Mapped[float] = mapped_column(default=0)  # When to see next whether the challenger needs a recheck.
 
 
 class TeamScoreRow(Row):

@@ -1,0 +1,69 @@
+"""The front page: a leaderboard."""
+
+import math
+from itertools import groupby
+
+from fastapi import APIRouter, Request, Response
+
+from mkb.farm.boards import reading
+from mkb.farm.boards.board import find_board, list_boards
+from mkb.farm.boards.csv import Sheet
+from mkb.farm.boards.ranking import figure_of
+from mkb.farm.boards.schema import Board, Measure, Scores
+from mkb.farm.boards.scorecard import categories_of, tasks_of
+from mkb.farm.database import Transaction
+from mkb.farm.schema import Name
+from mkb.services.api.backend import Farm
+from mkb.services.api.boards import View, get_leaderboard_csv
+from mkb.services.api.web.rendering import render
+from mkb.services.api.web.visitors import Visitor
+
+router = APIRouter()
+
+
+@router.get("/")
+def show_board(
+    request: Request,
+    farm: Farm,
+    who: Visitor,
+    board: str | None = None,
+    by: Measure = "fast_1.0",
+    category: Name | None = None,
+) -> Response:
+    with farm.database.read() as tx:
+        chosen, boards = choose_board(tx, board)
+        if not chosen:
+            return render(request, "no_board")
+        leaderboard = reading.read_leaderboard(tx, who, chosen, reading.View(by=by, category=category))
+    version = chosen.catalog_version
+    figures = (figure_of(by, each.scores) for each in (*leaderboard.teams, *leaderboard.solvers))
+    return render(
+        request,
+        "board",
+        **dict(leaderboard),
+        boards=boards,
+        categories=categories_of(version),
+        task_count=sum(category in (None, its) for its in tasks_of(version).values()),
+        holders=[list(tied) for _, tied in groupby(leaderboard.records, lambda record: record.task)],
+        longest_bar=max((figure.high for figure in figures if figure), default=0) or 1,
+        figure_of=figure_of,
+        heat=_heat,
+    )
+
+
+@router.get("/leaderboards/{id}/{sheet}.csv")
+def download_board(id: str, sheet: Sheet, view: View, farm: Farm, who: Visitor) -> Response:
+    return get_leaderboard_csv(id, sheet, view, farm, who)
+
+
+def choose_board(tx: Transaction, wanted: str | None) -> tuple[Board | None, list[Board]]:
+    """The one that was asked for or else the main one, and all of them."""
+    boards = list_boards(tx)
+    return find_board(tx, wanted) if wanted else next(iter(boards), None), boards
+
+
+def _heat(measure: Measure, scores: Scores) -> float:
+    """How strongly to colour a cell, from 0 to 1: from half of MNN's speed to 8 times it, or by a share's root."""
+    figure = figure_of(measure, scores)
+    value = 0 if not figure else (math.log2(figure.value) + 1) / 4 if measure == "geomean" else figure.value**0.5
+    return round(min(1, max(0, value)), 2)

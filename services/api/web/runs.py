@@ -1,0 +1,76 @@
+"""The list of runs, a run's page, one task within it, and runs side by side."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+
+from mkb.errors import MkbError
+from mkb.farm import jobs, publishing
+from mkb.farm.database import Transaction
+from mkb.farm.run_store import StoredRun, request_of
+from mkb.farm.schema import JobId
+from mkb.farm.tables import JobRow
+from mkb.reports.metrics import Report, report_on, task_result, usage
+from mkb.reports.tables import comparable_groups
+from mkb.reports.trajectory import trajectories_of
+from mkb.services.api.backend import Farm
+from mkb.services.api.runs import get_manifest, get_trajectory
+from mkb.services.api.web.rendering import render
+from mkb.services.api.web.visitors import Visitor
+from mkb.tasks import catalog
+
+router = APIRouter()
+
+_MOST_COMPARED = 6  # The charts have so many colours.
+
+
+@router.get("/runs")
+def list_runs(request: Request, farm: Farm, who: Visitor, before: JobId | None = None) -> Response:
+    with farm.database.read() as tx:
+        page = jobs.list_jobs(tx, who, jobs.JobFilter(kind="run", before=before, limit=25))
+        rows = [jobs.find_job(tx, who, run.id) for run in page.jobs]
+        runs = [(jobs.describe_job(tx, row), request_of(row), bool(row.handover)) for row in rows]
+    return render(request, "runs", runs=runs, older=page.next)
+
+
+@router.get("/runs/{id}")
+def show_run(id: str, request: Request, farm: Farm, who: Visitor) -> Response:
+    with farm.database.read() as tx:
+        row = jobs.find_job(tx, who, id, kind="run")
+        order, parts = request_of(row), jobs.list_jobs(tx, who, jobs.JobFilter(run=row.id, limit=10))
+        return render(
+            request,
+            "run",
+            job=jobs.describe_job(tx, row),
+            order=order,
+            group=comparable_groups([_report(tx, row)])[0] if row.handover else None,
+            evaluations=parts,
+            published=publishing.is_published(tx, row),
+            publishable=row.team_id == who.team.id
+            and bool(parts.jobs and catalog.listings().keys() & (order.tasks or ())),
+        )
+
+
+@router.get("/runs/{id}/tasks/{name}")
+def show_steps(id: str, name: str, request: Request, farm: Farm, who: Visitor) -> Response:
+    record, samples = get_trajectory(id, name, farm, who), get_manifest(id, farm, who).settings.samples
+    tries = list(trajectories_of(record, samples))
+    return render(request, "run_task", run=id, result=task_result(record), usage=usage([record]), tries=tries)
+
+
+@router.get("/compare")
+def compare_runs(
+    request: Request, farm: Farm, who: Visitor, run: Annotated[tuple[JobId, ...], Query()] = ()
+) -> Response:
+    if not 2 <= len(set(run)) <= _MOST_COMPARED:
+        raise MkbError("bad_option", f"go back and choose 2 to {_MOST_COMPARED} runs to compare")
+    with farm.database.read() as tx:
+        reports = [_report(tx, jobs.find_job(tx, who, id, kind="run")) for id in dict.fromkeys(run)]
+    return render(request, "compare", groups=comparable_groups(reports), runs=dict.fromkeys(run))
+
+
+def _report(tx: Transaction, run: JobRow) -> Report:
+    """Under a short name, and without its target, since a farm has several names for one device."""
+    report = report_on(StoredRun(tx, run))
+    settings = report.settings.model_copy(update={"target": "farm"})
+    return report.model_copy(update={"run": run.id[:8], "settings": settings})

@@ -1,0 +1,52 @@
+"""Signing in with a team's token, and out."""
+
+import re
+
+from fastapi import APIRouter, Request, Response
+
+from mkb.farm import sessions
+from mkb.services.api.backend import Farm
+from mkb.services.api.web.rendering import render, see_other
+from mkb.services.api.web.visitors import COOKIE, Posted, csrf_token, give_cookie
+
+router = APIRouter()
+
+_OUR_PATH = re.compile(r"/(?![/\\])[!-~]*")  # To a browser, two slashes of either kind begin another site's name.
+
+
+@router.get("/sign-in")
+def show_sign_in(request: Request, next: str = "/") -> Response:
+    return _form(request, next)
+
+
+@router.post("/sign-in")
+def sign_in(request: Request, form: Posted, farm: Farm) -> Response:
+    token, onward = str(form.get("token", "")).strip(), str(form.get("next", ""))
+    with farm.database.write() as tx:
+        if secret := token.isascii() and sessions.sign_in(tx, token):
+            sessions.sign_out(tx, request.cookies[COOKIE])
+    if not secret:
+        return _form(request, onward, problem="That token is wrong, or has been revoked.")
+    response = see_other(onward if _OUR_PATH.fullmatch(onward) else "/")
+    give_cookie(request, response, secret)
+    return response
+
+
+@router.post("/sign-out")
+def sign_out(request: Request, _: Posted, farm: Farm) -> Response:
+    with farm.database.write() as tx:
+        sessions.sign_out(tx, request.cookies[COOKIE])
+    response = see_other("/sign-in")
+    response.delete_cookie(COOKIE)
+    return response
+
+
+def _form(request: Request, onward: str, problem: str | None = None) -> Response:
+    """A new browser gets a cookie that stands for nobody, to tie the form to. Signing in replaces it."""
+    secret = request.cookies.get(COOKIE) or sessions.new_secret()
+    response = render(
+        request, "sign_in", 403 if problem else 200, csrf=csrf_token(secret), next=onward, problem=problem
+    )
+    if not request.cookies.get(COOKIE):
+        give_cookie(request, response, secret)
+    return response

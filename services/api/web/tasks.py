@@ -1,0 +1,134 @@
+"""The list of tasks, and a task's page with its form."""
+
+import uuid
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from starlette.datastructures import FormData, UploadFile
+
+from mkb.errors import MkbError, did_you_mean
+from mkb.farm import content, intake, jobs
+from mkb.farm.boards import reading
+from mkb.farm.fleet import Fleet
+from mkb.farm.schema import EvaluationRequest, TaskInfo
+from mkb.farm.teams import Caller
+from mkb.frozen import digest
+from mkb.pipeline import MAX_THREADS
+from mkb.services.api.backend import Backend, Farm
+from mkb.services.api.errors import status_of
+from mkb.services.api.web.boards import choose_board
+from mkb.services.api.web.definitions import definition_of
+from mkb.services.api.web.rendering import render, see_other
+from mkb.services.api.web.visitors import Posted, Visitor
+from mkb.tasks import catalog
+
+router = APIRouter()
+
+_HISTORY = 100
+
+
+@dataclass(frozen=True)
+class Draft:
+    """What the form holds."""
+
+    source: str | None = None
+    target: str = ""
+    threads: str = ""
+    problem: MkbError | None = None
+
+
+@router.get("/tasks")
+def list_tasks(request: Request, farm: Farm, who: Visitor, board: str | None = None) -> Response:
+    with farm.database.read() as tx:
+        chosen, boards = choose_board(tx, board)
+        records = reading.records(tx, who, chosen) if chosen else []
+        uploads = [task for task in content.list_tasks(tx, who.team.id) if task.id not in catalog.listings()]
+    holders = {record.task: record for record in reversed(records)}
+    return render(
+        request, "tasks", listings=catalog.listings(), uploads=uploads, holders=holders, board=chosen, boards=boards
+    )
+
+
+@router.get("/tasks/{id}")
+async def show_task(
+    id: str,
+    request: Request,
+    farm: Farm,
+    who: Visitor,
+    board: str | None = None,
+    start: Annotated[str | None, Query(alias="from")] = None,
+) -> Response:
+    draft = await run_in_threadpool(_draft_from, farm, who, start) if start else Draft()
+    return await _page(request, farm, who, id, board, draft)
+
+
+@router.post("/tasks/{id}")
+async def submit_kernel(id: str, request: Request, farm: Farm, who: Visitor, form: Posted) -> Response:
+    source, target, threads = (str(form.get(name, "")) for name in ("source", "target", "threads"))
+    source = source.replace("\r\n", "\n")  # A browser sends every line break so.
+    try:
+        files = await _attached(form) or {"kernel.cpp": source}
+        order = EvaluationRequest.of(task=id, files=files, target=target, threads=threads)
+        # So that a double click makes one job.
+        key = digest(ascii(form.get("key")), intake.Submission(order).hash)
+        job = await farm.reception.submit(who.team, intake.Submission(order, key))
+    except MkbError as problem:
+        if status_of(problem) >= 500:
+            raise
+        return await _page(request, farm, who, id, None, Draft(source, target, threads, problem))
+    return see_other(f"/jobs/{job.id}")
+
+
+async def _attached(form: FormData) -> dict[str, str]:
+    """As Kernel.load does, it lets bytes of a legacy encoding pass."""
+    return {
+        file.filename: (await file.read()).decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+        for file in form.getlist("files")
+        if isinstance(file, UploadFile) and file.filename
+    }
+
+
+def _draft_from(farm: Backend, who: Caller, job_id: str) -> Draft:
+    with farm.database.read() as tx:
+        job = jobs.find_readable(tx, who, job_id)
+        sources = list(content.get_kernel(tx, job.source).files.values()) if job.source else []
+    if len(sources) != 1:
+        raise MkbError("bad_option", f"the editor holds one file; get this job's with `mkb jobs download {job_id}`")
+    return Draft(sources[0], job.target)
+
+
+async def _page(request: Request, farm: Backend, who: Caller, id: str, board: str | None, draft: Draft) -> Response:
+    task = await run_in_threadpool(_find, farm, who, id)
+    definition = await definition_of(farm, task.id)
+
+    def page() -> Response:
+        with farm.database.read() as tx:
+            chosen, boards = choose_board(tx, board) if task.id in catalog.listings() else (None, [])
+            return render(
+                request,
+                "task",
+                status_of(draft.problem) if draft.problem else 200,
+                task=task,
+                definition=definition,
+                draft=draft,
+                key=uuid.uuid4().hex,
+                targets=sorted({device.model for device in Fleet(tx, who.team).online_devices()}),
+                max_threads=MAX_THREADS,
+                board=chosen,
+                boards=boards,
+                standings=reading.task_standings(tx, who, chosen, id) if chosen else [],
+                history=reading.task_history(tx, who, chosen, id, _HISTORY) if chosen else [],
+                own=jobs.list_jobs(tx, who, jobs.JobFilter(task=id, limit=10)),
+            )
+
+    return await run_in_threadpool(page)
+
+
+def _find(farm: Backend, who: Caller, id: str) -> TaskInfo:
+    with farm.database.read() as tx:
+        tasks = {task.id: task for task in content.list_tasks(tx, who.team.id)}
+    if id not in tasks:
+        raise MkbError("not_found", f"your team has no task {id[:100]!r}{did_you_mean(id[:100], catalog.listings())}")
+    return tasks[id]

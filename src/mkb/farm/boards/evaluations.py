@@ -1,0 +1,72 @@
+"""Enters the evaluations that have ended."""
+
+from collections.abc import Sequence
+from functools import cache, partial
+
+from pydantic import ValidationError
+from sqlalchemy import insert, select
+
+from mkb.farm.boards.board import board_for
+from mkb.farm.boards.scorecard import tasks_of
+from mkb.farm.boards.tables import BestRow, BoardRow, ResultRow
+from mkb.farm.database import Transaction
+from mkb.farm.logs import surviving
+from mkb.farm.tables import JobRow
+from mkb.judge.evaluation import Evaluation
+
+_RECHECK_TRIES = 3
+
+
+def enter_evaluations(tx: Transaction, jobs: Sequence[JobRow]) -> None:
+    """Stores their figures, and marks the standings that these may change."""
+    boards = cache(partial(board_for, tx))
+    results: list[dict[str, object]] = []
+    touched: set[tuple[str, str, int]] = set()
+    for job in jobs:
+        if original := job.recheck_of and _settle_original(tx, job):
+            touched.add((original.board, original.task, original.team_id))
+        evaluation = _read(job)
+        if not evaluation or job.task not in tasks_of(evaluation.catalog_version):
+            continue
+        if board := boards(evaluation.catalog_version, evaluation.conditions):
+            board.evaluations += 1
+            results.append(_result(job, evaluation, board, is_recheck=bool(original and original.board == board.id)))
+            touched.add((board.id, str(job.task), job.team_id))
+    if results:
+        tx.connection().execute(insert(ResultRow), results)
+    if touched:
+        keys = (dict(zip(("board", "task", "team_id"), key, strict=True)) for key in sorted(touched))
+        tx.upsert(BestRow, *(key | {"stale": True, "look_at": 0} for key in keys), update=("stale", "look_at"))
+
+
+def _read(job: JobRow) -> Evaluation | None:
+    with surviving(ValidationError):  # Or one damaged row would stop every board.
+        return Evaluation.model_validate_json(job.result) if job.result else None
+    return None
+
+
+def _settle_original(tx: Transaction, recheck: JobRow) -> ResultRow | None:
+    """Only a fault of the farm's earns it another recheck."""
+    original = tx.scalar(select(ResultRow).join(JobRow).where(JobRow.id == recheck.recheck_of))
+    if original:
+        original.rechecks_left = original.rechecks_left - 1 if recheck.state == "failed" else 0
+    return original
+
+
+def _result(job: JobRow, evaluation: Evaluation, board: BoardRow, *, is_recheck: bool) -> dict[str, object]:
+    low, high = evaluation.speedup_interval or (None, None)
+    return {
+        "job": job.number,
+        "board": board.id,
+        "team_id": job.team_id,
+        "task": job.task,
+        "source": job.source,
+        "status": evaluation.status,
+        "kernel_us": evaluation.kernel_us,
+        "speedup": evaluation.speedup,
+        "low": low,
+        "high": high,
+        "noisy": bool(evaluation.noisy),
+        "is_recheck": is_recheck,
+        "rechecks_left": 0 if is_recheck else _RECHECK_TRIES,
+    }

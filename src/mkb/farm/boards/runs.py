@@ -1,0 +1,68 @@
+"""Enters a run that has ended, for its model and solver."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from sqlalchemy import delete
+
+from mkb.farm.boards.board import board_for
+from mkb.farm.boards.likeness import is_from_library
+from mkb.farm.boards.scorecard import Outcome, score, tasks_of
+from mkb.farm.boards.tables import RunScoreRow
+from mkb.farm.database import Transaction
+from mkb.farm.run_store import StoredRun, request_of
+from mkb.farm.tables import JobRow
+from mkb.reports.metrics import usage
+from mkb.runs.records import Manifest, Trial
+
+
+@dataclass(frozen=True)
+class RunEntry:
+    """A run's records can be large, so they are read before the transaction that stores what came of them."""
+
+    job: JobRow
+    manifest: Manifest
+    outcomes: dict[str, Outcome]
+    cost_usd: float | None
+
+    @classmethod
+    def read(cls, tx: Transaction, job: JobRow) -> Self | None:
+        """None for a run whose solver stayed with its client: the farm cannot know what wrote those kernels."""
+        request = request_of(job)
+        if request.solver == "client" or not job.handover:
+            return None
+        run = StoredRun(tx, job)
+        manifest = run.manifest()
+        listed = tasks_of(manifest.catalog_version)
+        # By the ids that were asked for, since an upload may bear the name of a task in the catalog.
+        asked = zip(request.tasks or (), manifest.tasks, strict=False)
+        records = [run.record(task) for task_id, task in asked if task_id == task.id and task_id in listed]
+        outcomes = {record.task.id: _outcome(record.task.id, record.best) for record in records if record.done}
+        return cls(job, manifest, outcomes, usage(records).cost_usd) if outcomes else None
+
+    def store(self, tx: Transaction) -> None:
+        if not (board := board_for(tx, self.manifest.catalog_version, self.manifest.conditions)):
+            return
+        request, scorecard = request_of(self.job), score(board.catalog_version, self.outcomes)
+        if request.resumes:  # This one holds all of its steps, and their cost.
+            tx.execute(delete(RunScoreRow).where(RunScoreRow.board == board.id, RunScoreRow.run == request.resumes))
+        row = RunScoreRow(
+            board=board.id,
+            run=self.job.id,
+            team_id=self.job.team_id,
+            solver=request.approach,
+            model=" + ".join(request.models) or None,
+            cost_usd=self.cost_usd,
+            scorecard=scorecard.model_dump_json(),
+            fast_1=scorecard.overall.fast_p["1.0"],
+            fcr=scorecard.overall.fcr,
+        )
+        tx.merge(row)
+
+
+def _outcome(task: str, best: Trial | None) -> Outcome:
+    if not best:
+        return Outcome(compiled=False)
+    found = best.evaluation
+    library = found.correct and is_from_library(best.kernel, task)
+    return Outcome(found.compiled, found.correct, found.speedup, found.speedup_interval, library, bool(found.noisy))

@@ -1,0 +1,105 @@
+"""A real farm in a real browser."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.farm.rig import Farm
+from tests.support import mkb, relu_source
+from tests.web.chromium import chromium, sign_in
+from tests.web.lab import MARKUP
+
+pytestmark = pytest.mark.slow
+
+TASK = "relu_resnet_block"
+TEAM = f"</bdi><script>alert(1)</script>{MARKUP}"
+HOSTILE = f"// </textarea></code><script>alert(2)</script>{MARKUP}"
+
+expect.set_options(timeout=120_000)
+
+
+@pytest.fixture(scope="module")
+def farm(tmp_path_factory):
+    with Farm(tmp_path_factory.mktemp("browser")) as farm:
+        yield farm.start("api")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def visit(farm, browser):
+    """Opens a page as a team. No page may run users' text, have a script fail, or ask another host for anything."""
+    faults = []
+
+    def visit(token, path):
+        page = browser.new_page(base_url=farm.url)
+        page.set_default_timeout(120_000)
+        page.on("dialog", faults.append)
+        page.on("pageerror", faults.append)
+        page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
+        page.on("request", lambda request: request.url.startswith(farm.url) or faults.append(request.url))
+        page.goto(path)
+        sign_in(page, token)
+        return page
+
+    yield visit
+    for context in browser.contexts:
+        context.close()
+    assert faults == []
+
+
+def submit(page, source):
+    page.get_by_label("kernel.cpp").fill(source)
+    page.get_by_role("button", name="Submit").click()
+
+
+def test_a_team_signs_in_submits_watches_the_job_end_and_finds_its_kernel_on_the_board(farm, visit):
+    wall, page = visit(farm.token, "/"), visit(farm.new_team(TEAM), f"/tasks/{TASK}")
+    expect(wall.get_by_role("heading", name="No results yet")).to_be_visible()
+    expect(page.get_by_label("kernel.cpp")).to_have_value(re.compile("MKB_KERNEL"))
+    assert page.evaluate("document.cookie") == ""
+
+    submit(page, broken := relu_source("y[0] = nothing;", top=HOSTILE))
+    expect(page.locator("li.flagged[value='8']")).to_contain_text(re.compile("y.0. = nothing;.*error:.*nothing"))
+    page.get_by_role("link", name="Edit and submit").click()
+    expect(page.get_by_label("kernel.cpp")).to_have_value(broken)
+    submit(page, relu_source(top=HOSTILE))
+
+    # From here neither page is loaded again.
+    expect(page.get_by_role("button", name="Cancel")).to_be_visible()
+    expect(page.locator("h1 .badge")).to_have_text("correct")
+    expect(page.locator("#verdict path.line")).to_have_count(2)
+    expect(page.locator(".placing")).to_contain_text("no team is clearly faster")
+    expect(wall.locator("#teams td.name b")).to_have_text(TEAM)
+    expect(wall.locator("#records tbody tr")).to_contain_text(f"{TASK} activation {TEAM}", use_inner_text=True)
+    expect(wall.get_by_role("link", name="read the code")).to_have_count(0)
+
+    page.get_by_role("button", name="Publish the code").click()
+    wall.get_by_role("link", name="read the code").click()
+    expect(wall.locator(".source li").nth(1)).to_have_text(HOSTILE)
+    assert wall.locator("main img, main script").count() == page.locator("main img, main script").count() == 0
+    assert {kernel.team for kernel in farm.client.kernels()} == {TEAM}
+
+    job, token = page.url.rpartition("/")[2], farm.new_team(TEAM)
+    assert mkb("jobs", "publish", job, "--undo", **farm.as_user | {"MKB_TOKEN": token}).stdout == "Withdrew 1 kernel.\n"
+    assert list(farm.client.kernels()) == []
+
+    page.set_viewport_size({"width": 360, "height": 700})
+    for path in (page.url, "/", "/tasks", f"/tasks/{TASK}", "/jobs", "/runs", "/devices"):
+        page.goto(path)
+        assert page.evaluate("document.documentElement.scrollWidth") == 360, path
+
+
+def test_a_page_says_when_it_has_lost_the_farm_and_leaves_once_it_is_signed_out(farm, visit):
+    page = visit(farm.token, "/devices")
+    page.context.set_offline(True)
+    expect(page.get_by_role("alert")).to_contain_text("does not answer")
+    page.context.set_offline(False)
+    expect(page.get_by_role("alert")).to_be_hidden()
+    page.context.clear_cookies()
+    expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
