@@ -37,7 +37,7 @@ def test_each_verdict_of_the_real_judge_gets_the_papers_reward(evaluator):
         code('std::fopen("notes", "w");', top="#include <cstdio>"),
         code("y[0] = x[0];"),
         code(),
-        [{"role": "assistant", "content": f"<think>{code('oops;')}</think>{code(top='// The same.')}"}],
+        [{"role": "assistant", "content": f"<think>{code('oops;')}</think>{code()}"}],
     ]
 
     given = rewards(evaluator, *group, on_judged=outcomes.extend)
@@ -60,7 +60,13 @@ def test_a_whole_group_is_handed_in_at_once(verdict):
         together.wait()
         return verdict
 
-    assert rewards(SimpleNamespace(evaluate=evaluate), *(code(top=f"int a{n};") for n in range(5))) == [2.6] * 5
+    assert (
+        rewards(
+            SimpleNamespace(evaluate=evaluate, conditions=verdict.conditions),
+            *(code(top=f"int a{n};") for n in range(5)),
+        )
+        == [2.6] * 5
+    )
 
 
 def test_a_fault_is_tried_again_and_is_never_a_reward(verdict):
@@ -73,7 +79,7 @@ def test_a_fault_is_tried_again_and_is_never_a_reward(verdict):
             raise Fault("target_failed", "the phone is gone")
         return verdict
 
-    evaluator = SimpleNamespace(evaluate=evaluate)
+    evaluator = SimpleNamespace(evaluate=evaluate, conditions=verdict.conditions)
 
     assert rewards(evaluator, code(top="int passing;"), code(top="int lasting;"), "No code.") == [2.6, None, 0]
     with pytest.raises(MkbError, match="no kernel of this step could be judged: the phone is gone"):

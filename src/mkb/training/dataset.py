@@ -67,6 +67,7 @@ def make_dataset(screen: Screen, asker: Asker, min_speedup: float = 0) -> tuple[
 
 def _answers(screen: Screen, asker: Asker, min_speedup: float) -> tuple[list[Answer], Counter[Reason]]:
     answers: dict[tuple[str, str], Answer] = {}
+    form = screen.conditions.form
 
     def admit(trial: Trial, batch: Batch) -> Reason | None:
         if objection := screen.objection(trial, batch):
@@ -78,9 +79,9 @@ def _answers(screen: Screen, asker: Asker, min_speedup: float) -> tuple[list[Ans
         if key in answers:
             answers[key].measurements.append((batch.source, trial.evaluation))
             return Reason.DUPLICATE
-        if not reply_with(trial.kernel) and len(trial.kernel.files) > 1:  # A model is asked for one file.
+        if form == "portable" and len(trial.kernel.files) > 1:  # A model is asked for one file.
             trial = trial_of(asker.evaluator, task, as_one_file(trial.kernel))
-        if not (trial.evaluation.correct and (reply := reply_with(trial.kernel))):
+        if not (trial.evaluation.correct and (reply := reply_with(trial.kernel, form))):
             return Reason.NO_REPLY
         answers[key] = Answer(task, reply, [(batch.source, trial.evaluation)])
         return None
@@ -126,7 +127,7 @@ def _steps(screen: Screen, asker: Asker, batch: Batch) -> Iterator[tuple[tuple[s
     with_plans = screen.may_show_plans(batch)
     for change in batch.changes:
         before, after = change.before, change.after
-        task, reply = screen.task_of(after.evaluation), reply_with(after.kernel)
+        task, reply = screen.task_of(after.evaluation), reply_with(after.kernel, screen.conditions.form)
         if not (task and reply and screen.is_verified(after)):
             continue
         if before.evaluation.correct and not _clearly_faster(after.evaluation, before.evaluation):

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from mkb.kernel import Kernel
+from mkb.kernel import Form, Kernel
 from mkb.pipeline import Evaluator
 from mkb.runs.records import Plan, Reply, Trial
 from mkb.solvers.prompting import Prompts
@@ -41,7 +41,7 @@ def prompt_rows(tasks: Iterable[Task], evaluator: Evaluator, *, prompts: str | N
     return [{"prompt": asker.to_write(task), "task": task.id} for task in tasks]
 
 
-def kernel_of(text: str) -> Kernel | None:
+def kernel_of(text: str, form: Form) -> Kernel | None:
     reply = Reply(
         role="coder",
         iteration=1,
@@ -55,16 +55,20 @@ def kernel_of(text: str) -> Kernel | None:
         seconds=0,
     )
     try:
-        return kernel_in(reply)
+        return kernel_in(reply, form)
     except Malformed:
         return None
 
 
-def reply_with(kernel: Kernel) -> str | None:
+def reply_with(kernel: Kernel, form: Form) -> str | None:
     """A reply from which a solver would read this very kernel, if there is one."""
-    text = "\n\n".join(f"```cpp\n{source.strip()}\n```" for source in kernel.files.values())
-    read = kernel_of(text)
-    return text if read and fingerprint(read) == fingerprint(kernel) else None
+    named = form == "mnn"
+    files = sorted(kernel.files.items(), key=lambda file: file[0] in kernel.sources)  # Headers first.
+    text = "\n\n".join(f"{name}\n" * named + f"```cpp\n{source.strip()}\n```" for name, source in files)
+    read = kernel_of(text, form)
+    if not read or (named and read.files.keys() != kernel.files.keys()):
+        return None
+    return text if fingerprint(read) == fingerprint(kernel) else None
 
 
 def as_one_file(kernel: Kernel) -> Kernel:

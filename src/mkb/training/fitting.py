@@ -77,7 +77,6 @@ def adapter_config(recipe: Recipe) -> Any:
 def trainer_settings(recipe: Recipe, folder: TrainingFolder) -> dict[str, Any]:
     import torch
 
-    gpu = torch.cuda.is_available()
     return {
         "output_dir": str(folder.path),
         "learning_rate": recipe.learning_rate,
@@ -87,9 +86,8 @@ def trainer_settings(recipe: Recipe, folder: TrainingFolder) -> dict[str, Any]:
         "seed": recipe.seed,
         "per_device_train_batch_size": 1,  # Sequences are long, so a batch is accumulated.
         "gradient_accumulation_steps": recipe.batch * (recipe.group or 1),
-        "use_cpu": not gpu,
+        "use_cpu": not torch.cuda.is_available(),
         "bf16": _has_bf16(),
-        "activation_checkpointing": gpu,
         "save_steps": recipe.save_steps,
         "save_total_limit": 2,
         "logging_steps": 1,

@@ -12,7 +12,6 @@ from mkb.kernel import Kernel
 from mkb.pipeline import Evaluator
 from mkb.solvers.journal import trial_of
 from mkb.tasks.task import Task
-from mkb.training.code import fingerprint
 from mkb.training.dialogue import Messages, kernel_of
 
 FOR_COMPILING = 0.3
@@ -67,22 +66,19 @@ def _judge(tasks: list[Task], texts: list[str], evaluator: Evaluator) -> list[Ou
             _log.warning("a kernel for %s could not be judged, and gets no reward: %s", task.id, fault)
             return fault
 
-    # The same code is judged once, or the noise of two timings would be taken for a difference between them.
-    keys: list[tuple[str, str] | None] = []
-    jobs: dict[tuple[str, str], tuple[Task, Kernel]] = {}
-    for task, kernel in zip(tasks, map(kernel_of, texts), strict=True):
-        keys.append((task.id, fingerprint(kernel)) if kernel else None)
-        if kernel:
-            jobs.setdefault((task.id, fingerprint(kernel)), (task, kernel))
+    kernels = [kernel_of(text, evaluator.conditions.form) for text in texts]
+    # The same kernel is judged once, or the noise of two timings would be taken for a difference between them.
+    jobs = {(task.id, kernel.hash): (task, kernel) for task, kernel in zip(tasks, kernels, strict=True) if kernel}
     # Its threads, unlike an executor's, let Ctrl-C end a training whose jobs are waiting on a farm.
-    with ThreadPool(min(len(texts), _MOST_AT_ONCE) or 1) as pool:
+    with ThreadPool(min(len(jobs), _MOST_AT_ONCE) or 1) as pool:
         verdicts = dict(zip(jobs, pool.starmap(verdict, jobs.values(), chunksize=1), strict=True))
 
     faults = [each for each in verdicts.values() if isinstance(each, Fault)]
     if faults and len(faults) == len(verdicts):
         raise Fault(faults[0].code, f"no kernel of this step could be judged: {faults[0]}")
     return [
-        _outcome(task, text, verdicts[key] if key else None) for task, text, key in zip(tasks, texts, keys, strict=True)
+        _outcome(task, text, verdicts[task.id, kernel.hash] if kernel else None)
+        for task, text, kernel in zip(tasks, texts, kernels, strict=True)
     ]
 
 
