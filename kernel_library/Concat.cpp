@@ -11,7 +11,7 @@ class Concat : public mkb::Kernel {
   void run(const mkb::Op& op) override {
     pieces_.for_each_run(op, op.output(0),
                          [&op, y = output(op, 0)](int piece, int64_t from, int64_t to, int64_t count) {
-                           copy_row(input(op, piece) + from, 1, count, y + to);
+                           stream_row(input(op, piece) + from, count, y + to);
                          });
   }
 

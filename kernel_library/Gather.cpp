@@ -41,11 +41,11 @@ class Gather : public mkb::Kernel {
       return;
     }
     // The processor cannot guess where a row starts, though it follows a long one by itself.
-    constexpr int64_t kAhead = 2, kLine = 16, kHead = 8 * kLine;
+    constexpr int64_t kAhead = 2, kHead = 8 * kCacheLine;
     for (int64_t i = first; i < last; ++i) {
       const float* coming = table + places[std::min(i + kAhead, last - 1)] * inner;
-      for (int64_t at = 0; at < std::min(inner, kHead); at += kLine) __builtin_prefetch(coming + at);
-      copy_row(table + places[i] * inner, 1, inner, y + i * inner);
+      for (int64_t at = 0; at < std::min(inner, kHead); at += kCacheLine) __builtin_prefetch(coming + at);
+      stream_row(table + places[i] * inner, inner, y + i * inner);
     }
   }
 

@@ -40,7 +40,7 @@ class Pad : public mkb::Kernel {
         for (int64_t i = begin; i < end; ++i) to[i] = columns_[i] == kOutside ? value : from[columns_[i]];
       };
       margin(0, left);
-      if (left < right) copy_row(from + columns_[left], 1, right - left, to + left);
+      if (left < right) stream_row(from + columns_[left], right - left, to + left);
       margin(right, width);
     });
   }

@@ -18,7 +18,7 @@ class ScatterElements : public mkb::Kernel {
   void run(const mkb::Op& op) override {
     check_indices(input<int32_t>(op, 1), op.input(1).size());
     parallel_spans(op, op.output(0).size(), 1, [&](int64_t begin, int64_t end) {
-      copy_row(input(op, 0) + begin, 1, end - begin, output(op, 0) + begin);
+      stream_row(input(op, 0) + begin, end - begin, output(op, 0) + begin);
     });
     if (op.input(1).size() == 0) return;
     const int64_t slice = op.input(1).size() / indices_.slices;
@@ -62,8 +62,15 @@ class ScatterElements : public mkb::Kernel {
     for (int64_t first = begin; first < end; first += kBatch) {
       const int64_t count = std::min(kBatch, end - first);
       find_offsets(input<int32_t>(op, 1), first, first + count, offsets);
-#pragma GCC unroll 4
-      for (int64_t i = 0; i < count; ++i) y[offsets[i]] = merge(y[offsets[i]], updates[first + i]);
+      int64_t i = 0;
+      for (; i + kAtOnce <= count; i += kAtOnce) {
+        // With the addresses known early, no load has to wait to learn whether a store before it is to the same place.
+        T* places[kAtOnce];
+        unroll<kAtOnce>([&](int j) KERNELS_INLINE { places[j] = y + offsets[i + j]; });
+        unroll<kAtOnce>([&](int j) KERNELS_INLINE { *places[j] = merge(*places[j], updates[first + i + j]); });
+      }
+#pragma GCC unroll 1
+      for (; i < count; ++i) y[offsets[i]] = merge(y[offsets[i]], updates[first + i]);
     }
   }
 
@@ -80,7 +87,7 @@ class ScatterElements : public mkb::Kernel {
     });
   }
 
-  static constexpr int64_t kBatch = 1024;
+  static constexpr int64_t kBatch = 1024, kAtOnce = 8;
 
   ElementIndices indices_;
   Merge merge_ = Merge::kNone;

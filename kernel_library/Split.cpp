@@ -11,7 +11,7 @@ class Split : public mkb::Kernel {
 
   void run(const mkb::Op& op) override {
     pieces_.for_each_run(op, op.input(0), [&op, x = input(op, 0)](int piece, int64_t to, int64_t from, int64_t count) {
-      copy_row(x + from, 1, count, output(op, piece) + to);
+      stream_row(x + from, count, output(op, piece) + to);
     });
   }
 

@@ -19,9 +19,9 @@ struct Trilu : mkb::Kernel {
         const int64_t cut = std::clamp<int64_t>(row + diagonal + !upper, 0, columns);
         if (upper) {
           repeat_value(&kZero, cut, y);
-          copy_row(x + cut, 1, columns - cut, y + cut);
+          stream_row(x + cut, columns - cut, y + cut);
         } else {
-          copy_row(x, 1, cut, y);
+          stream_row(x, cut, y);
           repeat_value(&kZero, columns - cut, y + cut);
         }
         if (++row == rows) row = 0;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "interleave.hpp"
+#include "stream.hpp"
 
 namespace kernels {
 
@@ -32,9 +33,15 @@ KERNELS_INLINE inline void copy_row(const float* from, int64_t stride, int64_t c
   }
 }
 
+// As copy_row with a stride of 1, for a destination that is not in the cache.
+KERNELS_INLINE inline void stream_row(const float* from, int64_t count, float* to) {
+  if (count < kPrefetchDistance) return copy_row(from, 1, count, to);
+  write_vectors(to, count, [=](int64_t i, auto lanes) { return load(from + i, lanes); });
+}
+
 // to[i] = *value
 KERNELS_INLINE inline void repeat_value(const float* value, int64_t count, float* to) {
-  fill_row(to, count, [all = repeat(value)](int64_t) { return all; }, [=](int64_t) { return *value; });
+  write_vectors(to, count, [all = repeat(value)](int64_t, auto) { return all; });
 }
 
 // to[c * to_stride + r] = from[r * from_stride + c]
@@ -42,11 +49,12 @@ inline void transpose(const float* from, int64_t from_stride, int64_t rows, int6
                       int64_t to_stride) {
   if (rows >= kLanes && columns >= 4) {
     // A band fills whole cache lines of the result. Blocks at the edges overlap their neighbours.
-    constexpr int64_t kBand = 16;
-    for (int64_t band = 0; band < rows; band += kBand) {
+    // Rows a multiple of 4 KiB apart all compete for one set of the cache, which holds too few for that.
+    const int64_t height = from_stride % 1024 == 0 && to_stride % 1024 != 0 ? kLanes : kCacheLine;
+    for (int64_t band = 0; band < rows; band += height) {
       for (int64_t next_column = 0; next_column < columns; next_column += 4) {
         const int64_t c = std::min(next_column, columns - 4);
-        for (int64_t next_row = band; next_row < std::min(band + kBand, rows); next_row += kLanes) {
+        for (int64_t next_row = band; next_row < std::min(band + height, rows); next_row += kLanes) {
           const int64_t r = std::min(next_row, rows - kLanes);
           const Columns block = load_columns([=](int lane) { return from + (r + lane) * from_stride + c; });
           unroll<4>([&](int i) KERNELS_INLINE { store(to + (c + i) * to_stride + r, block[i]); });

@@ -17,8 +17,7 @@ void map_elements(const mkb::Op& op, int64_t cost, Function function) {
   parallel_spans(op, op.output(0).size(), cost, [&](int64_t begin, int64_t end) __attribute__((flatten)) {
     const T* x = input<T>(op, 0) + begin;
     Result* y = output<Result>(op, 0) + begin;
-    for_each_vector(end - begin,
-                    [=](int64_t i, auto lanes) KERNELS_INLINE { store(y + i, function(load(x + i, lanes)), lanes); });
+    write_vectors(y, end - begin, [=](int64_t i, auto lanes) KERNELS_INLINE { return function(load(x + i, lanes)); });
   });
 }
 

@@ -27,9 +27,9 @@ void parallel_ranges(const mkb::Op& op, int64_t items, int64_t item_cost, Fn fn)
 // Calls fn(begin, end) for even spans of a tensor's elements. No two of them share a cache line.
 template <class Fn>
 void parallel_spans(const mkb::Op& op, int64_t elements, int64_t element_cost, Fn fn) {
-  constexpr int64_t kLine = 16;
-  parallel_ranges(op, divide_up(elements, kLine), kLine * element_cost,
-                  [&](int64_t begin, int64_t end, int) { fn(begin * kLine, std::min(end * kLine, elements)); });
+  parallel_ranges(op, divide_up(elements, kCacheLine), kCacheLine * element_cost, [&](int64_t begin, int64_t end, int) {
+    fn(begin * kCacheLine, std::min(end * kCacheLine, elements));
+  });
 }
 
 // Calls fn(item, worker) for each item.
@@ -56,7 +56,7 @@ void parallel_strips(const mkb::Op& op, AxisSplit split, int64_t max_width, int6
 // Slots of floats, each starting on a cache line of its own.
 class Scratch {
  public:
-  static constexpr int64_t kLine = 16;
+  static constexpr int64_t kLine = kCacheLine;
 
   Scratch() = default;
   KERNELS_SETUP Scratch(int64_t slots, int64_t slot_size, float initial = 0)

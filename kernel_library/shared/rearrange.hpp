@@ -33,8 +33,9 @@ class CopyView : public mkb::Kernel {
     const int64_t stride = elements_.row().strides[kFrom];
     parallel_spans(op, op.output(0).size(), 1, [&](int64_t begin, int64_t end) {
       elements_.for_each_row(begin, end, [=](int64_t position, Walk<2>::Offsets at, int64_t count) {
-        stride == 0 ? repeat_value(x + at[kFrom], count, y + position)
-                    : copy_row(x + at[kFrom], stride, count, y + position);
+        if (stride == 0) return repeat_value(x + at[kFrom], count, y + position);
+        if (stride == 1) return stream_row(x + at[kFrom], count, y + position);
+        copy_row(x + at[kFrom], stride, count, y + position);
       });
     });
   }

@@ -10,6 +10,7 @@ namespace kernels {
 
 using Shape = std::vector<int64_t>;
 constexpr size_t kMaxRank = 1024;
+constexpr int64_t kCacheLine = 16;  // In elements.
 
 inline void require(bool holds, const char* complaint) {
   if (!holds) throw std::invalid_argument(complaint);

@@ -90,7 +90,7 @@ inline Floats log(Floats x) {
     const Ints subnormal = x < kSmallest;
     const Floats value = log_ordinary(subnormal ? x * 0x1p23f : x) - (subnormal ? splat(23 * kLn2) : Floats{});
     // The root of a negative number is NaN, and that of infinity is infinity.
-    return (x > 0) & (x < kInfinity) ? value : x == 0 ? splat(-kInfinity) : sqrt(x);
+    return ((x > 0) & (x < kInfinity)) ? value : x == 0 ? splat(-kInfinity) : sqrt(x);
   }
   return log_ordinary(x);
 }
@@ -100,7 +100,7 @@ inline Floats log1p_nonnegative(Floats x) {
   const Ints octave = octave_of(x + 1.f);
   const Floats scale = (Floats)((Ints)splat(1.f) - octave);
   const Floats value = log_from_parts(octave, mul_add(x, scale, scale - 1.f));
-  if (KERNELS_RARELY(any_outside(x + 1.f, 1, 0x1p100f))) return (x >= 0) & (x < 0x1p99f) ? value : log(x);
+  if (KERNELS_RARELY(any_outside(x + 1.f, 1, 0x1p100f))) return ((x >= 0) & (x < 0x1p99f)) ? value : log(x);
   return value;
 }
 
