@@ -112,21 +112,8 @@ class Reduce : public mkb::Kernel {
     });
   }
 
- protected:
+ private:
   Reduction<Combine, Term> reduction_;
 };
-
-// Writes to output 0 the means of input 0, given the reduction that sums it.
-inline void run_mean(const mkb::Op& op, const Reduction<Sum>& sum) {
-  const int64_t means = op.output(0).size();
-  if (means == 0) return;
-  with_element_type(op.input(0), [&](auto zero) {
-    using T = decltype(zero);
-    T* y = output<T>(op, 0);
-    sum.run(op, input<T>(op, 0), y);
-    const T terms = std::max<int64_t>(op.input(0).size() / means, 1);
-    for (int64_t i = 0; i < means; ++i) y[i] /= terms;
-  });
-}
 
 }  // namespace kernels

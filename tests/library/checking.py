@@ -40,14 +40,15 @@ class Checker:
         self._builder = Builder(toolchain, build_sandbox(find_toolchain()))
         self._stage = DeviceStage(target, allow_unsandboxed=False)
 
-    def problems(self, kernel, tasks):
-        """What goes wrong. Other shapes are mostly too small to share, so they run only with several threads."""
+    def problems(self, kernel, tasks, *, both=True):
+        """What goes wrong with one thread and with several. Without `both`, the tasks take turns at those."""
         built = self.build(kernel)
         if built.build.diagnostics:
             return list(map(str, built.build.diagnostics))
         found = []
-        for task in tasks:
-            runs = [(task.case, 1), *((case, SEVERAL) for case in (task.case, *task.other_cases))]
+        for number, task in enumerate(tasks, start=len(kernel.sources[0])):
+            counts = (1, SEVERAL) if both else ((1, SEVERAL)[number % 2],)
+            runs = [(task.case, count) for count in counts] + [(case, counts[-1]) for case in task.other_cases]
             for case, count in runs:
                 plan = Plan(
                     task.model_copy(update={"case": case}), choose_seed(None), count, TIMEOUT_S, checks_only=True

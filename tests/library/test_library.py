@@ -14,8 +14,8 @@ def checker():
     return Checker("host")
 
 
-def test_the_library_covers_every_category():
-    assert {catalog.category_of(operator) for operator in OPERATORS} == set(catalog.CATEGORIES)
+def test_the_library_has_a_kernel_for_each_operator_of_the_catalog():
+    assert {listing.operator for listing in catalog.listings().values()} == set(OPERATORS)
 
 
 @pytest.mark.parametrize(
