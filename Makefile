@@ -10,7 +10,7 @@ ifndef OUT
 OUT := runs/$(shell date +%Y%m%d-%H%M%S)
 endif
 
-.PHONY: run test lint lock
+.PHONY: run test test-all lint lock
 
 run: .venv/.runtime
 	MKB_MODELS='$(if $(API_BASE),,$(filter-out replay:%,$(MODEL)))' $(BIN)/mkb serve --port 0 -- \
@@ -20,9 +20,14 @@ ifndef MODEL
 	$(BIN)/mkb run --solver moka --model replay:examples/layernorm --out '$(OUT)-replay'
 endif
 
+PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 test: .venv/.dev .venv/.train
 	tests/system-packages.sh
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	$(PYTEST) -m 'not slow'
+
+test-all: .venv/.dev .venv/.train
+	tests/system-packages.sh
+	$(PYTEST)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -1,24 +1,63 @@
+"""All our C++ compiles without a warning, under each compiler."""
+
 import platform
 import subprocess
 
 import pytest
 
+from mkb.compiler.against_mnn import MNN_FLAGS
 from mkb.compiler.runtime import NATIVE
+from mkb.mnn.headers import INCLUDE_FOLDERS, framework_headers
 from mkb.solvers.library import LIBRARY
 from tests.support import ROOT, program
 
-SOURCES = [*NATIVE.rglob("*.cpp"), *LIBRARY.glob("*.cpp"), *(ROOT / "src/mkb/solvers").rglob("*.cpp")]
+pytestmark = pytest.mark.slow
+
+WITH_MNN = ("app", "in_mnn", "mnn_host")
 TUNED = ["-mavx2", "-mfma"] if platform.machine() == "x86_64" else []
 
 
-@pytest.mark.parametrize(
-    ("names", "flags"),
-    [(["g++"], TUNED), (["clang++", "clang++-19"], []), (["aarch64-linux-gnu-g++"], [])],
+@pytest.fixture(
+    params=[(["g++"], TUNED), (["clang++", "clang++-19"], []), (["aarch64-linux-gnu-g++"], [])],
     ids=["gcc", "clang", "arm64"],
 )
-def test_all_our_cpp_compiles_without_a_warning(names, flags):
+def complaints(request):
+    names, flags = request.param
     strict = ["-std=c++17", "-fsyntax-only", "-Wall", "-Wextra", "-Werror", f"-I{NATIVE}", f"-I{NATIVE}/include"]
 
-    result = subprocess.run([program(*names), *strict, *flags, *SOURCES], capture_output=True, text=True, check=False)
+    def compile_all(*arguments):
+        result = subprocess.run(
+            [program(*names), *strict, *flags, *arguments], capture_output=True, text=True, check=False
+        )
+        return result.stderr if result.returncode else None
 
-    assert result.returncode == 0, result.stderr
+    return compile_all
+
+
+def test_what_needs_no_tree(complaints):
+    ours = [path for path in NATIVE.rglob("*.cpp") if path.parent.name not in WITH_MNN]
+    assert complaints(*ours, *(ROOT / "src/mkb/solvers").rglob("*.cpp")) is None
+
+
+def test_the_library(complaints, tmp_path):
+    """As one unit, so that the headers are read once and not a hundred times."""
+    lines = [f'#include "{path}"' for path in sorted(LIBRARY.glob("shared/*.hpp"))]
+    lines += ["#undef MKB_KERNEL", "#define MKB_KERNEL(...) mkb::Kernel* create() { return new __VA_ARGS__(); }"]
+    lines += [f'namespace of_{path.stem} {{\n#include "{path}"\n}}' for path in sorted(LIBRARY.glob("*.cpp"))]
+    (tmp_path / "all.cpp").write_text("\n".join(lines))
+    assert complaints(f"-I{LIBRARY}", tmp_path / "all.cpp") is None
+
+
+def test_what_runs_in_mnn(complaints, mnn_tree, tmp_path):
+    (tmp_path / "kernels.inc").touch()
+    examples = ROOT / "src/mkb/mnn/examples"
+    (tmp_path / "backend").mkdir()
+    (tmp_path / "backend/cpu").symlink_to(examples / "atomic")
+    kernels = [*examples.rglob("*.cpp"), ROOT / "src/mkb/mnn/templates/adapter.cpp"]
+    (tmp_path / "kernels.cpp").write_text(
+        "".join(f'#include "{path}"\n' for path in [NATIVE / "in_mnn/prelude.hpp", *kernels])
+    )
+    flags = [*MNN_FLAGS, "-DMKB_COMPOSITE", "-DMKB_VERIFIED_ARCHITECTURE", '-DMKB_MNN_VERSION=""', f"-I{tmp_path}"]
+    flags += [f"-isystem{framework_headers() / folder}" for folder in INCLUDE_FOLDERS]
+    sources = [NATIVE / name for name in ("mnn_host/host.cpp", "app/engine.cpp", "app/mkb_kernels.cpp")]
+    assert complaints(*flags, *sources, tmp_path / "kernels.cpp") is None

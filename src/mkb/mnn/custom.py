@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Sequence
 
 import onnx
-from onnx import AttributeProto, NodeProto, helper
+from onnx import AttributeProto, NodeProto, helper, numpy_helper
 
-from mkb.tasks.task import Attribute, Case, Tensor
+from mkb.tasks.task import Attribute, Case, Constant, Tensor
 
 _DTYPES = {"float32": 0, "int32": 1, "int64": 1, "bool": 2}  # As mkb::DType numbers them.
 _OMITTED = -1
@@ -64,6 +64,11 @@ def as_custom_node(case: Case, operator: str, *, kernel: str = "", stock: bytes 
     """The case's ONNX model, with one custom node for all of its own."""
     model = onnx.load_from_string(case.onnx)
     del model.graph.node[:], model.graph.value_info[:]
+    # As a kernel is to see them. The converter would cut them off at 2^30.
+    stored = {tensor.name: tensor for tensor in case.inputs if isinstance(tensor, Constant) and tensor.dtype == "int64"}
+    for initializer in model.graph.initializer:
+        if constant := stored.get(initializer.name):
+            initializer.CopyFrom(numpy_helper.from_array(constant.unpack(constant.data), constant.name))
     model.graph.node.append(custom_node(case, operator, kernel=kernel, stock=stock))
     return bytes(model.SerializeToString(deterministic=True))
 

@@ -41,6 +41,7 @@ class Host : Creator, MNN::GeometryComputer {
     if (functions.bytes != 4 || functions.pack % 4 != 0 || functions.pack < 4 || functions.pack > 16) {
       throw std::runtime_error("this MNN was built with other options than its makers' releases");
     }
+    meet_threads(static_cast<MNN::CPUBackend&>(*backend));
     if (assignment_.withheld.empty()) return;
     Withheld::install(assignment_.withheld, [] {
       the_host_->reject("handed the work to MNN's own " + the_host_->assignment_.withheld + ", which it is to replace");
@@ -97,6 +98,14 @@ class Host : Creator, MNN::GeometryComputer {
   }
 
  private:
+  // A thread makes system calls as it starts, which the sandbox would refuse later.
+  void meet_threads(const MNN::CPUBackend& backend) const {
+    MNN::ThreadPool::TASK watch([](int) { Witness::watch_this_thread(); }, backend.threadNumber());
+    runtime_.second->onConcurrencyBegin();
+    backend.enqueue(watch);
+    runtime_.second->onConcurrencyEnd();
+  }
+
   // MNN reaches the kernel only through these two, which is how the host knows that it ran.
   MNN::Execution* onCreate(const Tensors& inputs, const Tensors& outputs, const MNN::Op* op,
                            MNN::Backend* backend) const override {
