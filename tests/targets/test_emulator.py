@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from mkb import LocalEvaluator, load_task
-from mkb.solvers.library import LIBRARY, library_kernel
+from mkb.solvers.library import library_kernel
 from mkb.solvers.moka.tools.work import work_of
 from mkb.tasks import catalog
 from tests.support import RELU, program, relu_kernel, relu_task
@@ -76,7 +76,15 @@ def test_an_emulated_crash_is_explained(emulator, body, says):
     assert says in result.message
 
 
-@pytest.mark.parametrize("operator", sorted(path.stem for path in LIBRARY.glob("*.cpp")))
+# Between them these use most of the library's shared headers. Every kernel is checked under gcc in tests/library.
+CLANG_OPERATORS = (
+    *("Pow", "Mod", "Tan", "ReduceLogSumExp", "ArgMax", "LayerNormalization", "DepthToSpace", "TopK", "GridSample"),
+    *("Conv", "MatMul", "MaxPool", "LSTM"),
+)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("operator", CLANG_OPERATORS)
 def test_a_library_kernel_is_correct_when_clang_builds_it_for_arm64(with_clang, operator):
     tasks = (load_task(listing.id) for listing in catalog.listings().values() if listing.operator == operator)
     task = min(tasks, key=lambda task: (work_of(task).flops or 0) + work_of(task).bytes)
