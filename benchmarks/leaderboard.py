@@ -96,7 +96,7 @@ def measure(farm: Farm) -> bool:
     shown = farm.http.get(route).json()
     assert (board["evaluations"], len(shown["teams"]), len(shown["solvers"])) == (EVALUATIONS, TEAMS, RUNS)
     assert {record["task"] for record in shown["records"]} == set(catalog.listings())
-    browser = httpx.Client(base_url=farm.url, trust_env=False)
+    browser = httpx.Client(base_url=farm.url, timeout=120, trust_env=False)
     browser.post("/sign-in", data={"token": farm.token, "csrf": csrf_in(browser.get("/sign-in"))})
     requests = [("JSON", farm.http, route), ("CSV", farm.http, f"{route}/teams.csv"), ("The page", browser, "/")]
     met = [timed(*request) for request in requests]
