@@ -73,9 +73,11 @@ def test_only_the_best_claim_that_is_clearly_faster_is_measured_again(lab):
     assert (lab.rechecks(), records(lab.board())) == ([], [(ERF, "red", 3.9, False)])
 
 
-def test_a_noisy_figure_is_marked_and_gives_way_to_a_clean_one(lab):
+def test_a_noisy_figure_is_marked_is_taken_once_more_and_gives_way_to_a_clean_one(lab):
     lab.establish("red", ERF, 3, noisy=True)
     assert (lab.board()["records"][0]["noisy"], lab.board()["teams"][0]["scores"]["noisy"]) == (True, 1)
+    lab.finish(*lab.rechecks(), evaluation(ERF, 5, noisy=True))
+    assert lab.rechecks() == []
     lab.judge("red", ERF, 4)
     lab.finish(*lab.rechecks(), evaluation(ERF, 2))
     assert [(record["speedup"], record["noisy"]) for record in lab.board()["records"]] == [(2, False)]

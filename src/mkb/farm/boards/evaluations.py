@@ -23,9 +23,9 @@ def enter_evaluations(tx: Transaction, jobs: Sequence[JobRow]) -> None:
     results: list[dict[str, object]] = []
     touched: set[tuple[str, str, int]] = set()
     for job in jobs:
-        if original := job.recheck_of and _settle_original(tx, job):
-            touched.add((original.board, original.task, original.team_id))
         evaluation = _read(job)
+        if original := job.recheck_of and _settle_original(tx, job, noisy=bool(evaluation and evaluation.noisy)):
+            touched.add((original.board, original.task, original.team_id))
         if not evaluation or job.task not in tasks_of(evaluation.catalog_version):
             continue
         if board := boards(evaluation.catalog_version, evaluation.conditions):
@@ -45,11 +45,13 @@ def _read(job: JobRow) -> Evaluation | None:
     return None
 
 
-def _settle_original(tx: Transaction, recheck: JobRow) -> ResultRow | None:
-    """Only a fault of the farm's earns it another recheck."""
+def _settle_original(tx: Transaction, recheck: JobRow, *, noisy: bool) -> ResultRow | None:
+    """Only a fault of the farm's earns it another recheck. Noise earns one, since some devices are never quiet."""
     original = tx.scalar(select(ResultRow).join(JobRow).where(JobRow.id == recheck.recheck_of))
     if original:
-        original.rechecks_left = original.rechecks_left - 1 if recheck.state == "failed" else 0
+        original.rechecks_left = min(
+            original.rechecks_left - 1, _RECHECK_TRIES if recheck.state == "failed" else int(noisy)
+        )
     return original
 
 

@@ -47,7 +47,7 @@ def _choose(tx: Transaction, board: Board, best: BestRow) -> None:
         claims, proven = [], proven + claims
 
     standing = max(proven, key=_merit, default=None)
-    hopeful = (claim for claim in claims if claim.rechecks_left > 0 and (not standing or _beats(claim, standing)))
+    hopeful = (claim for claim in claims if claim.rechecks_left > 0 and (not standing or _may_replace(claim, standing)))
     challenger = max(hopeful, key=_merit, default=None)
     if not standing or standing.job != best.standing:
         best.library = bool(standing and is_from_library(content.get_kernel(tx, standing.source), best.task))
@@ -56,7 +56,9 @@ def _choose(tx: Transaction, board: Board, best: BestRow) -> None:
     best.stale = best.leads = False
 
 
-def _beats(claim: ResultRow, standing: ResultRow) -> bool:
+def _may_replace(claim: ResultRow, standing: ResultRow) -> bool:
+    if claim.source == standing.source:  # Its recheck was noisy, and may have been too fast as well as too slow.
+        return True
     if claim.low or standing.speedup:
         return (claim.low or 0) > (standing.speedup or 0)
     return (claim.kernel_us or 0) < _CLEARLY * (standing.kernel_us or 0)
