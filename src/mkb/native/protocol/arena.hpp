@@ -37,9 +37,6 @@ struct Slot {
 
 class Arena {
  public:
-  // Large enough for either file. Pages that are never touched cost nothing.
-  static constexpr int64_t kFileSize = int64_t{4} << 30;
-
   Arena(const Brief& brief, int inputs_fd, int outputs_fd, int input_protection) {
     constexpr int kWritable = PROT_READ | PROT_WRITE;
     mailbox = reinterpret_cast<Mailbox*>(map(outputs_fd, whole_pages(sizeof(Mailbox)), kWritable));
@@ -50,6 +47,9 @@ class Arena {
   ~Arena() {
     for (const auto& [begin, length] : reserved_) munmap(begin, length);
   }
+
+  // Large enough for either file. Pages that are never touched cost nothing.
+  int64_t file_size() const { return next_offset_; }
 
   Mailbox* mailbox;
   std::vector<Slot> inputs, outputs;

@@ -49,11 +49,9 @@ class File {
 };
 
 // An anonymous file. It goes through syscall() because bionic declares memfd_create only from API 30.
-inline File memory_file(int64_t size = 0) {
+inline File memory_file() {
   constexpr unsigned kCloseOnExec = 1, kAllowSealing = 2;
-  const int fd = checked(syscall(__NR_memfd_create, "mkb", kCloseOnExec | kAllowSealing), "memfd_create");
-  checked(ftruncate(fd, size), "ftruncate");
-  return File(fd);
+  return File(checked(syscall(__NR_memfd_create, "mkb", kCloseOnExec | kAllowSealing), "memfd_create"));
 }
 
 }  // namespace mkb

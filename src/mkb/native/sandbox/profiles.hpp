@@ -2,6 +2,7 @@
 #pragma once
 
 #include <sched.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -43,8 +44,7 @@ inline int64_t enter(const Paths& paths, int64_t memory_bytes, int64_t file_byte
 }
 
 // What it takes to compute: memory, clocks, locks, and loading a library.
-inline Filter computing() {
-  Filter filter;
+inline Filter computing(Filter filter = {}) {
   filter.allow({__NR_futex, __NR_sched_yield, __NR_clock_gettime, __NR_clock_getres, __NR_gettimeofday});
   filter.allow({__NR_nanosleep, __NR_clock_nanosleep, __NR_restart_syscall, __NR_getrusage, __NR_times});
   filter.allow({__NR_brk, __NR_mmap, __NR_munmap, __NR_mremap, __NR_mprotect});
@@ -53,21 +53,30 @@ inline Filter computing() {
   filter.allow({__NR_rt_sigaction, __NR_rt_sigprocmask, __NR_rt_sigreturn, __NR_sigaltstack});
   filter.allow({__NR_getpid, __NR_gettid, __NR_getcpu, __NR_sched_getaffinity, __NR_exit, __NR_exit_group});
   filter.allow({__NR_getuid, __NR_geteuid, __NR_getgid, __NR_getegid});
-  // Not all advice: root could use it to take pages of the machine offline.
-  filter.allow_if(__NR_madvise, 2, 0, ~0x1fu);
+  // Only advice that stays within the process. Other kinds take pages from MNN's worker too, or from the machine.
+  constexpr int kFree = 8, kHuge = 14, kNotHuge = 15, kNoDump = 16, kPopulateRead = 22, kPopulateWrite = 23;
+  filter.allow_if(__NR_madvise, 2, 0, ~3u);  // Hints of the order of access.
+  for (int advice : {int{MADV_DONTNEED}, kFree, kHuge, kNotHuge, kNoDump, kPopulateRead, kPopulateWrite}) {
+    filter.allow_if(__NR_madvise, 2, advice);
+  }
   filter.allow_if_null(__NR_prlimit64, 2);
   return filter;
 }
 
-inline void allow_new_threads(Filter& filter) {
+// What a thread does first, once it has been made.
+inline void allow_threads_to_begin(Filter& filter) {
   constexpr int kRseq =
 #if defined(__x86_64__)
       334;
 #else
       293;
 #endif
-  filter.allow_if(__NR_clone, 0, CLONE_THREAD, CLONE_THREAD);
   filter.allow({__NR_set_robust_list, __NR_set_tid_address, kRseq});
+}
+
+inline void allow_new_threads(Filter& filter) {
+  filter.allow_if(__NR_clone, 0, CLONE_THREAD, CLONE_THREAD);
+  allow_threads_to_begin(filter);
 }
 
 // What bionic does in ways that glibc does not.
@@ -90,8 +99,23 @@ inline Filter worker(Filter filter = computing()) {
   return filter;
 }
 
-// A kernel. Any call that is not listed raises SIGSYS, so that its author can be told which.
-inline int64_t seal_kernel() { return worker().install(SECCOMP_RET_TRAP) ? kSeccomp : Guard{}; }
+// Leaves room for one more descriptor, which is never given back. Loading the kernel takes it before any of the
+// kernel's code runs, so that code opens no file even where there is no Landlock, as on most phones.
+inline void allow_one_open(Filter& filter) {
+  const int lowest_free = File(checked(open("/", O_PATH | O_CLOEXEC), "open")).fd();
+  limit(RLIMIT_NOFILE, lowest_free + 1);
+  filter.pretend({__NR_close});
+}
+
+// A kernel that is about to be loaded. Any call that is not listed raises SIGSYS, so that its author can be told which.
+inline int64_t seal_kernel() {
+  Filter first;
+  allow_one_open(first);
+  allow_threads_to_begin(first);  // MNN does not wait for its own to do so.
+  // Shared memory stays when all but a page of it is unmapped, so the limit on memory would not hold it.
+  first.fail_if(__NR_mmap, 3, MAP_SHARED | MAP_ANONYMOUS, ENOMEM, MAP_SHARED | MAP_ANONYMOUS);
+  return worker(computing(first)).install(SECCOMP_RET_TRAP) ? kSeccomp : Guard{};
+}
 
 // A kernel built with a sanitizer, whose own calls as it writes a report must fail rather than end it.
 inline int64_t seal_sanitized_kernel() { return worker().install(SECCOMP_RET_ERRNO | ENOSYS) ? kSeccomp : Guard{}; }

@@ -37,8 +37,8 @@ class Filter {
   void allow_if(int call, int argument, uint32_t value, uint32_t mask = ~0u) {
     answer_if(call, argument, value, mask, SECCOMP_RET_ALLOW);
   }
-  void fail_if(int call, int argument, uint32_t value, int error) {
-    answer_if(call, argument, value, ~0u, SECCOMP_RET_ERRNO | error);
+  void fail_if(int call, int argument, uint32_t value, int error, uint32_t mask = ~0u) {
+    answer_if(call, argument, value, mask, SECCOMP_RET_ERRNO | error);
   }
 
   // Allows a call when one argument is a null pointer.

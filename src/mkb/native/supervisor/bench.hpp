@@ -16,10 +16,11 @@ class Bench {
   explicit Bench(const Case& shape)
       : case_(shape),
         brief_(Brief::read(shape.brief)),
-        inputs_(memory_file(Arena::kFileSize)),
-        outputs_(memory_file(Arena::kFileSize)),
+        inputs_(memory_file()),
+        outputs_(memory_file()),
         arena_(brief_, inputs_.fd(), outputs_.fd(), PROT_READ | PROT_WRITE),
         read_only_inputs_(read_only(inputs_)) {
+    for (const File* file : {&inputs_, &outputs_}) checked(ftruncate(file->fd(), arena_.file_size()), "ftruncate");
     for (size_t i = 0; i < arena_.inputs.size(); ++i) {
       const std::string_view constant = shape.sources.at(i).constant;
       std::copy(constant.begin(), constant.end(), arena_.inputs[i].data);
