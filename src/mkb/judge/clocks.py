@@ -49,7 +49,7 @@ def impossibility(kernel: Side, case: Case, threads: int, tick_ns: int) -> str |
     """Refuses a time in which no CPU could write the outputs. A busy machine only ever makes times longer."""
     written = 4 * sum(tensor.size for tensor in case.results)
     least_ns = written / (_MOST_BYTES_PER_NS * threads)
-    claimed_ns = min(call.inner_ns for sitting in kernel.sittings for call in sitting.calls)
+    claimed_ns = min((call.inner_ns for sitting in kernel.sittings for call in sitting.calls), default=least_ns)
     if claimed_ns + tick_ns >= least_ns:
         return None
     return (

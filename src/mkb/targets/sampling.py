@@ -14,7 +14,8 @@ BUDGET_NS = 400_000_000
 MIN_SITTINGS, MAX_SITTINGS = 4, 16
 
 _SETTLING_NS, _SETTLING_CALLS = 4_000_000, 60
-_SITTING_NS, _ROUNDS, _BLOCK_CALLS = 35_000_000, 16, 5
+_SITTING_SHARE = 0.1  # Of the budget, for its rounds. Starting its workers takes about as long again.
+_ROUNDS, _BLOCK_CALLS = 16, 5
 _KEPT_CALLS = 2
 
 CALLS_EACH = _SETTLING_CALLS + _ROUNDS * _BLOCK_CALLS  # The most that one side makes in a sitting.
@@ -41,6 +42,7 @@ def precise_spread(sittings: int) -> float:
 
 def encode(budget_ns: int) -> bytes:
     """With no budget, there is only enough for calls after the checks to be verified."""
-    pace = (MIN_SITTINGS, _SETTLING_NS, _SITTING_NS, _ROUNDS) if budget_ns else (2, 0, _SITTING_NS, 2)
+    sitting_ns = round(max(budget_ns, BUDGET_NS) * _SITTING_SHARE)
+    pace = (MIN_SITTINGS, _SETTLING_NS, sitting_ns, _ROUNDS) if budget_ns else (2, 0, sitting_ns, 2)
     spreads = sequence(reals(precise_spread(sittings)) for sittings in range(MAX_SITTINGS + 1))
     return integers(budget_ns, *pace, _SETTLING_CALLS, _BLOCK_CALLS, MEAN_CALLS, _KEPT_CALLS) + spreads
