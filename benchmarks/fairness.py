@@ -1,0 +1,76 @@
+"""Whether the harness favours either side, and the most that two tricks can gain.
+
+python benchmarks/fairness.py
+"""
+
+import math
+import statistics
+import tempfile
+from pathlib import Path
+
+from fairness_seats import KERNEL, MNN, Seats, with_library_kernels
+
+from mkb import load_task
+from mkb.judge import clocks, timing
+from mkb.solvers.library import library_kernel
+
+# From a few microseconds to a few hundred, and from data that fits the second cache to weights that do not.
+TASKS = [
+    "globalaveragepool_classifier",
+    "div_row_norm",
+    "layernorm_encoder",
+    "add_channel_bias",
+    "gemm_classifier",
+    "conv_depthwise_3x3",
+]
+REPEATS = 3
+
+
+def call_overhead() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder, "tiny.yaml")
+        file.write_text("operator: Tanh\ntasks: [{id: tiny, inputs: {input: {shape: [16], range: [-1, 1]}}}]")
+        result = Seats(load_task(file), library_kernel("Tanh")).measure(KERNEL, MNN)
+    print("Call overhead, as the whole time of a task of 16 elements:")
+    print(f"  kernel {result['kernel_us']:.2f} us, MNN {result['baseline_us']:.2f} us")
+
+
+def alignment(seats: Seats) -> None:
+    seen = seats.observe("Locating", "Locating")
+    assert seen.baseline
+    print("Alignment, as the offsets of an input and an output in their pages:")
+    print(f"  {seen.kernel.printed} in the kernel's seat, {seen.baseline.printed} in MNN's")
+
+
+def seats_and_tricks(seats: Seats) -> float:
+    usual, swapped, thrashed, hidden = [], [], [], []
+    for _ in range(REPEATS):
+        seen = seats.observe(KERNEL, MNN)
+        usual.append(timing.measure(seen.kernel, seen.baseline, precise=seen.precise))
+        swapped.append(1 / seats.measure(MNN, KERNEL)["speedup"])
+        thrashed.append(seats.measure("Thrashing", MNN)["baseline_us"] / usual[-1]["baseline_us"])
+        # A falsified clock gets a kernel no lower than the supervisor's figure.
+        least_us = timing.estimate(clocks.outside(seen.kernel, seen.baseline), None).kernel_us
+        hidden.append(max(0, timing.estimate(clocks.inside(seen.kernel), None).kernel_us - least_us))
+    kernel_us, speedup = (statistics.median(result[field] for result in usual) for field in ("kernel_us", "speedup"))
+    other, slowed, hidden_us = map(statistics.median, (swapped, thrashed, hidden))
+    print(
+        f"{seats.task.id:30} {kernel_us:9.1f} {speedup:8.3f} {other:8.3f} {slowed:16.3f} "
+        f"{hidden_us:8.2f} us ({hidden_us / kernel_us:.1%})",
+        flush=True,
+    )
+    return math.log(speedup / other) / 2
+
+
+def main() -> None:
+    call_overhead()
+    all_seats = list(with_library_kernels(TASKS))
+    alignment(all_seats[0])
+    print(f"\n{'':30} kernel us  speedup  swapped  MNN if thrashed  a false clock hides")
+    edges = [seats_and_tricks(seats) for seats in all_seats]
+    error = statistics.stdev(edges) / math.sqrt(len(edges))
+    print(f"\nThe kernel's seat is worth {statistics.mean(edges):+.2%}, with a standard error of {error:.2%}")
+
+
+if __name__ == "__main__":
+    main()
