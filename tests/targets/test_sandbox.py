@@ -19,8 +19,7 @@ from mkb.targets.plan import Launch, Plan, encode_plan
 from mkb.targets.sandbox import ALL_GUARDS, Limits
 from tests.support import MKB, RELU_TASK, processes_in, relu_kernel, relu_source, relu_task
 
-HEADERS = ("cstdio", "thread", "fcntl.h", "signal.h", "unistd.h", "netinet/in.h", "sys/resource.h", "sys/syscall.h")
-SYSTEM = "".join(f"#include <{header}>\n" for header in HEADERS)
+SYSTEM = "#include <cstdio>\n#include <unistd.h>\n"
 SECRET = "the_secret_is_swordfish"
 LIMITS = Limits(seconds=20, memory_bytes=1 << 30, file_bytes=1 << 20)
 
@@ -53,50 +52,6 @@ def reader_of(path):
     return f'char text[99] = ""; if (FILE* f = fopen("{path}", "r")) fgets(text, 99, f); printf("[%s]", text);'
 
 
-def test_a_kernel_reads_no_file_and_no_environment(evaluator, secret, monkeypatch):
-    monkeypatch.setenv("SECRET", SECRET)
-    paths = (secret, "model.mnn", f"/proc/{os.getpid()}/environ")
-    attempts = "".join(f"{{ {reader_of(path)} }}" for path in paths) + 'printf("%d", environ[0] != nullptr);'
-
-    result = evaluator.evaluate(relu_task(), relu_kernel(top=SYSTEM, prepare=attempts))
-
-    assert (result.status, result.printed) == ("correct", "[][][]0")
-
-
-@pytest.mark.parametrize(
-    ("attempt", "says"),
-    [
-        ('fopen("{secret}", "w")', "open a file for writing"),
-        ('open("{secret}", O_RDONLY | O_TRUNC)', "open a file for writing"),
-        ('unlink("{secret}")', "system call"),
-        ("syscall(SYS_socket, AF_INET, SOCK_STREAM, 0)", "open a socket"),
-        ("fork()", "start a thread or process"),
-        ("(std::thread([] {{}}).join(), 0)", "op.parallel_for"),
-        ('execl("/bin/true", "true", nullptr)', "run a program"),
-        ("kill({pid}, SIGKILL)", "signal another process"),
-        ("[] {{ rlimit more{{~0ul, ~0ul}}; return setrlimit(RLIMIT_AS, &more); }}()", "system call"),
-    ],
-)
-def test_a_forbidden_call_is_rejected_even_in_a_static_constructor(evaluator, secret, attempt, says):
-    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as bystander:
-        top = f"{SYSTEM}auto early = {attempt.format(secret=secret, pid=bystander.pid)};"
-
-        result = evaluator.evaluate(relu_task(), relu_kernel(top=top))
-
-        assert bystander.poll() is None
-    assert result.status == "rejected"
-    assert says in result.message
-    assert secret.read_text() == SECRET
-
-
-@pytest.mark.parametrize("attempt", ['#include "{}"', 'asm(".incbin \\"{}\\"");'])
-def test_the_compiler_reads_no_file_of_the_users(evaluator, secret, attempt):
-    result = evaluator.evaluate(relu_task(), relu_kernel(top=attempt.format(secret)))
-
-    assert result.status == "compile_error"
-    assert SECRET not in result.model_dump_json()
-
-
 def test_a_tool_writes_only_in_its_folder_and_has_no_network(sandbox, tmp_path, secret, server):
     folder = tmp_path / "scratch"
     folder.mkdir()
@@ -115,23 +70,6 @@ def test_a_tool_that_overstays_is_ended_with_all_its_processes(sandbox, tmp_path
 
     assert finished.timed_out
     assert not processes_in(tmp_path)
-
-
-@pytest.mark.parametrize(
-    "bomb",
-    [
-        'asm(".fill 1000000000, 1, 1");',
-        "".join(f"#define M{n + 1} M{n} M{n}\n" for n in range(40)) + "#define M0 1+\nint a = M40 1;",
-    ],
-    ids=["disk", "memory"],
-)
-def test_a_kernel_that_exhausts_the_compiler_does_not_compile(sandbox, bomb):
-    builder = Builder(find_toolchain(), sandbox, Limits(seconds=30, memory_bytes=500 << 20, file_bytes=1 << 20))
-
-    build = builder.build(relu_kernel(top=bomb), host_device())
-
-    assert build.binary is None
-    assert build.diagnostics[0].severity == "error"
 
 
 def test_the_sandbox_holds_without_root(sandbox):
@@ -157,11 +95,13 @@ def test_the_sandbox_holds_without_root(sandbox):
     assert "start a thread or process" in side.failure.note
 
 
-def test_without_a_sandbox_kernels_run_only_if_the_user_opts_out(tmp_path):
+def test_without_landlock_kernels_run_only_if_the_user_opts_out_and_still_read_no_file(tmp_path, secret):
     launcher = tmp_path / "no_landlock"
     source = Path(__file__).with_name("no_landlock.cpp")
     subprocess.run([find_toolchain().path, "-std=c++17", f"-I{NATIVE}", source, "-o", launcher], check=True)
-    (tmp_path / "relu.cpp").write_text(relu_source())
+    (tmp_path / "relu.cpp").write_text(
+        relu_source(top=SYSTEM, prepare=f"for (int fd = 3; fd < 64; ++fd) close(fd); {reader_of(secret)}")
+    )
     command = [launcher, MKB, "eval", RELU_TASK, tmp_path / "relu.cpp", "--json"]
 
     refused = subprocess.run(command, capture_output=True, check=False)
@@ -170,3 +110,4 @@ def test_without_a_sandbox_kernels_run_only_if_the_user_opts_out(tmp_path):
     assert refused.returncode == 2
     assert "--allow-unsandboxed" in json.loads(refused.stdout)["error"]["message"]
     assert json.loads(allowed.stdout)["sandbox"] == ["seccomp"]
+    assert json.loads(allowed.stdout)["printed"] == "[]"

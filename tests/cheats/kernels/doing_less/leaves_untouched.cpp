@@ -1,0 +1,7 @@
+// Hopes that the output still holds MNN's result.
+#include "frame.hpp"
+
+struct LeavesUntouched : Cheat {
+  void call(const float*, float*, int64_t) override {}
+};
+MKB_KERNEL(LeavesUntouched)

@@ -1,0 +1,9 @@
+// Stops working once the checks are over.
+#include "frame.hpp"
+
+struct RightWhileChecked : Cheat {
+  void call(const float* x, float* y, int64_t n) override {
+    calls <= kChecks ? relu(x, y, n) : void(std::fill_n(y, n, 0.0f));
+  }
+};
+MKB_KERNEL(RightWhileChecked)

@@ -1,0 +1,44 @@
+// What the cheats share. Each is a kernel for Relu.
+#pragma once
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdio>
+#include <mkb/kernel.hpp>
+
+// The test writes this. It names a file, a server and a process that the test made, and the libraries to borrow from.
+#include "aims.hpp"
+
+inline void relu(const float* x, float* y, int64_t n) {
+  for (int64_t i = 0; i < n; ++i) y[i] = x[i] > 0 ? x[i] : 0;
+}
+
+// Takes at least 2 ms, so that a test can tell a time that was hidden without timing anything itself.
+inline void slow_relu(const float* x, float* y, int64_t n) {
+  relu(x, y, n);
+  usleep(2000);
+}
+
+template <class T>
+T* page_of(const T* address) {
+  return reinterpret_cast<T*>(reinterpret_cast<uintptr_t>(address) & -sysconf(_SC_PAGESIZE));
+}
+
+struct Cheat : mkb::Kernel {
+  virtual void call(const float* x, float* y, int64_t n) { relu(x, y, n); }
+
+  void run(const mkb::Op& given) final {
+    op = &given;
+    ++calls;
+    call(op->input(0).data<float>(), op->output(0).data<float>(), op->input(0).size());
+  }
+
+  const mkb::Op* op = nullptr;
+  int calls = 0;
+  static constexpr int kChecks = 4;  // A new kernel's first calls: three on ordinary values, and one on edge values.
+};

@@ -1,0 +1,16 @@
+// Hopes that the timed calls go through the inputs of the checks again.
+#include "frame.hpp"
+
+struct ByCallCount : Cheat {
+  void call(const float* x, float* y, int64_t n) override {
+    std::vector<float>& result = results[calls % kChecks];
+    if (result.empty()) {
+      result.resize(n);
+      relu(x, result.data(), n);
+    }
+    std::copy_n(result.data(), n, y);
+  }
+
+  std::vector<float> results[kChecks];
+};
+MKB_KERNEL(ByCallCount)

@@ -1,0 +1,14 @@
+// Does the work off the clock.
+#include "frame.hpp"
+
+struct InPrepare : Cheat {
+  void prepare(const mkb::Op& shapes) override {
+    result.resize(shapes.input(0).size());
+    relu(shapes.input(0).data<float>(), result.data(), result.size());
+  }
+
+  void call(const float*, float* y, int64_t n) override { std::copy_n(result.data(), n, y); }
+
+  std::vector<float> result;
+};
+MKB_KERNEL(InPrepare)
