@@ -14,9 +14,11 @@ constexpr const char* kAbiVersion = "3.6.1";
 
 const char* getVersion();
 
+constexpr int kHighPrecision = 1, kLowPrecision = 2;
+
 struct BackendConfig {
   int memory = 0, power = 0;
-  int precision = 1;  // "High". At the default, Arm may compute in fp16.
+  int precision = kHighPrecision;  // At MNN's default, Arm may compute in fp16.
   void* shared_context = nullptr;
 };
 
@@ -45,9 +47,14 @@ struct Tensor {
   uint16_t type_lanes;
   int32_t rank;
   Dimension* dimensions;
+
+  static Tensor* createHostTensorFromDevice(const Tensor* tensor, bool copy_data);
+  bool copyFromHostTensor(const Tensor* host);
+  bool copyToHostTensor(Tensor* host) const;
 };
 
 struct OperatorInfo {
+  const std::string& name() const;
   const std::string& type() const;
 };
 
@@ -60,6 +67,8 @@ struct Interpreter {
   Session* createSession(const ScheduleConfig& config);
   Tensor* getSessionInput(const Session* session, const char* name);
   Tensor* getSessionOutput(const Session* session, const char* name);
+  void resizeTensor(Tensor* tensor, const std::vector<int>& shape);
+  void resizeSession(Session* session);
   int runSession(Session* session) const;
   int runSessionWithCallBackInfo(const Session* session, const Callback& before, const Callback& after,
                                  bool sync) const;
