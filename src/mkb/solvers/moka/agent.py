@@ -21,10 +21,11 @@ class Moka:
     peaks: Peaks
     iterations: int
     strategy: Literal["best", "paper"]
+    start: Kernel | None = None  # A kernel to improve. Never for the benchmark, where a model starts from nothing.
 
     def solve(self, task: Task, evaluator: Evaluator) -> None:
-        attempts: list[Attempt] = []
-        for iteration in range(1, self.iterations + 1):
+        attempts = [Attempt(0, self.start, evaluator.evaluate(task, self.start))] if self.start else []
+        for iteration in range(len(attempts) + 1, self.iterations + 1):
             kernel: Kernel | None
             if not attempts:
                 kernel = self.team.write(iteration)
@@ -42,10 +43,18 @@ class Moka:
                 else:
                     plan = self.team.repair(iteration, base)
                 kernel = self.team.revise(base, plan)
+                if kernel and self.start:
+                    kernel = _with_headers(kernel, base.kernel)
             if kernel:
                 attempts.append(Attempt(len(attempts), kernel, evaluator.evaluate(task, kernel)))
         if not attempts:
             raise TryEnded("no reply held a kernel")
+
+
+def _with_headers(revised: Kernel, base: Kernel) -> Kernel:
+    """A reply holds the files that it changes, and may still include the others."""
+    headers = {name: text for name, text in base.files.items() if name not in base.sources}
+    return Kernel(files={**headers, **revised.files})
 
 
 def _worth_building_on(attempts: list[Attempt]) -> Attempt:

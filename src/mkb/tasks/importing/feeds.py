@@ -131,7 +131,7 @@ def _open_shape(value: onnx.ValueInfoProto, sizes: Mapping[str, int]) -> str:
     example = "x".join("N" if isinstance(dim, str) else str(dim) for dim in dims) or "N"
     return (
         f"input '{value.name}' has no fixed shape{f', only {_text(dims)}' if dims else ''}; "
-        f"give `mkb tasks import` one with --shape {value.name}={example}, or a sample with --inputs"
+        f"give `mkb tasks import` or `mkb optimize` one with --shape {value.name}={example}, or a sample with --inputs"
     )
 
 

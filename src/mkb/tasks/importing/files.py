@@ -33,7 +33,7 @@ def read_task(path: Path) -> Task:
 
 def import_model(path: Path, given: Given, *, fused: bool | None = None) -> Imported:
     """A task for each distinct node, or one that is `fused` from them all. Runs a .py file."""
-    with _naming(path):
+    with naming(path):
         load: Callable[[], onnx.ModelProto] = partial(read_model, path)
         if _is_python(path):
             if given.shapes:
@@ -63,7 +63,8 @@ def _is_python(path: Path) -> bool:
 
 
 @contextmanager
-def _naming(path: Path) -> Iterator[None]:
+def naming(path: Path) -> Iterator[None]:
+    """Puts the file's name before any error."""
     try:
         yield
     except MkbError as error:

@@ -1,6 +1,6 @@
 """Makes a task of each distinct node of a model."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -53,8 +53,8 @@ class Imported(Frozen):
     folded: int  # The nodes that have no work at run time.
 
 
-@dataclass
-class _Group:
+@dataclass(eq=False)
+class Group:
     """Nodes that one kernel would serve. Their tensors have ONNX's names for them, such as X and W."""
 
     nodes: list[onnx.NodeProto]
@@ -65,31 +65,49 @@ class _Group:
     places: list[Place] = field(default_factory=list)
 
 
+class Groups:
+    """Sorts the nodes of a model into groups, as a trace reaches them."""
+
+    def __init__(self, network: Network) -> None:
+        self._network = network
+        self._groups: dict[Hashable, Group] = {}
+
+    def __iter__(self) -> Iterator[Group]:
+        return iter(self._groups.values())
+
+    def add(self, step: Step, piece: Piece) -> tuple[Group, dict[str, str]]:
+        """The node's group, and what each of the node's tensors is called there."""
+        names = _formal_names(self._network, step.node, piece)
+        alike = _group(self._network, step, piece, names)
+        group = self._groups.setdefault(_identity(alike), alike)
+        group.places.append(Place.of(step.node))
+        for name in step.inputs.keys() - self._network.constants:
+            seen = Seen.of(step.inputs[name])
+            group.seen[names[name]] = group.seen[names[name]] | seen if len(group.places) > 1 else seen
+        return group, names
+
+
 def split(model: onnx.ModelProto, given: Given, source: str) -> Imported:
     """`source` names the model in each task's description."""
     network = analyse(model, given.samples)
-    groups: dict[Hashable, _Group] = {}
-    skipped = []
+    groups, skipped = Groups(network), []
     for step in trace(network, *settle(network, given)):
         if isinstance(step.piece, MkbError):
             skipped.append(Skipped(place=Place.of(step.node), reason=step.piece.message))
-            continue
-        names = _formal_names(network, step.node, step.piece)
-        alike = _group(network, step, step.piece, names)
-        group = groups.setdefault(_identity(alike), alike)
-        group.places.append(Place.of(step.node))
-        for name in step.inputs.keys() - network.constants:
-            seen = Seen.of(step.inputs[name])
-            group.seen[names[name]] = group.seen[names[name]] | seen if len(group.places) > 1 else seen
+        else:
+            groups.add(step, step.piece)
 
     found = []
-    for group in groups.values():
+    for group in groups:
         try:
-            task = contained(partial(_task, group, source))
-            found.append(Found(task=task, places=tuple(group.places), count=len(group.places)))
+            found.append(Found(task=task_of(group, source), places=tuple(group.places), count=len(group.places)))
         except MkbError as error:
             skipped += [Skipped(place=place, reason=error.message) for place in group.places]
     return Imported(found=tuple(found), skipped=tuple(skipped), folded=len(network.nodes) - len(network.live))
+
+
+def task_of(group: Group, source: str) -> Task:
+    return contained(partial(_task, group, source))
 
 
 def _formal_names(network: Network, node: onnx.NodeProto, piece: Piece) -> dict[str, str]:
@@ -103,7 +121,7 @@ def _formal_names(network: Network, node: onnx.NodeProto, piece: Piece) -> dict[
     return names
 
 
-def _group(network: Network, step: Step, piece: Piece, names: Mapping[str, str]) -> _Group:
+def _group(network: Network, step: Step, piece: Piece, names: Mapping[str, str]) -> Group:
     nodes = [
         onnx.NodeProto(
             op_type=node.op_type,
@@ -113,7 +131,7 @@ def _group(network: Network, step: Step, piece: Piece, names: Mapping[str, str])
         )
         for node in piece.nodes
     ]
-    group = _Group(nodes, [], {}, [names[name] for name in step.node.output if name])
+    group = Group(nodes, [], {}, [names[name] for name in step.node.output if name])
     for name, value in {**step.inputs, **piece.constants}.items():
         if not any(name in node.input for node in piece.nodes):
             continue
@@ -132,7 +150,7 @@ def _renamed(old: Iterable[str], names: Mapping[str, str]) -> list[str]:
     return new
 
 
-def _identity(group: _Group) -> Hashable:
+def _identity(group: Group) -> Hashable:
     """All but the values of weights. A kernel can depend on an exponent or an axis, so those count."""
     structural = {name for node in group.nodes for name in structural_inputs(node, OPSET)}
     constants = (
@@ -147,7 +165,7 @@ def _identity(group: _Group) -> Hashable:
     return (*(node.SerializeToString(deterministic=True) for node in group.nodes), *group.inputs, *constants)
 
 
-def _task(group: _Group, source: str) -> Task:
+def _task(group: Group, source: str) -> Task:
     shapes = {tensor.name: tensor.shape for tensor in group.inputs}
     shapes |= {name: value.shape for name, value in group.constants.items()}
     values = {}
