@@ -8,7 +8,6 @@ from peer import observe_beside_ort
 
 from mkb.judge.evaluation import Evaluation
 from mkb.kernel import Kernel
-from mkb.mnn.convert import Conversion
 from mkb.pipeline import BuildStage, Built, DeviceStage, choose_seed, conditions_of, verdict_on
 from mkb.solvers.library import library_kernel
 from mkb.solvers.moka.tools.peaks import Peaks
@@ -68,12 +67,11 @@ class Rig:
 
     def build_ahead(self, tasks: Iterable[Task]) -> None:
         """On every core, before any timing starts."""
-        one_each = {task.operator: task for task in tasks}.values()
         with ThreadPoolExecutor(self.device.cores) as pool:
-            list(pool.map(self._build_library, one_each))
+            list(pool.map(self._build_library, {task.operator for task in tasks}))
 
     def measure(self, task: Task, *, ort: bool, limit: bool) -> Row:
-        built = self._build_library(task)
+        built = self._build_library(task.operator)
         if not built:
             return Row(task)
         with_mnn = built.model_copy(update={"conversion": self._builder.convert(task)})
@@ -84,7 +82,7 @@ class Rig:
         return Row(task, beside_mnn, self._beside_ort(task, built) if ort else None, profile)
 
     def evaluate(self, task: Task, kernel: Kernel) -> Evaluation:
-        return self._host.evaluate(self._plan(task, budget_ns=_PROBE_BUDGET_NS), self._build(task, kernel))
+        return self._host.evaluate(self._plan(task, budget_ns=_PROBE_BUDGET_NS), self._build(kernel))
 
     def _beside_ort(self, task: Task, built: Built) -> Evaluation:
         plan = self._plan(task.model_copy(update={"other_cases": ()}), budget_ns=_PEER_BUDGET_NS)
@@ -93,14 +91,13 @@ class Rig:
     def _plan(self, task: Task, **sampling: int) -> Plan:
         return Plan(task, choose_seed(None), self.conditions.threads, _TIMEOUT_S, **sampling)
 
-    def _build_library(self, task: Task) -> Built | None:
+    def _build_library(self, operator: str) -> Built | None:
         try:
-            return self._build(task, library_kernel(task.operator))
+            return self._build(library_kernel(operator))
         except TryEnded:
             return None
 
-    def _build(self, task: Task, kernel: Kernel) -> Built:
+    def _build(self, kernel: Kernel) -> Built:
         if kernel.hash not in self._built:
-            built = self._builder.build(task, kernel, self.device)
-            self._built[kernel.hash] = built.model_copy(update={"conversion": Conversion()})
+            self._built[kernel.hash] = self._builder.compile(kernel, self.device)
         return self._built[kernel.hash]
