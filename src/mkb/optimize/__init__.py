@@ -1,0 +1,1 @@
+"""Faster kernels for a whole model: `mkb optimize`."""

@@ -1,0 +1,63 @@
+"""What `mkb optimize` found, as it prints it with --json and stores it in report.json."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from mkb.frozen import Frozen
+from mkb.judge.evaluation import Conditions, Evaluation
+from mkb.optimize.race import Precision
+from mkb.optimize.spots import Spot
+
+Source = Literal["folder", "library", "moka"]
+Fate = Literal["kept", "dropped", "faster_alone", "slower", "incorrect", "no_kernel"]
+
+
+class Attempt(Frozen):
+    """A hot spot, and what became of the best kernel for it."""
+
+    spot: Spot
+    task: str | None = None
+    solver: Source | None = None
+    evaluation: Evaluation | None = None
+    fate: Fate
+    reason: str
+
+
+class Setting(Frozen):
+    """Stock MNN with nothing changed but its threads and precision."""
+
+    threads: int
+    precision: Precision
+    us: float | None
+    speedup: float | None  # Over fp32 with the threads that were asked for.
+    error: float | None
+    problem: str | None
+
+
+class Outcome(Frozen):
+    """Times are medians, in microseconds. What was not measured is None."""
+
+    schema_version: Literal[1] = Field(default=1, alias="schema")
+    model: str
+    inputs: dict[str, tuple[int, ...]]
+    made_up_inputs: tuple[str, ...]
+    conditions: Conditions
+    status: Literal["faster", "unchanged", "needs_tree", "needs_onnx"]
+    message: str
+
+    before_us: float
+    after_us: float | None = None
+    speedup: float | None = None
+    speedup_interval: tuple[float, float] | None = None
+    noisy: bool  # Whether the device was disturbed as those were measured.
+    outputs_match: bool | None = None  # Of the model that `after_us` is the time of, or else of the stock one.
+    error_before: float | None = None
+    error_after: float | None = None
+    error_allowed: float | None = None
+
+    profile: tuple[Spot, ...]
+    attempts: tuple[Attempt, ...] = ()
+    settings: tuple[Setting, ...]
+    advice: tuple[str, ...]  # Each setting that alone beats the kernels.
+    files: tuple[str, ...] = ()  # Those that were written besides the report, from its folder.

@@ -1,0 +1,101 @@
+"""The tables and notes that the terminal and the report's page both show."""
+
+import jinja2
+
+from mkb.optimize.outcome import Attempt, Outcome
+from mkb.reports import text
+from mkb.reports.tables import Table
+
+PAGE, DATA = "report.html", "report.json"
+
+_MOST_SPOTS = 15
+
+
+def tables(outcome: Outcome) -> dict[str, Table]:
+    titled = {
+        "Where stock MNN's time goes": _profile(outcome),
+        "Kernels for the hot spots, each timed on one node": _attempts(outcome),
+        "Stock MNN with other settings": _settings(outcome),
+    }
+    return {title: table for title, table in titled.items() if table.rows}
+
+
+def notes(outcome: Outcome) -> list[str]:
+    busy = "The device was busy with other work, so do not rely on these times." if outcome.noisy else None
+    return list(filter(None, [outcome.message, busy, _on_outputs(outcome), *outcome.advice]))
+
+
+def report_files(outcome: Outcome) -> dict[str, bytes]:
+    loader = jinja2.ChoiceLoader([jinja2.PackageLoader("mkb.optimize"), jinja2.PackageLoader("mkb.reports")])
+    templates = jinja2.Environment(
+        loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    page = templates.get_template("optimized.html.j2").render(
+        outcome=outcome, tables=tables(outcome), notes=notes(outcome), text=text
+    )
+    return {PAGE: page.encode(), DATA: outcome.model_dump_json(indent=1).encode()}
+
+
+def _profile(outcome: Outcome) -> Table:
+    shown, rest = outcome.profile[:_MOST_SPOTS], outcome.profile[_MOST_SPOTS:]
+    rows = [
+        (
+            text.shortened(spot.operators, 40),
+            text.shortened(spot.shapes or ", ".join(spot.nodes), 60),
+            str(len(spot.nodes)),
+            *map(text.duration, (spot.us, spot.copying_us or None)),
+            text.percent(spot.share),
+        )
+        for spot in shown
+    ]
+    if rest:
+        times = sum(spot.us for spot in rest), sum(spot.copying_us for spot in rest) or None
+        places, share = sum(len(spot.nodes) for spot in rest), sum(spot.share for spot in rest)
+        rows.append(("the rest", "", str(places), *map(text.duration, times), text.percent(share)))
+    which = "name" if outcome.status == "needs_onnx" else "shapes"
+    return Table(("operators", which, "places", "time", "of it, copying", "share"), rows, range(2, 6))
+
+
+def _attempts(outcome: Outcome) -> Table:
+    def row(attempt: Attempt) -> tuple[str, ...]:
+        evaluation = attempt.evaluation
+        return (
+            text.shortened(attempt.spot.operators, 40),
+            text.shortened(attempt.spot.shapes, 60),
+            attempt.solver or text.MISSING,
+            text.duration(evaluation.kernel_us if evaluation else None),
+            text.duration(attempt.spot.us / len(attempt.spot.nodes)),
+            text.speedup(evaluation.speedup if evaluation else None),
+            f"{attempt.fate}: {attempt.reason}" if attempt.fate in ("dropped", "incorrect") else attempt.reason,
+        )
+
+    header = ("operators", "shapes", "from", "kernel", "MNN in the model", "over MNN alone", "outcome")
+    return Table(header, list(map(row, outcome.attempts)), range(3, 6))
+
+
+def _settings(outcome: Outcome) -> Table:
+    rows = [
+        (
+            str(setting.threads),
+            setting.precision,
+            text.duration(setting.us),
+            text.speedup(setting.speedup),
+            setting.problem or (text.MISSING if setting.error is None else f"{setting.error:.1e}"),
+        )
+        for setting in outcome.settings
+    ]
+    return Table(("threads", "precision", "time", "speedup", "error"), rows, (0, 2, 3, 4))
+
+
+def _on_outputs(outcome: Outcome) -> str | None:
+    if outcome.error_before is None:
+        return None
+    made_up = ", ".join(outcome.made_up_inputs)
+    inputs = f"With made-up values for {made_up} (give real ones with --inputs)" if made_up else "On your inputs"
+    verb = "match" if outcome.outputs_match else "DO NOT match"
+    if outcome.error_after is None:
+        found = f"stock MNN's outputs {verb} ONNX Runtime's: the error is {outcome.error_before:.1e}"
+    else:
+        errors = f"{outcome.error_after:.1e}, against stock MNN's {outcome.error_before:.1e}"
+        found = f"the tuned model's outputs {verb} ONNX Runtime's: the error is {errors}"
+    return f"{inputs}, {found}, and {outcome.error_allowed:.1e} is allowed."

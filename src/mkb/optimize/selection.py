@@ -1,0 +1,76 @@
+"""Keeps only the kernels that make the whole model faster. Layout conversions and lost fusions can eat a gain."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from mkb.judge.compare import TOLERANCE
+from mkb.optimize.race import RaceResult
+from mkb.reports import text
+
+LEAST_GAIN = 1.01
+
+# A kernel is something more to ship, so it has to add this much.
+_WORTH_KEEPING = 1.003
+# Rounding adds up over a model's layers, so the whole has more room than one kernel.
+_LEAST_ALLOWED, _MOST_ALLOWED = 10 * TOLERANCE, 500 * TOLERANCE
+
+Measure = Callable[[Sequence[str]], RaceResult]
+
+
+@dataclass(frozen=True)
+class Selection:
+    kept: Sequence[str] = ()
+    dropped: dict[str, str] = field(default_factory=dict)  # With the reason for each.
+    result: RaceResult | None = None  # Of the model with those that are kept.
+
+
+def allowed_error(stock_error: float) -> float:
+    """As near to ONNX Runtime as stock MNN is, give or take, but never so far off that a wrong model would pass."""
+    return min(max(2 * stock_error, _LEAST_ALLOWED), _MOST_ALLOWED)
+
+
+def select(names: Sequence[str], measure: Measure, confirm: Measure, allowed: float) -> Selection:
+    """`names` are the kernels, the least promising first.
+
+    It starts from all and takes them away, since neighbours may gain only together, with no conversion between them.
+    """
+    kept, dropped = list(names), {}
+
+    def speedup(result: RaceResult) -> float:
+        return 0 if _flaw(result, allowed) else result.speedup or 0
+
+    best = speedup(together := measure(kept))
+    if not best:
+        flaws = {name: _flaw(measure([name]) if len(kept) > 1 else together, allowed) for name in kept}
+        dropped = {name: f"with it, {flaw}" for name, flaw in flaws.items() if flaw}
+        kept = [name for name in kept if name not in dropped]
+        best = speedup(measure(kept)) if kept and dropped else 0
+
+    for name in list(kept):
+        rest = [other for other in kept if other != name]
+        without = speedup(measure(rest)) if rest else 1
+        if without * _WORTH_KEEPING >= best:
+            dropped[name] = (
+                f"the model is {text.speedup(best)} with it, and {text.speedup(without)} without"
+                if best
+                else "it works alone, but not with the others"
+            )
+            kept, best = rest, without
+    if not kept:
+        return Selection(dropped=dropped)
+
+    # The best of several noisy timings flatters, so the winner is measured afresh.
+    result = confirm(kept)
+    low, _ = result.speedup_interval or (0, 0)
+    if speedup(result) >= LEAST_GAIN and low > 1:
+        return Selection(kept, dropped, result)
+    reason = _flaw(result, allowed) or f"the model is only {text.speedup(result.speedup, result.speedup_interval)}"
+    return Selection(dropped=dropped | dict.fromkeys(kept, f"measured again, {reason}"))
+
+
+def _flaw(result: RaceResult, allowed: float) -> str | None:
+    if not result.tuned or result.tuned.error is None:
+        return f"the model does not run: {(result.tuned or result.stock).problem}"
+    if result.tuned.error > allowed:
+        return f"the model's outputs are off by {result.tuned.error:.1e}, and {allowed:.1e} is allowed"
+    return None

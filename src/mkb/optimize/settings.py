@@ -1,0 +1,48 @@
+"""Stock MNN at other thread counts and at low precision, which an app gets with no kernel at all."""
+
+from collections.abc import Sequence
+from typing import get_args
+
+from mkb.optimize.outcome import Setting
+from mkb.optimize.race import Lap, Precision, Race
+from mkb.optimize.track import Track
+from mkb.reports import text
+
+_THREADS = (1, 2, 4)  # Few phones have more than four fast cores.
+# Settings are timed one after another and not in turns, so a smaller gain may be the machine's doing.
+_CLEAR_GAIN = 1.05
+
+
+def compare_settings(track: Track, race: Race, own: Lap) -> list[Setting]:
+    """`own` is how the race went in fp32, with the threads that were asked for."""
+    asked = track.evaluator.conditions.threads
+    settings = []
+    for threads in sorted({asked, *(count for count in _THREADS if count <= track.evaluator.device.cores)}):
+        for precision in get_args(Precision):
+            changed = race.model_copy(update={"precision": precision})
+            lap = own if (threads, precision) == (asked, "fp32") else track.run(changed, threads).stock
+            speedup = own.us / lap.us if own.us and lap.us else None
+            measured = lap.model_dump(include={"us", "error", "problem"})
+            settings.append(Setting(threads=threads, precision=precision, speedup=speedup, **measured))
+    return settings
+
+
+def advice_on(settings: Sequence[Setting], asked_threads: int, tuned_speedup: float | None) -> list[str]:
+    """A sentence on the best thread count, and on low precision, where either beats the kernels."""
+    to_beat = max(tuned_speedup or 1, _CLEAR_GAIN)
+    full = _fastest([each for each in settings if each.precision == "fp32" and each.threads != asked_threads])
+    low = _fastest([each for each in settings if each.precision == "low" and each.threads == asked_threads])
+    against = f", which beats the kernels' {text.speedup(tuned_speedup)}" if tuned_speedup else ""
+    advice = []
+    if full and (full.speedup or 0) > to_beat:
+        again = f"; tune on top of that with --threads {full.threads}" if tuned_speedup else ""
+        threads = text.count(full.threads, "thread")
+        advice.append(f"Stock MNN on {threads} is {text.speedup(full.speedup)} as fast{against}{again}.")
+    if low and (low.speedup or 0) > to_beat:
+        price = "" if low.error is None else f"; its outputs are off by up to {low.error:.1e}"
+        advice.append(f"Stock MNN at low precision is {text.speedup(low.speedup)} as fast{against}{price}.")
+    return advice
+
+
+def _fastest(settings: Sequence[Setting]) -> Setting | None:
+    return max(settings, key=lambda setting: setting.speedup or 0, default=None)

@@ -1,0 +1,112 @@
+"""Finds the best kernel for a hot spot: the user's own or the library's, or what MoKA makes of that."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from mkb.errors import Fault
+from mkb.judge.evaluation import Evaluation
+from mkb.kernel import Kernel
+from mkb.optimize.outcome import Attempt, Source
+from mkb.optimize.spots import HotSpot, Site
+from mkb.pipeline import Evaluator
+from mkb.reports import text
+from mkb.runs.folder import RunFolder
+from mkb.runs.records import Manifest, Settings, Trial
+from mkb.solvers.choose import choose_solver
+from mkb.solvers.folder import FolderSolver
+from mkb.solvers.journal import Journal, trial_of
+from mkb.solvers.library import library_kernel
+from mkb.solvers.moka.agent import Moka
+from mkb.solvers.run import Run
+from mkb.solvers.solver import TryEnded
+from mkb.tasks.task import Task
+
+
+@dataclass(frozen=True)
+class Winner:
+    """A kernel that is worth trying in the whole model."""
+
+    task: Task
+    sites: Sequence[Site]
+    kernel: Kernel
+    evaluation: Evaluation
+    saving_us: float  # For the model, if a node took as long there as it does alone.
+
+    @property
+    def kernel_name(self) -> str:
+        """The same at every spot that one kernel serves."""
+        return f"{self.task.operator.replace('+', '_')[:40]}_{self.kernel.hash[:8]}"
+
+
+class Agent:
+    """MoKA. Each task is a run of its own in `folder`, so the same command pays for no reply twice."""
+
+    def __init__(self, settings: Settings, folder: Path) -> None:
+        self._make_solver = choose_solver(settings)
+        # Under another name, so that no report takes these runs for the benchmark's, which start from nothing.
+        self._settings, self._folder = settings.model_copy(update={"solver": "moka from the library"}), folder
+
+    def improve(self, task: Task, start: Kernel | None, evaluator: Evaluator) -> Trial | None:
+        def make_solver(journal: Journal) -> Moka:
+            solver = self._make_solver(journal)
+            assert isinstance(solver, Moka)
+            return replace(solver, start=start)
+
+        run, manifest = RunFolder(self._folder / task.id), Manifest.of(self._settings, evaluator.conditions, [task])
+        with run.start(manifest):
+            Run(run, self._settings, make_solver, evaluator).solve_all([task], lambda _: None)
+        record = run.record(manifest.tasks[0])
+        if record.fault:
+            raise Fault("run_incomplete", f"MoKA did not finish {task.id}: {record.fault}; the same command resumes it")
+        return record.best
+
+
+@dataclass(frozen=True)
+class Tuner:
+    evaluator: Evaluator
+    folder: Path | None = None  # Of the user's own kernels.
+    agent: Agent | None = None
+
+    def tune(self, hot: HotSpot) -> tuple[Attempt, Winner | None]:
+        task = hot.task
+        if not task:
+            return Attempt(spot=hot.spot, fate="no_kernel", reason=f"it cannot be a task: {hot.problem}"), None
+        ready = self._ready_made(task)
+        if self.agent:
+            trial = self.agent.improve(task, next(iter(ready.values()), None), self.evaluator)
+        else:
+            trials = (trial_of(self.evaluator, task, kernel) for kernel in ready.values())
+            trial = max(trials, key=lambda trial: trial.evaluation.rank, default=None)
+        attempt = partial(Attempt, spot=hot.spot, task=task.id)
+        if not trial:
+            reason = (
+                "MoKA wrote no kernel" if self.agent else "the library has no kernel; with --model, MoKA writes one"
+            )
+            return attempt(fate="no_kernel", reason=reason), None
+
+        evaluation = trial.evaluation
+        source = next((source for source, kernel in ready.items() if kernel == trial.kernel), "moka")
+        attempt = partial(attempt, solver=source, evaluation=evaluation)
+        if not evaluation.kernel_us:
+            return attempt(fate="incorrect", reason=text.shortened(evaluation.message, 200)), None
+        saving_us = hot.spot.us - len(hot.sites) * evaluation.kernel_us
+        winner = Winner(task, hot.sites, trial.kernel, evaluation, saving_us)
+        if (evaluation.speedup or 0) > 1:
+            return attempt(fate="faster_alone", reason="faster than MNN on its own"), winner
+        # Where MNN's result for the node is outside the tolerance there is no speedup, but the profile stands.
+        if saving_us > 0:
+            return attempt(fate="faster_alone", reason="faster on its own than MNN is in the model"), winner
+        return attempt(fate="slower", reason="no faster than MNN"), None
+
+    def _ready_made(self, task: Task) -> dict[Source, Kernel]:
+        """The user's kernel and then the library's, as far as there are any."""
+        found: dict[Source, Kernel] = {}
+        with suppress(TryEnded):
+            if self.folder:
+                found["folder"] = FolderSolver(self.folder).solve(task, self.evaluator)
+        with suppress(TryEnded):
+            found["library"] = library_kernel(task.operator)
+        return found

@@ -1,0 +1,55 @@
+"""Small models, as a framework would export them."""
+
+import numpy as np
+import onnx
+from onnx import TensorProto, helper, numpy_helper
+
+
+def save(path, nodes, inputs, weights=None, opset=13):
+    """`inputs` maps names to shapes, and `weights` to shapes or arrays. The output is that of the last node."""
+    random = np.random.default_rng(0)
+    arrays = {
+        name: value if isinstance(value, np.ndarray) else random.uniform(-0.3, 0.3, value).astype(np.float32)
+        for name, value in (weights or {}).items()
+    }
+    graph = helper.make_graph(
+        nodes,
+        "model",
+        [helper.make_tensor_value_info(name, TensorProto.FLOAT, shape) for name, shape in inputs.items()],
+        [helper.make_tensor_value_info(nodes[-1].output[0], TensorProto.FLOAT, None)],
+        [numpy_helper.from_array(array, name) for name, array in arrays.items()],
+    )
+    onnx.save(helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", opset)]), path)
+    return path
+
+
+def node(operator, inputs, output, **attributes):
+    return helper.make_node(operator, inputs.split(), [output], **attributes)
+
+
+def phases(path):
+    """Two linear layers, each before an Atan, which MNN computes one element at a time and so is most of its time."""
+    nodes = [
+        node("MatMul", "x w1", "product1"),
+        node("Add", "b1 product1", "linear1"),
+        node("Atan", "linear1", "phase1"),
+        node("MatMul", "phase1 w2", "product2"),
+        node("Add", "product2 b2", "linear2"),
+        node("Atan", "linear2", "y"),
+    ]
+    weights = {"w1": (32, 32), "b1": (32,), "w2": (32, 32), "b2": (32,)}
+    return save(path, nodes, {"x": [1, "frames", 32]}, weights)
+
+
+def small_convnet(path):
+    nodes = [
+        node("Conv", "image w1", "conv1", pads=[1] * 4, kernel_shape=[3, 3]),
+        node("Relu", "conv1", "relu1"),
+        node("Conv", "relu1 w2", "conv2", pads=[1] * 4, kernel_shape=[3, 3]),
+        node("Relu", "conv2", "relu2"),
+        node("Conv", "relu2 w3", "conv3", pads=[1] * 4, kernel_shape=[3, 3]),
+        node("Relu", "conv3", "relu3"),
+        node("GlobalAveragePool", "relu3", "y"),
+    ]
+    weights = {"w1": (16, 3, 3, 3), "w2": (16, 16, 3, 3), "w3": (16, 16, 3, 3)}
+    return save(path, nodes, {"image": [1, 3, 32, 32]}, weights)

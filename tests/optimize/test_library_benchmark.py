@@ -1,0 +1,20 @@
+import csv
+import subprocess
+import sys
+from xml.etree import ElementTree
+
+import pytest
+
+from tests.support import ROOT
+
+
+@pytest.mark.slow
+def test_onnx_runtime_is_a_verified_peer_whatever_the_types(tmp_path):
+    tasks = ["greater_score_threshold", "gatherelements_relative_position", "argmax_segmentation"]  # bool and int64.
+    command = [sys.executable, ROOT / "benchmarks/library.py", *tasks, "--no-limit", "--out", tmp_path]
+
+    subprocess.run(command, check=True, capture_output=True)
+
+    rows = list(csv.DictReader((tmp_path / "library.csv").read_text().splitlines()))
+    assert {row["task"] for row in rows if row["over_mnn"] and row["over_ort"]} == set(tasks)
+    assert len(ElementTree.parse(tmp_path / "library.svg").findall(".//{*}g/{*}circle")) == 2 * len(tasks)

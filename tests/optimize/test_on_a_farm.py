@@ -1,0 +1,56 @@
+"""`mkb optimize` with MKB_SERVER set."""
+
+import pytest
+
+from mkb import MkbError
+from mkb.farm.prune import prune
+from mkb.farm.track import FarmTrack
+from mkb.optimize.model import load_model
+from mkb.optimize.race import Race
+from mkb.tasks.importing.feeds import Given
+from tests.farm.rig import Farm
+from tests.support import mkb_json
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture
+def race(workshop, phases_file):
+    model = load_model(phases_file, Given({"frames": (8,)}))
+    return Race(stock=workshop.stock(model), sample=model.sample, seconds=0)
+
+
+def test_a_model_is_tuned_on_a_farm_whose_builder_has_the_tree(mnn_tree, phases_file, tmp_path):
+    with Farm(tmp_path, MKB_MNN_TREE=str(mnn_tree)) as farm:
+        farm.start_all()
+        options = ["--shape", "frames=2048", "--spots", 1, "--out", tmp_path / "out"]
+
+        result = mkb_json("optimize", phases_file, *options, **farm.as_user)
+
+        assert {job.kind for job in farm.client.jobs(state="done")} == {"race", "evaluation"}
+    assert (result["status"], result["outputs_match"]) == ("faster", True)
+    assert (tmp_path / "out/model.mnn").is_file()
+
+
+def test_a_farm_with_no_tree_profiles_through_a_pruning_and_refuses_what_is_not_a_race(race, tmp_path, monkeypatch):
+    with Farm(tmp_path) as farm:
+        farm.start_all()
+        for name, value in farm.as_user.items():
+            monkeypatch.setenv(name, value)
+        track = FarmTrack(target="host", threads=1, timeout=10)
+
+        assert "mkb toolchain mnn-tree" in track.tree_problem()
+        assert track.run(race, 2).stock.error < 1e-4
+        with farm.database.write() as tx:
+            assert prune(tx, None)["blobs"]
+        operators = track.run(race.model_copy(update={"profile": True}), 1).stock.operators
+        assert {"phase1", "y"} <= {each.name for each in operators}
+
+        (x,) = race.sample.inputs
+        overlong = race.sample.model_copy(update={"inputs": (x.model_copy(update={"shape": (1,)}),)})
+        with pytest.raises(MkbError, match="do not fit its shape"):
+            track.run(race.model_copy(update={"sample": overlong}), 1)
+        junk = farm.http.post("race-files", content=b"junk").json()["id"]
+        job = farm.http.post("races", json={"files": {"race": junk, "stock": junk}}).json()
+        assert farm.client.wait(job["id"]).error.code == "bad_model"
+        assert farm.http.get(f"jobs/{job['id']}/kernel").status_code == 404

@@ -1,0 +1,60 @@
+"""Kernels as the custom nodes of a whole model."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import onnx
+import pytest
+
+from mkb import Kernel
+from mkb.optimize.mnn_file import read_outline
+from mkb.optimize.model import load_model
+from mkb.optimize.race import Race
+from mkb.optimize.spots import onnx_spots
+from mkb.optimize.tuning import Winner
+from mkb.tasks.importing.feeds import Given
+from tests.support import relu_kernel
+
+
+@pytest.fixture(scope="module")
+def model(phases_file):
+    return load_model(phases_file, Given({"frames": (50,)}))
+
+
+@pytest.fixture(scope="module")
+def race(workshop, model):
+    return Race(stock=workshop.stock(model), sample=model.sample, seconds=0)
+
+
+@pytest.fixture(scope="module")
+def linear(track, model, race):
+    """A plain Gemm, for both linear layers."""
+    profile = track.run(race.model_copy(update={"profile": True}), 1).stock.operators
+    times = [time.model_copy(update={"us": 1}) for time in profile]
+    (hot,) = (each for each in onnx_spots(model, read_outline(race.stock), times, 9)[1] if each.task.operator == "Gemm")
+    return Winner(hot.task, hot.sites, Kernel.load(Path(__file__).with_name("gemm.cpp")), None, 0)
+
+
+def test_each_place_gets_its_own_weights_and_a_wrong_kernel_shows_in_the_outputs(
+    mnn_tree, monkeypatch, track, workshop, model, race, linear
+):
+    monkeypatch.setenv("MKB_MNN_TREE", str(mnn_tree))
+    wrong = replace(linear, kernel=relu_kernel())
+    entry = {"kernels": {each.kernel_name: each.kernel for each in (linear, wrong)}}
+
+    def error_with(winner):
+        return track.run(
+            race.model_copy(update=entry | {"tuned": workshop.tuned(model, [winner]).model}), 1
+        ).tuned.error
+
+    assert error_with(linear) < 1e-4 < 1 < error_with(wrong)
+
+
+def test_each_place_falls_back_on_its_own_weights(workshop, model, linear):
+    biases = [
+        tensor.raw_data for tensor in onnx.load_from_string(model.content).graph.initializer if len(tensor.dims) == 1
+    ]
+
+    timed, shipped = (workshop.tuned(model, [linear], fallbacks=each).model for each in (False, True))
+
+    assert [(timed.count(bias), shipped.count(bias)) for bias in biases] == [(1, 2), (1, 2)]
