@@ -9,7 +9,7 @@ from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from mkb.farm.schema import MAX_TASK_BYTES
-from mkb.services.api import boards, errors, jobs, kernels, resources, runs
+from mkb.services.api import boards, errors, jobs, kernels, races, resources, runs
 from mkb.services.api.backend import Backend, Farm
 from mkb.services.api.metrics import FarmMetrics
 from mkb.services.api.web import site
@@ -48,7 +48,7 @@ def make_app(backend: Backend) -> FastAPI:
     errors.install(app, problem_page)
     app.add_middleware(_limiting_bodies)
     app.include_router(_operations)
-    for router in (jobs.router, runs.router, kernels.router, boards.router, resources.router):
+    for router in (jobs.router, runs.router, races.router, kernels.router, boards.router, resources.router):
         app.include_router(router, prefix="/v1")
     site.install(app)
     return app
@@ -58,7 +58,7 @@ def _limiting_bodies(app: ASGIApp) -> ASGIApp:
     """Starlette's own limit answers in plain text, which is not our error format."""
 
     async def limited(scope: Scope, receive: Receive, send: Send) -> None:
-        limit = MAX_TASK_BYTES if scope["path"] == "/v1/tasks" else MAX_BODY_BYTES
+        limit = MAX_TASK_BYTES if scope["path"] in ("/v1/tasks", "/v1/race-files") else MAX_BODY_BYTES
         declared, received = int(Headers(scope=scope).get("Content-Length", 0)), 0
 
         async def receive_within_limit() -> Message:

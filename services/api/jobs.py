@@ -14,6 +14,7 @@ from mkb.farm import content, intake, jobs, ledger
 from mkb.farm.schema import (
     ENDED,
     MAX_WAIT_S,
+    AnyRequest,
     EvaluationRequest,
     Event,
     ExaminationRequest,
@@ -28,32 +29,32 @@ from mkb.services.api.backend import Farm, Who
 
 router = APIRouter(tags=["jobs"])
 
-_Key = Annotated[Name | None, Header(description="Repeat it, and the same request gives the same job.")]
+Key = Annotated[Name | None, Header(description="Repeat it, and the same request gives the same job.")]
 
 
 @router.post("/evaluations", status_code=202)
 async def submit_evaluation(
-    request: EvaluationRequest, farm: Farm, who: Who, idempotency_key: _Key = None
+    request: EvaluationRequest, farm: Farm, who: Who, idempotency_key: Key = None
 ) -> JobSummary:
     """Build, verify and time a kernel."""
-    return await _submit(request, farm, who, idempotency_key)
+    return await submit(request, farm, who, idempotency_key)
 
 
 @router.post("/examinations", status_code=202)
 async def submit_examination(
-    request: ExaminationRequest, farm: Farm, who: Who, idempotency_key: _Key = None
+    request: ExaminationRequest, farm: Farm, who: Who, idempotency_key: Key = None
 ) -> JobSummary:
     """Find where a kernel crashes, or which of a correct one's loops are vectorised."""
-    return await _submit(request, farm, who, idempotency_key)
+    return await submit(request, farm, who, idempotency_key)
 
 
 @router.post("/runs", status_code=202)
-async def submit_run(request: RunRequest, farm: Farm, who: Who, idempotency_key: _Key = None) -> JobSummary:
+async def submit_run(request: RunRequest, farm: Farm, who: Who, idempotency_key: Key = None) -> JobSummary:
     """Run a solver over tasks."""
-    return await _submit(request, farm, who, idempotency_key)
+    return await submit(request, farm, who, idempotency_key)
 
 
-async def _submit(request: EvaluationRequest | RunRequest, farm: Farm, who: Who, key: str | None) -> JobSummary:
+async def submit(request: AnyRequest, farm: Farm, who: Who, key: str | None) -> JobSummary:
     return jobs.summarise_job(await farm.reception.submit(who.team, intake.Submission(request, key)), who.team)
 
 
@@ -103,6 +104,8 @@ def get_kernel(id: str, farm: Farm, who: Who) -> Kernel:
         job = jobs.find_readable(tx, who, id)
         if job.kind == "run":
             raise MkbError("unknown_job", f"{id} is a run, whose kernels are at /v1/runs/{id}/tasks/TASK")
+        if not job.source:
+            raise MkbError("unknown_job", f"{id} timed a whole model, and has no kernel of its own")
         return content.get_kernel(tx, job.source)
 
 

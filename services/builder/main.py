@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, partial
 
@@ -11,14 +12,17 @@ from mkb.errors import Fault, MkbError
 from mkb.farm import content, health, ledger
 from mkb.farm.database import Transaction
 from mkb.farm.fleet import Fleet, needs_of
-from mkb.farm.handover import Order, Parcel
+from mkb.farm.handover import Order, Parcel, open_race
 from mkb.farm.logs import surviving
 from mkb.farm.tables import DeviceRow, JobRow, TeamRow
 from mkb.farm.worker import Attempt, Lane, Worker
+from mkb.frozen import Frozen
 from mkb.judge.evaluation import Evaluation
 from mkb.judge.findings import Findings
 from mkb.kernel import Form, Kernel
 from mkb.mnn.releases import TREE
+from mkb.optimize.race import RaceResult
+from mkb.optimize.track import RaceBuilder
 from mkb.pipeline import BuildStage, Built, verdict_on
 from mkb.targets.cpu import host_device
 from mkb.targets.device import QEMU, Device
@@ -90,20 +94,29 @@ class Builder:
         )
 
     def do(self, attempt: Attempt) -> None:
-        task, kernel, row = attempt.read(partial(self._gather, attempt.job))
-        order, device = Order.model_validate_json(attempt.job.order), Device.model_validate_json(row.description)
-        outcome = attempt.isolated(partial(self._build, order, task, kernel, row.target, device))
+        work, row = attempt.read(partial(self._gather, attempt.job))
+        outcome = attempt.isolated(work)
         if isinstance(outcome, _ForDevice):
             attempt.write(partial(_hand_over, outcome, row))
             attempt.worker.bell.ring("device")
         else:
             attempt.write(partial(ledger.finish, result=outcome))
 
-    def _gather(self, job: JobRow, tx: Transaction) -> tuple[content.StoredTask, Kernel, DeviceRow]:
-        for row in Fleet(tx, tx.get_one(TeamRow, job.team_id)).online_devices(job.target):
-            if row.platform in self.compilers:
-                return content.get_task(tx, str(job.task)), content.get_kernel(tx, job.source), row
-        raise Fault("device_lost", f"the device for '{job.target}' went offline")
+    def _gather(self, job: JobRow, tx: Transaction) -> tuple[Callable[[], _ForDevice | Frozen], DeviceRow]:
+        online = Fleet(tx, tx.get_one(TeamRow, job.team_id)).online_devices(job.target)
+        row = next((row for row in online if row.platform in self.compilers), None)
+        if not row:
+            raise Fault("device_lost", f"the device for '{job.target}' went offline")
+        order, device = Order.model_validate_json(job.order), Device.model_validate_json(row.description)
+        if order.race:
+            files = content.get_blobs(tx, *filter(None, (order.race.race, order.race.stock, order.race.tuned)))
+            return partial(self._build_race, files, device), row
+        task, kernel = content.get_task(tx, str(job.task)), content.get_kernel(tx, job.source)
+        return partial(self._build, order, task, kernel, row.target, device), row
+
+    def _build_race(self, files: list[bytes], device: Device) -> _ForDevice | RaceResult:
+        built = RaceBuilder(_stage(allow_unsandboxed=self.allow_unsandboxed), device).build(open_race(*files))
+        return _ForDevice(built) if isinstance(built, Built) else built
 
     def _build(
         self, order: Order, task: content.StoredTask, kernel: Kernel, target: str, device: Device

@@ -10,13 +10,15 @@ from mkb.errors import Fault
 from mkb.farm import content, health, ledger
 from mkb.farm.database import Transaction
 from mkb.farm.fleet import aliases, open_to
-from mkb.farm.handover import Order, Parcel
+from mkb.farm.handover import Order, Parcel, open_race
 from mkb.farm.tables import DeviceRow, JobRow, TeamRow
 from mkb.farm.teams import CHECKER, out_of_device_time
 from mkb.farm.worker import Attempt
-from mkb.frozen import digest
+from mkb.frozen import Frozen, digest
 from mkb.judge.evaluation import Evaluation
 from mkb.judge.findings import Findings
+from mkb.optimize.race import RaceResult
+from mkb.optimize.track import run_race
 from mkb.pipeline import Built, DeviceStage
 
 _stage = cache(DeviceStage)
@@ -63,11 +65,18 @@ class Bench:
             raise
         attempt.write(partial(_finish_on_phone, result))
 
-    def _work(self, attempt: Attempt) -> Callable[[], Evaluation | Findings]:
+    def _work(self, attempt: Attempt) -> Callable[[], Frozen]:
         job = attempt.job
         order, parcel = Order.model_validate_json(job.order), Parcel.model_validate_json(str(job.handover))
+        if files := order.race:
+            race, built = attempt.read(lambda tx: (content.get_blobs(tx, files.race)[0], parcel.unpack(tx)))
+            return partial(self._race, order, race, built)
         task, built = attempt.read(lambda tx: (content.get_task(tx, str(job.task)), parcel.unpack(tx)))
         return partial(self._run, order, task, built, parcel.findings)
+
+    def _race(self, order: Order, race: bytes, built: Built) -> RaceResult:
+        stage = _stage(self.target, allow_unsandboxed=self.allow_unsandboxed)
+        return run_race(open_race(race), built, stage, order.threads, order.timeout)
 
     def _run(
         self, order: Order, task: content.StoredTask, built: Built, findings: Findings | None
@@ -76,6 +85,6 @@ class Bench:
         return stage.examine(plan, built, findings) if findings else stage.evaluate(plan, built)
 
 
-def _finish_on_phone(result: Evaluation | Findings, tx: Transaction, job: JobRow) -> None:
+def _finish_on_phone(result: Frozen, tx: Transaction, job: JobRow) -> None:
     health.note_result(tx, job, result)
     ledger.finish(tx, job, result)

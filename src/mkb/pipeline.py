@@ -101,11 +101,11 @@ class BuildStage:
             built = self.assign(task, built, adapted=kernel.form == "portable")
         return built.model_copy(update={"conversion": self.convert(task)})
 
-    def compile(self, kernel: Kernel, device: Device, form: Form = "portable") -> Built:
-        """The part of `build` that is the same for every task."""
-        return self._built(
-            kernel, device, self._builder(device.platform, form).build(_as_compiled(kernel, form), device), form
-        )
+    def compile(self, kernel: Kernel, device: Device, form: Form = "portable", *, parts: int = 1) -> Built:
+        """The part of `build` that is the same for every task. A kernel made of several `parts` has time for each."""
+        builder = self._builder(device.platform, form)
+        builder = replace(builder, limits=replace(builder.limits, seconds=parts * builder.limits.seconds))
+        return self._built(kernel, device, builder.build(_as_compiled(kernel, form), device), form)
 
     def assign(self, task: Task, built: Built, *, adapted: bool) -> Built:
         return built.assigned(assign(task, self._sandbox, adapted=adapted))

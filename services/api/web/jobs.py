@@ -35,13 +35,14 @@ def show_job(id: str, request: Request, farm: Farm, who: Visitor) -> Response:
             return see_other(f"/runs/{row.id}")
         job, insider = jobs.describe_job(tx, row), who.sees(row.team_id)
         evaluation = job.result if isinstance(job.result, Evaluation) else None
+        kernel = content.get_kernel(tx, row.source) if row.source else None  # A race has none.
         return render(
             request,
             "job",
             job=job,
             evaluation=evaluation,
             stages=_stages(job),
-            files=listings(content.get_kernel(tx, row.source), evaluation.diagnostics if evaluation else ()),
+            files=listings(kernel, evaluation.diagnostics if evaluation else ()) if kernel else [],
             placing=placing_of(tx, row) if evaluation and evaluation.correct else None,
             events=jobs.events_of(tx, row) if insider else [],
             insider=insider,

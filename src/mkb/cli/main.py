@@ -17,6 +17,7 @@ from mkb.cli import (
     evaluate,
     export,
     jobs,
+    optimize,
     report,
     run,
     serve,
@@ -36,6 +37,7 @@ app = typer.Typer(
 app.command("eval")(evaluate.evaluate)
 app.command("run")(run.run)
 app.command("report")(report.report)
+app.command("optimize")(optimize.optimize)
 app.command("export")(export.export)
 tasks.app.command("audit")(audit.audit)
 app.add_typer(tasks.app, name="tasks")

@@ -44,10 +44,21 @@ def put_blobs(tx: Transaction, *contents: bytes) -> list[str]:
     hashes = [digest(content) for content in contents]
     # In one order, since builders store the same programs at the same time.
     for name, content in sorted(zip(hashes, contents, strict=True)):
-        touch = update(BlobRow).where(BlobRow.hash == name).values(used_at=tx.now).returning(BlobRow.hash)
-        if not tx.connection().scalar(touch):
+        if not _touch(tx, name):
             tx.upsert(BlobRow, {"hash": name, "data": content, "used_at": tx.now}, update=("used_at",))
     return hashes
+
+
+def use_blobs(tx: Transaction, *hashes: str) -> None:
+    """Makes them safe from pruning, for a job that is about to be stored."""
+    for name in sorted(hashes):
+        if not _touch(tx, name):
+            raise MkbError("pruned", f"the file {name} is not stored; upload it with POST /v1/race-files")
+
+
+def _touch(tx: Transaction, name: str) -> bool:
+    touch = update(BlobRow).where(BlobRow.hash == name).values(used_at=tx.now).returning(BlobRow.hash)
+    return bool(tx.connection().scalar(touch))
 
 
 def get_blobs(tx: Transaction, *hashes: str) -> list[bytes]:

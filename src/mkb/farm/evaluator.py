@@ -16,7 +16,7 @@ from mkb.tasks.task import Task
 Result = TypeVar("Result", Evaluation, Findings)
 
 # What a job can fail of that another job would fail of too.
-_LASTING = ("bad_task", "too_large", "too_slow", "bad_option")
+_LASTING = ("bad_task", "bad_model", "too_large", "too_slow", "bad_option")
 
 
 class Desk(Protocol):

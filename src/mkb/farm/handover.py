@@ -2,14 +2,19 @@
 
 from typing import Self
 
+from pydantic import ValidationError
+
 from mkb.compiler.build import Build
+from mkb.errors import MkbError
 from mkb.farm.content import StoredTask, get_blobs, put_blobs
 from mkb.farm.database import Transaction
 from mkb.farm.evaluator import catalog_task
+from mkb.farm.schema import RaceFiles
 from mkb.frozen import Frozen
 from mkb.judge.findings import Findings
 from mkb.kernel import Form
 from mkb.mnn.convert import Conversion
+from mkb.optimize.race import Race
 from mkb.pipeline import Built
 from mkb.targets.device import Binary
 from mkb.targets.plan import Plan
@@ -26,6 +31,7 @@ class Order(Frozen):
     timeout: float
     form: Form = "portable"
     correct: bool | None = None  # Given for an examination.
+    race: RaceFiles | None = None  # Given for a race, which has no task.
 
     def plan(self, task: StoredTask) -> Plan:
         return Plan(open_task(task), self.seed, self.threads, self.timeout)
@@ -54,6 +60,13 @@ class Parcel(Frozen):
 
 def open_task(stored: StoredTask) -> Task:
     return catalog_task(stored) if isinstance(stored, str) else Task.model_validate_json(stored)
+
+
+def open_race(stored: bytes, stock: bytes = b"", tuned: bytes = b"") -> Race:
+    try:
+        return Race.model_validate_json(stored).model_copy(update={"stock": stock, "tuned": tuned})
+    except ValidationError:
+        raise MkbError("bad_model", "the race's file is not one; install the farm's release of mkb") from None
 
 
 def _with_bytes(built: Built, binary: Binary | None, model: bytes | None) -> Built:

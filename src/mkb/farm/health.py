@@ -14,8 +14,8 @@ from mkb.farm.fleet import Fleet, aliases
 from mkb.farm.schema import ENDED, EvaluationRequest
 from mkb.farm.tables import DeviceRow, JobRow, TeamRow
 from mkb.farm.teams import CHECKER
+from mkb.frozen import Frozen
 from mkb.judge.evaluation import Evaluation
-from mkb.judge.findings import Findings
 from mkb.solvers.library import KNOWN_TASK, known_kernel, problem_with_known
 
 _CHECKER_ID = 0  # The database numbers other teams from 1.
@@ -54,7 +54,7 @@ def note_fault(tx: Transaction, job: JobRow, error: MkbError) -> None:
     _distrust(tx, job, error.message, strike=error.code != "phone_unfit")
 
 
-def note_result(tx: Transaction, job: JobRow, result: Evaluation | Findings) -> None:
+def note_result(tx: Transaction, job: JobRow, result: Frozen) -> None:
     phone = tx.get_one(DeviceRow, job.device)
     if job.team_id != _CHECKER_ID:
         phone.strikes = 0  # Not for a check, since a phone may pass those and fail all else.

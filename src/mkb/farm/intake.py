@@ -14,10 +14,10 @@ from mkb.farm.database import Transaction
 from mkb.farm.fleet import Fleet, needs_of
 from mkb.farm.handover import Order
 from mkb.farm.jobs import find_job
-from mkb.farm.schema import ENDED, EvaluationRequest, ExaminationRequest, RunRequest
+from mkb.farm.schema import ENDED, AnyRequest, EvaluationRequest, ExaminationRequest, RaceRequest, RunRequest
 from mkb.farm.tables import JobRow, TeamRow
 from mkb.frozen import digest
-from mkb.kernel import Kernel
+from mkb.kernel import Form, Kernel
 from mkb.pipeline import choose_seed
 from mkb.tasks import catalog
 
@@ -33,7 +33,7 @@ _MAX_OPEN_RUNS = 100
 class Submission:
     """The same request with the same key gives the same job."""
 
-    request: EvaluationRequest | RunRequest
+    request: AnyRequest
     key: str | None = None
 
     @cached_property
@@ -117,7 +117,7 @@ def _store(tx: Transaction, team: TeamRow, drafts: list[_Draft]) -> None:
             run_store.copy_run(tx, draft.resumes, draft.job)
 
 
-def _draft(tx: Transaction, team: TeamRow, request: EvaluationRequest | RunRequest) -> _Draft:
+def _draft(tx: Transaction, team: TeamRow, request: AnyRequest) -> _Draft:
     fleet = Fleet(tx, team)
     fleet.check_target(request.target)
     if reason := teams.out_of_device_time(tx, team):
@@ -125,6 +125,8 @@ def _draft(tx: Transaction, team: TeamRow, request: EvaluationRequest | RunReque
     if isinstance(request, RunRequest):
         fleet.check_form(request.form)
         return _Draft(_run(tx, team, request), resumes=_resumable(tx, team, request) if request.resumes else None)
+    if isinstance(request, RaceRequest):
+        return _Draft(_race(tx, fleet, request))
 
     kernel = _kernel(request.files)
     task_name = content.use_task(tx, team.id, request.task)
@@ -149,6 +151,22 @@ def _draft(tx: Transaction, team: TeamRow, request: EvaluationRequest | RunReque
         order=order.model_dump_json(),
     )
     return _Draft(job, kernel)
+
+
+def _race(tx: Transaction, fleet: Fleet, request: RaceRequest) -> JobRow:
+    form: Form = "mnn" if request.files.tuned else "portable"
+    fleet.check_form(form)
+    content.use_blobs(tx, *filter(None, dict(request.files).values()))
+    order = Order(seed=0, threads=request.threads, timeout=request.timeout, form=form, race=request.files)
+    return JobRow(
+        kind="race",
+        task_name="A whole model",
+        state="queued",
+        stage="builder",
+        target=request.target,
+        models=needs_of(form),
+        order=order.model_dump_json(),
+    )
 
 
 def _kernel(files: dict[str, str]) -> Kernel:

@@ -16,6 +16,7 @@ from mkb.errors import Fault, MkbError
 from mkb.farm.schema import (
     MAX_TASK_BYTES,
     MAX_WAIT_S,
+    AnyRequest,
     EvaluationRequest,
     Event,
     ExaminationRequest,
@@ -27,8 +28,10 @@ from mkb.farm.schema import (
     Offer,
     Placement,
     Publication,
+    RaceRequest,
     Refusal,
     RunRequest,
+    StoredFile,
     TaskInfo,
 )
 from mkb.frozen import Frozen
@@ -41,7 +44,12 @@ Page = TypeVar("Page", JobPage, KernelPage)
 
 _OUTAGE_S = 120
 _ANSWER_S = 600  # An upload may have to wait for several others to be checked.
-_ROUTES = {EvaluationRequest: "evaluations", ExaminationRequest: "examinations", RunRequest: "runs"}
+_ROUTES = {
+    EvaluationRequest: "evaluations",
+    ExaminationRequest: "examinations",
+    RaceRequest: "races",
+    RunRequest: "runs",
+}
 
 _log = logging.getLogger(__name__)
 
@@ -94,7 +102,16 @@ class Api:
             )
         return self._call(TaskInfo, "POST", "tasks", content=body, headers={"Content-Type": "application/json"}).id
 
-    def submit(self, request: EvaluationRequest | RunRequest) -> JobSummary:
+    def upload_file(self, content: bytes) -> str:
+        if len(content) > MAX_TASK_BYTES:
+            raise MkbError(
+                "too_large",
+                f"the model or its sample has {len(content) >> 20} MiB, and a farm takes {MAX_TASK_BYTES >> 20}; "
+                "unset MKB_SERVER to optimize it locally",
+            )
+        return self._call(StoredFile, "POST", "race-files", content=content).id
+
+    def submit(self, request: AnyRequest) -> JobSummary:
         body, headers = request.model_dump(mode="json"), {"Idempotency-Key": uuid.uuid4().hex}
         return self._call(JobSummary, "POST", _ROUTES[type(request)], json=body, headers=headers)
 
@@ -109,7 +126,7 @@ class Api:
             said = job.waiting
         return job
 
-    def carry_out(self, request: EvaluationRequest) -> Job:
+    def carry_out(self, request: EvaluationRequest | RaceRequest) -> Job:
         job_id = self.submit(request).id
         with self.cancelling_on_exit(job_id):
             return self.wait(job_id)

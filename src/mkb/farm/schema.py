@@ -18,6 +18,7 @@ from mkb.frozen import Frozen
 from mkb.judge.evaluation import Conditions, Evaluation, Status
 from mkb.judge.findings import Findings
 from mkb.kernel import Form
+from mkb.optimize.race import RaceResult
 from mkb.pipeline import MAX_THREADS, MIN_TIMEOUT_S
 from mkb.reports import text
 from mkb.reports.metrics import Report
@@ -28,16 +29,22 @@ MAX_TASK_BYTES = 128 << 20
 MAX_TIMEOUT_S = 120  # Other teams are waiting for the device.
 MAX_WAIT_S = 4  # Within the time that any HTTP client allows by default.
 
-Kind = Literal["evaluation", "examination", "run"]
+Kind = Literal["evaluation", "examination", "race", "run"]
 State = Literal["queued", "running", "done", "failed", "cancelled"]
 Role = Literal["builder", "device", "agent"]
 Stage = Literal[Role, "client"]  # Who has the job, or is to take it next.
 ENDED: tuple[State, ...] = ("done", "failed", "cancelled")
-_RESULTS: dict[str, type[Frozen]] = {"evaluation": Evaluation, "examination": Findings, "run": Report}
+_RESULTS: dict[str, type[Frozen]] = {
+    "evaluation": Evaluation,
+    "examination": Findings,
+    "race": RaceResult,
+    "run": Report,
+}
 
 # Safe to store and to print.
 Name = Annotated[str, Field(pattern=r"^[ -~]{1,200}$")]
 JobId = Annotated[str, Field(pattern=r"^[0-9a-f]{32}$")]
+FileId = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 Threads = Annotated[int, Field(ge=1, le=MAX_THREADS)]
 
 
@@ -71,6 +78,23 @@ class EvaluationRequest(Placement):
 
 class ExaminationRequest(EvaluationRequest):
     correct: bool = Field(description="Whether the kernel's evaluation with this seed found it correct.")
+
+
+class StoredFile(Frozen):
+    id: FileId
+
+
+class RaceFiles(Frozen):
+    """Ids from POST /race-files."""
+
+    race: FileId = Field(description="The sample, the settings and the kernels, as the Python client writes them.")
+    stock: FileId = Field(description="An .mnn file.")
+    tuned: FileId | None = Field(default=None, description="Another, with custom nodes, to time in turns with it.")
+
+
+class RaceRequest(Placement):
+    form: None = None
+    files: RaceFiles
 
 
 class RunRequest(Placement):
@@ -120,6 +144,9 @@ class RunRequest(Placement):
         return [name for name, value in self if name not in free and getattr(other, name) != value]
 
 
+AnyRequest = EvaluationRequest | RaceRequest | RunRequest
+
+
 class Problem(Frozen):
     code: str
     message: str
@@ -152,7 +179,7 @@ class JobSummary(Frozen):
 class Job(JobSummary):
     revision: int = Field(description="The number of its latest event.")
     waiting: str | None = Field(description="Why no worker can take a queued job.")
-    result: Evaluation | Report | Findings | None
+    result: Evaluation | Report | Findings | RaceResult | None
 
     @field_validator("result", mode="before")
     @classmethod

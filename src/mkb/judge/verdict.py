@@ -40,7 +40,7 @@ def judge(
     if observation is None:
         return verdict(status="compile_error", message=str(build.diagnostics[0]))
 
-    _check_started(observation)
+    check_started(observation)
     kernel, baseline = observation.cases[0].kernel, observation.cases[0].baseline
     verdict = partial(verdict, printed=kernel.printed, sandbox=kernel.guards.names(), phone=observation.phone)
     if kernel.failure:
@@ -76,7 +76,7 @@ class Baseline:
 
 def judge_baseline(plan: Plan, observation: Observation) -> Baseline:
     """Judges MNN's side alone, as `judge` would beside a correct kernel."""
-    _check_started(observation)
+    check_started(observation)
     kernel, baseline = observation.cases[0].kernel, observation.cases[0].baseline
     if kernel.failure or not baseline:
         raise Fault("target_failed", "a kernel that does nothing failed, so MNN was not run; see `mkb doctor`")
@@ -85,7 +85,7 @@ def judge_baseline(plan: Plan, observation: Observation) -> Baseline:
     return Baseline(us=timing.estimate(clocks.inside(baseline), None).kernel_us)
 
 
-def _check_started(observation: Observation) -> None:
+def check_started(observation: Observation) -> None:
     """Before Step.LOAD neither the kernel nor the task has had any effect, so a failure there is ours."""
     for side in (side for case in observation.cases for side in (case.kernel, case.baseline)):
         if side and side.failure and side.failure.step < Step.LOAD:
