@@ -34,7 +34,9 @@ def make_real_mnn(folder):
         symbols = ELFFile(file).get_section_by_name(".dynsym").iter_symbols()
         imported = [each.name for each in symbols if each["st_shndx"] == "SHN_UNDEF" and "Py" in each.name[:3]]
     source = f'char version[] = "{VERSION}";' + "".join(f"char {name}[512];" for name in imported)
-    return _link(folder, [program("g++"), "-x", "c++", "-", "-x", "none", "-Wl,--no-as-needed", engine], source)
+    bundled = engine.with_name("mnn.libs")  # Named here too, so that a copy of the engine finds them.
+    libraries = ["-Wl,--no-as-needed", engine, *bundled.iterdir(), f"-Wl,-rpath,{bundled}"]
+    return _link(folder, [program("g++"), "-x", "c++", "-", "-x", "none", *libraries], source)
 
 
 def make_arm64_mnn(folder):

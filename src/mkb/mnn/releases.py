@@ -20,7 +20,8 @@ def _check_tree(folder: Path) -> str:
         cure = "unset MKB_MNN_TREE and run" if folder == _named_tree() else "run"
         raise MkbError(
             "no_mnn_tree",
-            f"{folder} holds MNN {found or 'of no known version'}, not {VERSION}; {cure} `mkb toolchain {TREE.name}`, which gets {TREE.url}",
+            f"{folder} holds MNN {found or 'of no known version'}, not {VERSION}; "
+            f"{cure} `mkb toolchain {TREE.name}`, which gets {TREE.url}",
         )
     return f"MNN {VERSION}"
 

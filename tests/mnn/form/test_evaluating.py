@@ -74,11 +74,9 @@ def test_a_failure_in_mnns_terms_is_a_crash_that_says_so(mnn_evaluator):
     assert "error code 2" in result.message
 
 
-def test_a_portable_kernel_sees_the_whole_contract_inside_mnn():
+def test_a_portable_kernel_sees_the_whole_contract_inside_mnn(mnn_evaluator):
     contract = ROOT / "tests/native"
-    result = LocalEvaluator(form="mnn", threads=2).evaluate(
-        load_task(contract / "contract.yaml"), Kernel.load(contract / "contract.cpp")
-    )
+    result = mnn_evaluator.evaluate(load_task(contract / "contract.yaml"), Kernel.load(contract / "contract.cpp"))
     assert (result.status, result.conditions.form) == ("correct", "mnn"), result.message + result.printed
 
 
