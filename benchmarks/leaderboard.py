@@ -64,7 +64,8 @@ def fill(lab: Lab) -> None:
     with lab.database.write() as tx:
         content.put_kernels(tx, kernels)
         team_ids = [team.id for team in teams.all_teams(tx) if team.name.startswith("team")]
-    jobs = list(made_up_jobs(team_ids, [kernel.hash for kernel in kernels]))
+    # On a farm, a recheck exists only once its original has been scored.
+    jobs = sorted(made_up_jobs(team_ids, [kernel.hash for kernel in kernels]), key=lambda job: bool(job["recheck_of"]))
     with lab.database.write() as tx:
         for start in range(0, len(jobs), 1000):
             tx.connection().execute(insert(JobRow), jobs[start : start + 1000])
