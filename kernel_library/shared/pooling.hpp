@@ -2,9 +2,9 @@
 // A window of h x w then costs h + w steps, and every load is of neighbouring elements whatever the stride.
 #pragma once
 
+#include "interleave.hpp"
 #include "offsets.hpp"
 #include "parallel.hpp"
-#include "simd.hpp"
 #include "tensors.hpp"
 #include "window.hpp"
 
@@ -23,8 +23,7 @@ KERNELS_INLINE inline Floats every_nth(const Floats (&v)[Stride]) {
 #endif
   } else {
 #ifdef KERNELS_AVX2
-    // The lanes wanted are all in different places, so blends can collect them.
-    const Floats mixed = _mm256_blend_ps(_mm256_blend_ps(v[0], v[1], 0b1001'0010), v[2], 0b0010'0100);
+    const Floats mixed = every_third(v[0], v[1], v[2]);
     return __builtin_shufflevector(mixed, mixed, 0, 3, 6, 1, 4, 7, 2, 5);
 #else
     return __builtin_shufflevector(__builtin_shufflevector(v[0], v[1], 0, 3, 6, 6), v[2], 0, 1, 2, 5);

@@ -47,28 +47,25 @@ class Product {
         transposes_(!is_dense(layout.c.columns)),
         addend_per_row_(!is_dense(layout.addend.columns)) {
     const int64_t rows = layout.rows(), width = panels_ * kPanelWidth;
-    block_columns_ = even_part(panels_, kBlockSize / (block_depth_ * kPanelWidth)) * kPanelWidth;
+    const bool turns_left = should_turn_left();
     // Threads take columns, so that no block is packed twice, unless there are too few to share evenly.
     const bool split_rows = layout.items() * panels_ < 8 * op.threads() && rows > layout.columns();
-    block_rows_ = even_part(rows, split_rows ? divide_up(rows, op.threads()) : rows);
+    int64_t most_rows = split_rows ? divide_up(rows, op.threads()) : rows;
+    if (turns_left || transposes_) most_rows = std::min(most_rows, std::max(kBlockSize / width, kFewestRows));
+    block_rows_ = even_part(rows, most_rows);
+    block_columns_ = even_part(panels_, kBlockSize / (block_depth_ * kPanelWidth)) * kPanelWidth;
+    const bool dots_suit = layout.depth() >= 16 && (turns_left || is_dense(layout.a.columns));
+    stray_columns_ = dots_suit && layout.columns() % kLanes <= kLanes / 4 ? layout.columns() % kLanes : 0;
     room_ = Scratch(op.threads(), block_depth_ * block_columns_);
-    // Six rows of a transposed matrix take a cache line for each step of the depth, and crowd b out of the cache.
-    const Offsets& steps = layout.a.columns;
-    const bool turns_left = panels_ >= 4 && rows >= kLanes && steps.size() >= 64 && steps[1] >= 16 &&
-                            is_dense(layout.a.rows) && steps == spaced(steps.size(), steps[1]);
-    if (turns_left || transposes_) {
-      block_rows_ = even_part(rows, std::min(block_rows_, std::max(kBlockSize / width, kFewestRows)));
-    }
     if (turns_left) {
       turned_rows_ = spaced(block_rows_, odd_lines(block_depth_));
       turned_steps_ = spaced(block_depth_, 1);
       turned_ = Scratch(op.threads(), block_rows_ * odd_lines(block_depth_));
     }
-    const int64_t over = layout.columns() % kLanes;
-    stray_columns_ = over <= kLanes / 4 && layout.depth() >= 16 && (turns_left || is_dense(steps)) ? over : 0;
-    if (!transposes_) return;
-    upright_rows_ = spaced(block_rows_, width);
-    upright_ = Scratch(op.threads(), block_rows_ * width);
+    if (transposes_) {
+      upright_rows_ = spaced(block_rows_, width);
+      upright_ = Scratch(op.threads(), block_rows_ * width);
+    }
   }
 
   // Packs b once and for all. run() then ignores the b that it is given.
@@ -105,6 +102,13 @@ class Product {
   // Six rows of this depth fill a third of a first-level cache, and a block a part of the second level.
   static constexpr int64_t kMaxDepth = 512, kBlockSize = 32 * 1024;
   static constexpr int64_t kFewestRows = 16 * kTileRows;  // That are worth a pass over b.
+
+  // Six rows of a transposed matrix take a cache line for each step of the depth, and crowd b out of the cache.
+  KERNELS_SETUP bool should_turn_left() const {
+    const Offsets& steps = layout_.a.columns;
+    return panels_ >= 4 && layout_.rows() >= kLanes && steps.size() >= 64 && steps[1] >= Scratch::kLine &&
+           is_dense(layout_.a.rows) && steps == spaced(steps.size(), steps[1]);
+  }
 
   // One block of rows, in the columns [first, last).
   void run_part(const Operands& operands, int64_t item, int64_t row, int64_t first, int64_t last, int worker) const {

@@ -55,8 +55,8 @@ struct WinogradPlan {
 };
 
 KERNELS_SETUP inline double winograd_cost(const ConvolutionShape& s, const WinogradPlan& plan, double error_growth) {
-  // A sum's rounding error grows as the root of its length. At this limit the worst element's is about 2e-5 of a
-  // typical result, which allows tiles of 4x4 for a 3x3 window on 512 channels, but never 6x6.
+  // A sum's rounding error grows as the root of its length. Within this limit the worst element's stays near 3e-5 of a
+  // typical result. It allows tiles of 4x4 for a 3x3 window on 512 channels, but never 6x6.
   constexpr double kMaxError = 200, kMaxWeights = 16 << 20;
   double tiles = 1, depth = s.inputs, passes = 0;  // The depth is summed over all points.
   for (const WinogradAxis& axis : plan.axes) {
