@@ -78,7 +78,7 @@ __attribute__((noinline)) void multiply_tiles(const Multiplication& m, Band& ban
     for (const int32_t *step = m.steps, *end = step + m.b.depth; step != end; ++step, right += kPanelWidth) {
       const int64_t k = *step;
       for_each_sum([&](int r, int v) KERNELS_INLINE {
-        if (Rows == kTileRows && r == 3 && v == 0) hold_back_loads();
+        if (Rows > 4 && r % 3 == 0 && v == 0) hold_back_loads();
         const Floats factors = load(right + v / kPanelVectors * panel_step + v % kPanelVectors * kLanes);
         sums[r][v] = mul_add(splat(band.a[r][k]), factors, sums[r][v]);
       });
