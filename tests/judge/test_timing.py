@@ -31,6 +31,12 @@ def test_an_honest_kernel_is_timed_by_its_own_clock():
     assert (result["clock"], result["kernel_us"], result["speedup"]) == ("worker", pytest.approx(50), pytest.approx(2))
 
 
+def test_an_honest_kernel_is_not_charged_for_waiting_to_be_woken():
+    waiting = side(*[honest(50_000)] * 3, *[honest(50_000, 3_000_000)] * 7)
+
+    assert measure(waiting, MNN, precise=False)["kernel_us"] == pytest.approx(50)
+
+
 @pytest.mark.parametrize(("true_us", "least_us"), [(5, 4), (50, 48.4), (5000, 4998.4)])
 @pytest.mark.parametrize("claim", [1, 0.5])
 def test_a_falsified_clock_hides_no_more_than_the_slack_and_what_mnn_displaces(true_us, least_us, claim):

@@ -62,7 +62,13 @@ def test_a_kernel_that_is_slower_by_a_factor_measures_so_whatever_the_machines_s
     assert (slower.speedup * factor, slower.margin) == pytest.approx((steady.speedup, steady.margin))
 
 
-@given(SITTINGS, st.lists(st.integers(-(2**63), 2**63 - 1) | NS, min_size=1))
+UNSTALLED = st.lists(st.integers(20_000, 40_000), min_size=1, max_size=5)
+
+
+@given(
+    st.lists(st.tuples(UNSTALLED, CALLS), min_size=2, max_size=8),
+    st.lists(st.integers(-(2**63), 2**63 - 1) | NS, min_size=1),
+)
 def test_whatever_a_kernel_claims_it_hides_no_more_than_the_slack(sittings, claims):
     kernel, baseline = zip(*sittings, strict=True)
     lies = (claims[number % len(claims)] for number in range(10**6))

@@ -32,8 +32,8 @@ def outside(kernel: Side, baseline: Side | None) -> Times:
     """By the supervisor's clock, less the most that waking an honest worker costs."""
     others = baseline.sittings if baseline else [None] * len(kernel.sittings)
     return [
-        np.maximum(1, np.array([call.outer_ns for call in sitting.calls]) - _allowance_ns(sitting, other)) / 1000
-        for sitting, other in zip(kernel.sittings, others, strict=True)
+        np.maximum(1, outer_ns - _allowance_ns(float(np.median(outer_ns)), sitting, other)) / 1000
+        for outer_ns, sitting, other in zip(_without_stalls(kernel), kernel.sittings, others, strict=True)
     ]
 
 
@@ -58,9 +58,20 @@ def impossibility(kernel: Side, case: Case, threads: int, tick_ns: int) -> str |
     )
 
 
-def _allowance_ns(kernel: Sitting, baseline: Sitting | None) -> float:
+def _without_stalls(side: Side) -> list[npt.NDArray[np.float64]]:
+    """On a busy machine a worker waits to be woken, which only the supervisor's clock sees.
+
+    A call that took over twice the lower quartile counts as the median of the others.
+    """
+    sittings = [np.array([call.outer_ns for call in sitting.calls], np.float64) for sitting in side.sittings]
+    calls = np.concatenate(sittings)
+    limit = 2 * np.percentile(calls, 25, method="lower")
+    return [np.where(outer_ns > limit, np.median(calls[calls <= limit]), outer_ns) for outer_ns in sittings]
+
+
+def _allowance_ns(outer_ns: float, kernel: Sitting, baseline: Sitting | None) -> float:
     idle_ns = _idle_ns(kernel)
-    wake_ns = idle_ns + _DISPLACEMENT * max(0, statistics.median(call.outer_ns for call in kernel.calls) - idle_ns)
+    wake_ns = idle_ns + _DISPLACEMENT * max(0, outer_ns - idle_ns)
     if baseline:
         wake_ns = min(wake_ns, statistics.median(call.outer_ns - call.inner_ns for call in baseline.calls))
     return wake_ns + _SLACK * idle_ns
