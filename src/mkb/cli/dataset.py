@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from mkb.cli import options, train
+from mkb.cli.evaluate import choose_evaluator
 from mkb.cli.output import plain, print_json, print_table
 from mkb.errors import MkbError
 
@@ -46,9 +47,7 @@ def dataset(
     check_folder(out)
     batches = [from_folder(RunFolder(path)) for path in runs or ()]
     own_tasks = load_tasks(tasks or ())
-    evaluator = train.open_evaluator(
-        target=target, form=form, threads=threads, timeout=10, allow_unsandboxed=allow_unsandboxed
-    )
+    evaluator = choose_evaluator(target, form, threads, timeout=10, allow_unsandboxed=allow_unsandboxed)
     asker = Asker(Prompts(prompts), evaluator)
     if farm:
         batches += from_farm(Api())

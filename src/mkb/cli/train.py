@@ -1,7 +1,6 @@
 """mkb train"""
 
 import math
-import os
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
@@ -10,11 +9,11 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from mkb.cli import options
+from mkb.cli.evaluate import choose_evaluator
 from mkb.cli.output import plain, print_json
 from mkb.errors import MkbError
 
 if TYPE_CHECKING:
-    from mkb.pipeline import Evaluator
     from mkb.training.fitting import Result
     from mkb.training.folder import Recipe
 
@@ -126,23 +125,10 @@ def grpo(
             raise MkbError("no_data", f"all these tasks are on the test side of --split {split}; name others")
         if held_out:
             print(plain(f"Left out, as they are on the test side: {', '.join(held_out)}"))
-        evaluator = open_evaluator(
-            target=target, form=form, threads=threads, timeout=timeout, allow_unsandboxed=allow_unsandboxed
-        )
+        evaluator = choose_evaluator(target, form, threads, timeout, allow_unsandboxed=allow_unsandboxed)
         chosen = [task for task in named if task.id not in held_out]
         result = train_grpo(chosen, evaluator, prompts, _recipe("grpo", context), TrainingFolder(out))
     _show(result, json)
-
-
-def open_evaluator(*, target: str, form: str, threads: int, timeout: float, allow_unsandboxed: bool) -> "Evaluator":
-    from mkb.farm.client import Client
-    from mkb.pipeline import LocalEvaluator
-
-    if os.environ.get("MKB_SERVER"):
-        return Client().evaluator(target=target, form=form, threads=threads, timeout=timeout)
-    return LocalEvaluator(
-        target=target, form=form, threads=threads, timeout=timeout, allow_unsandboxed=allow_unsandboxed
-    )
 
 
 def _recipe(method: str, context: typer.Context) -> "Recipe":
