@@ -9,7 +9,7 @@ namespace kernels {
 using Offsets = std::vector<int32_t>;
 
 // Adds an outer axis: `count` copies of `inner`, each `step` further on. From {0}, it makes 0, step, 2 * step ...
-KERNELS_SETUP __attribute__((noinline)) inline Offsets spaced(int64_t count, int64_t step, const Offsets& inner = {0}) {
+KERNELS_SETUP inline Offsets spaced(int64_t count, int64_t step, const Offsets& inner = {0}) {
   require(count * static_cast<int64_t>(inner.size()) <= INT32_MAX, "a tensor is too large for 32-bit offsets");
   Offsets offsets(count * inner.size());
   for (size_t i = 0; i < offsets.size(); ++i) {

@@ -3,8 +3,8 @@
 
 #include <mkb/kernel.hpp>
 
-// For code that runs once for each shape. Optimising it for size makes the build much shorter.
-#define KERNELS_SETUP __attribute__((cold))
+// For code that runs once for each shape. Optimising it for size, in one copy, makes the build much shorter.
+#define KERNELS_SETUP __attribute__((cold, noinline))
 
 namespace kernels {
 

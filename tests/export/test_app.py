@@ -119,6 +119,18 @@ def test_a_missing_library_turns_only_its_kernel_off(app):
         os.replace(app.folder / "aside", library)
 
 
+def test_the_libraries_are_found_beside_the_app(app):
+    built = app.folder / "build/mkb_kernels"
+    libraries = [path.name for path in built.glob("*.so")]
+    for name in libraries:
+        (built / name).rename(built.parent / name)
+    try:
+        assert app.run(PORTABLE) == (1, 0, "")
+    finally:
+        for name in libraries:
+            (built.parent / name).rename(built / name)
+
+
 def test_a_cpu_that_lacks_a_feature_gets_mnns_operators(app):
     table = app.folder / "exported/runtime/kernels.inc"
     original = table.read_text()

@@ -2,7 +2,9 @@
 #include "mkb_kernels.hpp"
 
 #include <dlfcn.h>
+#include <unistd.h>
 
+#include <climits>
 #include <fstream>
 #include <iterator>
 #include <list>
@@ -40,6 +42,17 @@ std::set<std::string> cpu_features() {
   return common;
 }
 
+// Of the program or library that holds `address`, with its last slash.
+std::string folder_of(const void* address) {
+  Dl_info found;
+  std::string path = dladdr(address, &found) && found.dli_fname ? found.dli_fname : "";
+  if (path.rfind('/', 0) != 0) {  // A program goes by the name that it was started with.
+    path.resize(PATH_MAX);
+    path.resize(std::max<ssize_t>(0, readlink("/proc/self/exe", path.data(), path.size())));
+  }
+  return path.substr(0, path.rfind('/') + 1);
+}
+
 class Loaded {
  public:
   static const Loaded& once() {
@@ -73,7 +86,8 @@ class Loaded {
       for (const std::string& feature : kernel.cpu_features) {
         if (entry.problem.empty() && !features.count(feature)) entry.problem = "this CPU lacks " + feature;
       }
-      if (entry.problem.empty()) entry.problem = engine_->add(kernel, "libmkb_" + kernel.name + ".so", entry.counts);
+      if (!entry.problem.empty()) continue;
+      entry.problem = engine_->add(kernel, folder_of(engine_) + "libmkb_" + kernel.name + ".so", entry.counts);
     }
   }
 
@@ -83,7 +97,8 @@ class Loaded {
 #ifndef MKB_VERIFIED_ARCHITECTURE
     return "it was verified on another architecture";
 #endif
-    void* library = dlopen("libmkb-engine.so", RTLD_NOW);
+    void* library = dlopen((folder_of(&shipped()) + "libmkb-engine.so").c_str(), RTLD_NOW);
+    if (!library) library = dlopen("libmkb-engine.so", RTLD_NOW);
     const auto* engine = library ? static_cast<const Engine*>(dlsym(library, "mkb_engine")) : nullptr;
     if (!engine) return dlerror();
     const std::string problem = engine->start();
