@@ -19,7 +19,7 @@ from library_rig import Rig, Row
 from mkb.cli.output import print_table
 from mkb.errors import MkbError
 from mkb.reports import text
-from mkb.reports.html import LogAxis
+from mkb.reports.axes import LogAxis
 from mkb.tasks.catalog import CATEGORIES
 from mkb.tasks.lookup import load_tasks
 

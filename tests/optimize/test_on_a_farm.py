@@ -1,5 +1,6 @@
 """`mkb optimize` with MKB_SERVER set."""
 
+import httpx
 import pytest
 
 from mkb import MkbError
@@ -10,6 +11,7 @@ from mkb.optimize.race import Race
 from mkb.tasks.importing.feeds import Given
 from tests.farm.rig import Farm
 from tests.support import mkb_json
+from tests.web.lab import csrf_in
 
 pytestmark = pytest.mark.slow
 
@@ -54,3 +56,8 @@ def test_a_farm_with_no_tree_profiles_through_a_pruning_and_refuses_what_is_not_
         job = farm.http.post("races", json={"files": {"race": junk, "stock": junk}}).json()
         assert farm.client.wait(job["id"]).error.code == "bad_model"
         assert farm.http.get(f"jobs/{job['id']}/kernel").status_code == 404
+
+        with httpx.Client(base_url=farm.url, trust_env=False) as browser:
+            browser.post("/sign-in", data={"token": farm.token, "csrf": csrf_in(browser.get("/sign-in"))})
+            for each in farm.client.jobs(kind="race"):
+                assert "A whole model" in browser.get(f"/jobs/{each.id}").raise_for_status().text

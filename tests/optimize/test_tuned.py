@@ -1,5 +1,6 @@
 """Kernels as the custom nodes of a whole model."""
 
+import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,9 +12,11 @@ from mkb.optimize.mnn_file import read_outline
 from mkb.optimize.model import load_model
 from mkb.optimize.race import Race
 from mkb.optimize.spots import onnx_spots
-from mkb.optimize.tuning import Winner
+from mkb.optimize.tuning import Tuner, Winner
 from mkb.tasks.importing.feeds import Given
 from tests.support import relu_kernel
+
+GEMM = Path(__file__).with_name("gemm.cpp")
 
 
 @pytest.fixture(scope="module")
@@ -27,12 +30,29 @@ def race(workshop, model):
 
 
 @pytest.fixture(scope="module")
-def linear(track, model, race):
-    """A plain Gemm, for both linear layers."""
+def hot(track, model, race):
+    """Both linear layers."""
     profile = track.run(race.model_copy(update={"profile": True}), 1).stock.operators
     times = [time.model_copy(update={"us": 1}) for time in profile]
-    (hot,) = (each for each in onnx_spots(model, read_outline(race.stock), times, 9)[1] if each.task.operator == "Gemm")
-    return Winner(hot.task, hot.sites, Kernel.load(Path(__file__).with_name("gemm.cpp")), None, 0)
+    return next(
+        each for each in onnx_spots(model, read_outline(race.stock), times, 9)[1] if each.task.operator == "Gemm"
+    )
+
+
+@pytest.fixture(scope="module")
+def linear(hot):
+    return Winner(hot.task, hot.sites, Kernel.load(GEMM), None, 0)
+
+
+def test_a_users_own_kernel_is_tried_where_the_library_has_none(track, hot, tmp_path):
+    unknown = hot.model_copy(update={"task": hot.task.model_copy(update={"operator": "Linear"})})
+    tuner = Tuner(track.evaluator, tmp_path)
+    assert tuner.tune(unknown)[0].fate == "no_kernel"
+    shutil.copy(GEMM, tmp_path / f"{hot.task.id}.cpp")
+
+    attempt, _ = tuner.tune(unknown)
+
+    assert (attempt.solver, attempt.evaluation.status) == ("folder", "correct")
 
 
 def test_each_place_gets_its_own_weights_and_a_wrong_kernel_shows_in_the_outputs(

@@ -4,6 +4,7 @@ import jinja2
 
 from mkb.optimize.outcome import Attempt, Outcome
 from mkb.reports import text
+from mkb.reports.html import environment
 from mkb.reports.tables import Table
 
 PAGE, DATA = "report.html", "report.json"
@@ -26,13 +27,8 @@ def notes(outcome: Outcome) -> list[str]:
 
 
 def report_files(outcome: Outcome) -> dict[str, bytes]:
-    loader = jinja2.ChoiceLoader([jinja2.PackageLoader("mkb.optimize"), jinja2.PackageLoader("mkb.reports")])
-    templates = jinja2.Environment(
-        loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
-    page = templates.get_template("optimized.html.j2").render(
-        outcome=outcome, tables=tables(outcome), notes=notes(outcome), text=text
-    )
+    template = environment(jinja2.PackageLoader("mkb.optimize")).get_template("optimized.html.j2")
+    page = template.render(outcome=outcome, tables=tables(outcome), notes=notes(outcome))
     return {PAGE: page.encode(), DATA: outcome.model_dump_json(indent=1).encode()}
 
 
