@@ -1,7 +1,8 @@
 """How much is timed, and when that is enough. native/supervisor/sampling.hpp carries it out.
 
 Timing is done in sittings, each with new workers and new pages. In a sitting the sides first settle, with calls that do
-not count. Then come rounds, with a block of calls for each side, of which the first only warms the caches.
+not count. Then come rounds, with a block of calls for each side, of which the first only warms the caches. A side
+warms up for longer after a much slower one.
 """
 
 import math
@@ -18,7 +19,7 @@ _SITTING_SHARE = 0.1  # Of the budget, for its rounds. Starting its workers take
 _ROUNDS, _BLOCK_CALLS = 16, 5
 _KEPT_CALLS = 2
 
-CALLS_EACH = _SETTLING_CALLS + _ROUNDS * _BLOCK_CALLS  # The most that one side makes in a sitting.
+CALLS_EACH = 2 * _SETTLING_CALLS + _ROUNDS * _BLOCK_CALLS  # The inputs that a sitting can need.
 
 # Sampling stops as soon as the sittings agree, which a few can do by luck. Never trusting a spread below this one keeps
 # the interval's cover at 95%.

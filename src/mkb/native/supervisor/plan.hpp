@@ -41,7 +41,7 @@ struct Sampling {
   int64_t kept_calls;
   std::vector<float> spreads;  // By number of sittings, the greatest standard deviation that is precise enough.
 
-  size_t draws_each() const { return settling_calls + rounds * block_calls; }
+  size_t draws_each() const { return 2 * settling_calls + rounds * block_calls; }
 
   static Sampling read(Reader& in) {
     return {in.integer(), in.integer(), in.integer(), in.integer(), in.integer(),

@@ -41,6 +41,7 @@ class Side {
     bench_ = &bench;
     child_.emplace(command_, bench, plan_.step_limit_ns);
     warm_ = false;
+    warm_ups_ = 0;
     attempt([&] {
       child_->step(Step::Start);
       record_.guards = bench.mailbox().guards;
@@ -68,6 +69,19 @@ class Side {
     attempt([&] {
       call(draw, spare_);
       record_.checks.push_back(spare_);
+    });
+  }
+
+  // Calls that do not count, for about as long as a call of the other side has had to cool the core and its caches.
+  // For MNN that is the kernel's longest since, as a kernel could sleep or thrash in just one.
+  void warm_up(Side& other, const Draw* draws, size_t count) {
+    const int64_t away_ns =
+        std::max(other.call_cost_ns(), trust_ == Trust::Baseline ? std::exchange(other.longest_ns_, 0) : 0);
+    const int64_t until = now_ns() + std::min(away_ns, plan_.sampling.settling_ns) - 2 * call_cost_ns();
+    attempt([&] {
+      // A kernel never gets the same inputs twice. MNN may, so that no kernel can make it run out.
+      while (now_ns() < until && (trust_ == Trust::Baseline || warm_ups_ < count))
+        call(draws[warm_ups_++ % count], spare_);
     });
   }
 
@@ -144,6 +158,7 @@ class Side {
   Timing call(const Draw& draw, Call& into) {
     const int64_t start = now_ns();
     const Timing timing = step(Step::Run, draw, into);
+    longest_ns_ = std::max(longest_ns_, timing.outer_ns);
     const std::string overrun = bench_->overrun();
     if (trust_ == Trust::Kernel && !overrun.empty()) throw Failure{Failure::BrokeRule, Step::Run, 0, overrun};
     if (std::exchange(warm_, true)) costs_ns_.push_back(now_ns() - start);  // The first has the page faults.
@@ -163,6 +178,8 @@ class Side {
   const Bench* bench_ = nullptr;
   std::optional<Child> child_;
   bool warm_ = false;
+  size_t warm_ups_ = 0;
+  int64_t longest_ns_ = 0;
   std::vector<int64_t> costs_ns_;
   std::vector<Call> block_;
   std::vector<int64_t> block_ns_;

@@ -21,10 +21,15 @@ Side::Surprises surprises_for(const Side& kernel, const Pace& pace, uint64_t lot
 void time_in_turns(const Sampling& sampling, const Pace& pace, const Draw* draws, bool kernel_first,
                    Side::Surprises surprises, Side& kernel, Side& baseline) {
   Side::Surprises none;
+  const Draw* const spare = draws + sampling.settling_calls;
   const auto round = [&](const Draw* first, size_t calls, Side::Surprises& due) {
-    if (!kernel_first) baseline.time_block(first, calls, none);
-    kernel.time_block(first, calls, due);
-    if (kernel_first) baseline.time_block(first, calls, none);
+    const auto turn = [&](Side& side, Side& other) {
+      if (calls > 1) side.warm_up(other, spare, sampling.settling_calls);
+      side.time_block(first, calls, &side == &kernel ? due : none);
+    };
+    if (!kernel_first) turn(baseline, kernel);
+    turn(kernel, baseline);
+    if (kernel_first) turn(baseline, kernel);
     kernel.shortlist(baseline);
     baseline.shortlist(kernel);
     kernel_first = !kernel_first;
@@ -32,7 +37,7 @@ void time_in_turns(const Sampling& sampling, const Pace& pace, const Draw* draws
   // For a few milliseconds after starting a process, a core can run a quarter slower.
   const int64_t settled = now_ns() + pace.settling_ns;
   for (int64_t i = 0; i < sampling.settling_calls && now_ns() < settled; ++i) round(draws + i, 1, none);
-  draws += sampling.settling_calls;
+  draws += 2 * sampling.settling_calls;
   const int64_t overdue = now_ns() + 30 * sampling.sitting_ns;  // For a kernel that slows down once the pace is set.
   for (int64_t i = 0; i < pace.rounds && kernel.alive(); ++i) {
     round(draws + i * pace.block_calls, pace.block_calls, surprises);
