@@ -21,8 +21,11 @@ hypothesis.settings.load_profile("seeded")
 
 @pytest.fixture(scope="session", autouse=True)
 def home(tmp_path_factory):
-    """One MKB_HOME for the whole session, so that our own C++ is built once."""
-    folder = tmp_path_factory.mktemp("home")
+    """One MKB_HOME for each of pytest's workers, and one cache for them all, so that our own C++ is built once."""
+    folder, base = tmp_path_factory.mktemp("home"), tmp_path_factory.getbasetemp()
+    cache = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "cache"
+    cache.mkdir(exist_ok=True)
+    (folder / "cache").symlink_to(cache)
     with pytest.MonkeyPatch.context() as patch, socket.socket() as no_adb_server:
         patch.setenv("MKB_HOME", str(folder))
         for name in os.environ:

@@ -82,14 +82,12 @@ def test_a_compiler_that_is_killed_from_outside_gives_no_verdict(home, number):
         build.result()
 
 
-def test_what_does_not_change_between_kernels_is_built_once(home):
+def test_what_does_not_change_between_kernels_is_built_once(monkeypatch):
     builder = Builder(find_toolchain(), build_sandbox(find_toolchain()))
+    assert builder.build(relu_kernel(), host_device()).binary
 
-    def cache_after(kernel):
-        assert builder.build(kernel, host_device()).binary
-        return {path: path.stat().st_mtime_ns for path in (home / "cache").rglob("*")}
-
-    assert cache_after(relu_kernel()) == cache_after(relu_kernel("y[0] = 1;"))
+    monkeypatch.setattr("mkb.compiler.runtime._compile", lambda *_: pytest.fail("our own C++ was built again"))
+    assert builder.build(relu_kernel("y[0] = 1;"), host_device()).binary
 
 
 @pytest.mark.parametrize(
