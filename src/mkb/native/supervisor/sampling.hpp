@@ -22,7 +22,8 @@ inline double log_median(const Sitting& sitting) {
   std::vector<int64_t> times;
   for (const Timing& call : sitting.calls)
     times.push_back(std::max<int64_t>(1, std::min(call.inner_ns, call.outer_ns)));
-  return std::log(median(times));
+  std::sort(times.begin(), times.end());
+  return std::log((times[(times.size() - 1) / 2] + times[times.size() / 2]) / 2.0);
 }
 
 // Whether the speedup, or without a baseline the kernel's time, is known well enough.

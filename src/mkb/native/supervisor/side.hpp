@@ -9,11 +9,6 @@
 
 namespace mkb {
 
-inline double median(std::vector<int64_t> values) {
-  std::sort(values.begin(), values.end());
-  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2.0;
-}
-
 class Side {
  public:
   // A kernel's clock is checked, and it must keep out of its outputs' margins. MNN pads its own tensors.
@@ -32,7 +27,10 @@ class Side {
   int64_t call_cost_ns() const {
     if (!alive() || costs_ns_.empty()) return 0;
     const int64_t mean = std::accumulate(costs_ns_.begin(), costs_ns_.end(), int64_t{0}) / costs_ns_.size();
-    return std::max<int64_t>(median(costs_ns_), mean / 8);
+    std::vector<int64_t> costs = costs_ns_;
+    const auto lower_quartile = costs.begin() + costs.size() / 4;
+    std::nth_element(costs.begin(), lower_quartile, costs.end());
+    return std::max(*lower_quartile, mean / 8);
   }
 
   // Starts a sitting. `bench` must last until leave().
