@@ -7,6 +7,7 @@ add_library(MNN SHARED IMPORTED GLOBAL)
 set_target_properties(MNN PROPERTIES IMPORTED_LOCATION "${MNN_LIBRARY}")
 target_link_options(MNN INTERFACE -Wl,--no-as-needed "${MNN_ENGINE}")
 
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)  # As many Android apps have it.
 add_subdirectory(exported mkb_kernels)
 add_executable(app app.cpp)
 target_link_libraries(app PRIVATE mkb_kernels)

@@ -1,7 +1,6 @@
 """An exported folder, built by CMake into a program outside the project."""
 
 import json
-import os
 import shutil
 import subprocess
 from pathlib import Path
@@ -84,9 +83,20 @@ def test_each_kind_runs_in_the_app_and_comes_with_its_evaluation(app, task):
     assert (evaluation["status"], evaluation["task_hash"]) == ("correct", task.hash)
 
 
-@pytest.mark.parametrize("task", [ATOMIC, COMPOSITE], ids=lambda task: task.id)
-def test_a_general_kernel_runs_at_another_shape_too(app, task):
-    assert app.run(task, (2, 3, 4, 6)) == (2, 0, "")
+@pytest.mark.parametrize(("task", "shape"), [(ATOMIC, (2, 3, 4, 6)), (COMPOSITE, (5, 9))], ids=["atomic", "composite"])
+def test_a_general_kernel_runs_at_other_sizes_too(app, task, shape):
+    assert app.run(task, shape) == (2, 0, "")
+
+
+def test_at_another_rank_even_a_general_kernel_gives_way_to_mnn(app):
+    assert app.run(COMPOSITE, (2, 3, 4, 6)) == (1, 1, "")
+
+
+def test_a_kernel_that_is_right_on_one_thread_only_is_not_exported(mnn_tree, tmp_path):
+    (tmp_path / "k.cpp").write_text(relu_source(f"if (op.threads() == 1) {RELU}"))
+    result = mkb("export", RELU_TASK, tmp_path / "k.cpp", "--out", tmp_path / "out")
+    assert (result.returncode, (tmp_path / "out").exists()) == (1, False)
+    assert "on 3 threads" in result.stdout
 
 
 @pytest.mark.parametrize("task", [GEOMETRIC, PORTABLE], ids=lambda task: task.id)
@@ -116,7 +126,7 @@ def test_a_missing_library_turns_only_its_kernel_off(app):
         assert library.name in app.run(PORTABLE)[2]
         assert app.run(ATOMIC) == (1, 0, "")
     finally:
-        os.replace(app.folder / "aside", library)
+        (app.folder / "aside").rename(library)
 
 
 def test_the_libraries_are_found_beside_the_app(app):

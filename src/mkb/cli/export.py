@@ -26,7 +26,7 @@ def export(
     from mkb.cli.evaluate import choose_evaluator
     from mkb.cli.saving import check_folder, save_all
     from mkb.export.folder import export_files
-    from mkb.export.shipping import ship
+    from mkb.export.shipping import on_both_counts, ship
     from mkb.kernel import Kernel
     from mkb.tasks.lookup import load_task
 
@@ -35,7 +35,9 @@ def export(
     check_folder(out)
     work = [(load_task(task), Kernel.load(kernel)) for task, kernel in zip(pairs[::2], pairs[1::2], strict=True)]
     evaluator = choose_evaluator(target, "mnn", threads, timeout, allow_unsandboxed=allow_unsandboxed)
-    results = [evaluator.evaluate(task, kernel) for task, kernel in work]
+    # An app chooses its own number of threads. An odd one also leaves ranges of unequal length.
+    other = choose_evaluator(target, "mnn", 3 if threads != 3 else 2, timeout, allow_unsandboxed=allow_unsandboxed)
+    results = [on_both_counts(evaluator, other, task, kernel) for task, kernel in work]
 
     correct = all(result.correct for result in results)
     if correct:

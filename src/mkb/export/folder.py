@@ -30,7 +30,8 @@ class Verified:
     """An operator of MNN's that a kernel was verified on, as native/app/signature.hpp describes it."""
 
     operation: str
-    shapes: str
+    extents: str
+    pattern: str
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,11 @@ class Shipped:
     replaces: str = CUSTOM
     onnx_operator: str = ""  # For a composite kernel.
     verified: tuple[Verified, ...] = ()
+
+    @property
+    def pack(self) -> int:
+        """How many channels MNN packs together on that device."""
+        return 16 if "avx512f" in self.device.features else 8 if "avx2" in self.device.features else 4
 
     @property
     def as_built(self) -> Kernel:

@@ -20,6 +20,7 @@ class Assignment:
     replaced: str = CUSTOM
     onnx_operator: str | None = None  # Where a composite kernel may register for it.
     withheld: str | None = None
+    required: bool = True  # Whether the model must have an operator for the kernel.
 
 
 def assign(task: Task, sandbox: Sandbox, *, adapted: bool) -> list[Assignment]:
@@ -40,6 +41,7 @@ def assign(task: Task, sandbox: Sandbox, *, adapted: bool) -> list[Assignment]:
             replaced=CUSTOM if custom else placement.replaces,
             onnx_operator=placement.onnx_operator if placement.custom else None,
             withheld=placement.stock_operator,
+            required=case is task.case,
         )
         for case in (task.case, *task.other_cases)
     ]
@@ -53,4 +55,4 @@ def _encode(assignment: Assignment) -> bytes:
     shapes = (tensor.shape if tensor else () for tensor in (*assignment.case.inputs, *assignment.case.outputs))
     texts = (assignment.model, assignment.replaced, assignment.onnx_operator, assignment.withheld)
     numbers = sequence(integers(number) for shape in shapes for number in (len(shape), *shape))
-    return numbers + b"".join(blob(text or "") for text in texts)
+    return numbers + b"".join(blob(text or "") for text in texts) + integers(assignment.required)

@@ -15,6 +15,7 @@ _OF_OUR_HOST = frozenset(
     {
         "MNN::CPUBackend::addCreator",
         "MNN::GeometryComputer::registerGeometryComputer",
+        "MNN::Express::OnnxExtraManager::_ReshapeF",
         "MNN::Express::OnnxExtraManager::get",
         "MNN::Express::OnnxExtraManager::insert",
     }

@@ -35,7 +35,9 @@ class Operand(Frozen):
     def __str__(self) -> str:
         values = f" = [{', '.join(self.values)}]" if self.values else ""
         form = "of a shape that is not known yet" if self.shape is None else f"{self.dtype}{list(self.shape)}"
-        return ", ".join(filter(None, (f"{self.name}: {form}", self.layout, self.constant and f"constant{values}")))
+        return ", ".join(
+            filter(None, (f"{self.name}: {form}", self.layout, f"constant{values}" if self.constant else ""))
+        )
 
 
 @dataclass(frozen=True)

@@ -56,7 +56,7 @@ class Schema:
     def as_cpp(self, table: str, without: Collection[str] = ()) -> str:
         """A table's accessors as flatc makes them, then those of all that it leads to, less the types `without`."""
         reached = {table: self.definitions[table]}
-        blocks = []
+        blocks: list[str] = []
         while len(blocks) < len(reached):
             definition = list(reached.values())[len(blocks)]
             if isinstance(definition, Enum):

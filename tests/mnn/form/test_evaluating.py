@@ -9,7 +9,7 @@ from mkb.mnn.custom import as_custom_node
 from mkb.pipeline import BuildStage, DeviceStage
 from mkb.solvers.library import library_kernel
 from mkb.targets.plan import Plan
-from tests.mnn.form.kernels import EXAMPLES, edited, example
+from tests.mnn.form.kernels import EXAMPLES, HERE, edited, example
 from tests.support import ROOT, mkb_json, relu_kernel, relu_task
 
 pytestmark = pytest.mark.usefixtures("mnn_tree")
@@ -43,6 +43,18 @@ def test_a_kernel_that_does_not_do_the_work_is_rejected(mnn_evaluator, kind, old
     result = mnn_evaluator.evaluate(*edited(kind, old, new))
     assert (result.status, result.speedup) == ("rejected", None)
     assert said in result.message
+
+
+def test_a_geometry_computer_may_hand_its_commands_to_its_own_creator(mnn_evaluator):
+    task, kernel = example("atomic")
+    both = Kernel(files={**kernel.files, "Geometry.cpp": (HERE / "pass_on.cpp").read_text()})
+    result = mnn_evaluator.evaluate(task, both)
+    assert (result.status, result.printed) == ("correct", "passed on\n")
+
+
+def test_a_transform_may_reshape_as_mnns_own_do(mnn_evaluator):
+    flat = "x = OnnxExtraManager::_ReshapeF(expr->inputs()[0], _Unsqueeze(_Scalar<int>(-1), {0}));"
+    assert mnn_evaluator.evaluate(*edited("composite", "x = expr->inputs()[0];", flat)).correct
 
 
 def test_a_helper_that_mnn_hides_is_a_compile_error_that_names_it(mnn_evaluator):

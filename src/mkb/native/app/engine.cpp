@@ -17,6 +17,8 @@ using mkb::mnn::Creator;
 using mkb::mnn::CustomNode;
 using Context = MNN::GeometryComputer::Context;
 
+int pack_here;
+
 class StockShapes : public mkb::mnn::CustomShapes {
   Shapes at_other_shapes(const CustomNode& node, const Tensors& inputs) const override {
     if (node.stock().empty() || !node.seen_shapes().empty()) return {};
@@ -65,7 +67,12 @@ class CompositeCreator : public Creator {
 #endif
 
 bool fits(const Shipped& kernel, const MNN::Op* op, const Tensors& inputs, const Context& context) {
-  if (kernel.verified.empty()) return kernel.general || CustomNode(op).was_converted_for(inputs);
+  const Shapes shapes = shapes_of(inputs);
+  if (kernel.verified.empty()) {
+    Shapes converted = CustomNode(op).shapes();
+    converted.resize(inputs.size());
+    return shapes == converted || (kernel.general && pattern_of(shapes) == pattern_of(converted));
+  }
   // On a GPU or at low precision, MNN's own operator saves the copies that ours would need.
   const bool on_cpu = context.forwardType() == MNN_FORWARD_CPU || context.forwardType() == MNN_FORWARD_CPU_EXTENSION;
   const auto precision = context.precisionType();
@@ -73,9 +80,11 @@ bool fits(const Shipped& kernel, const MNN::Op* op, const Tensors& inputs, const
       precision == MNN::BackendConfig::Precision_Low_BF16) {
     return false;
   }
-  const std::string operation = operation_of(op, inputs), shapes = shapes_of(inputs);
+  const std::string operation = operation_of(op, inputs);
+  if (operation.find("NC4HW4") != std::string::npos && kernel.pack != pack_here) return false;
   return std::any_of(kernel.verified.begin(), kernel.verified.end(), [&](const Verified& verified) {
-    return verified.operation == operation && (kernel.general || verified.shapes == shapes);
+    return verified.operation == operation &&
+           (kernel.general ? verified.pattern == pattern_of(shapes) : verified.extents == extents_of(shapes));
   });
 }
 
@@ -89,7 +98,7 @@ std::string problem_with(Action action) try {
 
 std::string start() {
   return problem_with([] {
-    mkb::mnn::start_mnn();
+    pack_here = mkb::mnn::start_mnn();
     const auto is_custom = [](const MNN::Op* op, auto&&...) { return CustomNode::is(op); };
     mkb::mnn::install({MNN::OpType_Extra, new StockCreator, nullptr, is_custom});
     MNN::SizeComputerSuite::get()->insert(new StockShapes, MNN::OpType_Extra);
@@ -112,11 +121,9 @@ std::string add(const Shipped& kernel, const std::string& library, Counts& count
       return mkb::mnn::install(replacement);
     }
 #endif
-    if (registered.computers.count(replacement.type)) {
-      replacement.computer = registered.computers.at(replacement.type).get();
-    } else {
-      replacement.creator = registered.creators.at(replacement.type);
-    }
+    const int type = replacement.type;
+    if (registered.computers.count(type)) replacement.computer = registered.computers.at(type).get();
+    if (registered.creators.count(type) || !replacement.computer) replacement.creator = registered.creators.at(type);
     mkb::mnn::install(replacement);
   });
 }

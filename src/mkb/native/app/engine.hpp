@@ -11,12 +11,13 @@ namespace mkb_kernels {
 
 // An operator of MNN's that a kernel was verified on, as signature.hpp describes it.
 struct Verified {
-  std::string operation, shapes;
+  std::string operation, extents, pattern;
 };
 
 struct Shipped {
   std::string name;
   std::vector<std::string> cpu_features;  // As /proc/cpuinfo names them.
+  int pack;                               // How many channels MNN packed together.
   bool general;                           // Whether it was also correct at other shapes.
   std::string replaces;                   // A type of MNN's operators.
   std::string onnx_operator;

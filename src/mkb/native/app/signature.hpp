@@ -71,12 +71,35 @@ inline std::string operation_of(const MNN::Op* op, const std::vector<MNN::Tensor
   return text;
 }
 
-inline std::string shapes_of(const std::vector<MNN::Tensor*>& inputs) {
+using Shapes = std::vector<std::vector<int>>;
+
+inline Shapes shapes_of(const std::vector<MNN::Tensor*>& tensors) {
+  Shapes shapes;
+  for (const MNN::Tensor* tensor : tensors) shapes.push_back(tensor->shape());
+  return shapes;
+}
+
+inline std::string extents_of(const Shapes& shapes) {
   std::string text;
-  for (const MNN::Tensor* input : inputs) {
+  for (const std::vector<int>& shape : shapes) {
     text += "[";
-    for (const int extent : input->shape()) text += std::to_string(extent) + ",";
+    for (const int extent : shape) text += std::to_string(extent) + ",";
     text += "]";
+  }
+  return text;
+}
+
+// The ranks, and where each tensor is broadcast against the first or the first against it. Sizes may differ from those
+// that a general kernel was verified on, but this may not.
+inline std::string pattern_of(const Shapes& shapes) {
+  std::string text;
+  for (const std::vector<int>& shape : shapes) {
+    const std::vector<int>& first = shapes.front();
+    for (size_t back = shape.size(); back > 0; --back) {
+      const int extent = shape[shape.size() - back], other = back <= first.size() ? first[first.size() - back] : 1;
+      text += (extent == 1) == (other == 1) ? '-' : extent == 1 ? '<' : '>';
+    }
+    text += ";";
   }
   return text;
 }

@@ -32,9 +32,8 @@ __attribute__((visibility("default"))) bool call_once_loaded(void (*registration
 #define REGISTER_CPU_OP_CREATOR(name, type) \
   MKB_REGISTER(___##name##__##type##__, static name creator; CPUBackend::addCreator(type, &creator))
 #define REGISTER_GEOMETRY(name, function) MKB_REGISTER(___##name##__##function##__, function())
-#define REGISTER_SHAPE(name, type) REGISTER_SHAPE_INPUTS(name, type, {})
-#define REGISTER_SHAPE_INPUTS(name, type, index)                                             \
-  MKB_REGISTER(___##name##__##type##__, auto* shape = new name; shape->setInputIndex(index); \
-               SizeComputerSuite::get()->insert(shape, type))
+// MNN's rule for shapes stays, since a kernel's would hold for every operator of the type in the whole process.
+#define REGISTER_SHAPE(name, type)
+#define REGISTER_SHAPE_INPUTS(name, type, index)
 
 #endif  // MKB_IN_MNN_PRELUDE_HPP

@@ -44,4 +44,9 @@ void Express::OnnxExtraManager::insert(const std::string& name, std::shared_ptr<
   mkb::mnn::collected.transforms[name] = std::move(transform);
 }
 
+#ifdef MKB_COMPOSITE  // Only then is MNN's Express library needed.
+// A transform's tensors are ONNX's, so the format is always row-major.
+Express::VARP Express::OnnxExtraManager::_ReshapeF(VARP x, VARP shape, int) { return _Reshape(x, shape); }
+#endif
+
 }  // namespace MNN

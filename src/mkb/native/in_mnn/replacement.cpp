@@ -13,11 +13,11 @@ using CreateExecution = Virtual<&MNN::Backend::onCreate>;
 // operator itself, a session would go on using the kernel's execution at a later shape that does not fit.
 class Ticket : public MNN::BufferStorage {
  public:
-  Ticket(const MNN::Op* original, const Creator* maker) : op(original), creator(maker) {
+  Ticket(const MNN::Command& command, const Creator* maker) : op(command.op), creator(maker), held_(command.buffer) {
     flatbuffers::FlatBufferBuilder builder;
     const auto name = builder.CreateString(op->name());
     MNN::OpBuilder fields(builder);
-    fields.add_type(MNN::OpType_Extra);
+    fields.add_type(MNN::OpType_Dropout);  // No backend knows this type, so a GPU leaves it to the CPU.
     fields.add_name(name);
     builder.Finish(fields.Finish());
     storage = builder.ReleaseRaw(allocated_size, offset);
@@ -42,6 +42,8 @@ class Ticket : public MNN::BufferStorage {
   const Creator* const creator;
 
  private:
+  const std::shared_ptr<MNN::BufferStorage> held_;
+
   // Never destroyed, since an app's sessions may outlive this library's statics.
   static inline std::mutex& mutex_ = *new std::mutex;
   static inline auto& issued_ = *new std::map<const MNN::Op*, const Ticket*>;
@@ -76,21 +78,23 @@ class Switch : public GeometryComputer {
 
   bool onCompute(const MNN::Op* op, const Tensors& inputs, const Tensors& outputs, Context& context,
                  MNN::CommandBuffer& commands) const override {
-    if (!is_ours(context) || !replacement_.fits(op, inputs, context)) {
-      const GeometryComputer* before = before_ ? before_.get() : search(op->type(), MNN::Runtime::Compiler_Origin);
-      return before->onCompute(op, inputs, outputs, context, commands);
-    }
-    for (MNN::Tensor* output : outputs) {  // As MNN's own computer may have left it at another shape.
+    const GeometryComputer* as_it_stands = search(op->type(), MNN::Runtime::Compiler_Origin);
+    const GeometryComputer* before = before_ ? before_.get() : as_it_stands;
+    if (!is_ours(context)) return before->onCompute(op, inputs, outputs, context, commands);
+    for (MNN::Tensor* output : outputs) {  // At another shape, another computer may have left regions in it.
       MNN::TensorUtils::getDescribe(output)->memoryType = MNN::Tensor::InsideDescribe::MEMORY_BACKEND;
       MNN::TensorUtils::getDescribe(output)->regions.clear();
     }
-    if (replacement_.computer) return replacement_.computer->onCompute(op, inputs, outputs, context, commands);
-    const auto ticket = std::make_shared<Ticket>(op, replacement_.creator);
-    MNN::Command& command = *commands.command.emplace_back(std::make_shared<MNN::Command>());
-    command.op = ticket->as_op();
-    command.buffer = ticket;
-    command.inputs = inputs;
-    command.outputs = outputs;
+    if (!replacement_.fits(op, inputs, context)) return before->onCompute(op, inputs, outputs, context, commands);
+
+    const GeometryComputer* computer = replacement_.computer ? replacement_.computer : as_it_stands;
+    if (!computer->onCompute(op, inputs, outputs, context, commands)) return false;
+    for (const auto& command : commands.command) {
+      if (!replacement_.creator || command->op->type() != op->type()) continue;
+      const auto ticket = std::make_shared<Ticket>(*command, replacement_.creator);
+      command->op = ticket->as_op();
+      command->buffer = ticket;
+    }
     return true;
   }
 
@@ -108,7 +112,17 @@ MNN::OpType type_named(const std::string& name) {
   throw std::runtime_error("MNN has no operator type " + name);
 }
 
-void start_mnn() { MNN::MNNGetExtraRuntimeCreator(MNN_FORWARD_CPU); }
+int start_mnn() {
+  MNN::ScheduleConfig config;
+  config.numThread = 1;
+  const MNN::RuntimeInfo runtimes = MNN::Interpreter::createRuntime({config});
+  const std::unique_ptr<MNN::Backend> backend(runtimes.second->onCreate());
+  const MNN::CoreFunctions& functions = *static_cast<MNN::CPUBackend&>(*backend).functions();
+  if (functions.bytes != 4 || (functions.pack != 4 && functions.pack != 8 && functions.pack != 16)) {
+    throw std::runtime_error("this MNN was built with other options than its makers' releases");
+  }
+  return functions.pack;
+}
 
 // MNN hides the function that fills the tables, but hands out the default computer, which lies right after them.
 std::array<std::shared_ptr<GeometryComputer>*, 2> geometry_entries(int type) {
@@ -122,7 +136,7 @@ std::array<std::shared_ptr<GeometryComputer>*, 2> geometry_entries(int type) {
 }
 
 void install(Replacement replacement) {
-  // Sessions on the CPU look in the second table first, and the other backends only in the first.
+  // The second table is looked in first.
   const auto [any_backend, cpu] = geometry_entries(replacement.type);
   *cpu = std::make_shared<Switch>(std::move(replacement), *cpu ? *cpu : *any_backend);
 }

@@ -16,7 +16,7 @@ using Tensors = std::vector<MNN::Tensor*>;
 
 struct Replacement {
   MNN::OpType type;
-  const Creator* creator;  // This or the next is null.
+  const Creator* creator;  // This or the next may be null.
   const MNN::GeometryComputer* computer;
   // Asked each time an operator of that type is resized. One that does not fit goes to whoever had the type before.
   std::function<bool(const MNN::Op*, const Tensors& inputs, const MNN::GeometryComputer::Context&)> fits;
@@ -25,8 +25,9 @@ struct Replacement {
 // As MNN's schema spells it.
 MNN::OpType type_named(const std::string& name);
 
-// Makes MNN set up its tables, which everything else here needs.
-void start_mnn();
+// Makes MNN set up its tables, which all else here needs. Gives the number of channels that it packs together on this
+// CPU, and throws if its layouts are not those of our headers.
+int start_mnn();
 
 // For good. No session may be resizing meanwhile.
 void install(Replacement replacement);

@@ -65,8 +65,9 @@ class Virtual<Member, Result (Class::*)(Arguments...)> {
     return offset / sizeof(Function);
   }
 
-  static inline std::mutex mutex_;
-  static inline std::map<const Function*, Copy> copies_;
+  // Never destroyed, since an app's sessions may outlive this library's statics.
+  static inline std::mutex& mutex_ = *new std::mutex;
+  static inline auto& copies_ = *new std::map<const Function*, Copy>;
 };
 
 }  // namespace mkb::mnn

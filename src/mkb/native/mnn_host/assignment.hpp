@@ -14,8 +14,9 @@ struct Assignment {
   std::string replaced;         // The type of the operators that the kernel runs, as MNN's schema spells it.
   std::string onnx_operator;    // What a composite kernel registers for. Empty where none may.
   std::string withheld;         // MNN's own operator for the task, as "Softmax" or "UnaryOp ERF". Empty if it has none.
+  bool required;                // False at the other shapes, at which the converter may choose other operators.
 
-  static Assignment read(Reader& in) { return {in.integers(), in.text(), in.text(), in.text(), in.text()}; }
+  static Assignment read(Reader& in) { return {in.integers(), in.text(), in.text(), in.text(), in.text(), in.flag()}; }
 
   // The one in `file` that goes with `brief`.
   static Assignment find(const char* file, const Brief& brief) {

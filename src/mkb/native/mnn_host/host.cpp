@@ -12,6 +12,7 @@
 #include "worker/last_words.hpp"
 
 // Built as one unit, since reading MNN's headers takes most of the time.
+#define MKB_COMPOSITE
 #include "in_mnn/registration.cpp"
 #include "in_mnn/replacement.cpp"
 
@@ -36,12 +37,7 @@ class Host : Creator, MNN::GeometryComputer {
     schedule_.backendConfig = &precision_;
     schedule_.numThread = worker.brief.threads;
     runtime_ = create_runtime(schedule_);
-    const std::unique_ptr<MNN::Backend> backend(runtime_.second->onCreate(&precision_));
-    const MNN::CoreFunctions& functions = *static_cast<MNN::CPUBackend&>(*backend).functions();
-    if (functions.bytes != 4 || functions.pack % 4 != 0 || functions.pack < 4 || functions.pack > 16) {
-      throw std::runtime_error("this MNN was built with other options than its makers' releases");
-    }
-    meet_threads(static_cast<MNN::CPUBackend&>(*backend));
+    meet_threads();
     if (assignment_.withheld.empty()) return;
     Withheld::install(assignment_.withheld, [] {
       the_host_->reject("handed the work to MNN's own " + the_host_->assignment_.withheld + ", which it is to replace");
@@ -53,8 +49,8 @@ class Host : Creator, MNN::GeometryComputer {
     const MNN::OpType type = type_named(assignment_.replaced);
     const auto always = [](auto&&...) { return true; };
     if (registered_.transforms.count(assignment_.onnx_operator)) return;
-    if (registered_.computers.count(type)) return install({type, nullptr, this, always});
-    if (registered_.creators.count(type)) return install({type, this, nullptr, always});
+    const bool atomic = registered_.creators.count(type), geometric = registered_.computers.count(type);
+    if (atomic || geometric) return install({type, atomic ? this : nullptr, geometric ? this : nullptr, always});
 
     std::string others;
     for (const auto& entry : registered_.creators) others += ", " + spelled(entry.first);
@@ -79,7 +75,8 @@ class Host : Creator, MNN::GeometryComputer {
     if (session_) net_->getSessionInfo(session_, MNN::Interpreter::RESIZE_STATUS, &unready);
     if (declined_) reject("turned the operator down (" + std::string(declined_) + "), so it never ran");
     if (unready) fail("left MNN unable to resize the session; see what MNN printed");
-    if (!called_) reject("was never called: at this shape the model has no operator of type " + assignment_.replaced);
+    if (!called_ && assignment_.required)
+      reject("was never called: the model has no operator of type " + assignment_.replaced);
 
     const auto &inputs = net_->getSessionInputAll(session_), &outputs = net_->getSessionOutputAll(session_);
     for (const Slot& slot : worker_.arena.inputs) {
@@ -99,10 +96,12 @@ class Host : Creator, MNN::GeometryComputer {
 
  private:
   // A thread makes system calls as it starts, which the sandbox would refuse later.
-  void meet_threads(const MNN::CPUBackend& backend) const {
-    MNN::ThreadPool::TASK watch([](int) { Witness::watch_this_thread(); }, backend.threadNumber());
+  void meet_threads() const {
+    const std::unique_ptr<MNN::CPUBackend> backend(
+        static_cast<MNN::CPUBackend*>(runtime_.second->onCreate(&precision_)));
+    MNN::ThreadPool::TASK watch([](int) { Witness::watch_this_thread(); }, backend->threadNumber());
     runtime_.second->onConcurrencyBegin();
-    backend.enqueue(watch);
+    backend->enqueue(watch);
     runtime_.second->onConcurrencyEnd();
   }
 

@@ -68,9 +68,9 @@ def _members(outer: Node, scope: tuple[str, ...]) -> Iterator[Member]:
         for value in body.named_children:
             yield Member(scope, syntax.name_of(value), f"enum {name} {{ {_before(value, None)}, ... }}", "enumerator")
     elif node.type in ("preproc_def", "preproc_function_def"):
-        whole, value = _before(node, None), node.child_by_field_name("value")
-        is_statement = ";" in syntax.text_of(value)
-        yield Member((), name, _before(node, value) if is_statement else whole, "macro")
+        whole, expansion = _before(node, None), node.child_by_field_name("value")
+        is_statement = ";" in syntax.text_of(expansion)
+        yield Member((), name, _before(node, expansion) if is_statement else whole, "macro")
     elif node.type == "function_definition":
         initializers = next((child for child in node.children if child.type == "field_initializer_list"), None)
         yield Member(scope, name.replace(" ", ""), _before(outer, initializers or body))
