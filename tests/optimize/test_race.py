@@ -7,6 +7,7 @@ from mkb import MkbError
 from mkb.optimize.mnn_file import read_outline
 from mkb.optimize.model import load_model
 from mkb.optimize.race import Race, Sample, error_of
+from mkb.optimize.track import LocalTrack
 from mkb.tasks.importing.feeds import Given
 from mkb.tasks.task import Fixed
 from tests.optimize.models import small_convnet
@@ -67,3 +68,12 @@ def test_a_damaged_mnn_file_is_refused_or_read_and_nothing_else(race):
             assert read_outline(damaged[: random.choice([len(damaged), 40])].tobytes()).inputs
         except MkbError as error:
             assert error.code == "bad_model"
+
+
+@pytest.mark.slow
+def test_a_model_is_timed_and_profiled_on_a_phone(phone, race):
+    on_phone = LocalTrack(target="android", threads=1, timeout=10, allow_unsandboxed=False)
+
+    assert on_phone.run(race.model_copy(update={"precision": "low"}), 1).stock.error < 0.05
+    profile = on_phone.run(race.model_copy(update={"profile": True}), 1).stock.operators
+    assert [each.name for each in profile if each.type == "Convolution"] == ["conv1", "conv2", "conv3"]
