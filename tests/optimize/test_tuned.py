@@ -44,15 +44,17 @@ def linear(hot):
     return Winner(hot.task, hot.sites, Kernel.load(GEMM), None, 0)
 
 
-def test_a_users_own_kernel_is_tried_where_the_library_has_none(track, hot, tmp_path):
+def test_a_users_own_kernel_competes_with_the_librarys(track, hot, tmp_path):
     unknown = hot.model_copy(update={"task": hot.task.model_copy(update={"operator": "Linear"})})
     tuner = Tuner(track.evaluator, tmp_path)
     assert tuner.tune(unknown)[0].fate == "no_kernel"
-    shutil.copy(GEMM, tmp_path / f"{hot.task.id}.cpp")
 
-    attempt, _ = tuner.tune(unknown)
+    shutil.copy(GEMM, tmp_path / "Linear.cpp")
+    (tmp_path / "Gemm.cpp").write_text("not C++")
+    (sound, _), (broken, _) = tuner.tune(unknown), tuner.tune(hot)
 
-    assert (attempt.solver, attempt.evaluation.status) == ("folder", "correct")
+    assert (sound.solver, sound.evaluation.status, sound.passed_over) == ("folder", "correct", None)
+    assert (broken.solver, broken.passed_over.status) == ("library", "compile_error")
 
 
 def test_each_place_gets_its_own_weights_and_a_wrong_kernel_shows_in_the_outputs(

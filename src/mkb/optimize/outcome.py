@@ -20,6 +20,7 @@ class Attempt(Frozen):
     task: str | None = None
     solver: Source | None = None
     evaluation: Evaluation | None = None
+    passed_over: Evaluation | None = None  # Of the user's own kernel, where the library's did better.
     fate: Fate
     reason: str
 

@@ -23,7 +23,12 @@ def tables(outcome: Outcome) -> dict[str, Table]:
 
 def notes(outcome: Outcome) -> list[str]:
     busy = "The device was busy with other work, so do not rely on these times." if outcome.noisy else None
-    return list(filter(None, [outcome.message, busy, _on_outputs(outcome), *outcome.advice]))
+    passed_over = (
+        f"The library's kernel did better on {each.task} than yours: {text.shortened(each.passed_over.message, 200)}"
+        for each in outcome.attempts
+        if each.passed_over
+    )
+    return list(filter(None, [outcome.message, busy, _on_outputs(outcome), *passed_over, *outcome.advice]))
 
 
 def report_files(outcome: Outcome) -> dict[str, bytes]:

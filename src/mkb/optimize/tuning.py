@@ -74,13 +74,14 @@ class Tuner:
         task = hot.task
         if not task:
             return Attempt(spot=hot.spot, fate="no_kernel", reason=f"it cannot be a task: {hot.problem}"), None
-        ready = self._ready_made(task)
+        ready, attempt = self._ready_made(task), partial(Attempt, spot=hot.spot, task=task.id)
         if self.agent:
             trial = self.agent.improve(task, next(iter(ready.values()), None), self.evaluator)
         else:
-            trials = (trial_of(self.evaluator, task, kernel) for kernel in ready.values())
-            trial = max(trials, key=lambda trial: trial.evaluation.rank, default=None)
-        attempt = partial(Attempt, spot=hot.spot, task=task.id)
+            trials = {source: trial_of(self.evaluator, task, kernel) for source, kernel in ready.items()}
+            trial = max(trials.values(), key=lambda trial: trial.evaluation.rank, default=None)
+            if (own := trials.get("folder")) and own is not trial:
+                attempt = partial(attempt, passed_over=own.evaluation)
         if not trial:
             reason = (
                 "MoKA wrote no kernel" if self.agent else "the library has no kernel; with --model, MoKA writes one"
