@@ -6,6 +6,7 @@ from mkb.optimize.outcome import Setting
 from mkb.optimize.race import Lap, RaceResult
 from mkb.optimize.selection import allowed_error, select
 from mkb.optimize.settings import advice_on
+from mkb.targets.device import Device
 
 ALLOWED = 1e-3
 
@@ -69,10 +70,14 @@ def test_a_setting_that_beats_the_kernels_is_named_with_its_price():
         for (threads, precision), speedup in speedups.items()
     ]
 
-    assert advice_on(settings, 1, 1.2) == [
+    phone = Device(arch="arm64", model="phone", features=("asimdhp",))
+    assert advice_on(settings, phone, 1, 1.2) == [
         "Stock MNN on 2 threads is 1.80x as fast, which beats the kernels' 1.20x; "
         "tune on top of that with --threads 2.",
         "Stock MNN at low precision is 1.60x as fast, which beats the kernels' 1.20x; "
         "its outputs are off by up to 2.0e-02.",
     ]
-    assert advice_on(settings, 1, 3) == []
+    assert advice_on(settings, phone, 1, 3) == []
+    assert advice_on(settings, Device(arch="x86_64", model="pc", features=()), 1, None) == [
+        "Stock MNN on 2 threads is 1.80x as fast."
+    ]

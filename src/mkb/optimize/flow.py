@@ -36,7 +36,7 @@ class Optimizer:
     say: Callable[[str], None]
 
     def optimize(self, model: Model) -> Optimized:
-        conditions = self.track.evaluator.conditions
+        conditions, device = self.track.evaluator.conditions, self.track.evaluator.device
         if conditions.emulated:
             raise MkbError("bad_option", "an emulated device has no speed to improve; choose another --target")
         self.say("Timing and profiling the model in stock MNN")
@@ -55,7 +55,7 @@ class Optimizer:
             before_us=before.us,
             noisy=first.noisy,
             settings=settings,
-            advice=advice_on(settings, conditions.threads, None),
+            advice=advice_on(settings, device, conditions.threads, None),
         )
         if before.error is None:
             message = "Tuning needs the ONNX model that this file was converted from, so it was only profiled."
@@ -94,12 +94,12 @@ class Optimizer:
             after_us=result.tuned.us,
             speedup=result.speedup,
             speedup_interval=result.speedup_interval,
-            noisy=result.noisy,
+            noisy=first.noisy or result.noisy,
             outputs_match=True,  # Or it would not have been selected.
             error_after=result.tuned.error,
-            advice=advice_on(settings, conditions.threads, result.speedup),
+            advice=advice_on(settings, device, conditions.threads, result.speedup),
         )
-        return Optimized(faster, self.workshop.files(model, kept, self.track.evaluator.device))
+        return Optimized(faster, self.workshop.files(model, kept, device))
 
     def _tune(self, hot: Sequence[HotSpot]) -> tuple[list[Attempt], list[Winner]]:
         attempts, winners = [], []

@@ -51,7 +51,7 @@ class Outcome(Frozen):
     after_us: float | None = None
     speedup: float | None = None
     speedup_interval: tuple[float, float] | None = None
-    noisy: bool  # Whether the device was disturbed as those were measured.
+    noisy: bool  # Whether the device was disturbed while it was timing the model.
     outputs_match: bool | None = None  # Of the model that `after_us` is the time of, or else of the stock one.
     error_before: float | None = None
     error_after: float | None = None

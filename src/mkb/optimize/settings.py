@@ -7,10 +7,12 @@ from mkb.optimize.outcome import Setting
 from mkb.optimize.race import Lap, Precision, Race
 from mkb.optimize.track import Track
 from mkb.reports import text
+from mkb.targets.device import Device
 
 _THREADS = (1, 2, 4)  # Few phones have more than four fast cores.
 # Settings are timed one after another and not in turns, so a smaller gain may be the machine's doing.
 _CLEAR_GAIN = 1.05
+_FP16 = "asimdhp"
 
 
 def compare_settings(track: Track, race: Race, own: Lap) -> list[Setting]:
@@ -27,7 +29,9 @@ def compare_settings(track: Track, race: Race, own: Lap) -> list[Setting]:
     return settings
 
 
-def advice_on(settings: Sequence[Setting], asked_threads: int, tuned_speedup: float | None) -> list[str]:
+def advice_on(
+    settings: Sequence[Setting], device: Device, asked_threads: int, tuned_speedup: float | None
+) -> list[str]:
     """A sentence on the best thread count, and on low precision, where either beats the kernels."""
     to_beat = max(tuned_speedup or 1, _CLEAR_GAIN)
     full = _fastest([each for each in settings if each.precision == "fp32" and each.threads != asked_threads])
@@ -38,7 +42,8 @@ def advice_on(settings: Sequence[Setting], asked_threads: int, tuned_speedup: fl
         again = f"; tune on top of that with --threads {full.threads}" if tuned_speedup else ""
         threads = text.count(full.threads, "thread")
         advice.append(f"Stock MNN on {threads} is {text.speedup(full.speedup)} as fast{against}{again}.")
-    if low and (low.speedup or 0) > to_beat:
+    # Any other CPU runs the same code at both precisions, so a difference there is noise.
+    if low and _FP16 in device.features and (low.speedup or 0) > to_beat:
         price = "" if low.error is None else f"; its outputs are off by up to {low.error:.1e}"
         advice.append(f"Stock MNN at low precision is {text.speedup(low.speedup)} as fast{against}{price}.")
     return advice
