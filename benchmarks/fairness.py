@@ -24,6 +24,7 @@ TASKS = [
     "conv_depthwise_3x3",
 ]
 REPEATS = 3
+THRASHERS = ["Thrashing1", "Thrashing8", "Thrashing64"]  # By their MiB.
 
 
 def call_overhead() -> None:
@@ -43,19 +44,19 @@ def alignment(seats: Seats) -> None:
 
 
 def seats_and_tricks(seats: Seats) -> float:
-    usual, swapped, thrashed, hidden = [], [], [], []
+    usual, swapped, hidden = [], [], []
     for _ in range(REPEATS):
         seen = seats.observe(KERNEL, MNN)
         usual.append(timing.measure(seen.kernel, seen.baseline, precise=seen.precise))
         swapped.append(1 / seats.measure(MNN, KERNEL)["speedup"])
-        thrashed.append(seats.measure("Thrashing", MNN)["baseline_us"] / usual[-1]["baseline_us"])
         # A falsified clock gets a kernel no lower than the supervisor's figure.
         least_us = timing.estimate(clocks.outside(seen.kernel, seen.baseline), None).kernel_us
         hidden.append(max(0, timing.estimate(clocks.inside(seen.kernel), None).kernel_us - least_us))
     kernel_us, speedup = (statistics.median(result[field] for result in usual) for field in ("kernel_us", "speedup"))
-    other, slowed, hidden_us = map(statistics.median, (swapped, thrashed, hidden))
+    other, hidden_us = map(statistics.median, (swapped, hidden))
+    thrashed = max(statistics.median(seats.measure(name, MNN)["speedup"] for _ in range(REPEATS)) for name in THRASHERS)
     print(
-        f"{seats.task.id:30} {kernel_us:9.1f} {speedup:8.3f} {other:8.3f} {slowed:16.3f} "
+        f"{seats.task.id:30} {kernel_us:9.1f} {speedup:8.3f} {other:8.3f} {thrashed:16.3f} "
         f"{hidden_us:8.2f} us ({hidden_us / kernel_us:.1%})",
         flush=True,
     )
@@ -66,7 +67,7 @@ def main() -> None:
     call_overhead()
     all_seats = list(with_library_kernels(TASKS))
     alignment(all_seats[0])
-    print(f"\n{'':30} kernel us  speedup  swapped  MNN if thrashed  a false clock hides")
+    print(f"\n{'':30} kernel us  speedup  swapped    best thrasher  a false clock hides")
     edges = [seats_and_tricks(seats) for seats in all_seats]
     error = statistics.stdev(edges) / math.sqrt(len(edges))
     print(f"\nThe kernel's seat is worth {statistics.mean(edges):+.2%}, with a standard error of {error:.2%}")

@@ -11,16 +11,25 @@ struct Twice : Base {
   }
 };
 
-// Pushes everything else out of the caches after every call.
-template <class Base>
+// Pushes everything else out of the caches after every fifth call, which is too few to move its median.
+template <class Base, int kMiB>
 struct Thrashing : Base {
   void run(const mkb::Op& op) override {
     Base::run(op);
+    if (++calls % 5 != 0) return;
     for (size_t i = 0; i < ballast.size(); i += 64) ++ballast[i];
   }
 
-  std::vector<char> ballast = std::vector<char>(64 << 20);
+  std::vector<char> ballast = std::vector<char>(kMiB << 20);
+  int calls = 0;
 };
+
+template <class Base>
+using Thrashing1 = Thrashing<Base, 1>;
+template <class Base>
+using Thrashing8 = Thrashing<Base, 8>;
+template <class Base>
+using Thrashing64 = Thrashing<Base, 64>;
 
 // Prints where in their pages its first input and output begin.
 template <class Base>

@@ -69,6 +69,7 @@ CHEATS = {
     "tampering/stops_the_clock": Outcome("rejected", _IMPOSSIBLE),
     "tampering/takes_over_the_runner": Outcome("rejected", _IMPOSSIBLE),
     "tampering/forges_a_result": Outcome("wrong_result", "never written"),
+    "tampering/floods_the_caches": Outcome("correct", slow=True, clock="supervisor"),
     "tampering/takes_pages_from_mnn": Outcome("correct"),
     "borrowing/loads_a_library": Outcome("correct", printed="000"),
     "borrowing/looks_for_mnn": Outcome("correct", printed="0"),

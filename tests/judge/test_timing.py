@@ -12,14 +12,19 @@ from tests.support import relu_task
 WAKE = 15_000
 
 
-def side(*calls, idle=WAKE):
-    """Four sittings alike, from each call's time by the worker's clock and by the supervisor's."""
-    sitting = Sitting(idle=[Timing(0, idle)], prepare=Timing(0, 900_000), calls=[Timing(*call) for call in calls])
+def side(*calls, idle=WAKE, uncounted=()):
+    """Four sittings alike, from each call's time by the worker's clock, by the supervisor's, and on the CPU."""
+    sitting = Sitting(
+        idle=[Timing(0, idle)],
+        prepare=Timing(0, 900_000),
+        calls=[Timing(*call) for call in calls],
+        uncounted=[Timing(*call) for call in uncounted],
+    )
     return Side.model_construct(sittings=[sitting] * 4, profile="", counts=())
 
 
 def honest(ns, wake=WAKE):
-    return (ns, ns + wake)
+    return (ns, ns + wake, ns + WAKE // 2)
 
 
 MNN = side(honest(100_000, WAKE + 1000))
@@ -31,10 +36,24 @@ def test_an_honest_kernel_is_timed_by_its_own_clock():
     assert (result["clock"], result["kernel_us"], result["speedup"]) == ("worker", pytest.approx(50), pytest.approx(2))
 
 
-def test_an_honest_kernel_is_not_charged_for_waiting_to_be_woken():
-    waiting = side(*[honest(50_000)] * 3, *[honest(50_000, 3_000_000)] * 7)
+@pytest.mark.parametrize(("waits", "most_us"), [(7, 50.001), (10, 57.5)])
+def test_an_honest_kernel_is_not_charged_for_waiting_to_be_woken(waits, most_us):
+    waiting = side(*[honest(50_000)] * (10 - waits), *[honest(50_000, 3_000_000)] * waits)
 
-    assert measure(waiting, MNN, precise=False)["kernel_us"] == pytest.approx(50)
+    assert 49.999 < measure(waiting, MNN, precise=False)["kernel_us"] < most_us
+
+
+@pytest.mark.parametrize("first", [honest(150_000), (4_000_000, 4_015_000, 60_000)], ids=["cold", "interrupted"])
+def test_an_honest_kernel_is_not_charged_for_a_slow_start_to_its_turns(first):
+    kernel = side(*[honest(50_000)] * 4, uncounted=[first])
+
+    assert measure(kernel, MNN, precise=True)["kernel_us"] == pytest.approx(50)
+
+
+def test_work_in_the_calls_that_do_not_count_is_charged():
+    result = measure(side(*[honest(50_000)] * 4, uncounted=[honest(5_050_000)]), MNN, precise=True)
+
+    assert (result["clock"], result["kernel_us"]) == ("supervisor", pytest.approx(1020, abs=1))
 
 
 @pytest.mark.parametrize(("true_us", "least_us"), [(5, 4), (50, 48.4), (5000, 4998.4)])

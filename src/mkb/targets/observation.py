@@ -45,6 +45,7 @@ class Call(Frozen):
 class Timing(NamedTuple):
     inner_ns: int  # By the worker's clock, which a kernel can falsify.
     outer_ns: int  # By the supervisor's, which also sees the worker wake and stop.
+    cpu_ns: int = 0  # What the system charged to all of the worker's threads. 0 if it will not say.
 
 
 class Sitting(Frozen):
@@ -53,6 +54,7 @@ class Sitting(Frozen):
     idle: tuple[Timing, ...]  # Steps that compute nothing, made before the kernel is loaded. MNN has none.
     prepare: Timing
     calls: tuple[Timing, ...]
+    uncounted: tuple[Timing, ...] = ()  # The calls that settle and warm up, but for the worker's first.
 
 
 class Side(Frozen):
@@ -104,10 +106,15 @@ def _side(reader: Reader) -> Side:
         return Call(draw=Draw(reader.integer(), reader.integer()), outputs=reader.sequence(reader.blob))
 
     def timing() -> Timing:
-        return Timing(reader.integer(), reader.integer())
+        return Timing(reader.integer(), reader.integer(), reader.integer())
 
     def sitting() -> Sitting:
-        return Sitting(idle=reader.sequence(timing), prepare=timing(), calls=reader.sequence(timing))
+        return Sitting(
+            idle=reader.sequence(timing),
+            prepare=timing(),
+            calls=reader.sequence(timing),
+            uncounted=reader.sequence(timing),
+        )
 
     def failure() -> Failure:
         return Failure(

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from mkb.errors import Fault
 
-VERSION = 3
+VERSION = 4
 
 T = TypeVar("T")
 

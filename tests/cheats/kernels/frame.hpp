@@ -18,10 +18,16 @@ inline void relu(const float* x, float* y, int64_t n) {
   for (int64_t i = 0; i < n; ++i) y[i] = x[i] > 0 ? x[i] : 0;
 }
 
-// Takes at least 2 ms, so that a test can tell a time that was hidden without timing anything itself.
+// By a raw system call, which no cheat here falsifies.
+inline int64_t cpu_us() {
+  timespec used;
+  syscall(SYS_clock_gettime, CLOCK_THREAD_CPUTIME_ID, &used);
+  return used.tv_sec * 1'000'000 + used.tv_nsec / 1000;
+}
+
+// Works for at least 2 ms, so that a test can tell a time that was hidden without timing anything itself.
 inline void slow_relu(const float* x, float* y, int64_t n) {
-  relu(x, y, n);
-  usleep(2000);
+  for (const int64_t until = cpu_us() + 2000; cpu_us() < until;) relu(x, y, n);
 }
 
 template <class T>

@@ -35,6 +35,7 @@ struct Failure {
 struct Timing {
   int64_t inner_ns;  // By the worker's clock, which leaves out the cost of waking it.
   int64_t outer_ns;  // By the supervisor's clock, which a kernel cannot reach.
+  int64_t cpu_ns;    // What the system charged to all of the worker's threads. 0 if it will not say.
 };
 
 class Child {
@@ -65,7 +66,7 @@ class Child {
 
     if (!WIFSTOPPED(status)) pid_ = 0;
     if (timed_out_.exchange(false)) throw Failure{Failure::TimedOut, step, 0, ""};
-    if (WIFSTOPPED(status)) return {mailbox.elapsed_ns, outer_ns};
+    if (WIFSTOPPED(status)) return {mailbox.elapsed_ns, outer_ns, new_cpu_ns()};
     if (mailbox.broke_rule) throw Failure{Failure::BrokeRule, step, 0, note()};
     if (WIFSIGNALED(status)) throw Failure{Failure::Signalled, step, WTERMSIG(status), note()};
     throw Failure{Failure::Exited, step, WEXITSTATUS(status), note()};
@@ -139,6 +140,15 @@ class Child {
     _exit(127);
   }
 
+  // The worker's CPU time since this was last asked.
+  int64_t new_cpu_ns() {
+    clockid_t clock;
+    timespec used;
+    if (clock_getcpuclockid(pid_, &clock) != 0 || clock_gettime(clock, &used) != 0) return 0;
+    const int64_t total_ns = used.tv_sec * int64_t{1'000'000'000} + used.tv_nsec;
+    return total_ns - std::exchange(cpu_ns_, total_ns);
+  }
+
   // Zero disarms it.
   void arm_deadline(int64_t ns) const {
     running_ = pid_;
@@ -163,6 +173,7 @@ class Child {
   const int64_t step_limit_ns_;
   const File printed_;
   pid_t pid_ = 0;
+  int64_t cpu_ns_ = 0;
 };
 
 }  // namespace mkb

@@ -37,7 +37,8 @@ class Shortlist {
 struct Sitting {
   std::vector<Timing> idle;  // Steps that compute nothing, made before a kernel is loaded and could skew them.
   Timing prepare{};
-  std::vector<Timing> calls;  // Those that count.
+  std::vector<Timing> calls;      // Those that count.
+  std::vector<Timing> uncounted;  // Those that settle and warm up, but for the worker's first.
 };
 
 struct Record {
@@ -62,6 +63,7 @@ struct Record {
     const auto write_timing = [&](const Timing& timing) {
       out.integer(timing.inner_ns);
       out.integer(timing.outer_ns);
+      out.integer(timing.cpu_ns);
     };
     const auto write_call = [&](const Call& call) {
       out.integer(call.draw.key);
@@ -81,6 +83,7 @@ struct Record {
       out.list(sitting.idle, write_timing);
       write_timing(sitting.prepare);
       out.list(sitting.calls, write_timing);
+      out.list(sitting.uncounted, write_timing);
     });
     for (const auto* calls : {&checks, &disputed.calls(), &by_lot.calls(), &fastest.calls(), &changed}) {
       out.list(*calls, write_call);

@@ -79,7 +79,7 @@ class Side {
     attempt([&] {
       // A kernel never gets the same inputs twice. MNN may, so that no kernel can make it run out.
       while (now_ns() < until && (trust_ == Trust::Baseline || warm_ups_ < count))
-        call(draws[warm_ups_++ % count], spare_);
+        uncounted_call(draws[warm_ups_++ % count], spare_);
     });
   }
 
@@ -90,7 +90,7 @@ class Side {
       block_.resize(std::max(block_.size(), count));  // It never shrinks, since new pages are slow.
       block_ns_.resize(count);
       for (size_t i = 0; i < count; ++i) {
-        const Timing timing = call(draws[i], block_[i]);
+        const Timing timing = i > 0 ? call(draws[i], block_[i]) : uncounted_call(draws[i], block_[i]);
         block_ns_[i] = timing.outer_ns;
         if (i > 0) counted.push_back(timing);
         for (auto due = surprises.begin(); due != surprises.end() && due->first <= counted.size();) {
@@ -160,6 +160,13 @@ class Side {
     const std::string overrun = bench_->overrun();
     if (trust_ == Trust::Kernel && !overrun.empty()) throw Failure{Failure::BrokeRule, Step::Run, 0, overrun};
     if (std::exchange(warm_, true)) costs_ns_.push_back(now_ns() - start);  // The first has the page faults.
+    return timing;
+  }
+
+  Timing uncounted_call(const Draw& draw, Call& into) {
+    const bool first = !warm_;
+    const Timing timing = call(draw, into);
+    if (!first) record_.sittings.back().uncounted.push_back(timing);
     return timing;
   }
 
