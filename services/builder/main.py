@@ -12,7 +12,7 @@ from mkb.errors import Fault, MkbError
 from mkb.farm import content, health, ledger
 from mkb.farm.database import Transaction
 from mkb.farm.fleet import Fleet, needs_of
-from mkb.farm.handover import Order, Parcel, open_race
+from mkb.farm.handover import Order, Parcel, open_race, race_for_device
 from mkb.farm.logs import surviving
 from mkb.farm.tables import DeviceRow, JobRow, TeamRow
 from mkb.farm.worker import Attempt, Lane, Worker
@@ -37,6 +37,7 @@ _log = logging.getLogger(__name__)
 class _ForDevice:
     built: Built
     findings: Findings | None = None
+    race: bytes | None = None
 
 
 def serve(worker: Worker, *, slots: int, allow_unsandboxed: bool) -> None:
@@ -115,8 +116,9 @@ class Builder:
         return partial(self._build, order, task, kernel, row.target, device), row
 
     def _build_race(self, files: list[bytes], device: Device) -> _ForDevice | RaceResult:
-        built = RaceBuilder(_stage(allow_unsandboxed=self.allow_unsandboxed), device).build(open_race(*files))
-        return _ForDevice(built) if isinstance(built, Built) else built
+        race = open_race(*files)
+        built = RaceBuilder(_stage(allow_unsandboxed=self.allow_unsandboxed), device).build(race)
+        return _ForDevice(built, race=race_for_device(race)) if isinstance(built, Built) else built
 
     def _build(
         self, order: Order, task: content.StoredTask, kernel: Kernel, target: str, device: Device
@@ -131,5 +133,5 @@ class Builder:
 
 
 def _hand_over(outcome: _ForDevice, device: DeviceRow, tx: Transaction, job: JobRow) -> None:
-    job.handover = Parcel.pack(tx, outcome.built, outcome.findings).model_dump_json()
+    job.handover = Parcel.pack(tx, outcome.built, outcome.findings, outcome.race).model_dump_json()
     ledger.pass_on(tx, job, "device", f"built for {device.model}", built_for=device.build_key)

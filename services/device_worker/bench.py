@@ -68,8 +68,8 @@ class Bench:
     def _work(self, attempt: Attempt) -> Callable[[], Frozen]:
         job = attempt.job
         order, parcel = Order.model_validate_json(job.order), Parcel.model_validate_json(str(job.handover))
-        if files := order.race:
-            race, built = attempt.read(lambda tx: (content.get_blobs(tx, files.race)[0], parcel.unpack(tx)))
+        if stored := parcel.race:
+            race, built = attempt.read(lambda tx: (content.get_blobs(tx, stored)[0], parcel.unpack(tx)))
             return partial(self._race, order, race, built)
         task, built = attempt.read(lambda tx: (content.get_task(tx, str(job.task)), parcel.unpack(tx)))
         return partial(self._run, order, task, built, parcel.findings)

@@ -18,7 +18,11 @@ from mkb.farm.bell import Bell
 from mkb.farm.database import Database, Unreachable
 from mkb.farm.migrate import is_migrated
 from mkb.farm.settings import FarmSettings
+from mkb.farm.track import FarmTrack
 from mkb.frozen import digest
+from mkb.optimize.race import Race, Sample
+from mkb.pipeline import BuildStage
+from mkb.tasks.task import Constant, Fixed
 from tests.deploy.lab import check_out, set_up
 from tests.support import ROOT, mkb_json, relu_kernel, relu_task, wait_until
 
@@ -99,6 +103,17 @@ def test_the_mnn_form_is_refused_until_a_builder_has_the_tree_and_then_runs(site
     assert result["speedup"]
     run = site.client.wait(site.client.start_run("library", ["erf_gelu_encoder"], form="mnn"))
     assert (run.result.fcr, run.result.conditions.form) == (1, "mnn")
+
+
+def test_a_race_runs_with_the_device_role(site, monkeypatch):
+    monkeypatch.setenv("MKB_SERVER", site.url)
+    monkeypatch.setenv("MKB_TOKEN", site.token)
+    task = relu_task()
+    (x,), (y,) = task.case.inputs, task.case.outputs
+    zeros = {"dtype": x.dtype, "shape": x.shape, "data": bytes(4 * x.size)}
+    sample = Sample(inputs=[Fixed(name=x.name, **zeros)], expected=[Constant(name=y.name, **zeros)])
+    race = Race(stock=BuildStage(allow_unsandboxed=False).convert(task).model, sample=sample, seconds=0)
+    assert FarmTrack(target="host", threads=1, timeout=10).run(race, 1).stock.error == 0
 
 
 def test_a_phone_host_completes_a_job_over_tls_with_the_device_role(site):

@@ -12,7 +12,7 @@ from mkb.farm.evaluator import catalog_task
 from mkb.farm.schema import RaceFiles
 from mkb.frozen import Frozen
 from mkb.judge.findings import Findings
-from mkb.kernel import Form
+from mkb.kernel import Form, Kernel
 from mkb.mnn.convert import Conversion
 from mkb.optimize.race import Race
 from mkb.pipeline import Built
@@ -43,13 +43,15 @@ class Parcel(Frozen):
     outline: Built
     blobs: dict[str, str]
     findings: Findings | None
+    race: str | None = None  # The hash of what `race_for_device` gave.
 
     @classmethod
-    def pack(cls, tx: Transaction, built: Built, findings: Findings | None) -> Self:
+    def pack(cls, tx: Transaction, built: Built, findings: Findings | None, race: bytes | None = None) -> Self:
         programs = dict(built.build.binary or {})
         parts = programs.pop("companions", {}) | programs | {_MODEL: built.conversion.model or b""}
         blobs = dict(zip(parts, put_blobs(tx, *parts.values()), strict=True))
-        return cls(outline=_with_bytes(built, None, None), blobs=blobs, findings=findings)
+        stored = put_blobs(tx, race)[0] if race else None
+        return cls(outline=_with_bytes(built, None, None), blobs=blobs, findings=findings, race=stored)
 
     def unpack(self, tx: Transaction) -> Built:
         parts = dict(zip(self.blobs, get_blobs(tx, *self.blobs.values()), strict=True))
@@ -63,10 +65,19 @@ def open_task(stored: StoredTask) -> Task:
 
 
 def open_race(stored: bytes, stock: bytes = b"", tuned: bytes = b"") -> Race:
+    # No .mnn file begins so. Another race's file does, and as a model its source would be handed to a device.
+    if stock.startswith(b"{") or tuned.startswith(b"{"):
+        raise MkbError("bad_model", "the race's model is JSON; give an .mnn file")
     try:
         return Race.model_validate_json(stored).model_copy(update={"stock": stock, "tuned": tuned})
     except ValidationError:
         raise MkbError("bad_model", "the race's file is not one; install the farm's release of mkb") from None
+
+
+def race_for_device(race: Race) -> bytes:
+    """With no source. The models go with the build."""
+    blank = dict.fromkeys(race.kernels, Kernel.from_source(""))
+    return race.model_copy(update={"stock": b"", "tuned": b"", "kernels": blank}).model_dump_json().encode()
 
 
 def _with_bytes(built: Built, binary: Binary | None, model: bytes | None) -> Built:
