@@ -18,6 +18,7 @@ def upgrade() -> None:
     _index("jobs_to_score", "jobs", "number", where="finished_at IS NOT NULL AND scored_at IS NULL")
     _index("jobs_rechecking", "jobs", "recheck_of", where="recheck_of IS NOT NULL")
     _name_uploaded_tasks()
+    _build_again()
 
     op.create_table(
         "sessions",
@@ -84,6 +85,13 @@ def _name_uploaded_tasks() -> None:
     tasks = sa.table("tasks", sa.column("id"), sa.column("name"))
     name = sa.select(sa.func.min(tasks.c.name)).where(tasks.c.id == jobs.c.task).scalar_subquery()
     op.execute(jobs.update().where(jobs.c.task.in_(sa.select(tasks.c.id))).values(task_name=name))
+
+
+def _build_again() -> None:
+    """A build holds the programs that time it, and those of judge 1 must not give a result under judge 2's name."""
+    jobs = sa.table("jobs", sa.column("stage"), sa.column("built_for"), sa.column("finished_at"))
+    built = jobs.update().where(jobs.c.stage == "device", jobs.c.finished_at.is_(None))
+    op.execute(built.values(stage="builder", built_for=None))
 
 
 def _required(**columns: sa.types.TypeEngine[Any]) -> list[sa.Column[Any]]:

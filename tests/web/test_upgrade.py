@@ -56,3 +56,14 @@ def test_a_database_of_the_last_release_migrates_whole_and_its_results_are_on_a_
         assert {job["task_name"] for job in jobs} == {TASK, relu_task().id, None}
         assert "measured once" in browser.get("/").text
         assert {browser.get(f"/jobs/{job['id']}").status_code for job in jobs} == {200}
+
+
+def test_a_job_that_the_last_release_built_is_built_again(tmp_path):
+    lab = Lab(f"sqlite:///{tmp_path}/farm.db")
+    with lab.database.write() as tx:
+        restore(tx.connection())
+        unfinished = "state = 'queued', finished_at = NULL, result = NULL, status = NULL"
+        assert tx.execute(text(f"UPDATE jobs SET {unfinished} WHERE stage = 'device'")).rowcount
+
+    with lab:
+        assert {job["stage"] for job in lab.api("lab").get("jobs?state=queued").json()["jobs"]} == {"builder"}
