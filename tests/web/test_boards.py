@@ -6,14 +6,14 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from sqlalchemy import select, update
+from sqlalchemy import func, select, update
 
 from mkb import Kernel, MkbError
 from mkb.farm import content, ledger, teams
 from mkb.farm.boards.likeness import is_from_library
 from mkb.farm.boards.tables import BestRow
 from mkb.farm.prune import prune
-from mkb.farm.tables import DeviceRow, JobRow
+from mkb.farm.tables import DeviceRow, JobRow, RunTaskRow
 from mkb.solvers.library import library_kernel
 from mkb.tasks import catalog
 from tests.support import ROOT, relu_kernel, relu_task
@@ -193,6 +193,15 @@ def test_each_pair_has_its_best_run_and_a_team_pays_for_each_reply_once(any_lab)
     ]
     assert board["solvers"][1]["run"] == resumed
     assert [(each["team"], each["cost_usd"]) for each in board["teams"]] == [("red", 4.25), ("blue", None)]
+
+
+def test_a_run_counts_only_what_was_measured_under_its_boards_conditions(lab):
+    lab.run("red", {ERF: [2], EXP: [3]})
+    with lab.database.write() as tx:
+        upgraded = func.replace(RunTaskRow.record, CONDITIONS.mnn, "9.9.9")
+        tx.execute(update(RunTaskRow).where(RunTaskRow.task == EXP).values(record=upgraded))
+    scores = lab.board()["solvers"][0]["scores"]
+    assert (scores["attempted"], scores["geomean_speedup"]) == (1, pytest.approx(2))
 
 
 def test_a_clients_run_cannot_put_a_models_name_on_the_board(lab):

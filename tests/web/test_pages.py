@@ -107,6 +107,11 @@ def test_the_form_takes_text_or_files_makes_one_job_of_a_double_click_and_keeps_
     assert browser.post(path, data=form | {"source": "x" * (9 << 20)}).status_code == 413
 
 
+def test_a_kernel_that_is_edited_keeps_its_threads(lab):
+    page = lab.browser("red").get(f"/tasks/{ERF}?from={lab.submit(threads=3)}")
+    assert re.search(r'name="threads"[^>]* value="3"', page.text)
+
+
 def test_a_jobs_page_is_closed_to_other_teams_until_the_button_publishes_it(lab):
     job, run = lab.establish("red", ERF, 2, "int secret;"), lab.run("red", {ERF: [1, 2]})
     red, blue = lab.browser("red"), lab.browser("blue")

@@ -12,6 +12,7 @@ from mkb.errors import MkbError, did_you_mean
 from mkb.farm import content, intake, jobs
 from mkb.farm.boards import reading
 from mkb.farm.fleet import Fleet
+from mkb.farm.handover import Order
 from mkb.farm.schema import EvaluationRequest, TaskInfo
 from mkb.farm.teams import Caller
 from mkb.frozen import digest
@@ -96,7 +97,7 @@ def _draft_from(farm: Backend, who: Caller, job_id: str) -> Draft:
         sources = list(content.get_kernel(tx, job.source).files.values()) if job.source else []
     if len(sources) != 1:
         raise MkbError("bad_option", f"the editor holds one file; get this job's with `mkb jobs download {job_id}`")
-    return Draft(sources[0], job.target)
+    return Draft(sources[0], job.target, str(Order.model_validate_json(job.order).threads))
 
 
 async def _page(request: Request, farm: Backend, who: Caller, id: str, board: str | None, draft: Draft) -> Response:

@@ -37,7 +37,12 @@ class RunEntry:
         # By the ids that were asked for, since an upload may bear the name of a task in the catalog.
         asked = zip(request.tasks or (), manifest.tasks, strict=False)
         records = [run.record(task) for task_id, task in asked if task_id == task.id and task_id in listed]
-        outcomes = {record.task.id: _outcome(record.task.id, record.best) for record in records if record.done}
+        outcomes = {
+            record.task.id: _outcome(record.task.id, record.best)
+            for record in records
+            # A run that went on through an upgrade has results under other conditions than its board's.
+            if record.done and (not record.best or record.best.evaluation.conditions == manifest.conditions)
+        }
         return cls(job, manifest, outcomes, usage(records).cost_usd) if outcomes else None
 
     def store(self, tx: Transaction) -> None:
