@@ -9,7 +9,7 @@ from mkb.cli.output import plain
 from mkb.errors import MkbError
 from mkb.farm.evaluator import FarmEvaluator, error_of, id_on_farm
 from mkb.farm.remote import Api
-from mkb.farm.schema import Job, Placement, RunRequest
+from mkb.farm.schema import Job, Measuring, RunRequest
 from mkb.frozen import Frozen
 from mkb.pipeline import check_options
 from mkb.runs.folder import RunFolder
@@ -35,7 +35,7 @@ class FarmRun:
         check_options(settings.form, settings.threads, settings.timeout)
         self._folder, self._settings, self._link_path = folder, settings, folder.path / "farm.json"
         self._api = Api()
-        self._offer = self._api.offer(Placement.of(**settings.model_dump(include=set(Placement.model_fields))))
+        self._offer = self._api.offer(Measuring.of(**settings.model_dump(include=set(Measuring.model_fields))))
         self.conditions = self._offer.conditions
 
     def solve_all(self, tasks: Sequence[Task], on_finished: Callable[[TaskRecord], None]) -> None:

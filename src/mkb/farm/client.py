@@ -5,7 +5,7 @@ from typing import Self
 
 from mkb.farm.evaluator import FarmEvaluator, id_on_farm
 from mkb.farm.remote import Api
-from mkb.farm.schema import EvaluationRequest, Event, Job, JobSummary, JudgedKernel, Kind, Placement, RunRequest, State
+from mkb.farm.schema import EvaluationRequest, Event, Job, JobSummary, JudgedKernel, Kind, Measuring, RunRequest, State
 from mkb.judge.evaluation import Status
 from mkb.kernel import Kernel
 from mkb.pipeline import check_options
@@ -29,8 +29,8 @@ class Client:
     ) -> FarmEvaluator:
         """An Evaluator, to use as you would a LocalEvaluator."""
         check_options(form, threads, timeout)
-        placement = Placement.of(target=target, form=form, threads=threads, timeout=timeout)
-        return FarmEvaluator(self._api, self._api.offer(placement), timeout, any_form=form is None)
+        measuring = Measuring.of(target=target, form=form, threads=threads, timeout=timeout)
+        return FarmEvaluator(self._api, self._api.offer(measuring), timeout, any_form=form is None)
 
     def submit(self, task: Task | str, kernel: Kernel, **options: object) -> str:
         """Queues an evaluation, and gives its id. The options are those of POST /evaluations."""

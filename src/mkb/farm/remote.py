@@ -26,7 +26,7 @@ from mkb.farm.schema import (
     JudgedKernel,
     KernelPage,
     Offer,
-    Placement,
+    Measuring,
     Publication,
     RaceRequest,
     Refusal,
@@ -89,8 +89,8 @@ class Api:
     def close(self) -> None:
         self._http.close()
 
-    def offer(self, placement: Placement) -> Offer:
-        return self._call(Offer, "GET", "offer", params=placement.model_dump(exclude={"timeout"}, exclude_none=True))
+    def offer(self, measuring: Measuring) -> Offer:
+        return self._call(Offer, "GET", "offer", params=measuring.model_dump(exclude={"timeout"}, exclude_none=True))
 
     def upload(self, task: Task) -> str:
         body = task.model_dump_json().encode()

@@ -48,7 +48,7 @@ FileId = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 Threads = Annotated[int, Field(ge=1, le=MAX_THREADS)]
 
 
-class Placement(Frozen):
+class Measuring(Frozen):
     """Where and how kernels are measured."""
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, defer_build=False)
@@ -68,7 +68,7 @@ class Placement(Frozen):
             raise MkbError("bad_option", f"on a farm, {first['loc'][0]}: {first['msg'].lower()}") from None
 
 
-class EvaluationRequest(Placement):
+class EvaluationRequest(Measuring):
     task: Name = Field(description="An id from the catalog, or from POST /tasks.", examples=["erf_gelu_encoder"])
     files: dict[str, str] = Field(examples=[{"kernel.cpp": "#include <mkb/kernel.hpp>\n"}])
     seed: int | None = Field(default=None, ge=0, lt=1 << 53)
@@ -92,12 +92,12 @@ class RaceFiles(Frozen):
     tuned: FileId | None = Field(default=None, description="Another, with custom nodes, to time in turns with it.")
 
 
-class RaceRequest(Placement):
+class RaceRequest(Measuring):
     form: None = None
     files: RaceFiles
 
 
-class RunRequest(Placement):
+class RunRequest(Measuring):
     """Every setting that a client may choose. None of them is a path, a URL or a module."""
 
     form: Form = "portable"

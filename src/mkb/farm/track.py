@@ -3,7 +3,7 @@
 from mkb.errors import MkbError
 from mkb.farm.evaluator import FarmEvaluator, error_of
 from mkb.farm.remote import Api
-from mkb.farm.schema import Placement, RaceFiles, RaceRequest
+from mkb.farm.schema import Measuring, RaceFiles, RaceRequest
 from mkb.frozen import digest
 from mkb.optimize.race import Race, RaceResult
 
@@ -11,7 +11,7 @@ from mkb.optimize.race import Race, RaceResult
 class FarmTrack:
     def __init__(self, *, target: str, threads: int, timeout: float) -> None:
         self._api, self._timeout = Api(), timeout
-        self._offer = self._api.offer(Placement.of(target=target, form="portable", threads=threads, timeout=timeout))
+        self._offer = self._api.offer(Measuring.of(target=target, form="portable", threads=threads, timeout=timeout))
         self.evaluator = FarmEvaluator(self._api, self._offer, timeout)
         self._sent: set[str] = set()
 
@@ -26,7 +26,7 @@ class FarmTrack:
 
     def tree_problem(self) -> str | None:
         try:
-            self._api.offer(Placement(target=self._offer.target, form="mnn"))
+            self._api.offer(Measuring(target=self._offer.target, form="mnn"))
         except MkbError as error:
             if error.code not in ("unknown_form", "nobody_offers"):
                 raise

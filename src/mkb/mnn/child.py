@@ -21,7 +21,7 @@ def convert(library: str, *arguments: str) -> None:
 
 def serve(library: str, runner: str, model: str) -> None:
     ctypes.CDLL(library, ctypes.RTLD_GLOBAL)
-    ctypes.CDLL(runner).mkb_serve_baseline(model.encode())
+    ctypes.CDLL(runner).mkb_serve(model.encode())
 
 
 if __name__ == "__main__":

@@ -57,7 +57,7 @@ template <class Side>
 }  // namespace
 }  // namespace mkb
 
-extern "C" __attribute__((visibility("default"))) void mkb_serve_baseline(const char* model) {
+extern "C" __attribute__((visibility("default"))) void mkb_serve(const char* model) {
   using namespace mkb;
   const Worker worker;
   // MNN reads about the CPU to choose its code.

@@ -7,7 +7,7 @@
 
 int main(int, char** argv) {
   void* baseline = dlopen(argv[1], RTLD_NOW);
-  void* serve = baseline ? dlsym(baseline, "mkb_serve_baseline") : nullptr;
+  void* serve = baseline ? dlsym(baseline, "mkb_serve") : nullptr;
   if (serve) reinterpret_cast<void (*)(const char*)>(serve)(argv[2]);  // It never returns.
   std::fprintf(stderr, "%s\n", dlerror());
   return 1;

@@ -187,7 +187,7 @@ void start_mnn_quietly() {
 }  // namespace
 }  // namespace mkb::mnn
 
-extern "C" void mkb_serve_baseline(const char* assignments) {
+extern "C" void mkb_serve(const char* assignments) {
   const mkb::Worker worker;
   try {
     mkb::mnn::serve(worker, assignments);
