@@ -15,6 +15,7 @@ from mkb.farm.schema import RunRequest
 from mkb.farm.tables import JobRow, TeamRow
 from mkb.farm.watcher import Watcher
 from mkb.farm.worker import Attempt, Lane, Worker
+from mkb.judge.evaluation import JUDGE_VERSION
 from mkb.reports.metrics import report_on
 from mkb.runs.records import Manifest, Settings
 from mkb.services.agent_worker.client_runs import record_evaluations
@@ -63,6 +64,10 @@ def _begin(request: RunRequest, tasks: list[Task], tx: Transaction, job: JobRow)
     settings = Settings(**request.model_dump(exclude={"tasks", "resumes"}))
     if job.handover:
         earlier = RunStart.model_validate_json(job.handover)
+        if earlier.offer.conditions.judge != JUDGE_VERSION:
+            raise MkbError(
+                "bad_run", "this run began under an earlier judge, whose results cannot be mixed in; start anew"
+            )
         offer, manifest = earlier.offer, earlier.manifest.model_copy(update={"settings": settings})
     else:
         offer = Fleet(tx, tx.get_one(TeamRow, job.team_id)).offer(job.target, request.threads, request.form)

@@ -1,5 +1,7 @@
 """Puts the commands together, and turns every failure into a message and exit status 2."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -58,6 +60,9 @@ def main() -> NoReturn:
             signal.signal(number, lambda number, _: sys.exit(128 + number))
     # Nothing here multiplies matrices in numpy, whose idle threads would spin beside a timing.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Most of a short command's objects come from imports and never die, so looking for garbage among them is wasted.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         sys.exit(app(sys.argv[1:] or ["--help"], prog_name="mkb", standalone_mode=False))
     except MkbError as error:

@@ -1,5 +1,6 @@
 """The benchmark's own tasks, as files: one folder a category, one file an operator. Listing them needs no ONNX."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -38,9 +39,20 @@ class Listing:
 
 @cache
 def listings() -> dict[str, Listing]:
+    return _listed_in(_paths())
+
+
+def find_listing(task_id: str) -> Listing | None:
+    """Parses only the files that mention the id, which saves a command a tenth of a second."""
+    return _listed_in(operator for operator, path in _paths().items() if task_id in path.read_text("utf-8")).get(
+        task_id
+    )
+
+
+def _listed_in(operators: Iterable[str]) -> dict[str, Listing]:
     return {
         task.id: Listing(task.id, operator, category_of(operator), task.about.strip(), index)
-        for operator in _paths()
+        for operator in operators
         for index, task in enumerate(operator_file(operator).entry.tasks)
     }
 

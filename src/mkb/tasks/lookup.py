@@ -43,10 +43,11 @@ def _find(name: str) -> list[Task]:
     if name.lower().endswith((".onnx", ".py")):
         return [_from_model(Path(name))]
 
+    if listing := catalog.find_listing(name):
+        return [_from_catalog(listing)]
     listings = catalog.listings()
-    group = [entry for entry in listings.values() if name.lower() in (entry.category, entry.operator.lower())]
-    if chosen := [listings[name]] if name in listings else group:
-        return [_from_catalog(listing) for listing in chosen]
+    if group := [entry for entry in listings.values() if name.lower() in (entry.category, entry.operator.lower())]:
+        return [_from_catalog(listing) for listing in group]
     if name and Path(name).is_dir():
         files = sorted([*filter(_is_task_file, Path(name).iterdir()), *Path(name).glob("*/model.onnx")])
         if not files:
