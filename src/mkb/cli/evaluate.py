@@ -18,7 +18,7 @@ def evaluate(
     task: options.TaskName,
     kernel: Annotated[Path, typer.Argument(metavar="KERNEL", help="A C++ source file, or a folder of them.")],
     target: options.Target = "host",
-    form: options.Form = None,
+    form: options.ShownForm = None,
     threads: options.Threads = 1,
     timeout: options.Timeout = 10,
     seed: Annotated[int | None, typer.Option(help="Repeat the inputs of an earlier evaluation.")] = None,

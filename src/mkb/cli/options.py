@@ -7,7 +7,8 @@ import typer
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else, on standard output.")]
 TaskName = Annotated[str, typer.Argument(metavar="TASK", help="A catalog id, or a .yaml, .onnx or .py task file.")]
 Target = Annotated[str, typer.Option(help="Where kernels run: host, android, android:SERIAL or qemu-arm64.")]
-Form = Annotated[str | None, typer.Option(help="portable or mnn. By default, what the kernels' source shows.")]
+Form = Annotated[str, typer.Option(help="The form that kernels are written in: portable or mnn.")]
+ShownForm = Annotated[str | None, typer.Option(help="portable or mnn. By default, what the kernels' source shows.")]
 Threads = Annotated[int, typer.Option(help="Threads, for the kernel and for MNN alike.")]
 Timeout = Annotated[float, typer.Option(help="Seconds that one call of a kernel may take.")]
 AllowUnsandboxed = Annotated[

@@ -61,10 +61,11 @@ def run(
     run_usd: Annotated[float | None, _RUN_BUDGET] = None,
     run_seconds: Annotated[float | None, _RUN_BUDGET] = None,
     jobs: Annotated[
-        int | None, typer.Option(min=1, max=64, help="Tasks in progress at once. [default: 4 with a model, else 1]")
+        int | None,
+        typer.Option(min=1, max=64, help="Tasks in progress at once. [default: 1, or 4 for oneshot and moka]"),
     ] = None,
     target: options.Target = "host",
-    form: options.Form = None,
+    form: options.ShownForm = None,
     threads: options.Threads = 1,
     timeout: options.Timeout = 10,
     allow_unsandboxed: options.AllowUnsandboxed = False,

@@ -23,7 +23,7 @@ def toolchain(
     ] = None,
     json: options.Json = False,
 ) -> None:
-    """Install what building for phones needs, from its makers. With no KIT, show what is installed."""
+    """Install the NDK, or MNN's tree or Android library, from its makers. With no KIT, show what is installed."""
     from mkb.compiler.ndk import NDK
     from mkb.mnn.releases import ANDROID, TREE
 
