@@ -5,6 +5,12 @@ namespace MNN {
 
 const char* getVersion() { return kAbiVersion; }
 const std::string& OperatorInfo::type() const { throw 0; }
+const std::string& OperatorInfo::name() const { throw 0; }
+Tensor* Tensor::createHostTensorFromDevice(const Tensor*, bool) { throw 0; }
+bool Tensor::copyFromHostTensor(const Tensor*) { throw 0; }
+bool Tensor::copyToHostTensor(Tensor*) const { throw 0; }
+void Interpreter::resizeTensor(Tensor*, const std::vector<int>&) { throw 0; }
+void Interpreter::resizeSession(Session*) { throw 0; }
 Interpreter* Interpreter::createFromFile(const char*) { return nullptr; }
 Session* Interpreter::createSession(const ScheduleConfig&) { throw 0; }
 Tensor* Interpreter::getSessionInput(const Session*, const char*) { throw 0; }
