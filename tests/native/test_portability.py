@@ -41,9 +41,16 @@ def test_what_needs_no_tree(complaints):
 
 def test_the_library(complaints, tmp_path):
     """As one unit, so that the headers are read once and not a hundred times."""
-    lines = [f'#include "{path}"' for path in sorted(LIBRARY.glob("shared/*.hpp"))]
+    lines = [line for path in LIBRARY.glob("*.cpp") for line in path.read_text().splitlines() if "#include <" in line]
+    lines += [f'#include "{path}"' for path in sorted(LIBRARY.glob("shared/*.hpp"))]
     lines += ["#undef MKB_KERNEL", "#define MKB_KERNEL(...) mkb::Kernel* create() { return new __VA_ARGS__(); }"]
-    lines += [f'namespace of_{path.stem} {{\n#include "{path}"\n}}' for path in sorted(LIBRARY.glob("*.cpp"))]
+    for path in sorted(LIBRARY.glob("*.cpp")):
+        lines += [
+            f"namespace of_{path.stem} {{",
+            "namespace kernels { using namespace ::kernels; }",
+            f'#include "{path}"',
+            "}",
+        ]
     (tmp_path / "all.cpp").write_text("\n".join(lines))
     assert complaints(f"-I{LIBRARY}", tmp_path / "all.cpp") is None
 
@@ -57,7 +64,7 @@ def test_what_runs_in_mnn(complaints, mnn_tree, tmp_path):
     (tmp_path / "kernels.cpp").write_text(
         "".join(f'#include "{path}"\n' for path in [NATIVE / "in_mnn/prelude.hpp", *kernels])
     )
-    flags = [*MNN_FLAGS, "-DMKB_COMPOSITE", "-DMKB_VERIFIED_ARCHITECTURE", '-DMKB_MNN_VERSION=""', f"-I{tmp_path}"]
+    flags = [*MNN_FLAGS, "-DMKB_COMPOSITE=", "-DMKB_VERIFIED_ARCHITECTURE", '-DMKB_MNN_VERSION=""', f"-I{tmp_path}"]
     flags += [f"-isystem{framework_headers() / folder}" for folder in INCLUDE_FOLDERS]
     sources = [NATIVE / name for name in ("mnn_host/host.cpp", "app/engine.cpp", "app/mkb_kernels.cpp")]
     assert complaints(*flags, *sources, tmp_path / "kernels.cpp") is None
