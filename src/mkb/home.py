@@ -6,7 +6,7 @@ import shutil
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import platformdirs
@@ -58,6 +58,20 @@ def locked(path: Path, *, wait: bool = True) -> Iterator[None]:
         yield
     finally:
         os.close(descriptor)
+
+
+@contextmanager
+def claimed(out: Path, doing: str) -> Iterator[None]:
+    """Makes a command's --out folder, and keeps other processes out of it."""
+    out.mkdir(parents=True, exist_ok=True)
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(locked(out, wait=False))
+        except BlockingIOError:
+            raise MkbError(
+                "run_in_progress", f"another process is {doing} in {out}; wait for it, or choose another --out"
+            ) from None
+        yield
 
 
 def _subfolder(name: str) -> Path:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from mkb.errors import MkbError
 from mkb.mnn.convert import Conversion, convert_model
-from mkb.mnn.custom import as_custom_node
+from mkb.mnn.custom import as_custom_node, ranks_and_extents
 from mkb.mnn.placement import CUSTOM, place
 from mkb.mnn.rewrite import for_converter
 from mkb.targets.sandbox import Sandbox
@@ -32,18 +32,20 @@ def assign(task: Task, sandbox: Sandbox, *, adapted: bool) -> list[Assignment]:
         model = as_custom_node(case, placement.onnx_operator) if custom else for_converter(case.onnx)
         return convert_model(model, sandbox, custom_nodes=custom)
 
-    if problem := converted(task.case).problem:
+    cases = (task.case, *task.other_cases)
+    conversions = [converted(case) for case in cases]
+    if problem := conversions[0].problem:
         raise MkbError("bad_task", f"{task.id} cannot be tried in the mnn form, even as a custom node. {problem}")
     return [
         Assignment(
             case,
-            converted(case).model,
+            conversion.model,
             replaced=CUSTOM if custom else placement.replaces,
             onnx_operator=placement.onnx_operator if placement.custom else None,
             withheld=placement.stock_operator,
             required=case is task.case,
         )
-        for case in (task.case, *task.other_cases)
+        for case, conversion in zip(cases, conversions, strict=True)
     ]
 
 
@@ -54,5 +56,5 @@ def encode_assignments(assignments: Iterable[Assignment]) -> bytes:
 def _encode(assignment: Assignment) -> bytes:
     shapes = (tensor.shape if tensor else () for tensor in (*assignment.case.inputs, *assignment.case.outputs))
     texts = (assignment.model, assignment.replaced, assignment.onnx_operator, assignment.withheld)
-    numbers = sequence(integers(number) for shape in shapes for number in (len(shape), *shape))
+    numbers = sequence(map(integers, ranks_and_extents(shapes)))
     return numbers + b"".join(blob(text or "") for text in texts) + integers(assignment.required)

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 import onnx
 from onnx import AttributeProto, NodeProto, helper, numpy_helper
 
-from mkb.tasks.task import Attribute, Case, Constant, Tensor
+from mkb.targets.plan import DTYPES, attribute_kind
+from mkb.tasks.task import Case, Constant, Tensor
 
-_DTYPES = {"float32": 0, "int32": 1, "int64": 1, "bool": 2}  # As mkb::DType numbers them.
 _OMITTED = -1
 _KINDS = (AttributeProto.INT, AttributeProto.FLOAT, AttributeProto.STRING)
 _LIST_KINDS = (AttributeProto.INTS, AttributeProto.FLOATS, AttributeProto.STRINGS)
@@ -32,15 +32,15 @@ def custom_node(
     converter makes it, for an app to fall back on.
     """
     given, results = [tensor for tensor in case.inputs if tensor], case.results
-    seen = _flat(tensor.shape for tensor in (*given, *results))
-    in_graph = _flat(shapes) if shapes else seen
+    seen = ranks_and_extents(tensor.shape for tensor in (*given, *results))
+    in_graph = ranks_and_extents(shapes) if shapes else seen
     node = helper.make_node(
         f"mkb.{operator}",
         inputs or [tensor.name for tensor in given],
         outputs or [tensor.name for tensor in results],
     )
     node.name = node.output[0]
-    kinds = {name: _kind(value) for name, value in case.attributes.items()}
+    kinds = {name: attribute_kind(value) for name, value in case.attributes.items()}
     node.attribute.extend(
         helper.make_attribute(name, value, attr_type=(*_KINDS, *_LIST_KINDS)[kinds[name]])
         for name, value in case.attributes.items()
@@ -73,16 +73,9 @@ def as_custom_node(case: Case, operator: str, *, kernel: str = "", stock: bytes 
     return bytes(model.SerializeToString(deterministic=True))
 
 
-def _flat(shapes: Iterable[Shape]) -> list[int]:
+def ranks_and_extents(shapes: Iterable[Shape]) -> list[int]:
     return [number for shape in shapes for number in (len(shape), *shape)]
 
 
 def _types(tensors: Sequence[Tensor | None]) -> list[int]:
-    return [_DTYPES[tensor.dtype] if tensor else _OMITTED for tensor in tensors]
-
-
-def _kind(value: Attribute) -> int:
-    """The index of its type in mkb::detail::Attribute."""
-    if isinstance(value, tuple):
-        return 3 + (_kind(value[0]) if value else 0)
-    return (int, float, str).index(type(value))
+    return [DTYPES[tensor.dtype] if tensor else _OMITTED for tensor in tensors]

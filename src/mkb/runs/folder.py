@@ -4,7 +4,7 @@ import json
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -13,7 +13,7 @@ from pydantic import ValidationError
 
 from mkb.errors import MkbError
 from mkb.frozen import Frozen
-from mkb.home import locked
+from mkb.home import claimed
 from mkb.runs.records import SCHEMA, Manifest, TaskName, TaskRecord
 
 Stored = TypeVar("Stored", bound=Frozen)
@@ -58,15 +58,7 @@ class RunFolder:
         """Starts the run, or resumes it if it is the same one, and keeps other processes out meanwhile."""
         if self.path.exists() and not self.path.is_dir():
             raise MkbError("bad_run", f"{self.path} is a file; give --out a folder")
-        self.path.mkdir(parents=True, exist_ok=True)
-        with ExitStack() as stack:
-            try:
-                stack.enter_context(locked(self.path, wait=False))
-            except BlockingIOError:
-                raise MkbError(
-                    "run_in_progress",
-                    f"another process is running in {self.path}; wait for it, or choose another --out",
-                ) from None
+        with claimed(self.path, "running"):
             if self._has_results():
                 if difference := _difference(self.manifest(), wanted):
                     raise MkbError(

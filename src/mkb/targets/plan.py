@@ -13,6 +13,7 @@ from mkb.tasks.task import Attribute, Case, Constant, Distribution, Fixed, Task,
 
 MEMORY_LIMIT = 2 << 30
 OUTPUT_LIMIT = 1 << 20
+DTYPES = {"float32": 0, "int32": 1, "int64": 1, "bool": 2}  # As mkb::DType numbers them.
 
 # The type and config that perf_event_open knows each by.
 EVENTS = {"cycles": (0, 0), "instructions": (0, 1), "cache_misses": (0, 3)}
@@ -93,19 +94,23 @@ def _tensor(tensor: Tensor | None) -> bytes:
     if tensor is None:
         return integers(0) + blob("") + integers(0) + sequence([])
     role = 1 if isinstance(tensor, Variable | Fixed) else 2 if isinstance(tensor, Constant) else 3
-    dtype = {"float32": 0, "int32": 1, "int64": 1, "bool": 2}[tensor.dtype]
-    return integers(role) + blob(tensor.name) + integers(dtype) + sequence(map(integers, tensor.shape))
+    return integers(role) + blob(tensor.name) + integers(DTYPES[tensor.dtype]) + sequence(map(integers, tensor.shape))
+
+
+def attribute_kind(value: Attribute) -> int:
+    """The index of its type in mkb::detail::Attribute."""
+    if isinstance(value, tuple):
+        return 3 + (attribute_kind(value[0]) if value else 0)
+    return (int, float, str).index(type(value))
 
 
 def _attribute(value: Attribute) -> bytes:
-    """The index of the value's type in mkb::detail::Attribute, then the value."""
     items = value if isinstance(value, tuple) else (value,)
-    kind = (int, float, str).index(type(items[0])) if items else 0
     encoded = [
         blob(item) if isinstance(item, str) else integers(item) if isinstance(item, int) else reals(item)
         for item in items
     ]
-    return integers(kind + 3) + sequence(encoded) if isinstance(value, tuple) else integers(kind) + encoded[0]
+    return integers(attribute_kind(value)) + (sequence(encoded) if isinstance(value, tuple) else encoded[0])
 
 
 def _source(tensor: Constant | Variable | None, edge_count: int) -> bytes:

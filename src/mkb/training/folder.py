@@ -3,7 +3,7 @@
 import json
 import shutil
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -12,7 +12,7 @@ from pydantic import Field, ValidationError
 
 from mkb.errors import MkbError
 from mkb.frozen import Frozen
-from mkb.home import locked
+from mkb.home import claimed
 from mkb.judge.evaluation import Conditions
 
 _RECIPE = "training.json"
@@ -53,15 +53,7 @@ class TrainingFolder:
         stored = self.path / _RECIPE
         if self.path.exists() and not stored.exists() and (self.path.is_file() or any(self.path.iterdir())):
             raise MkbError("bad_training", f"{self.path} is in use for something else; choose another --out")
-        self.path.mkdir(parents=True, exist_ok=True)
-        with ExitStack() as stack:
-            try:
-                stack.enter_context(locked(self.path, wait=False))
-            except BlockingIOError:
-                raise MkbError(
-                    "run_in_progress",
-                    f"another process is training in {self.path}; wait for it, or choose another --out",
-                ) from None
+        with claimed(self.path, "training"):
             checkpoint = self._last_checkpoint()
             if checkpoint or (self.path / "model").exists():
                 _check_same(stored, recipe)
