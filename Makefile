@@ -10,7 +10,7 @@ ifndef OUT
 OUT := runs/$(shell date +%Y%m%d-%H%M%S)
 endif
 
-.PHONY: run test test-all lint lock
+.PHONY: run test test-slow lint lock
 
 run: .venv/.runtime
 	MKB_MODELS='$(if $(API_BASE),,$(filter-out replay:%,$(MODEL)))' $(BIN)/mkb serve --port 0 -- \
@@ -21,13 +21,16 @@ ifndef MODEL
 endif
 
 PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
-test: .venv/.dev .venv/.train
-	tests/system-packages.sh
-	$(PYTEST) -m 'not slow'
+SLOW := sweep or system or pytorch
+TIER ?= $(SLOW)
 
-test-all: .venv/.dev .venv/.train
+test: .venv/.dev
 	tests/system-packages.sh
-	$(PYTEST)
+	$(PYTEST) -m 'not ($(SLOW))'
+
+test-slow: .venv/.dev .venv/.train
+	tests/system-packages.sh
+	$(PYTEST) -m '$(TIER)'
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

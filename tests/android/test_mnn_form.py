@@ -15,7 +15,7 @@ def express_library(native_kits):
     library.unlink()
 
 
-@pytest.mark.slow
+@pytest.mark.system
 def test_each_kind_runs_in_a_real_mnn_on_the_stand_in_phone(mnn_tree, phone, express_library):
     evaluator = LocalEvaluator(target="android", threads=2, timeout=60)
     for kind in ("atomic", "geometric", "composite"):

@@ -8,7 +8,7 @@ import pytest
 from mkb import Kernel, LocalEvaluator
 from tests.cheats.expected import CHEATS, Outcome, task
 
-pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("mnn_tree")]
+pytestmark = [pytest.mark.sweep, pytest.mark.usefixtures("mnn_tree")]
 
 KERNELS = Path(__file__).with_name("mnn")
 _BORROWED = Outcome("rejected", "handed the work to MNN's own ReLU")

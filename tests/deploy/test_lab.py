@@ -26,7 +26,7 @@ from mkb.tasks.task import Constant, Fixed
 from tests.deploy.lab import check_out, set_up
 from tests.support import ROOT, mkb_json, relu_kernel, relu_task, wait_until
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.system
 
 BACKUP, RESTORE = "pg_dump --format custom mkb", "sh /etc/mkb/restore.sh"
 

@@ -16,7 +16,7 @@ from tests.conftest import NO_TREE, USERS_TREE
 from tests.mnn.form.kernels import EXAMPLES, example
 from tests.support import RELU, RELU_TASK, mkb, program, relu_source, relu_task
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.system
 
 HERE = Path(__file__).parent
 ATOMIC, GEOMETRIC, COMPOSITE, CUSTOM = (example(kind)[0] for kind in ("atomic", "geometric", "composite", "custom"))

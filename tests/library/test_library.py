@@ -19,7 +19,7 @@ def test_the_library_has_a_kernel_for_each_operator_of_the_catalog():
 
 
 @pytest.mark.parametrize(
-    "operator", [pytest.param(name, marks=() if name in QUICK else pytest.mark.slow) for name in OPERATORS]
+    "operator", [pytest.param(name, marks=() if name in QUICK else pytest.mark.sweep) for name in OPERATORS]
 )
 def test_a_kernel_is_correct_and_general(checker, operator, tmp_path):
     assert checker.problems(library_kernel(operator), tasks_of(operator, tmp_path)) == []

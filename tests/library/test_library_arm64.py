@@ -6,7 +6,7 @@ from mkb.solvers.library import library_kernel
 from tests.library.checking import OPERATORS, Checker, tasks_of
 from tests.support import program
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.sweep
 
 
 @pytest.fixture(scope="module")

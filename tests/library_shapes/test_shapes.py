@@ -10,7 +10,7 @@ from tests.library.checking import Checker
 
 FILES = sorted(Path(__file__).parent.glob("*.yaml"))
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.sweep
 
 
 @pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)

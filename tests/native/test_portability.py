@@ -11,7 +11,7 @@ from mkb.mnn.headers import INCLUDE_FOLDERS, framework_headers
 from mkb.solvers.library import LIBRARY
 from tests.support import ROOT, program
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.sweep
 
 WITH_MNN = ("app", "in_mnn", "mnn_host")
 TUNED = ["-mavx2", "-mfma"] if platform.machine() == "x86_64" else []

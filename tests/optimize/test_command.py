@@ -87,7 +87,7 @@ def test_an_mnn_file_is_profiled_at_the_shape_given_and_its_names_stay_text(work
     assert result["before_us"] and len(result["settings"]) >= 2
 
 
-@pytest.mark.slow
+@pytest.mark.system
 def test_moka_starts_from_the_librarys_kernel_and_a_reply_may_include_its_headers(phases_file, tmp_path):
     def revised(prompt):
         source = prompt.partition("# The kernel, Atan.cpp\n\n```cpp\n")[2].partition("```")[0]

@@ -8,7 +8,7 @@ import pytest
 from tests.support import ROOT
 
 
-@pytest.mark.slow
+@pytest.mark.system
 def test_onnx_runtime_is_a_verified_peer_whatever_the_types(tmp_path):
     tasks = ["greater_score_threshold", "gatherelements_relative_position", "argmax_segmentation"]  # bool and int64.
     command = [sys.executable, ROOT / "benchmarks/library.py", *tasks, "--no-limit", "--out", tmp_path]

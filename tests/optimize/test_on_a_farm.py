@@ -13,7 +13,7 @@ from tests.farm.rig import Farm
 from tests.support import mkb_json
 from tests.web.lab import csrf_in
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.system
 
 
 @pytest.fixture

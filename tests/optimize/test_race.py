@@ -70,7 +70,7 @@ def test_a_damaged_mnn_file_is_refused_or_read_and_nothing_else(race):
             assert error.code == "bad_model"
 
 
-@pytest.mark.slow
+@pytest.mark.system
 def test_a_model_is_timed_and_profiled_on_a_phone(phone, race):
     on_phone = LocalTrack(target="android", threads=1, timeout=10, allow_unsandboxed=False)
 

@@ -83,7 +83,7 @@ CLANG_OPERATORS = (
 )
 
 
-@pytest.mark.slow
+@pytest.mark.sweep
 @pytest.mark.parametrize("operator", CLANG_OPERATORS)
 def test_a_library_kernel_is_correct_when_clang_builds_it_for_arm64(with_clang, operator):
     tasks = (load_task(listing.id) for listing in catalog.listings().values() if listing.operator == operator)

@@ -8,7 +8,7 @@ from tests.farm.rig import Farm
 from tests.scripted_model import fenced
 from tests.support import RELU, relu_source, relu_task
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.system
 
 TASK = "neg_rotary_half"
 

@@ -15,7 +15,7 @@ from mkb.judge.evaluation import Evaluation
 from mkb.training.reward import reward_of
 from tests.support import RELU_TASK
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.pytorch
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 QUESTION = "Write Relu."

@@ -10,7 +10,7 @@ from tests.support import mkb, relu_source
 from tests.web.chromium import chromium, sign_in
 from tests.web.lab import MARKUP
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.system
 
 TASK = "relu_resnet_block"
 TEAM = f"</bdi><script>alert(1)</script>{MARKUP}"

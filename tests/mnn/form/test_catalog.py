@@ -12,7 +12,7 @@ from mkb.tasks import catalog
 from tests.mnn.form.kernels import wrong
 
 
-@pytest.mark.slow
+@pytest.mark.sweep
 def test_a_wrong_kernel_of_its_kind_is_wrong_on_every_task(mnn_tree):
     builder, host = BuildStage(allow_unsandboxed=False), DeviceStage("host", allow_unsandboxed=False)
     tasks = [load_task(name).model_copy(update={"other_cases": ()}) for name in catalog.listings()]

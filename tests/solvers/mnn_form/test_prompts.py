@@ -64,7 +64,7 @@ def test_each_form_has_its_own_overrides(evaluator, mnn_evaluator, tmp_path):
     assert forms(relu_task(), evaluator, str(tmp_path))[0] == f"portable {relu_task().id}"
 
 
-@pytest.mark.slow
+@pytest.mark.sweep
 def test_no_prompt_has_anything_from_mnns_own_operators(mnn_tree, mnn_evaluator, tmp_path, monkeypatch):
     """Every task's prompt comes out the same from a tree that has no operator in it."""
     shutil.copytree(framework_headers(), tmp_path, dirs_exist_ok=True)
