@@ -20,8 +20,8 @@ HEADER_SUFFIXES = (".hpp", ".h", ".hh", ".hxx", ".inl", ".inc", ".ipp", ".tpp", 
 MAX_FILES = 64
 MAX_BYTES = 1 << 20
 
+QUOTED_INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*"([^"\n]+)"', re.MULTILINE)
 _NAME_PART = re.compile(r"\w[\w .,+()=-]{0,127}")
-_QUOTED_INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*"([^"\n]+)"', re.MULTILINE)
 _COMMENT_OR_STRING = re.compile(r'//[^\n]*|/\*.*?(?:\*/|\Z)|"(?:[^"\\\n]|\\.)*"?', re.DOTALL)
 # How each kind registers itself, and then what it derives from, which tells the kind of one that forgot to register.
 _SIGNS: tuple[tuple[Kind, str], ...] = (
@@ -124,7 +124,7 @@ def _read(path: Path) -> str:
 
 
 def _add_includes(root: Path, name: str, files: dict[str, str]) -> None:
-    for included in _QUOTED_INCLUDE.findall(files[name]):
+    for included in QUOTED_INCLUDE.findall(files[name]):
         header = os.path.normpath(PurePosixPath(name).parent / included)
         path = root / header
         own = not header.startswith(("/", "..")) and path.is_file() and path.resolve().is_relative_to(root)

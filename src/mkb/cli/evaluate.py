@@ -1,6 +1,7 @@
 """mkb eval"""
 
 import os
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -31,12 +32,20 @@ def evaluate(
     """Judge one kernel on one task. Exits 0 if it is correct, 1 if not, and 2 if it could not be judged."""
     from mkb.cli.verdict import describe
     from mkb.kernel import Kernel
+    from mkb.pipeline import LocalEvaluator, evaluate_while_loading
+    from mkb.tasks.catalog import find_listing
     from mkb.tasks.lookup import load_task
 
-    loaded, sources = load_task(task), Kernel.load(kernel)
+    load = cache(partial(load_task, task))
+    if not find_listing(task):  # Any other may be refused, and that must not wait for the compiler.
+        load()
+    sources = Kernel.load(kernel)
     evaluator = choose_evaluator(target, form, threads, timeout, allow_unsandboxed=allow_unsandboxed)
-    evaluation = evaluator.evaluate(loaded, sources, seed=seed)
-    findings = evaluator.examine(loaded, sources, evaluation) if explain else None
+    if isinstance(evaluator, LocalEvaluator):
+        evaluation = evaluate_while_loading(evaluator, load, sources, seed)
+    else:
+        evaluation = evaluator.evaluate(load(), sources, seed=seed)
+    findings = evaluator.examine(load(), sources, evaluation) if explain else None
     if json:
         print_json(
             evaluation.model_dump(mode="json") | ({"findings": findings.model_dump(mode="json")} if findings else {})

@@ -6,11 +6,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from string import Template
 
-from mkb.kernel import Kernel
+from mkb.kernel import QUOTED_INCLUDE, Kernel
 
 _TEMPLATES = Path(__file__).with_name("templates")
 _ADAPTER = "mkb_adapter.cpp"
-_QUOTED_INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*"([^"\n]+)".*', re.MULTILINE)
 # The intrinsics' headers are each for one architecture, and are included already.
 _SYSTEM_INCLUDE = re.compile(r"^[ \t]*#[ \t]*include[ \t]*(<(?!arm_|\w*intrin)[^>\n]+>)", re.MULTILINE)
 _ONCE = re.compile(r"^[ \t]*#[ \t]*pragma[ \t]+once\b.*", re.MULTILINE)
@@ -52,8 +51,9 @@ def _as_one_file(kernel: Kernel) -> str:
         def included(match: re.Match[str]) -> str:
             places = (posixpath.normpath(posixpath.join(folder, match[1])) for folder in (posixpath.dirname(name), ""))
             own = next((place for place in places if place in kernel.files), None)
-            return expand(own, (*within, name)) if own else f"#include <{match[1]}>"
+            # What follows on the line stays, as it may open a comment.
+            return expand(own, (*within, name)) + "\n" if own else f"#include <{match[1]}>"
 
-        return _QUOTED_INCLUDE.sub(included, text)
+        return QUOTED_INCLUDE.sub(included, text)
 
     return "\n".join(expand(source, ()) for source in kernel.sources)

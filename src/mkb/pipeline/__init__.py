@@ -1,7 +1,7 @@
 """Build, run, judge: in a builder's stage and a device's, which may be on one machine or on two."""
 
 from mkb.pipeline.building import BuildStage, Built
-from mkb.pipeline.evaluator import Evaluator, LocalEvaluator, system_faults, worth_examining
+from mkb.pipeline.evaluator import Evaluator, LocalEvaluator, evaluate_while_loading, system_faults, worth_examining
 from mkb.pipeline.options import MAX_THREADS, MAX_TIMEOUT_S, MIN_TIMEOUT_S, check_options, choose_seed, known_form
 from mkb.pipeline.running import DeviceStage, conditions_of, verdict_on
 
@@ -17,6 +17,7 @@ __all__ = [
     "check_options",
     "choose_seed",
     "conditions_of",
+    "evaluate_while_loading",
     "known_form",
     "system_faults",
     "verdict_on",

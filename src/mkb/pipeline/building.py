@@ -53,24 +53,33 @@ class BuildStage:
         if not allow_unsandboxed:
             self._sandbox.require()
         self._builders = {host_device().platform: Builder(toolchain, self._sandbox)}
+        self._latest: tuple[object, Built] | None = None  # A kernel is often tried on several tasks in a row.
 
     def compiler(self, platform: str, form: Form = "portable") -> str:
         """Raises MkbError if something is missing to build that form for that platform."""
         return str(self._builder(platform, form).toolchain)
 
     def build(self, task: Task, kernel: Kernel, device: Device, form: Form = "portable") -> Built:
-        built = self.compile(kernel, device, form)
-        if not built.build.binary or device.platform == QEMU:
-            return built
-        if form == "mnn":
-            built = self.assign(task, built, adapted=kernel.form == "portable")
-        return built.model_copy(update={"conversion": self.convert(task)})
+        return self.complete(task, kernel, device, self.compile(kernel, device, form))
 
     def compile(self, kernel: Kernel, device: Device, form: Form = "portable", *, parts: int = 1) -> Built:
         """The part of `build` that is the same for every task. A kernel made of several `parts` has time for each."""
-        builder = self._builder(device.platform, form)
+        builder, wanted = self._builder(device.platform, form), (kernel.hash, device, form)
+        if (latest := self._latest) and latest[0] == wanted:
+            return latest[1]
         builder = replace(builder, limits=replace(builder.limits, seconds=parts * builder.limits.seconds))
-        return self._built(kernel, device, builder.build(_as_compiled(kernel, form), device), form)
+        built = self._built(kernel, device, builder.build(_as_compiled(kernel, form), device), form)
+        if built.build.binary:  # A compiler that ran out of time may not do so again.
+            self._latest = wanted, built
+        return built
+
+    def complete(self, task: Task, kernel: Kernel, device: Device, built: Built) -> Built:
+        """The rest of `build`: adds the task's models to what `compile` gave."""
+        if not built.build.binary or device.platform == QEMU:
+            return built
+        if built.form == "mnn":
+            built = self.assign(task, built, adapted=kernel.form == "portable")
+        return built.model_copy(update={"conversion": self.convert(task)})
 
     def assign(self, task: Task, built: Built, *, adapted: bool) -> Built:
         return built.assigned(assign(task, self._sandbox, adapted=adapted))

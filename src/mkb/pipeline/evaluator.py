@@ -1,7 +1,8 @@
 """The seam that solvers know, and the evaluator that calls both stages in a row."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Protocol
 
@@ -78,9 +79,15 @@ class LocalEvaluator:
 
     def evaluate(self, task: Task, kernel: Kernel, *, seed: int | None = None) -> Evaluation:
         """Passing an earlier evaluation's `seed` repeats its inputs."""
-        plan = Plan(task, choose_seed(seed), self._threads, self._timeout)
+        return self._evaluate(lambda: task, kernel, seed)
+
+    def _evaluate(self, task: Callable[[], Task], kernel: Kernel, seed: int | None) -> Evaluation:
+        """Asks for the task only when the compiler is done."""
+        chosen = choose_seed(seed)
         with self._turn, system_faults():
-            built = self._build_stage.build(task, kernel, self.device, self._form or kernel.form)
+            compiled = self._build_stage.compile(kernel, self.device, self._form or kernel.form)
+            plan = Plan(task(), chosen, self._threads, self._timeout)
+            built = self._build_stage.complete(plan.task, kernel, self.device, compiled)
             return self._device_stage.evaluate(plan, built)
 
     def examine(self, task: Task, kernel: Kernel, evaluation: Evaluation) -> Findings:
@@ -92,3 +99,11 @@ class LocalEvaluator:
                 task, kernel, self.device, correct=evaluation.correct, form=evaluation.conditions.form
             )
             return self._device_stage.examine(plan, sanitized, findings) if sanitized else findings
+
+
+def evaluate_while_loading(
+    evaluator: LocalEvaluator, load: Callable[[], Task], kernel: Kernel, seed: int | None
+) -> Evaluation:
+    """Loads the task while the kernel compiles. A process's first task takes a good part of that time."""
+    with ThreadPoolExecutor(1) as pool:
+        return evaluator._evaluate(pool.submit(load).result, kernel, seed)
