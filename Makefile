@@ -10,7 +10,7 @@ ifndef OUT
 OUT := runs/$(shell date +%Y%m%d-%H%M%S)
 endif
 
-.PHONY: run test test-slow lint lock
+.PHONY: run test test-slow lint lock system-packages
 
 run: .venv/.runtime
 	MKB_MODELS='$(if $(API_BASE),,$(filter-out replay:%,$(MODEL)))' $(BIN)/mkb serve --port 0 -- \
@@ -24,13 +24,16 @@ PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 SLOW := sweep or system or pytorch
 TIER ?= $(SLOW)
 
-test: .venv/.dev
-	tests/system-packages.sh
+test:
+	@$(MAKE) --no-print-directory --jobs 2 .venv/.dev system-packages
 	$(PYTEST) -m 'not ($(SLOW))'
 
-test-slow: .venv/.dev .venv/.train
-	tests/system-packages.sh
+test-slow:
+	@$(MAKE) --no-print-directory --jobs 2 .venv/.train system-packages
 	$(PYTEST) -m '$(TIER)'
+
+system-packages:
+	tests/system-packages.sh
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

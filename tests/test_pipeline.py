@@ -2,10 +2,13 @@ import os
 import re
 import signal
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import pytest
 
-from mkb import Kernel, LocalEvaluator, MkbError
+from mkb import Kernel, LocalEvaluator, MkbError, load_task
+from mkb.pipeline import BuildStage
+from mkb.targets.cpu import host_device
 from mkb.tasks.inputs import Draw, inputs_for, keys
 from tests.support import RELU, processes_in, program, relu_kernel, relu_source, relu_task, wait_until
 
@@ -34,6 +37,18 @@ def test_a_kernel_for_one_shape_is_correct_but_not_general(evaluator):
 
     assert (result.status, result.general) == ("correct", False)
     assert "X[3, 7]" in result.general_problem
+
+
+def test_a_kernel_is_compiled_once_for_several_tasks_but_again_after_a_failure():
+    stage, device, other = BuildStage(allow_unsandboxed=False), host_device(), load_task("relu_resnet_block")
+    first, second = (stage.build(task, relu_kernel(), device) for task in (relu_task(), other))
+    failures = [stage.compile(relu_kernel("oops;"), device) for _ in range(2)]
+    elsewhere = stage.compile(relu_kernel(), device.model_copy(update={"model": "another"}))
+
+    assert first.build is second.build
+    assert first.conversion != second.conversion
+    assert failures[0] is not failures[1]
+    assert elsewhere.build is not first.build
 
 
 def test_a_kernel_may_use_the_c_librarys_vector_maths(evaluator):
@@ -121,12 +136,17 @@ def test_an_endless_loop_is_stopped(home, where):
 def test_a_worker_that_is_killed_from_outside_is_run_again(evaluator, home, victim):
     kernel = relu_kernel(RELU + "usleep(200000);", top="#include <unistd.h>")
 
-    def running():
-        return [pid for line, pid in processes_in(home / "scratch").items() if victim in line]
+    def kill_one():
+        for line, pid in processes_in(home / "scratch").items():
+            with suppress(ProcessLookupError):  # Its sitting has just ended.
+                if victim in line:
+                    os.kill(pid, signal.SIGKILL)
+                    return True
+        return False
 
     with ThreadPoolExecutor() as pool:
         result = pool.submit(evaluator.evaluate, relu_task(), kernel)
-        os.kill(wait_until(running)[0], signal.SIGKILL)
+        wait_until(kill_one)
 
     assert result.result().speedup
 

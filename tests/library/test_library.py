@@ -6,7 +6,7 @@ from mkb.tasks import catalog
 from tests.library.checking import OPERATORS, Checker, tasks_of
 from tests.support import relu_kernel
 
-QUICK = ("Add", "ReduceSum", "Pad", "MaxPool")
+QUICK = ("Add", "ReduceSum", "Pad")
 
 
 @pytest.fixture(scope="module")

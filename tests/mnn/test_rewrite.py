@@ -21,6 +21,7 @@ def baselines(home):
     return BaselineCheck()
 
 
+@pytest.mark.sweep
 def test_at_least_180_tasks_have_a_baseline_and_the_docs_list_the_rest(baselines):
     problems = {task.id: baselines.of(task).problem for task in load_tasks(catalog.listings())}
     section = (ROOT / "docs/catalog.md").read_text().partition("### Tasks with no baseline")[2].partition("\n#")[0]
