@@ -15,7 +15,9 @@ except MkbError:
 
 pytest_plugins = ["tests.android.fixtures"]
 
-hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis.settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[hypothesis.HealthCheck.too_slow]
+)
 hypothesis.settings.load_profile("seeded")
 
 

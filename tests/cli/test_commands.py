@@ -3,10 +3,11 @@ import shutil
 import signal
 import subprocess
 import sys
+import tomllib
 
 import pytest
 
-from tests.support import MKB, RELU, RELU_TASK, mkb, mkb_json, processes_in, relu_source, wait_until
+from tests.support import MKB, RELU, RELU_TASK, ROOT, mkb, mkb_json, processes_in, relu_source, wait_until
 
 CONTRACT = "schema task task_hash conditions status message diagnostics kernel_us baseline_us"
 CONTRACT += " speedup speedup_interval general seed target"
@@ -54,6 +55,7 @@ def test_eval_can_explain_a_crash_and_prints_no_escape_code(kernel):
         (["eval", "softmax_atention", "k.cpp"], "unknown_task", "did you mean softmax_attention"),
         (["eval", RELU_TASK, "missing.cpp"], "bad_kernel", "missing.cpp: no such file"),
         (["eval", RELU_TASK], "usage", "KERNEL"),
+        (["eval", "--zzz"], "usage", "--zzz. See --help."),
         (["run", "--solver", "library", "--out", "o", "--samples", "0"], "usage", "--samples"),
         (
             ["run", "--solver", "oneshot", "--model", "gpt-5", "--tasks", RELU_TASK, "--out", "o"],
@@ -142,6 +144,12 @@ def test_a_kernel_does_not_outlive_an_interrupted_command(kernel, home, number):
     assert len(leftovers) == (number == signal.SIGKILL)
     for folder in leftovers:
         shutil.rmtree(folder)
+
+
+def test_the_version_is_the_packages():
+    version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
+
+    assert mkb("--version").stdout == f"mkb {version}\n"
 
 
 def test_help_loads_nothing_heavy():

@@ -6,7 +6,7 @@ import os
 import signal
 import sys
 import traceback
-from typing import NoReturn
+from typing import Annotated, NoReturn
 
 import typer
 
@@ -54,6 +54,21 @@ app.command("devices")(devices.devices)
 app.command("toolchain")(toolchain.toolchain)
 
 
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"mkb {version('mobilekernelbench')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")] = False,
+) -> None:
+    pass
+
+
 def main() -> NoReturn:
     for number in (signal.SIGTERM, signal.SIGHUP):  # As an exception, so that processes and scratch folders go too.
         if signal.getsignal(number) is signal.SIG_DFL:
@@ -68,7 +83,8 @@ def main() -> NoReturn:
     except MkbError as error:
         _fail(error.code, error.message)
     except typer.TyperException as error:
-        _fail("usage", f"{error.format_message()} See --help.")
+        problem = error.format_message()
+        _fail("usage", f"{problem}{'' if problem.endswith(('.', '?', '?)')) else '.'} See --help.")
     except OSError as error:
         _fail("system_error", f"{error.filename}: {error.strerror}" if error.filename else str(error))
     except Exception as error:

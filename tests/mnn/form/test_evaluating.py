@@ -19,7 +19,7 @@ pytestmark = pytest.mark.usefixtures("mnn_tree")
 def test_an_example_of_each_kind_is_recognised_verified_and_timed(kind):
     result = mkb_json("eval", EXAMPLES / kind / "task.yaml", EXAMPLES / kind, "--threads", 2)
     assert (result["status"], result["general"], result["conditions"]["form"]) == ("correct", True, "mnn")
-    assert result["speedup"] == pytest.approx(result["baseline_us"] / result["kernel_us"], rel=0.5)
+    assert result["speedup"] == pytest.approx(result["baseline_us"] / result["kernel_us"])
     assert result["printed"] == ""
 
 
