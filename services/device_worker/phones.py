@@ -16,8 +16,24 @@ from mkb.services.device_worker.bench import Bench, seat_at
 _LOOK_S = 1
 _RETRY_S = 30
 _VITALS_S = 30
+_CONNECTING_S = 5
 
 _log = logging.getLogger(__name__)
+
+
+class LastingProblems:
+    """adb calls a sound phone offline or unauthorized while it connects, so a problem counts only once it lasts."""
+
+    def __init__(self) -> None:
+        self._since: dict[str, float] = {}
+        self._lasting: set[str] = set()
+
+    def to_report(self, found: set[str], now: float) -> set[str]:
+        """Each is given once, unless it ends and comes back."""
+        self._since = {problem: self._since.get(problem, now) for problem in found}
+        reported = self._lasting
+        self._lasting = {problem for problem, since in self._since.items() if now - since >= _CONNECTING_S}
+        return self._lasting - reported
 
 
 class Rack:
@@ -27,13 +43,12 @@ class Rack:
 
     def watch(self) -> None:
         departures: dict[str, threading.Event] = {}
-        problems: set[str] = set()
+        problems = LastingProblems()
         while True:
             with surviving():
                 usable, found = self._look()
-                for problem in found - problems:
+                for problem in problems.to_report(found, time.monotonic()):
                     _log.warning("%s", problem)
-                problems = found
                 for target in departures.keys() - usable:
                     departures.pop(target).set()
                 for target in usable - departures.keys():
