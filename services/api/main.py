@@ -3,7 +3,6 @@
 import gc
 import socket
 import threading
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -16,6 +15,8 @@ from mkb.farm.logs import surviving
 from mkb.farm.sweeper import sweep
 from mkb.services.api.app import make_app
 from mkb.services.api.backend import Backend
+
+_GRACE_S = 5
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -41,17 +42,23 @@ def serving(backend: Backend, listener: socket.socket) -> Iterator[threading.Thr
     thread.start()
     database, bell, settings = backend.database, backend.bell, backend.settings
     # Apart, so that scoring a long history does not keep lapsed leases waiting.
-    for chore in (partial(sweep, database, bell, settings.patience_seconds), partial(catch_up, database, bell)):
-        threading.Thread(target=_repeat, args=[chore, settings.pulse_seconds], daemon=True).start()
+    chores = (partial(sweep, database, bell, settings.patience_seconds), partial(catch_up, database, bell))
+    ended = threading.Event()
+    keepers = [
+        threading.Thread(target=_repeat, args=[chore, settings.pulse_seconds, ended], daemon=True) for chore in chores
+    ]
+    for keeper in keepers:
+        keeper.start()
     try:
         yield thread
     finally:
         server.should_exit = True
-        thread.join(5)
+        ended.set()  # A temporary farm's database is deleted next.
+        for each in (thread, *keepers):
+            each.join(_GRACE_S)
 
 
-def _repeat(chore: Callable[[], None], seconds: float) -> None:
-    while True:
-        time.sleep(seconds)
+def _repeat(chore: Callable[[], None], seconds: float, ended: threading.Event) -> None:
+    while not ended.wait(seconds):
         with surviving():
             chore()
