@@ -34,19 +34,17 @@ def token(
 
     with _transaction() as tx:
         secret = issue_token(tx, team, name, admin=admin)
-    if json:
-        print_json({"team": team, "token": secret})
-    else:
-        print(secret)
+    _say(json, {"team": team, "token": secret}, secret)
 
 
 @app.command()
-def revoke(team: _Team, name: Annotated[str, typer.Argument(metavar="NAME")]) -> None:
+def revoke(team: _Team, name: Annotated[str, typer.Argument(metavar="NAME")], json: options.Json = False) -> None:
     """Revoke a token, at once. `mkb admin teams` lists their names."""
     from mkb.farm.teams import revoke_token, team_named
 
     with _transaction() as tx:
         revoke_token(tx, team_named(tx, team), name)
+    _say(json, {"team": team, "revoked": name}, f"Revoked the token {name} of {team}")
 
 
 @app.command("set")
@@ -102,21 +100,23 @@ def devices(json: options.Json = False) -> None:
 
 
 @app.command()
-def drain(device: _Device) -> None:
+def drain(device: _Device, json: options.Json = False) -> None:
     """Let a device finish its job, and give it no more."""
     from mkb.farm import health
 
     with _transaction() as tx:
-        print(plain(f"Draining {', '.join(health.drain(tx, device))}"))
+        names = health.drain(tx, device)
+    _say(json, {"devices": names}, f"Draining {', '.join(names)}")
 
 
 @app.command()
-def resume(device: _Device) -> None:
+def resume(device: _Device, json: options.Json = False) -> None:
     """End a device's drain or quarantine. A phone is checked before it takes a job."""
     from mkb.farm import health
 
     with _transaction() as tx:
-        print(plain(f"Resuming {', '.join(health.resume(tx, device))}"))
+        names = health.resume(tx, device)
+    _say(json, {"devices": names}, f"Resuming {', '.join(names)}")
 
 
 @app.command()
@@ -131,14 +131,11 @@ def prune(
 
     with _transaction() as tx:
         deleted = prune(tx, days)
-    if json:
-        print_json(deleted)
-    else:
-        print("Deleted " + ", ".join(f"{count} {kind}" for kind, count in deleted.items()))
+    _say(json, deleted, "Deleted " + ", ".join(f"{count} {kind}" for kind, count in deleted.items()))
 
 
 @app.command()
-def migrate() -> None:
+def migrate(json: options.Json = False) -> None:
     """Bring the database up to this release. With MKB_DEVICE_PASSWORD set, also the role for device workers."""
     from mkb.farm.device_role import ROLE, grant_device_role
     from mkb.farm.settings import FarmSettings
@@ -146,7 +143,15 @@ def migrate() -> None:
     database = _migrated_database()
     if password := FarmSettings.load().device_password:
         grant_device_role(database, password.get_secret_value())
-    print("The database is up to date" + (f", and so is the role {ROLE}" if password else ""))
+    said = "The database is up to date" + (f", and so is the role {ROLE}" if password else "")
+    _say(json, {"up_to_date": True, "role": ROLE if password else None}, said)
+
+
+def _say(json: bool, data: object, text: str) -> None:
+    if json:
+        print_json(data)
+    else:
+        print(plain(text))
 
 
 def _transaction() -> AbstractContextManager["Transaction"]:

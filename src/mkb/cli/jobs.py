@@ -80,11 +80,14 @@ def publish(
 
 
 @app.command()
-def download(job_id: _Id, out: Annotated[Path, typer.Option(help="A new or empty folder.")]) -> None:
+def download(
+    job_id: _Id, out: Annotated[Path, typer.Option(help="A new or empty folder.")], json: options.Json = False
+) -> None:
     """Save an evaluation's kernel, or a run's folder with its kernels, trajectories and report."""
     from mkb.cli.farm_run import copy_records
     from mkb.reports.html import render_html
     from mkb.reports.metrics import report_on
+    from mkb.reports.text import count
     from mkb.runs.folder import RunFolder
 
     if out.exists() and not (out.is_dir() and not any(out.iterdir())):
@@ -99,6 +102,11 @@ def download(job_id: _Id, out: Annotated[Path, typer.Option(help="A new or empty
         for name, text in api.kernel(job_id).files.items():
             (out / name).parent.mkdir(parents=True, exist_ok=True)
             (out / name).write_bytes(text.encode())
+    files = sorted(path.relative_to(out).as_posix() for path in out.rglob("*") if path.is_file())
+    if json:
+        print_json({"out": str(out), "files": files})
+    else:
+        print(plain(f"Saved {count(len(files), 'file')} in {out}"))
 
 
 def _api() -> "Api":
