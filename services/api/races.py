@@ -15,12 +15,12 @@ _BYTES = {"application/octet-stream": {"schema": {"type": "string", "format": "b
 
 @router.post("/race-files", status_code=201, openapi_extra={"requestBody": {"required": True, "content": _BYTES}})
 async def upload_race_file(request: Request, farm: Farm, who: Who) -> StoredFile:
-    """Store a file for a race, until the farm is next pruned. Its id is made from its content."""
+    """Store a file for your team's races, until the farm is next pruned. Its id is made from its content."""
     body = await request.body()
 
     def store() -> StoredFile:
         with farm.database.write() as tx:
-            return StoredFile(id=content.put_blobs(tx, body)[0])
+            return StoredFile(id=content.put_race_file(tx, who.team.id, body))
 
     return await run_in_threadpool(store)
 

@@ -8,7 +8,7 @@ from sqlalchemy import select, update
 from mkb.errors import MkbError, did_you_mean
 from mkb.farm.database import Transaction
 from mkb.farm.schema import TaskInfo
-from mkb.farm.tables import BlobRow, SourceRow, TaskRow
+from mkb.farm.tables import BlobRow, RaceFileRow, SourceRow, TaskRow
 from mkb.frozen import digest
 from mkb.kernel import Kernel
 from mkb.tasks import catalog
@@ -49,10 +49,16 @@ def put_blobs(tx: Transaction, *contents: bytes) -> list[str]:
     return hashes
 
 
-def use_blobs(tx: Transaction, *hashes: str) -> None:
-    """Makes them safe from pruning, for a job that is about to be stored."""
+def put_race_file(tx: Transaction, team_id: int, content: bytes) -> str:
+    (name,) = put_blobs(tx, content)
+    tx.upsert(RaceFileRow, {"hash": name, "team_id": team_id})
+    return name
+
+
+def use_race_files(tx: Transaction, team_id: int, *hashes: str) -> None:
+    """Makes them safe from pruning. Another team's file looks the same as one that is not stored."""
     for name in sorted(hashes):
-        if not _touch(tx, name):
+        if not (tx.get(RaceFileRow, (name, team_id)) and _touch(tx, name)):
             raise MkbError("pruned", f"the file {name} is not stored; upload it with POST /v1/race-files")
 
 

@@ -126,7 +126,7 @@ def _draft(tx: Transaction, team: TeamRow, request: AnyRequest) -> _Draft:
         fleet.check_form(request.form)
         return _Draft(_run(tx, team, request), resumes=_resumable(tx, team, request) if request.resumes else None)
     if isinstance(request, RaceRequest):
-        return _Draft(_race(tx, fleet, request))
+        return _Draft(_race(tx, team, fleet, request))
 
     kernel = _kernel(request.files)
     task_name = content.use_task(tx, team.id, request.task)
@@ -153,10 +153,10 @@ def _draft(tx: Transaction, team: TeamRow, request: AnyRequest) -> _Draft:
     return _Draft(job, kernel)
 
 
-def _race(tx: Transaction, fleet: Fleet, request: RaceRequest) -> JobRow:
+def _race(tx: Transaction, team: TeamRow, fleet: Fleet, request: RaceRequest) -> JobRow:
     form: Form = "mnn" if request.files.tuned else "portable"
     fleet.check_form(form)
-    content.use_blobs(tx, *filter(None, dict(request.files).values()))
+    content.use_race_files(tx, team.id, *filter(None, dict(request.files).values()))
     order = Order(seed=0, threads=request.threads, timeout=request.timeout, form=form, race=request.files)
     return JobRow(
         kind="race",

@@ -115,6 +115,15 @@ class BlobRow(Row):
     used_at: Mapped[float]
 
 
+class RaceFileRow(Row):
+    """A blob that a team has uploaded for a race."""
+
+    __tablename__ = "race_files"
+
+    hash: Mapped[str] = part_of("blobs.hash", primary_key=True)
+    team_id: Mapped[int] = part_of("teams.id", primary_key=True)
+
+
 class SourceRow(Row):
     __tablename__ = "sources"
 
