@@ -10,7 +10,8 @@ from mkb.farm.boards.scorecard import tasks_of
 from mkb.farm.boards.tables import BoardRow
 from mkb.farm.database import Transaction
 from mkb.frozen import digest
-from mkb.judge.evaluation import JUDGE_VERSION, Conditions
+from mkb.judge.evaluation import JUDGE_VERSION, Conditions, Evaluation
+from mkb.kernel import Kernel
 from mkb.mnn import wheel
 from mkb.tasks import catalog
 
@@ -25,6 +26,11 @@ def board_for(tx: Transaction, version: int | None, conditions: Conditions) -> B
         tx.add(row := BoardRow(id=name, catalog_version=version, conditions=conditions.model_dump_json()))
         tx.flush()
     return row
+
+
+def is_adapted(kernel: Kernel, evaluation: Evaluation) -> bool:
+    """Whether it is a portable kernel that ran inside MNN. The mnn form's boards are for those written against MNN."""
+    return evaluation.conditions.form == "mnn" and kernel.form == "portable" and evaluation.compiled
 
 
 def list_boards(tx: Transaction) -> list[Board]:

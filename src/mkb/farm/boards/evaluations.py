@@ -6,7 +6,8 @@ from functools import cache, partial
 from pydantic import ValidationError
 from sqlalchemy import insert, select
 
-from mkb.farm.boards.board import board_for
+from mkb.farm import content
+from mkb.farm.boards.board import board_for, is_adapted
 from mkb.farm.boards.scorecard import tasks_of
 from mkb.farm.boards.tables import BestRow, BoardRow, ResultRow
 from mkb.farm.database import Transaction
@@ -27,6 +28,9 @@ def enter_evaluations(tx: Transaction, jobs: Sequence[JobRow]) -> None:
         if original := job.recheck_of and _settle_original(tx, job, noisy=bool(evaluation and evaluation.noisy)):
             touched.add((original.board, original.task, original.team_id))
         if not evaluation or job.task not in tasks_of(evaluation.catalog_version):
+            continue
+        # The form is asked first, so that the sources of most jobs are not read.
+        if evaluation.conditions.form == "mnn" and is_adapted(content.get_kernel(tx, job.source), evaluation):
             continue
         if board := boards(evaluation.catalog_version, evaluation.conditions):
             board.evaluations += 1

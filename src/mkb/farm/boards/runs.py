@@ -5,7 +5,7 @@ from typing import Self
 
 from sqlalchemy import delete
 
-from mkb.farm.boards.board import board_for
+from mkb.farm.boards.board import board_for, is_adapted
 from mkb.farm.boards.likeness import is_from_library
 from mkb.farm.boards.scorecard import Outcome, score, tasks_of
 from mkb.farm.boards.tables import RunScoreRow
@@ -40,8 +40,7 @@ class RunEntry:
         outcomes = {
             record.task.id: _outcome(record.task.id, record.best)
             for record in records
-            # A run that went on through an upgrade has results under other conditions than its board's.
-            if record.done and (not record.best or record.best.evaluation.conditions == manifest.conditions)
+            if record.done and (not record.best or _ranks(record.best, manifest))
         }
         return cls(job, manifest, outcomes, usage(records).cost_usd) if outcomes else None
 
@@ -63,6 +62,11 @@ class RunEntry:
             fcr=scorecard.overall.fcr,
         )
         tx.merge(row)
+
+
+def _ranks(best: Trial, manifest: Manifest) -> bool:
+    # A run that went on through an upgrade has results under other conditions than its board's.
+    return best.evaluation.conditions == manifest.conditions and not is_adapted(best.kernel, best.evaluation)
 
 
 def _outcome(task: str, best: Trial | None) -> Outcome:
