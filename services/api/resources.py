@@ -21,12 +21,18 @@ _UPLOAD = {
 
 
 @router.post("/tasks", status_code=201, openapi_extra={"requestBody": {"required": True, "content": _UPLOAD}})
-async def upload_task(request: Request, farm: Farm, who: Who) -> TaskInfo:
+async def upload_task(
+    request: Request,
+    farm: Farm,
+    who: Who,
+    name: Annotated[Name | None, Query(description="What results call it. Default: the name in its metadata.")] = None,
+) -> TaskInfo:
     """Add a task for your team. Its id is made from its content."""
     media_type = request.headers.get("Content-Type", "")
     if media_type.startswith("multipart/"):
         raise MkbError("bad_task", "send the ONNX file as the whole body, as `curl --data-binary @FILE` does")
-    upload = await farm.inspectors.inspect(await request.body(), is_json=media_type.startswith("application/json"))
+    is_json = media_type.startswith("application/json")
+    upload = await farm.inspectors.inspect(await request.body(), name, is_json=is_json)
 
     def store() -> TaskInfo:
         with farm.database.write() as tx:

@@ -21,6 +21,11 @@ def task_from_json(data: bytes) -> Task:
     return isolated(partial(_task, data))
 
 
+def check_name(name: str) -> None:
+    if not TASK_ID.fullmatch(name):
+        raise MkbError("bad_task", "a task's name has up to 80 letters, digits, hyphens and underscores")
+
+
 def _task(data: bytes) -> Task:
     try:
         task = Task.model_validate_json(data)
@@ -31,8 +36,7 @@ def _task(data: bytes) -> Task:
             f"this is not a Task as JSON ({'.'.join(map(str, first['loc']))} {first['msg']}); "
             "send an ONNX file as application/octet-stream",
         ) from None
-    if not TASK_ID.fullmatch(task.id):
-        raise MkbError("bad_task", "a task's id has up to 80 letters, digits, hyphens and underscores")
+    check_name(task.id)
     if not all(text.isprintable() and len(text) <= 1000 for text in (task.operator, task.category)):
         raise MkbError("bad_task", "a task's operator and category are printable text of up to 1000 characters")
     if len(task.other_cases) > _MAX_SHAPES:

@@ -7,8 +7,8 @@ from typing import TypeVar
 import anyio
 
 from mkb.errors import MkbError
+from mkb.farm.child import Child
 from mkb.farm.content import Upload
-from mkb.farm.isolation import Isolated
 from mkb.services.api.errors import TryLater
 
 T = TypeVar("T")
@@ -20,11 +20,11 @@ _SECONDS = 60
 
 class Inspectors:
     def __init__(self) -> None:
-        self._idle = [Isolated() for _ in range(_AT_ONCE)]
+        self._idle = [Child() for _ in range(_AT_ONCE)]
         self._limiter = anyio.CapacityLimiter(_AT_ONCE)  # Apart from the threads that answer other requests.
 
-    async def inspect(self, data: bytes, *, is_json: bool) -> Upload:
-        return await self.in_child(partial(_read, data, is_json))
+    async def inspect(self, data: bytes, name: str | None, *, is_json: bool) -> Upload:
+        return await self.in_child(partial(_read, data, name, is_json))
 
     async def in_child(self, function: Callable[[], T]) -> T:
         if self._limiter.statistics().tasks_waiting >= _MAX_WAITING:
@@ -41,9 +41,12 @@ class Inspectors:
             self._idle.append(child)
 
 
-def _read(data: bytes, is_json: bool) -> Upload:
+def _read(data: bytes, name: str | None, is_json: bool) -> Upload:
     # Imported in the child alone.
-    from mkb.services.api.task_json import task_from_json
+    from mkb.services.api.task_json import check_name, task_from_json
     from mkb.tasks.from_onnx import task_from_onnx
 
-    return Upload.of(task_from_json(data) if is_json else task_from_onnx(data))
+    task = task_from_json(data) if is_json else task_from_onnx(data)
+    if name:
+        check_name(name)
+    return Upload.of(task.model_copy(update={"id": name or task.id}))

@@ -84,7 +84,7 @@ def worker(
     tethered: Annotated[bool, typer.Option(hidden=True)] = False,
 ) -> None:
     """Join the farm at MKB_DATABASE_URL and MKB_BROKER_URL, and work until stopped."""
-    from mkb.farm.isolation import end_with_parent
+    from mkb.farm.child import end_with_parent
     from mkb.farm.logs import start_logging
     from mkb.farm.settings import FarmSettings
     from mkb.farm.worker import Worker

@@ -17,8 +17,8 @@ from sqlalchemy.exc import IntegrityError
 from mkb.errors import Fault, MkbError
 from mkb.farm import ledger
 from mkb.farm.bell import Bell, News
+from mkb.farm.child import Child
 from mkb.farm.database import Database, Transaction, Unreachable, patiently
-from mkb.farm.isolation import Isolated
 from mkb.farm.logs import surviving
 from mkb.farm.migrate import is_migrated
 from mkb.farm.schema import Role
@@ -40,7 +40,7 @@ class Attempt:
 
     job: JobRow
     worker: "Worker"
-    child: Isolated
+    child: Child
     dismissed: threading.Event = field(default_factory=threading.Event)
 
     def read(self, query: Callable[[Transaction], T]) -> T:
@@ -170,7 +170,7 @@ class Worker:
             self._announce(abilities, 0)
 
     def _drive(self, lane: Lane) -> None:
-        child = Isolated()
+        child = Child()
         while lane in self._lanes and not self._stopping:
             with surviving():
                 lane.between_jobs()

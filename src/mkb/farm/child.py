@@ -27,17 +27,17 @@ _INHERITED = ("PATH", "HOME", "XDG_DATA_HOME", "MKB_HOME", "CXX", "LD_LIBRARY_PA
 _INHERITED_FOR_KITS = ("MKB_MNN_TREE", "ANDROID_NDK_", "ANDROID_HOME", "ANDROID_SDK_ROOT", "ANDROID_ADB_SERVER_")
 
 
-class Isolated:
+class Child:
     """One child, for one thread at a time. It is kept between calls, since it takes a second to start."""
 
     def __init__(self) -> None:
-        self._child: tuple[subprocess.Popen[bytes], Connection] | None = None
+        self._running: tuple[subprocess.Popen[bytes], Connection] | None = None
 
     def call(self, function: Callable[[], T], *, seconds: float, stop: threading.Event | None = None) -> T:
         """Raises TimeoutError after `seconds`, and InterruptedError once `stop` is set. The child is gone by then."""
-        if self._child and self._child[0].poll() is not None:
+        if self._running and self._running[0].poll() is not None:
             self._end()
-        process, pipe = self._child = self._child or _start()
+        process, pipe = self._running = self._running or _start()
         deadline = time.monotonic() + seconds
         try:
             pipe.send(function)
@@ -59,12 +59,12 @@ class Isolated:
         return outcome
 
     def close(self) -> None:
-        if self._child:
+        if self._running:
             self._end()
 
     def _end(self) -> None:
-        assert self._child
-        (process, pipe), self._child = self._child, None
+        assert self._running
+        (process, pipe), self._running = self._running, None
         with process, pipe:
             process.terminate()
             with suppress(subprocess.TimeoutExpired):
