@@ -1,4 +1,7 @@
-"""One lab at work, with a phone host, a model, and a few jobs behind it."""
+"""One lab at work, with a phone host, a model, and a few jobs behind it.
+
+Its tests send no task of the catalog, whose records the farm would measure again behind the next test's back.
+"""
 
 import json
 import os
@@ -55,16 +58,18 @@ def site(tmp_path_factory, home, native_kits):
         (checkout / "deploy/secrets/models.env").write_text(models)
         lab = stack.enter_context(Lab(checkout, builder=home))  # To save compiling our own C++ again.
         lab.kits["ANDROID_NDK_HOME"] = str(native_kits)
-        lab.up("migrate")
+        lab.up("migrate", "redis")
         token = lab.execute("migrate", "mkb admin token default --name first --admin").stdout.decode().strip()
-        lab.up("prometheus", "api", "agent", "device", "builder")
 
         phones = tmp_path_factory.mktemp("phones")
         adb = AdbServer(phones, stack.enter_context(pytest.MonkeyPatch.context()))
         stack.callback(adb.stop)
-        variables = _start_phone_host(lab, checkout, phones)
         stack.callback((phone := StandInPhone(phones / "phone", adb).plug_in()).switch_off)
+        variables = _start_phone_host(lab, checkout, phones)
         stack.callback(lab.stop, "phone host")
+        lab.up("prometheus", "api", "agent", "device")
+        wait_until(lambda: _listeners(lab) == 2)
+        lab.up("builder")  # Last, since it orders the phone's check, and the phone host must hear of that.
 
         url = lab.moved("http://127.0.0.1:8000")
         site = Site(lab, url, token, Client(url, token), phone, variables)
@@ -86,9 +91,14 @@ def _start_phone_host(lab, checkout, folder):
     environment = os.environ | variables | {"MKB_HOME": str(folder / "home"), "MKB_LEASE_SECONDS": "3600"}
     with (lab.folder / "phone host.log").open("w") as log:
         lab.processes["phone host"] = subprocess.Popen([MKB, *command], env=environment, stderr=log)
-    owner = redis.Redis.from_url(lab.moved(lab.config["services"]["api"]["environment"]["MKB_BROKER_URL"], "api"))
-    wait_until(lambda: owner.scard("_kombu.binding.mkb.device") == 2)
     return variables
+
+
+def _listeners(lab):
+    """How many device workers a message through Redis reaches. Celery drops one that is empty."""
+    url = lab.moved(lab.config["services"]["api"]["environment"]["MKB_BROKER_URL"], "api")
+    with redis.Redis.from_url(url) as owner:
+        return owner.publish("/0.mkb.device/device", "")
 
 
 def _is_idle(site):

@@ -5,6 +5,7 @@ import math
 import re
 import signal
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import psycopg2
@@ -90,18 +91,18 @@ def test_kernels_are_sandboxed_inside_the_containers(site):
     assert site.job(relu_kernel("fork();", top="#include <unistd.h>")).result.status == "rejected"
 
 
-def test_the_mnn_form_is_refused_until_a_builder_has_the_tree_and_then_runs(site, mnn_tree):
+def test_the_mnn_form_assert_refused_until_a_builder_has_the_tree_and_then_runs(site, mnn_tree):
     example, user = ROOT / "src/mkb/mnn/examples/atomic", {"MKB_SERVER": site.url, "MKB_TOKEN": site.token}
     command = ["eval", example / "task.yaml", example, "--explain"]
     assert "mkb toolchain mnn-tree" in mkb_json(*command, status=2, **user)["error"]["message"]
 
     site.lab.stop("builder")
     site.lab.kits["MKB_MNN_TREE"] = str(mnn_tree)
-    site.lab.up("builder")
+    site.lab.up("builder", "agent")
     result = mkb_json(*command, **user)
     assert (result["conditions"]["form"], result["sandbox"]) == ("mnn", ["landlock", "seccomp"])
     assert result["speedup"]
-    run = site.client.wait(site.client.start_run("library", ["erf_gelu_encoder"], form="mnn"))
+    run = site.client.wait(site.client.start_run("library", [relu_task()], form="mnn"))
     assert (run.result.fcr, run.result.conditions.form) == (1, "mnn")
 
 
@@ -189,18 +190,19 @@ def test_the_network_lets_in_only_the_device_role_and_only_over_tls(site):
             broker.execute_command(*command.split())
 
 
-@pytest.mark.parametrize("fault", ["another certificate", "another name"])
-def test_a_phone_host_refuses_a_server_that_is_not_its_farm(site, tmp_path, fault):
-    settings = {name.removeprefix("MKB_").lower(): value for name, value in site.phone_host.items()}
-    if fault == "another name":
-        settings = {name: value.replace("@127.0.0.1", "@localhost") for name, value in settings.items()}
-    else:
-        set_up(check_out(tmp_path), "--phones", "127.0.0.1")
-        settings["ca_file"] = tmp_path / "deploy/secrets/phone-host/farm.crt"
-    with pytest.raises(Unreachable, match="certificate"):
-        is_migrated(Database(FarmSettings(**settings)))
-    with pytest.raises(OperationalError, match="certificate verify failed"):
-        Bell(FarmSettings(**settings)).send("device", "work")
+def test_a_phone_host_refuses_a_server_that_has_another_certificate_or_another_name(site, tmp_path):
+    def assert_refused(settings):
+        with pytest.raises(Unreachable, match="certificate"):
+            is_migrated(Database(FarmSettings(**settings)))
+        with pytest.raises(OperationalError, match="certificate verify failed"):
+            Bell(FarmSettings(**settings)).send("device", "work")
+
+    set_up(check_out(tmp_path), "--phones", "127.0.0.1")
+    own = {name.removeprefix("MKB_").lower(): value for name, value in site.phone_host.items()}
+    another_certificate = own | {"ca_file": tmp_path / "deploy/secrets/phone-host/farm.crt"}
+    another_name = {name: value.replace("@127.0.0.1", "@localhost") for name, value in own.items()}
+    with ThreadPoolExecutor() as pool:  # Celery goes on trying for six seconds.
+        list(pool.map(assert_refused, [another_certificate, another_name]))
 
 
 def test_every_dashboards_queries_get_data_from_prometheus(site):

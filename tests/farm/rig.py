@@ -9,25 +9,37 @@ import subprocess
 import tempfile
 import uuid
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
 import httpx
 import psycopg2
 import pytest
 import redis
-from sqlalchemy import text
+from sqlalchemy import text, update
+from typer.testing import CliRunner
 
 from mkb import Client
+from mkb.cli.main import app
 from mkb.farm import teams
+from mkb.farm.bell import Bell
 from mkb.farm.database import Database, patiently
 from mkb.farm.migrate import migrate
 from mkb.farm.settings import FarmSettings
-from tests.support import MKB, program, wait_until
+from mkb.farm.tables import JobRow
+from tests.support import MKB, program, relu_kernel, wait_until
+
+ENDLESS = relu_kernel("for (volatile int i = 0;; i = 0) {}")
+
+_reservations = []
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    """It stays bound without listening, so Linux gives it to nobody by chance, even while its server restarts."""
+    _reservations.append(holder := socket.socket())
+    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    holder.bind(("127.0.0.1", 0))
+    return holder.getsockname()[1]
 
 
 def descendants(pid):
@@ -38,6 +50,11 @@ def descendants(pid):
             for child in map(int, listing.read_text().split()):
                 found |= {child: Path(f"/proc/{child}/comm").read_text().strip(), **descendants(child)}
     return found
+
+
+def process_named(pid, name):
+    """Waits for one below that process."""
+    return wait_until(lambda: next((child for child, found in descendants(pid).items() if found == name), None))
 
 
 def alive(pid):
@@ -86,6 +103,10 @@ class Postgres:
         assert self._execute(f"CREATE DATABASE {name}")
         return f"postgresql://mkb@127.0.0.1:{self._port}/{name}"
 
+    def drop_database(self, url):
+        """Its 400 files go in no time now, and take half a second once they have reached a disk."""
+        self._execute(f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")
+
     def _execute(self, statement):
         with suppress(psycopg2.OperationalError):
             connection = psycopg2.connect(host="127.0.0.1", port=self._port, user="mkb", dbname="postgres")
@@ -133,7 +154,7 @@ class Farm:
         database_url = postgres.new_database() if postgres else f"sqlite:///{folder}/farm.db"
         self.settings = FarmSettings(database_url=database_url, broker_url=broker and broker.url)
         self.variables = {"MKB_DATABASE_URL": database_url, "MKB_BROKER_URL": broker.url if broker else "", **variables}
-        self.database, self.processes = Database(self.settings), {}
+        self.database, self.processes, self._postgres = Database(self.settings), {}, postgres
 
     def __enter__(self):
         migrate(self.database)
@@ -146,6 +167,8 @@ class Farm:
         for name in list(self.processes):
             self.kill(name)
         self.database.close()
+        if self._postgres:
+            self._postgres.drop_database(self.settings.database_url)
 
     def start(self, *names, flags=(), **variables):
         """Each name is `api` or a role, and may end in a number. Returns when they are all ready."""
@@ -189,6 +212,38 @@ class Farm:
     def http_as(self, token):
         headers = {"Authorization": f"Bearer {token}"}
         return httpx.Client(base_url=f"{self.url}/v1", headers=headers, timeout=120, trust_env=False)
+
+    def command(self, *arguments, **variables):
+        """What a command prints. It runs in this process, which saves a second."""
+        variables = self.variables | self.as_user | variables
+        result = CliRunner().invoke(app, list(map(str, arguments)), env=variables, catch_exceptions=False)
+        assert result.exit_code == 0, result.output
+        return result.stdout
+
+    def command_json(self, *arguments):
+        return json.loads(self.command(*arguments, "--json"))
+
+    @cached_property
+    def bell(self):
+        return Bell(self.settings)
+
+    def end_lease(self, job_id):
+        """As if its dead worker's time had passed."""
+        with self.database.write() as tx:
+            tx.execute(update(JobRow).where(JobRow.id == job_id, JobRow.state == "running").values(lease_until=0))
+
+    def wait_without_pauses(self, condition):
+        """Meanwhile, a job that is set back is tried again at once."""
+
+        def hastened():
+            with self.database.write() as tx:
+                paused = update(JobRow).where(JobRow.state == "queued", JobRow.since > tx.now).values(since=tx.now)
+                stages = tx.scalars(paused.returning(JobRow.stage)).all()
+            for stage in stages:
+                self.bell.ring(stage)
+            return condition()
+
+        return wait_until(lambda: patiently(hastened), seconds=300)
 
     def sql(self, statement, **values):
         def query():

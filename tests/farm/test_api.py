@@ -17,7 +17,7 @@ from onnx import TensorProto, helper, numpy_helper
 from mkb import Client, MkbError
 from mkb.tasks.from_onnx import task_to_onnx
 from tests.farm.rig import Farm, descendants, free_port
-from tests.support import MKB, mkb, mkb_json, relu_kernel, relu_task
+from tests.support import MKB, mkb, relu_kernel, relu_task
 
 BODY = {"task": "erf_gelu_encoder", "files": {"kernel.cpp": "int x;"}}
 JSON = {"Content-Type": "application/json"}
@@ -111,6 +111,24 @@ def test_an_upload_is_named_by_its_content_and_private_to_its_team(team):
     assert task not in theirs.get("tasks").json()
     assert ours.post("evaluations", json=BODY | {"task": task["id"]}).status_code == 202
     assert refusal(theirs.post("evaluations", json=BODY | {"task": task["id"]})) == (422, "unknown_task")
+
+
+def test_an_upload_is_listed_under_the_name_that_it_was_given(farm):
+    data = onnx_file(helper.make_node("Neg", ["x"], ["y"]))
+    task = farm.http.post("tasks", content=data, params={"name": "my_negation"}).json()
+    farm.http.post("evaluations", json=BODY | {"task": task["id"]})
+    assert " my_negation " in farm.command("jobs", "--limit", 1)
+    assert refusal(farm.http.post("tasks", content=data, params={"name": "../up"})) == (422, "bad_task")
+
+
+def test_a_race_takes_only_files_that_its_own_team_has_uploaded(team):
+    ours, theirs = team(), team()
+    file = ours.post("race-files", content=b"a model").json()["id"]
+    race = {"files": {"race": file, "stock": file}}
+    assert ours.post("races", json=race).status_code == 202
+    assert refusal(theirs.post("races", json=race)) == (422, "pruned")
+    theirs.post("race-files", content=b"a model")
+    assert theirs.post("races", json=race).status_code == 202
 
 
 def test_onnx_that_points_at_external_data_is_refused_in_both_forms(farm):
@@ -208,17 +226,31 @@ def test_the_queue_and_the_rate_of_requests_are_limited_for_each_team(team):
 
 
 def test_tokens_are_named_stored_as_hashes_and_revoked_one_by_one(farm):
-    ci, laptop = (mkb("admin", "token", "two", "--name", name, **farm.variables).stdout.strip() for name in "ab")
+    ci = mkb("admin", "token", "two", "--name", "a", **farm.variables).stdout.strip()
+    laptop = farm.command_json("admin", "token", "two", "--name", "b")["token"]
     assert ci not in str(farm.sql("SELECT * FROM tokens"))
     assert farm.http_as(ci).get("jobs").status_code == 200
-    assert mkb("admin", "revoke", "two", "a", **farm.variables).returncode == 0
+    assert farm.command_json("admin", "revoke", "two", "a") == {"team": "two", "revoked": "a"}
     assert refusal(farm.http_as(ci).get("jobs")) == (401, "unauthorized")
     assert refusal(httpx.get(f"{farm.url}/v1/jobs", trust_env=False)) == (401, "unauthorized")
 
-    (shown,) = mkb_json("admin", "set", "two", "--daily-usd", 5, "--pools", "a,b", **farm.variables)
+    (shown,) = farm.command_json("admin", "set", "two", "--daily-usd", 5, "--pools", "a,b")
     assert shown.pop("tokens") == [{"name": "b", "admin": False}]
     assert [shown] == farm.http_as(laptop).get("teams").json()
     assert (shown["quotas"]["daily_usd"], shown["pools"]) == (5, ["a", "b"])
+
+
+def test_migrating_says_whether_it_set_up_the_device_role(farm, monkeypatch):
+    assert farm.command_json("admin", "migrate") == {"up_to_date": True, "role": None}
+    monkeypatch.setenv("MKB_DEVICE_PASSWORD", "sixteen letters or more")
+    assert farm.command_json("admin", "migrate") == {"up_to_date": True, "role": "mkb_device"}
+
+
+def test_a_kernel_is_downloaded_as_it_was_sent(farm, tmp_path):
+    files = {"a.cpp": "int a;\r\n", "inner/b.hpp": "// é"}
+    job = farm.http.post("evaluations", json=BODY | {"files": files}).json()["id"]
+    assert farm.command_json("jobs", "download", job, "--out", tmp_path) == {"out": str(tmp_path), "files": list(files)}
+    assert {name: (tmp_path / name).read_bytes().decode() for name in files} == files
 
 
 def test_the_client_says_what_is_wrong(farm):
@@ -233,6 +265,7 @@ def test_the_client_says_what_is_wrong(farm):
         Client(farm.url, farm.token).submit("erf_gelu_encoder", relu_kernel(), timeout=500)
 
 
+@pytest.mark.system
 def test_schemathesis_finds_no_server_error_and_no_undocumented_answer(farm, tmp_path):
     token = farm.new_team("fuzzer")
     command = [MKB.with_name("schemathesis"), "run", f"{farm.url}/openapi.json", "-H", f"Authorization: Bearer {token}"]

@@ -3,17 +3,18 @@
 import os
 import signal
 import threading
+import uuid
 
 import pytest
 
 from mkb import Kernel
-from mkb.farm.bell import ROLES, Bell
+from mkb.farm.bell import ROLES
 from mkb.farm.ledger import MAX_TRIES
-from tests.farm.rig import Farm, Redis, alive, descendants
+from tests.farm.rig import ENDLESS, Farm, Redis, alive, descendants, process_named
 from tests.scripted_model import ScriptedModel, fenced
 from tests.support import relu_kernel, relu_source, relu_task, wait_until
 
-ENDLESS = relu_kernel("for (volatile int i = 0;; i = 0) {}")
+pytestmark = pytest.mark.system
 
 
 @pytest.fixture(scope="module")
@@ -25,7 +26,7 @@ def model():
 @pytest.fixture(scope="module")
 def variables(model):
     keys = {"OPENAI_API_BASE": model.url, "OPENAI_API_KEY": "the-operator's"}
-    return {"MKB_LEASE_SECONDS": "4", "MKB_MODELS": "openai/scripted", **keys}
+    return {"MKB_LEASE_SECONDS": "8", "MKB_MODELS": "openai/scripted", **keys}
 
 
 @pytest.fixture(scope="module")
@@ -53,7 +54,8 @@ def either(request):
 def frozen_in(farm, stage):
     """A job, and the worker that has been frozen while it held it."""
     while True:
-        job_id = farm.client.submit(relu_task(), relu_kernel())
+        # A build that is in the cache would be over before it was seen.
+        job_id = farm.client.submit(relu_task(), relu_kernel(top=f"// {uuid.uuid4()}" * (stage == "builder")))
         wait_until(lambda job_id=job_id: farm.holder(job_id, stage) or farm.endings(job_id))
         if pid := farm.holder(job_id, stage):
             os.kill(pid, signal.SIGSTOP)
@@ -62,12 +64,16 @@ def frozen_in(farm, stage):
             os.kill(pid, signal.SIGCONT)
 
 
-def replace(farm, role, pid):
+def replace(farm, role, job_id):
+    """Kills the job's worker. Only the test of a worker that wakes waits for a lease to pass by itself."""
+    pid = farm.holder(job_id, role)
     if farm.embedded:  # `mkb serve` starts another by itself.
         os.kill(pid, signal.SIGKILL)
+        wait_until(lambda: not alive(pid))
     else:
         farm.kill(role)
-        farm.start(role)
+    farm.end_lease(job_id)
+    farm.start_all()
 
 
 def log_of(farm, job_id):
@@ -81,15 +87,11 @@ def assert_one_result(farm, job_id):
     assert farm.endings(job_id) == ["done"]
 
 
-def process_named(pid, name):
-    return wait_until(lambda: next((child for child, found in descendants(pid).items() if found == name), None))
-
-
 @pytest.mark.parametrize("role", ["builder", "device"])
 def test_a_job_outlives_its_worker(either, role):
     job_id, pid = frozen_in(either, role)
     children = descendants(pid)
-    replace(either, role, pid)
+    replace(either, role, job_id)
     assert_one_result(either, job_id)
     assert "died or stopped answering" in log_of(either, job_id)
     wait_until(lambda: not any(map(alive, children)))
@@ -101,7 +103,7 @@ def test_a_run_goes_on_from_its_last_step_when_its_worker_is_killed(either, mode
     model.answers = [answer, lambda _: killed.wait() and answer, answer]
     run_id = either.client.start_run("oneshot", [relu_task()], model="openai/scripted", samples=2)
     wait_until(lambda: len(model.requests) == 2)
-    replace(either, "agent", either.holder(run_id, "agent"))
+    replace(either, "agent", run_id)
     killed.set()
 
     report = either.client.wait(run_id).result
@@ -116,13 +118,15 @@ def test_jobs_and_their_clients_outlive_the_api(either):
     first, started_by_it = next(events), descendants(either.processes["api"].pid)
     either.kill("api")
     wait_until(lambda: not any(map(alive, started_by_it)))
-    either.spawn("api")
+    either.spawn("api", MKB_MODELS="")  # An agent worker with no model starts in a fifth of the time.
 
     events = [first, *events]
     assert [event.number for event in events] == list(range(1, len(events) + 1))
     assert events[-1].state == "done"
     for job_id in ids:
         assert_one_result(either, job_id)
+    if either.embedded:
+        either.kill("api", signal.SIGTERM)
 
 
 def test_a_worker_that_wakes_after_its_lease_changes_nothing(farm):
@@ -163,11 +167,10 @@ def test_messages_wake_workers_even_after_redis_has_restarted(tmp_path, postgres
 
 
 def test_duplicate_messages_run_nothing_twice(farm):
-    bell = Bell(farm.settings)
     job_id = farm.client.submit(relu_task(), relu_kernel())
     while not farm.endings(job_id):
         for role in ROLES:
-            bell.send(role, "work")
+            farm.bell.send(role, "work")
         farm.http.get(f"jobs/{job_id}", params={"wait": 0.1})
     assert_one_result(farm, job_id)
     log = log_of(farm, job_id)
@@ -192,25 +195,18 @@ def test_a_job_that_kills_its_worker_every_time_fails_with_the_reason(farm):
     job_id = farm.client.submit(relu_task(), ENDLESS, timeout=120)
     for attempt in range(MAX_TRIES):
         pid = farm.processes["device"].pid
+        farm.wait_without_pauses(lambda: farm.holder(job_id, "device"))
         kernel = process_named(pid, "runner")
         if attempt < MAX_TRIES - 1:  # The process that judges it dies, and in the end the whole worker.
             os.kill(next(iter(descendants(pid))), signal.SIGSEGV)
         else:
-            replace(farm, "device", pid)
+            replace(farm, "device", job_id)
         wait_until(lambda kernel=kernel: not alive(kernel))
+        wait_until(lambda tries=attempt + 1: log_of(farm, job_id).count(" because ") >= tries)
     job = farm.client.wait(job_id)
     assert (job.state, job.result, job.error.code) == ("failed", None, "worker_lost")
     assert f"gave up after {MAX_TRIES} tries" in job.error.message
     assert "Segmentation fault" in log_of(farm, job_id)
-
-
-def test_cancelling_stops_the_kernel(farm):
-    job_id = farm.client.submit(relu_task(), ENDLESS, timeout=120)
-    kernel = process_named(farm.processes["device"].pid, "runner")
-    assert farm.client.cancel(job_id).state == "cancelled"
-    wait_until(lambda: not alive(kernel), seconds=60)
-    assert_one_result(farm, farm.client.submit(relu_task(), relu_kernel()))
-    assert farm.endings(job_id) == ["cancelled"]
 
 
 def test_cancelling_stops_the_compiler(farm):

@@ -10,8 +10,8 @@ from sqlalchemy import create_engine, func, select, text, true, update
 from sqlalchemy.exc import IntegrityError
 
 from mkb import MkbError
+from mkb.errors import Fault
 from mkb.farm import content, intake, ledger, teams
-from mkb.farm.bell import Bell
 from mkb.farm.fleet import Fleet
 from mkb.farm.migrate import migrate
 from mkb.farm.prune import prune
@@ -68,7 +68,7 @@ def reread(farm, job):
 
 
 def swept(farm, patience_s=1000):
-    sweep(farm.database, Bell(farm.settings), patience_s)
+    sweep(farm.database, farm.bell, patience_s)
 
 
 def test_the_migrations_make_the_tables_that_the_models_describe(farm, postgres, tmp_path):
@@ -131,6 +131,20 @@ def test_only_the_latest_attempt_can_write(farm):
     finish(farm, fresh)
     with pytest.raises(ledger.Dismissed):
         finish(farm, fresh)
+
+
+def test_a_job_that_meets_faults_pauses_longer_each_time_and_then_fails(farm):
+    number, pauses = submit(farm).number, []
+    for _ in range(ledger.MAX_TRIES):
+        with farm.database.write() as tx:
+            ledger.set_back(tx, job := tx.get(JobRow, number), Fault("odd", "it broke"))
+            pauses.append(round(job.since - tx.now))
+    assert (pauses, job.state, job.error_code) == ([0, 1, 3, 0], "failed", "odd")
+
+    paused = submit(farm)
+    with farm.database.write() as tx:
+        tx.get(JobRow, paused.number).since += 1000
+    assert claim(farm) is None
 
 
 def test_the_database_itself_refuses_a_second_ending_and_a_second_job_on_a_device(farm):
@@ -234,7 +248,8 @@ def test_pruning_keeps_what_unfinished_jobs_need(farm):
     job = claim(farm)
     with farm.database.write() as tx:
         content.put_blobs(tx, b"binary", b"binary")
-    assert pruned(days=0) == [1, 1, 1, 2]
+        content.put_race_file(tx, job.team_id, b"model")
+    assert pruned(days=0) == [1, 1, 1, 3]
     finish(farm, job)
     assert pruned(days=None) == pruned(days=1) == [1, 1, 1, 1]
     assert pruned(days=0) == [0, 0, 0, 0]

@@ -1,7 +1,8 @@
 import pytest
 
+from mkb.services.device_worker.phones import LastingProblems
 from tests.farm.rig import Farm
-from tests.support import mkb, mkb_json, relu_kernel, relu_task, wait_until
+from tests.support import relu_kernel, relu_task, wait_until
 
 MODEL = "Stand-in One (Loopback 1)"
 
@@ -9,7 +10,8 @@ MODEL = "Stand-in One (Loopback 1)"
 @pytest.fixture
 def farm(tmp_path, postgres, broker, new_phone):
     with Farm(tmp_path, postgres, broker) as farm:
-        yield farm.start("api", "builder").start("device", flags=["--target", "android"])
+        farm.spawn("device", ["--target", "android"])
+        yield farm.start("api", "builder")
 
 
 def info(farm, phone):
@@ -17,7 +19,7 @@ def info(farm, phone):
 
 
 def wait_for(farm, phone, state):
-    wait_until(lambda: info(farm, phone).get("state") == state, seconds=300)
+    farm.wait_without_pauses(lambda: info(farm, phone).get("state") == state)
 
 
 def submit(farm, target=MODEL):
@@ -25,10 +27,11 @@ def submit(farm, target=MODEL):
 
 
 def ended(farm, job_id):
-    wait_until(lambda: farm.endings(job_id), seconds=300)
+    farm.wait_without_pauses(lambda: farm.endings(job_id))
     return farm.http.get(f"jobs/{job_id}").json()
 
 
+@pytest.mark.system
 def test_every_job_has_one_result_though_a_phone_is_lost_in_the_middle_of_one(farm, new_phone):
     lost, steady = new_phone(), new_phone()
     for phone in (lost, steady):
@@ -64,14 +67,22 @@ def test_a_phone_that_keeps_failing_is_quarantined_and_an_admin_resumes_and_drai
     wait_for(farm, phone, "quarantined")
     job_id = submit(farm)
 
-    assert "free some room" in mkb_json("admin", "devices", **farm.variables)[0]["problem"]
-    assert [team["name"] for team in mkb_json("admin", "teams", **farm.variables)] == ["lab"]
+    assert "free some room" in farm.command_json("admin", "devices")[0]["problem"]
+    assert [team["name"] for team in farm.command_json("admin", "teams")] == ["lab"]
 
     phone.full = False
-    assert mkb("admin", "resume", phone.target, **farm.variables).returncode == 0
+    named = {"devices": [f"{phone.target}@device"]}
+    assert farm.command_json("admin", "resume", phone.target) == named
     assert ended(farm, job_id)["result"]["status"] == "correct"
 
-    assert mkb("admin", "drain", phone.target, **farm.variables).returncode == 0
+    assert farm.command_json("admin", "drain", phone.target) == named
     job_id = submit(farm)
     assert "is drained" in wait_until(lambda: farm.http.get(f"jobs/{job_id}").json()["waiting"])
     assert info(farm, phone)["state"] == "drained"
+
+
+def test_a_phones_problem_is_reported_once_it_has_lasted_and_not_while_the_phone_connects():
+    problems = LastingProblems()
+    looks = [{"offline"}, set(), {"offline"}, {"unauthorized"}, {"unauthorized"}, {"unauthorized"}]
+    reported = [problems.to_report(found, 10 * number) for number, found in enumerate(looks)]
+    assert reported == [set(), set(), set(), set(), {"unauthorized"}, set()]

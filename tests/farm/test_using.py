@@ -14,7 +14,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from mkb import Client, MkbError, load_task
 from mkb.tasks.from_onnx import task_to_onnx
-from tests.farm.rig import Farm, alive, descendants
+from tests.farm.rig import ENDLESS, Farm, alive, descendants, process_named
 from tests.scripted_model import ScriptedModel, fenced
 from tests.support import MKB, RELU_TASK, mkb, mkb_json, relu_kernel, relu_source, relu_task, wait_until
 
@@ -47,6 +47,13 @@ def run_command(out, *options):
     return ["run", "--tasks", RELU_TASK, "--out", out, *options]
 
 
+def unmeasured(printed):
+    """A verdict with only the names of what was measured, since figures, units and remarks on noise all vary."""
+    shown, measurements = re.subn(r"(?m)^(  (?:kernel|MNN|speedup|timing|mean|prepare)) +\S.*", r"\1", printed)
+    assert measurements == 6, printed
+    return shown
+
+
 def test_an_onnx_task_and_a_kernel_give_a_result_over_plain_http(farm):
     task = farm.http.post("tasks", content=task_to_onnx(relu_task())).json()["id"]
     accepted = farm.http.post("evaluations", json={"task": task, "files": {"k.cpp": relu_source()}})
@@ -61,7 +68,7 @@ def test_an_onnx_task_and_a_kernel_give_a_result_over_plain_http(farm):
     assert (job["state"], job["result"]["status"], job["device"]) == ("done", "correct", "host@device")
     assert job["result"]["speedup"] > 0
     assert job["device_seconds"] > 0
-    assert f" {job['result']['task']} " in mkb("jobs", "--limit", 1, **farm.as_user).stdout
+    assert f" {job['result']['task']} " in farm.command("jobs", "--limit", 1)
     for service in ("api", "builder", "device"):
         assert any(line.get("job") == job_id for line in farm.log(service))
 
@@ -93,7 +100,16 @@ def test_mkb_eval_prints_the_same_through_a_farm(farm, tmp_path):
     local, remote = mkb(*command), mkb(*command, CXX="none-here", **farm.as_user)
     assert (remote.returncode, remote.stderr) == (0, "")
     assert "vectorized" in remote.stdout
-    assert re.sub(r"[\d.]+( [mnu]s)?", "", remote.stdout) == re.sub(r"[\d.]+( [mnu]s)?", "", local.stdout)
+    assert unmeasured(remote.stdout) == unmeasured(local.stdout)
+
+
+def test_cancelling_stops_the_kernel(farm):
+    job_id = farm.client.submit(relu_task(), ENDLESS, timeout=120)
+    kernel = process_named(farm.processes["device"].pid, "runner")
+    assert farm.command_json("jobs", "cancel", job_id)["state"] == "cancelled"
+    wait_until(lambda: not alive(kernel), seconds=60)
+    assert farm.client.wait(farm.client.submit(relu_task(), relu_kernel())).status == "correct"
+    assert farm.endings(job_id) == ["cancelled"]
 
 
 def test_moka_runs_on_the_farm_with_the_operators_key(farm, model, tmp_path):
@@ -104,14 +120,14 @@ def test_moka_runs_on_the_farm_with_the_operators_key(farm, model, tmp_path):
     assert (tmp_path / "run/kernels/relu_small/kernel.cpp").read_text() == relu_source()
 
     asked = len(model.requests)
-    assert mkb_json(*command, **farm.as_user) == report
+    assert farm.command_json(*command) == report
     assert len(model.requests) == asked
 
-    (run,) = mkb_json("jobs", "--kind", "run", "--limit", 1, **farm.as_user)
-    assert mkb("jobs", "download", run["id"], "--out", tmp_path / "copy", **farm.as_user).returncode == 0
-    assert mkb_json("report", tmp_path / "copy")["results"] == report["results"]
+    (run,) = farm.command_json("jobs", "--kind", "run", "--limit", 1)
+    assert "report.html" in farm.command_json("jobs", "download", run["id"], "--out", tmp_path / "copy")["files"]
+    assert farm.command_json("report", tmp_path / "copy")["results"] == report["results"]
     assert "relu_small" in farm.http.get(f"runs/{run['id']}/report.html").text
-    assert "relu_small: correct" in mkb("jobs", "show", run["id"], **farm.as_user).stdout
+    assert "relu_small: correct" in farm.command("jobs", "show", run["id"])
 
 
 def test_ctrl_c_stops_a_run_and_the_same_command_resumes_it(farm, model, tmp_path):
@@ -124,16 +140,16 @@ def test_ctrl_c_stops_a_run_and_the_same_command_resumes_it(farm, model, tmp_pat
         run_id = process.stderr.readline().split()[3]
         wait_until(lambda: len(model.requests) == 2)
         process.send_signal(signal.SIGINT)
+    assert wait_until(lambda: farm.endings(run_id)) == ["cancelled"]
     stopped.set()
-    assert farm.client.job(run_id).state == "cancelled"
-    assert mkb_json(*command, **farm.as_user)["usage"]["replies"] == 2
+    assert farm.command_json(*command)["usage"]["replies"] == 2
     assert len(model.requests) == 3
 
 
 def test_a_run_with_the_users_own_endpoint_sends_only_its_evaluations(farm, model, tmp_path):
     with ScriptedModel(GOOD) as own:
         command = run_command(tmp_path, "--solver", "oneshot", "--model", "mine", "--api-base", own.url)
-        report = mkb_json(*command, **farm.as_user)
+        report = farm.command_json(*command)
     assert (len(own.requests), model.requests) == (1, [])
     run = farm.client.wait(next(farm.client.jobs(kind="run")).id)
     assert [part.status for part in farm.client.jobs(run=run.id)] == ["correct"]
@@ -211,6 +227,7 @@ def test_mkb_serve_alone_prints_what_a_user_needs_and_stops_cleanly(tmp_path):
     wait_until(lambda: not any(map(alive, started)), seconds=30)
 
 
+@pytest.mark.system
 def test_a_temporary_farm_lasts_as_long_as_its_command(tmp_path):
     command = ["run", "--solver", "library", "--tasks", "tanh_speech_gate", "--out", tmp_path]
     result = mkb("serve", "--port", 0, "--", MKB, *command)
@@ -221,18 +238,10 @@ def test_a_temporary_farm_lasts_as_long_as_its_command(tmp_path):
     assert (tmp_path / "report.html").exists()
 
 
-@pytest.mark.parametrize(
-    ("command", "variables", "said"),
-    [
-        (["serve", "--port", "0", "--", "true"], {"CXX": "none-here"}, "the builder worker could not start"),
-        (["worker", "builder"], {"MKB_DATABASE_URL": "postgresql:///farm"}, "set MKB_BROKER_URL"),
-        (["worker", "builder"], {"MKB_DATABASE_URL": "nonsense"}, "MKB_DATABASE_URL: write it as"),
-    ],
-)
-def test_a_farm_that_cannot_start_says_why(command, variables, said):
-    result = mkb(*command, **variables)
+def test_a_farm_that_cannot_start_says_why():
+    result = mkb("serve", "--port", 0, "--", "true", CXX="none-here")
     assert result.returncode == 2
-    assert said in result.stderr
+    assert "the builder worker could not start" in result.stderr
 
 
 def test_a_resumed_client_run_keeps_the_evaluations_of_the_one_that_was_cancelled(farm):

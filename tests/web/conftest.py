@@ -8,8 +8,11 @@ from tests.web.lab import Lab
 def any_database(request, tmp_path):
     """The URLs of a database and its broker."""
     if request.param == "sqlite":
-        return f"sqlite:///{tmp_path}/farm.db", None
-    return request.getfixturevalue("postgres").new_database(), request.getfixturevalue("broker").url
+        yield f"sqlite:///{tmp_path}/farm.db", None
+        return
+    server = request.getfixturevalue("postgres")
+    yield (url := server.new_database()), request.getfixturevalue("broker").url
+    server.drop_database(url)
 
 
 @pytest.fixture

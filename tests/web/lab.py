@@ -45,7 +45,7 @@ def evaluation(task=ERF, speedup=None, *, spread=0.01, conditions=CONDITIONS, **
     return Evaluation(task=task, conditions=conditions, **usual | fields)
 
 
-def _record(task, speedups, model, usd, kernel):
+def _record(task, speedups, model, usd, kernel, conditions):
     steps = []
     for number, speedup in enumerate(speedups, 1):
         counts = {"prompt_tokens": 900, "completion_tokens": 100, "cost_usd": usd, "seconds": 1, "cut_off": False}
@@ -55,7 +55,7 @@ def _record(task, speedups, model, usd, kernel):
             )
         if model:
             steps.append(Reply(role="coder", iteration=number, model=model, prompt=(), text="", **counts))
-        found = evaluation(task.id, speedup, status="correct" if speedup else "compile_error")
+        found = evaluation(task.id, speedup, conditions=conditions, status="correct" if speedup else "compile_error")
         steps.append(Trial(kernel=kernel or Kernel.from_source(f"int step_{number};"), evaluation=found, seconds=1))
     return TaskRecord(task=task, samples=[Sample(steps=steps, done=True)], best=steps[-1], done=True)
 
@@ -72,7 +72,8 @@ class Lab:
         described = {"target": "host", "model": DEVICE.model, "description": DEVICE.model_dump_json()}
         with self.database.write() as tx:
             tx.merge(DeviceRow(name="host@lab", platform="x86_64", build_key="k", online_until=1e12, **described))
-            tx.merge(WorkerRow(id="builder", role="builder", compilers={"x86_64": "gcc 12"}, online_until=1e12))
+            abilities = {"compilers": {"x86_64": "gcc 12"}, "models": ["portable", "mnn"]}
+            tx.merge(WorkerRow(id="builder", role="builder", online_until=1e12, **abilities))
             tx.merge(WorkerRow(id="agent", role="agent", models=["big", "small"], online_until=1e12))
         return self
 
@@ -124,7 +125,9 @@ class Lab:
         self.score()
         return job
 
-    def run(self, team, speedups, *, solver="moka", model="big", usd=1.0, kernel=None, **options):
+    def run(
+        self, team, speedups, *, solver="moka", model="big", usd=1.0, kernel=None, conditions=CONDITIONS, **options
+    ):
         """A run that has ended. Each task has the speedup of each iteration, or None for one that did not compile."""
         order = {"solver": solver, "model": model, "tasks": list(speedups), **options}
         job_id = self.api(team).post("runs", json=order).json()["id"]
@@ -134,11 +137,11 @@ class Lab:
             tasks = [
                 TaskName(id=name, operator="Op", category=catalog.listings()[name].category, hash="") for name in names
             ]
-            manifest = Manifest.of(Settings(solver=solver, model=model), CONDITIONS, [])
+            manifest = Manifest.of(Settings(solver=solver, model=model), conditions, [])
             manifest = manifest.model_copy(update={"tasks": tuple(tasks), "catalog_version": catalog.VERSION})
             job.handover = RunStart(offer=Fleet(tx, None).offer("host", 1), manifest=manifest).model_dump_json()
             for task, figures in zip(tasks, speedups.values(), strict=True):
-                save_record(tx, job, _record(task, figures, model, usd, kernel))
+                save_record(tx, job, _record(task, figures, model, usd, kernel, conditions))
             ledger.finish(tx, job, report_on(StoredRun(tx, job)))
         return job_id
 

@@ -123,6 +123,21 @@ def test_each_set_of_conditions_has_its_board_and_emulators_uploads_and_self_che
     assert found == [(2, "gcc 12", 2), (1, "clang", 1)]
 
 
+def test_the_mnn_forms_board_has_no_portable_kernel_that_ran_through_the_adapter(lab):
+    in_mnn = CONDITIONS.model_copy(update={"form": "mnn"})
+    portable, atomic = relu_kernel(), Kernel.from_source("REGISTER_CPU_OP_CREATOR(Creator, OpType_UnaryOp);")
+    adapted = lab.judge("red", ERF, 9, dict(portable.files), conditions=in_mnn)
+    lab.run("red", {ERF: [9]}, kernel=portable, conditions=in_mnn)
+    assert (lab.rechecks(), lab.api().get("leaderboards").json()) == ([], [])
+    assert "in the kernel's own form" in lab.browser("red").get(f"/jobs/{adapted}").text
+
+    lab.judge("blue", ERF, 2, dict(atomic.files), conditions=in_mnn)
+    lab.run("blue", {ERF: [2]}, kernel=atomic, conditions=in_mnn)
+    board = lab.board()
+    assert (board["board"]["conditions"]["form"], board["board"]["evaluations"]) == ("mnn", 1)
+    assert [each["team"] for each in board["teams"] + board["solvers"]] == ["blue", "blue"]
+
+
 def test_overlapping_intervals_are_ties(any_lab):
     lab = any_lab
     for team, speedup, spread in [("red", 2, 0.05), ("blue", 2.1, 0.05), ("green", 1.2, 0.01), ("grey", 0.7, 0.01)]:

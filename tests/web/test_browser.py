@@ -5,8 +5,9 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from mkb.home import locked
 from tests.farm.rig import Farm
-from tests.support import mkb, relu_source
+from tests.support import relu_source
 from tests.web.chromium import chromium, sign_in
 from tests.web.lab import MARKUP
 
@@ -15,13 +16,14 @@ pytestmark = pytest.mark.system
 TASK = "relu_resnet_block"
 TEAM = f"</bdi><script>alert(1)</script>{MARKUP}"
 HOSTILE = f"// </textarea></code><script>alert(2)</script>{MARKUP}"
+HASTE = "{ const wait = setTimeout; setTimeout = (then, ms) => wait(then, ms / 4); }"  # Pages refresh sooner.
 
 expect.set_options(timeout=120_000)
 
 
 @pytest.fixture(scope="module")
 def farm(tmp_path_factory):
-    with Farm(tmp_path_factory.mktemp("browser")) as farm:
+    with Farm(tmp_path_factory.mktemp("browser"), MKB_LEASE_SECONDS="8") as farm:  # It scores every second.
         yield farm.start("api")
 
 
@@ -39,6 +41,7 @@ def visit(farm, browser):
     def visit(token, path):
         page = browser.new_page(base_url=farm.url)
         page.set_default_timeout(120_000)
+        page.add_init_script(HASTE)
         page.on("dialog", faults.append)
         page.on("pageerror", faults.append)
         page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
@@ -68,10 +71,11 @@ def test_a_team_signs_in_submits_watches_the_job_end_and_finds_its_kernel_on_the
     expect(page.locator("li.flagged[value='8']")).to_contain_text(re.compile("y.0. = nothing;.*error:.*nothing"))
     page.get_by_role("link", name="Edit and submit").click()
     expect(page.get_by_label("kernel.cpp")).to_have_value(broken)
-    submit(page, relu_source(top=HOSTILE))
+    with locked(farm.settings.embedded_folder):  # Its workers take turns by this, so the job cannot end unseen.
+        submit(page, relu_source(top=HOSTILE))
+        expect(page.get_by_role("button", name="Cancel")).to_be_visible()
 
     # From here neither page is loaded again.
-    expect(page.get_by_role("button", name="Cancel")).to_be_visible()
     expect(page.locator("h1 .badge")).to_have_text("correct")
     expect(page.locator("#verdict path.line")).to_have_count(2)
     expect(page.locator(".placing")).to_contain_text("no team is clearly faster")
@@ -86,7 +90,7 @@ def test_a_team_signs_in_submits_watches_the_job_end_and_finds_its_kernel_on_the
     assert {kernel.team for kernel in farm.client.kernels()} == {TEAM}
 
     job, token = page.url.rpartition("/")[2], farm.new_team(TEAM)
-    assert mkb("jobs", "publish", job, "--undo", **farm.as_user | {"MKB_TOKEN": token}).stdout == "Withdrew 1 kernel.\n"
+    assert farm.command("jobs", "publish", job, "--undo", MKB_TOKEN=token) == "Withdrew 1 kernel.\n"
     assert list(farm.client.kernels()) == []
 
     page.set_viewport_size({"width": 360, "height": 700})
