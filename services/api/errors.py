@@ -71,7 +71,8 @@ def install(app: FastAPI, page: Callable[[Request, int, str], Response]) -> None
         first = error.errors()[0]
         if first["type"] == "json_invalid" or first["loc"] == ("body",):
             return refusal(request, 400, "bad_request", _NOT_JSON)
-        return refusal(request, 422, "bad_request", f"{'.'.join(map(str, first['loc']))[:200]}: {first['msg']}")
+        _, *field = first["loc"]  # After `body`, `query` or `header`.
+        return refusal(request, 422, "bad_request", f"{'.'.join(map(str, field))[:200]}: {first['msg']}")
 
     @app.exception_handler(HTTPException)
     async def frameworks(request: Request, error: HTTPException) -> Response:

@@ -240,6 +240,20 @@ def test_tokens_are_named_stored_as_hashes_and_revoked_one_by_one(farm):
     assert (shown["quotas"]["daily_usd"], shown["pools"]) == (5, ["a", "b"])
 
 
+@pytest.mark.parametrize(
+    ("command", "said"),
+    [
+        (["admin", "token", "(self-check)"], "the farm's own team"),
+        (["jobs", "--state", "lost"], "^state: .*'queued'"),
+        (["jobs", "--run", "7"], "'7' is not a job's id"),
+        (["jobs", "--json", "show", "7"], "options go after the command"),
+    ],
+)
+def test_a_command_says_what_is_wrong_with_its_arguments(farm, command, said):
+    with pytest.raises(MkbError, match=said):
+        farm.command(*command)
+
+
 def test_migrating_says_whether_it_set_up_the_device_role(farm, monkeypatch):
     assert farm.command_json("admin", "migrate") == {"up_to_date": True, "role": None}
     monkeypatch.setenv("MKB_DEVICE_PASSWORD", "sixteen letters or more")

@@ -19,7 +19,7 @@ def info(farm, phone):
 
 
 def wait_for(farm, phone, state):
-    farm.wait_without_pauses(lambda: info(farm, phone).get("state") == state)
+    wait_until(lambda: info(farm, phone).get("state") == state, seconds=300)
 
 
 def submit(farm, target=MODEL):
@@ -27,7 +27,7 @@ def submit(farm, target=MODEL):
 
 
 def ended(farm, job_id):
-    farm.wait_without_pauses(lambda: farm.endings(job_id))
+    wait_until(lambda: farm.endings(job_id), seconds=300)
     return farm.http.get(f"jobs/{job_id}").json()
 
 
@@ -64,7 +64,7 @@ def test_every_job_has_one_result_though_a_phone_is_lost_in_the_middle_of_one(fa
 def test_a_phone_that_keeps_failing_is_quarantined_and_an_admin_resumes_and_drains_it(farm, new_phone):
     phone = new_phone()
     phone.full = True
-    wait_for(farm, phone, "quarantined")
+    farm.wait_without_pauses(lambda: info(farm, phone).get("state") == "quarantined")
     job_id = submit(farm)
 
     assert "free some room" in farm.command_json("admin", "devices")[0]["problem"]

@@ -149,7 +149,7 @@ def test_ctrl_c_stops_a_run_and_the_same_command_resumes_it(farm, model, tmp_pat
 def test_a_run_with_the_users_own_endpoint_sends_only_its_evaluations(farm, model, tmp_path):
     with ScriptedModel(GOOD) as own:
         command = run_command(tmp_path, "--solver", "oneshot", "--model", "mine", "--api-base", own.url)
-        report = farm.command_json(*command)
+        report = mkb_json(*command, **farm.as_user)
     assert (len(own.requests), model.requests) == (1, [])
     run = farm.client.wait(next(farm.client.jobs(kind="run")).id)
     assert [part.status for part in farm.client.jobs(run=run.id)] == ["correct"]

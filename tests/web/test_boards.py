@@ -109,8 +109,9 @@ def test_a_recheck_takes_no_place_in_its_teams_queue(lab):
 def test_each_set_of_conditions_has_its_board_and_emulators_uploads_and_self_checks_have_none(lab):
     for change in ({"threads": 2}, {"threads": 2}, {"compiler": "clang"}, {"emulated": True}):
         lab.judge("red", ERF, 2, conditions=CONDITIONS.model_copy(update=change))
-    lab.judge(teams.CHECKER, ERF, 2)
+    lab.judge("checker", ERF, 2)
     with lab.database.write() as tx:
+        teams.team_named(tx, "checker").name = teams.CHECKER
         named_alike = content.Upload.of(relu_task().model_copy(update={"id": ERF}))
         upload = content.put_task(tx, teams.team_named(tx, "red").id, named_alike)
     lab.finish(lab.submit(task=upload.id), evaluation(ERF, 2))

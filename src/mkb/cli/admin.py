@@ -1,6 +1,5 @@
 """mkb admin"""
 
-import math
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,7 +7,6 @@ import typer
 
 from mkb.cli import options
 from mkb.cli.output import plain, print_json, print_table
-from mkb.errors import MkbError
 
 if TYPE_CHECKING:
     from mkb.farm.database import Database, Transaction
@@ -68,8 +66,6 @@ def set_team(
         row.requests_per_minute = requests_per_minute or row.requests_per_minute
         for column, limit in daily.items():
             if limit is not None:
-                if math.isnan(limit):
-                    raise MkbError("bad_option", f"--{column.replace('_', '-')} must be a number, or inf")
                 setattr(row, column, None if limit > 1e18 else round(limit) if column == "daily_tokens" else limit)
         if pools is not None:
             row.pools = pools.replace(",", " ").split()

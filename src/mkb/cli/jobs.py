@@ -29,7 +29,9 @@ def list_jobs(
     json: options.Json = False,
 ) -> None:
     """List your team's jobs on the farm at MKB_SERVER, newest first."""
-    if context.invoked_subcommand:
+    if command := context.invoked_subcommand:
+        if json or state or kind or run:
+            raise MkbError("usage", f"options go after the command, as in `mkb jobs {command} ID --json`")
         return
     jobs = list(itertools.islice(_api().jobs(state=state, kind=kind, run=run, limit=min(limit, 500)), limit))
     if json:

@@ -141,7 +141,8 @@ class Api:
                 self._http.post(f"jobs/{job_id}/cancel", timeout=3)
             raise
 
-    def jobs(self, **filters: str | int | None) -> Iterator[JobSummary]:
+    def jobs(self, *, run: str | None = None, **filters: str | int | None) -> Iterator[JobSummary]:
+        filters["run"] = run and _checked(run)
         return (job for page in self._pages(JobPage, "jobs", filters) for job in page.jobs)
 
     def kernels(self, **filters: str | int | None) -> Iterator[JudgedKernel]:

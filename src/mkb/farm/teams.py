@@ -32,6 +32,8 @@ def issue_token(tx: Transaction, team_name: str, name: str | None = None, *, adm
     for text in (team_name, name):
         if text is not None and not (text.strip() and text.isprintable() and len(text) <= _MAX_NAME):
             raise MkbError("bad_option", f"a name has 1 to {_MAX_NAME} printable characters, unlike {text!r}")
+    if team_name == CHECKER:
+        raise MkbError("name_taken", f"{CHECKER} is the farm's own team, which checks phones; choose another name")
     team = tx.scalar(select(TeamRow).where(TeamRow.name == team_name)) or TeamRow(name=team_name)
     tx.add(team)
     tx.flush()
