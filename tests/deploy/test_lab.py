@@ -91,7 +91,7 @@ def test_kernels_are_sandboxed_inside_the_containers(site):
     assert site.job(relu_kernel("fork();", top="#include <unistd.h>")).result.status == "rejected"
 
 
-def test_the_mnn_form_assert_refused_until_a_builder_has_the_tree_and_then_runs(site, mnn_tree):
+def test_the_mnn_form_is_refused_until_a_builder_has_the_tree_and_then_runs(site, mnn_tree):
     example, user = ROOT / "src/mkb/mnn/examples/atomic", {"MKB_SERVER": site.url, "MKB_TOKEN": site.token}
     command = ["eval", example / "task.yaml", example, "--explain"]
     assert "mkb toolchain mnn-tree" in mkb_json(*command, status=2, **user)["error"]["message"]
