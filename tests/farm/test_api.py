@@ -246,7 +246,6 @@ def test_tokens_are_named_stored_as_hashes_and_revoked_one_by_one(farm):
         (["admin", "token", "(self-check)"], "the farm's own team"),
         (["jobs", "--state", "lost"], "^state: .*'queued'"),
         (["jobs", "--run", "7"], "'7' is not a job's id"),
-        (["jobs", "--json", "show", "7"], "options go after the command"),
     ],
 )
 def test_a_command_says_what_is_wrong_with_its_arguments(farm, command, said):

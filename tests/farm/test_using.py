@@ -128,6 +128,7 @@ def test_moka_runs_on_the_farm_with_the_operators_key(farm, model, tmp_path):
     assert farm.command_json("report", tmp_path / "copy")["results"] == report["results"]
     assert "relu_small" in farm.http.get(f"runs/{run['id']}/report.html").text
     assert "relu_small: correct" in farm.command("jobs", "show", run["id"])
+    assert json.loads(farm.command("jobs", "--json", "show", run["id"]))["id"] == run["id"]
 
 
 def test_ctrl_c_stops_a_run_and_the_same_command_resumes_it(farm, model, tmp_path):

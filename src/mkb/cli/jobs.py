@@ -30,8 +30,7 @@ def list_jobs(
 ) -> None:
     """List your team's jobs on the farm at MKB_SERVER, newest first."""
     if command := context.invoked_subcommand:
-        if json or state or kind or run:
-            raise MkbError("usage", f"options go after the command, as in `mkb jobs {command} ID --json`")
+        context.default_map = {command: {"json": json}}  # So that --json may also stand before the command.
         return
     jobs = list(itertools.islice(_api().jobs(state=state, kind=kind, run=run, limit=min(limit, 500)), limit))
     if json:
