@@ -13,7 +13,7 @@ from pathlib import Path
 
 import adbutils
 
-from mkb.targets.android.adb import FOLDER, server_is_up
+from mkb.targets.android.adb import FOLDER
 from mkb.targets.emulator import ARM64_ROOT
 from tests.android.wire import Transport, serve_sync
 from tests.support import wait_until
@@ -39,16 +39,17 @@ class AdbServer:
     """It looks for no USB device, no emulator and nothing on the network."""
 
     def __init__(self, folder, patch):
+        # It is handed a socket that listens already, so no other program can take its port or answer in its place.
         with socket.create_server(("127.0.0.1", 0)) as listener:
-            port = listener.getsockname()[1]
-        patch.setenv("ANDROID_ADB_SERVER_PORT", str(port))
+            self._process = subprocess.Popen(
+                [adbutils.adb_path(), "-L", f"acceptfd:{listener.fileno()}", "server", "nodaemon"],
+                env={"HOME": str(folder), "TMPDIR": str(folder), "ADB_USB": "0", "ADB_EMU": "0", "ADB_MDNS": "0"},
+                stderr=subprocess.DEVNULL,
+                pass_fds=[listener.fileno()],
+            )
+            patch.setenv("ANDROID_ADB_SERVER_PORT", str(listener.getsockname()[1]))
         self.client = adbutils.AdbClient(socket_timeout=60)
-        self._process = subprocess.Popen(
-            [adbutils.adb_path(), "-P", str(port), "server", "nodaemon"],
-            env={"HOME": str(folder), "TMPDIR": str(folder), "ADB_USB": "0", "ADB_EMU": "0", "ADB_MDNS": "0"},
-            stderr=subprocess.DEVNULL,
-        )
-        wait_until(server_is_up)
+        self.client.server_version()
 
     def stop(self):
         self._process.kill()

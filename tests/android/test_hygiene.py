@@ -2,15 +2,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from mkb import LocalEvaluator
 from mkb.errors import Fault
 from mkb.targets.android import hygiene
+from tests.android.brief import evaluate_briefly
 from tests.android.phone import BIG_CORE, PRIME_CORE
-from tests.support import relu_kernel, relu_task, wait_until
-
-
-def evaluate():
-    return LocalEvaluator(target="android").evaluate(relu_task(), relu_kernel())
+from tests.support import wait_until
 
 
 @pytest.mark.parametrize(
@@ -28,14 +24,15 @@ def test_nothing_runs_on_a_phone_that_stays_unfit(phone, monkeypatch, trouble, s
     trouble(phone)
 
     with pytest.raises(Fault, match=says):
-        evaluate()
+        evaluate_briefly()
     assert phone.jobs == 0
 
 
-def test_a_measurement_that_overheats_the_phone_is_repeated_once_it_has_cooled(phone, caplog):
+def test_a_measurement_that_overheats_the_phone_is_repeated_once_it_has_cooled(phone, caplog, monkeypatch):
+    monkeypatch.setattr(hygiene, "_LOOK_S", 0.01)
     phone.on_job = lambda: phone.jobs == 1 and phone.set_heat(1, 80)
     with ThreadPoolExecutor() as pool:
-        job = pool.submit(evaluate)
+        job = pool.submit(evaluate_briefly)
         wait_until(lambda: "waiting, because" in caplog.text or job.done())
         assert phone.jobs == 1
 
@@ -48,13 +45,13 @@ def test_a_phone_whose_clock_drops_in_every_measurement_gives_no_verdict(phone):
     phone.on_job = lambda: phone.set_core(BIG_CORE, 2_800_000, allowed_khz=2_800_000 - phone.jobs)
 
     with pytest.raises(Fault, match=r"4 measurements were discarded.* throttled"):
-        evaluate()
+        evaluate_briefly()
 
 
 def test_a_prime_core_that_refuses_the_pin_gives_way_to_the_next_big_one(phone):
     phone.set_core(PRIME_CORE, 3_200_000)
 
-    state = evaluate().phone
+    state = evaluate_briefly().phone
 
     assert (state.discarded, state.cores_used) == (1, (BIG_CORE,))
 
@@ -64,13 +61,13 @@ def test_a_little_core_is_never_used_in_place_of_a_big_one(phone):
     phone.set_core(BIG_CORE, 1_800_000)
 
     with pytest.raises(Fault, match=f"would not keep the work on core {PRIME_CORE}"):
-        evaluate()
+        evaluate_briefly()
 
 
 def test_a_phone_that_tells_nothing_of_its_state_is_still_used(phone):
     for name in ("thermalservice", "battery"):
         phone.write(name, f"Can't find service: {name}")
 
-    state = evaluate().phone
+    state = evaluate_briefly().phone
 
     assert (state.thermal_status, state.cpu_celsius, state.battery_percent) == (None, None, None)

@@ -10,6 +10,7 @@ from mkb.pipeline import BuildStage, DeviceStage
 from mkb.solvers.library import library_kernel
 from mkb.targets.android import adb
 from mkb.targets.plan import Plan
+from tests.android.brief import evaluate_briefly
 from tests.android.kits import make_arm64_mnn, make_ndk
 from tests.android.phone import BIG_CORE, LITTLE_CORE
 from tests.support import RELU, relu_kernel, relu_task, wait_until
@@ -18,10 +19,6 @@ ENDLESS = 'for (;;) asm volatile("");'
 POSIX = "".join(
     f"#include <{name}.h>\n" for name in ("dirent", "fcntl", "signal", "unistd", "sys/socket", "sys/syscall")
 )
-
-
-def evaluate(kernel=None, target="android", **options):
-    return LocalEvaluator(target=target, **options).evaluate(relu_task(), kernel or relu_kernel())
 
 
 def fault_of(action):
@@ -35,7 +32,7 @@ def kernel_is_running(phone):
 
 
 def test_a_result_from_the_stand_in_names_the_phone_and_has_no_speed(phone):
-    result = evaluate()
+    result = LocalEvaluator(target="android").evaluate(relu_task(), relu_kernel())
 
     assert (result.status, result.general, result.baseline_problem) == ("correct", True, None)
     assert (result.target, result.conditions.device) == (phone.target, "Stand-in One (Loopback 1)")
@@ -61,7 +58,7 @@ def test_a_result_from_the_stand_in_names_the_phone_and_has_no_speed(phone):
 
 def test_the_baselines_main_runs_a_real_mnn_without_python(phone):
     task, stage = load_task("conv_depthwise_3x3"), DeviceStage("android", allow_unsandboxed=False)
-    plan = Plan(task, seed=1, threads=2, timeout_s=60)
+    plan = Plan(task, seed=1, threads=2, timeout_s=60, budget_ns=0)
     built = BuildStage(allow_unsandboxed=False).build(task, library_kernel("Conv"), stage.device)
 
     observation = stage.observe(plan, built)
@@ -70,6 +67,7 @@ def test_the_baselines_main_runs_a_real_mnn_without_python(phone):
     assert "Convolution" in observation.cases[0].baseline.profile
 
 
+@pytest.mark.system
 def test_arm64_binaries_run_with_the_features_that_all_cores_have(phone, tmp_path, monkeypatch):
     monkeypatch.setenv("MKB_HOME", str(tmp_path / "home"))
     monkeypatch.setenv("ANDROID_NDK_HOME", str(make_ndk(tmp_path / "ndk", "aarch64")))
@@ -77,19 +75,20 @@ def test_arm64_binaries_run_with_the_features_that_all_cores_have(phone, tmp_pat
     top = "#include <arm_neon.h>\n#if !__ARM_FEATURE_DOTPROD || __ARM_FEATURE_MATMUL_INT8\n#error\n#endif"
     kernel = relu_kernel(f"{RELU} vst1q_f32(y, vmaxq_f32(vld1q_f32(x), vdupq_n_f32(0)));", top=top)
 
-    assert "could not be sandboxed" in fault_of(lambda: evaluate(kernel)).message  # qemu passes on no seccomp.
-    result = evaluate(kernel, allow_unsandboxed=True)
+    # qemu passes on no seccomp.
+    assert "could not be sandboxed" in fault_of(lambda: evaluate_briefly(kernel)).message
+    result = LocalEvaluator(target="android", allow_unsandboxed=True).evaluate(relu_task(), kernel)
 
     assert (result.status, result.sandbox) == ("correct", ())
     assert "does not load" in result.baseline_problem
 
 
 def test_only_what_the_phone_lacks_is_pushed_and_no_kernel_stays(phone):
-    evaluate()
+    evaluate_briefly()
     (phone.files / "kept/runner").write_text("damaged")
     phone.pushed.clear()
 
-    assert evaluate(relu_kernel(f"{RELU} y[0] += 1;")).status == "wrong_result"
+    assert evaluate_briefly(relu_kernel(f"{RELU} y[0] += 1;")).status == "wrong_result"
     assert sorted(phone.pushed) == ["kernel.so", "plan", "runner", "sums"]
     assert sorted(path.name for path in phone.files.iterdir()) == ["kept", "lock"]
 
@@ -97,7 +96,7 @@ def test_only_what_the_phone_lacks_is_pushed_and_no_kernel_stays(phone):
 def test_the_plan_is_gone_before_the_kernel_runs_and_an_unplugged_phone_stops_it(phone, monkeypatch):
     monkeypatch.setattr(adb, "SILENCE_S", 12)
     with ThreadPoolExecutor() as pool:
-        job = pool.submit(evaluate, relu_kernel(ENDLESS), timeout=600)
+        job = pool.submit(evaluate_briefly, relu_kernel(ENDLESS), timeout=600)
         wait_until(lambda: kernel_is_running(phone))
         assert sorted(path.name for path in (phone.files / "job").iterdir()) == ["kernel.so", "pid"]
 
@@ -110,47 +109,44 @@ def test_the_plan_is_gone_before_the_kernel_runs_and_an_unplugged_phone_stops_it
 def test_a_job_ends_what_an_interrupted_one_left_running(phone, monkeypatch):
     monkeypatch.setattr(adb, "SILENCE_S", 3600)  # So that the first job does not notice the loss by itself.
     with ThreadPoolExecutor() as pool:
-        pool.submit(evaluate, relu_kernel(ENDLESS), timeout=600)
+        pool.submit(evaluate_briefly, relu_kernel(ENDLESS), timeout=600)
         wait_until(lambda: kernel_is_running(phone))
         phone.unplug()
     phone.plug_in()
     assert kernel_is_running(phone)
 
-    assert evaluate().correct
+    assert evaluate_briefly().correct
     assert not kernel_is_running(phone)
 
 
 def test_the_phone_ends_a_job_that_passes_its_deadline(phone, monkeypatch):
     monkeypatch.setattr(Plan, "longest_s", 1)
 
-    assert fault_of(lambda: evaluate(relu_kernel(ENDLESS), timeout=600)).code == "phone_failed"
+    assert fault_of(lambda: evaluate_briefly(relu_kernel(ENDLESS), timeout=600)).code == "phone_failed"
     wait_until(lambda: not kernel_is_running(phone))
 
 
-@pytest.mark.parametrize(
-    ("body", "status", "says"),
-    [
+def test_kernels_that_misbehave_get_their_verdicts_and_leave_the_phone_usable(phone):
+    # What bionic does for a failed assertion.
+    abort = (
+        "if (socket(AF_UNIX, SOCK_DGRAM, 0) >= 0) return; siginfo_t info{}; info.si_code = SI_QUEUE;"
+        "syscall(SYS_rt_tgsigqueueinfo, getpid(), gettid(), SIGABRT, &info);"
+    )
+    for body, status, says in [
         ("*(volatile int*)8 = 0;", "crashed", "null pointer"),
         (ENDLESS, "timeout", "endless loop"),
         ("socket(AF_INET, SOCK_STREAM, 0);", "rejected", "open a socket"),
-        # What bionic does for a failed assertion.
-        (
-            "if (socket(AF_UNIX, SOCK_DGRAM, 0) >= 0) return; siginfo_t info{}; info.si_code = SI_QUEUE;"
-            "syscall(SYS_rt_tgsigqueueinfo, getpid(), gettid(), SIGABRT, &info);",
-            "crashed",
-            "SIGABRT",
-        ),
-    ],
-    ids=["crash", "hang", "socket", "abort"],
-)
-def test_a_kernel_that_misbehaves_gets_a_verdict_and_leaves_the_phone_usable(phone, body, status, says):
-    result = evaluate(relu_kernel(body, top=POSIX), timeout=2)
+        (abort, "crashed", "SIGABRT"),
+    ]:
+        phone.jobs, hangs = 0, status == "timeout"
 
-    assert result.status == status
-    assert says in result.message
-    assert phone.jobs == (2 if status == "timeout" else 1)  # A stalled phone would give a timeout too, but only once.
-    assert not kernel_is_running(phone)
-    assert evaluate().correct
+        result = evaluate_briefly(relu_kernel(body, top=POSIX), timeout=0.5 if hangs else 60)
+
+        assert result.status == status
+        assert says in result.message
+        assert phone.jobs == (2 if hangs else 1)  # A stalled phone would give a timeout too, but only once.
+        assert not kernel_is_running(phone)
+    assert evaluate_briefly().correct
 
 
 def test_a_phone_that_hangs_gives_no_verdict(phone, monkeypatch):
@@ -158,23 +154,22 @@ def test_a_phone_that_hangs_gives_no_verdict(phone, monkeypatch):
         phone.hang()
         monkeypatch.setattr(adb, "SILENCE_S", 1)
 
-    evaluator = LocalEvaluator(target="android")
     phone.on_push = lambda name, content: (name == "sums" and hang()) or content
 
-    assert fault_of(lambda: evaluator.evaluate(relu_task(), relu_kernel())).code == "phone_hung"
+    assert fault_of(evaluate_briefly).code == "phone_hung"
 
 
 def test_a_full_phone_gives_no_verdict(phone):
     phone.full = True
 
-    assert fault_of(evaluate).code == "phone_full"
+    assert fault_of(evaluate_briefly).code == "phone_full"
 
 
 @pytest.mark.parametrize("damaged", ["runner", "kernel.so"])
 def test_a_file_that_arrives_damaged_gives_no_verdict(phone, damaged):
     phone.on_push = lambda name, content: content[:-1] if name == damaged else content
 
-    assert fault_of(evaluate).code == "phone_failed"
+    assert fault_of(evaluate_briefly).code == "phone_failed"
 
 
 def test_two_users_of_a_phone_take_turns(phone, monkeypatch):
@@ -185,7 +180,7 @@ def test_two_users_of_a_phone_take_turns(phone, monkeypatch):
             return True
 
     with link.turn(), monkeypatch.context() as patch:
-        patch.setattr(adb, "TURN_S", 1)
+        patch.setattr(adb, "TURN_S", 0.1)
         assert fault_of(take_turn).code == "phone_busy"
     assert take_turn()
 
@@ -194,8 +189,8 @@ def test_plain_android_is_refused_when_there_are_two_phones(new_phone):
     first, second = new_phone(), new_phone()
 
     with pytest.raises(MkbError, match=f"choose one of .*{second.target}"):
-        evaluate()
-    assert evaluate(target=second.target).correct
+        evaluate_briefly()
+    assert evaluate_briefly(target=second.target).correct
     assert (first.jobs, second.jobs) == (0, 1)
 
 
@@ -203,9 +198,9 @@ def test_a_phone_that_is_too_old_is_told_so(phone):
     phone.set_properties(ro_build_version_sdk=27, ro_build_version_release=8.1)
 
     with pytest.raises(MkbError, match=r"has Android 8\.1 .* Android 9 or later"):
-        evaluate()
+        evaluate_briefly()
 
 
 def test_no_server_is_started_on_the_port_of_a_tunnel_that_is_down():
-    assert fault_of(evaluate).code == "no_adb_server"
+    assert fault_of(evaluate_briefly).code == "no_adb_server"
     assert not adb.server_is_up()

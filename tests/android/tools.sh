@@ -10,6 +10,9 @@ head() {
   echo "cpu  $((looks * busy)) 0 0 $((looks * (100 - busy))) 0 0 0 0 0 0"
 }
 
+# So no time has to pass between the first look and the second.
+sleep() { [ "${looks:-0}" = 1 ] || command sleep "$@"; }
+
 # An arm64 program is stored beside a script that starts it under qemu.
 sha256sum() {
   if [ "$1" = -c ]; then
