@@ -16,6 +16,7 @@ def graph_task(folder, text):
     return load_task(folder / "graph.onnx")
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("task_id", catalog.listings())
 def test_a_catalog_task_passes(task_id):
     probes = probe_task(load_task(task_id))

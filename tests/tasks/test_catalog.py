@@ -41,6 +41,7 @@ def test_no_task_has_changed_under_its_version(tasks):
     assert not lock.changed(tasks, catalog.VERSION), "raise catalog.VERSION, then run `python -m mkb.tasks.lock`"
 
 
+@pytest.mark.sweep
 def test_hashes_depend_on_neither_the_process_nor_numpys_vector_code():
     script = (
         "from mkb.tasks import catalog, lock, lookup;"

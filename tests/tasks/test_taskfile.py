@@ -1,5 +1,7 @@
 import codecs
 import re
+from copy import deepcopy
+from functools import cache
 
 import pytest
 import yaml
@@ -181,6 +183,7 @@ def test_the_examples_in_the_docs_are_tasks(tmp_path):
         assert load_tasks([str(saved(tmp_path, example))])
 
 
+@cache
 def small_file(operator):
     """The catalog's file for an operator, cut down to its first task at its first other shape."""
     data = yaml.load(catalog.operator_file(operator).source.path.read_text(), yaml.BaseLoader)
@@ -223,7 +226,7 @@ def loads_or_is_refused(path):
 @settings(max_examples=500, suppress_health_check=list(HealthCheck))
 @given(operator=st.sampled_from(OPERATORS), data=st.data())
 def test_no_values_in_a_file_give_a_traceback(operator, data, tmp_path):
-    file = small_file(operator)
+    file = deepcopy(small_file(operator))
     for _ in range(data.draw(st.integers(1, 3))):
         holder, key = data.draw(st.sampled_from(list(slots(file))))
         match data.draw(st.sampled_from(["number", "anything", "remove", "add"])):

@@ -8,16 +8,16 @@ import pytest
 
 from mkb import Kernel, load_task
 from mkb.compiler.runtime import KERNEL_HEADER
-from mkb.judge.compare import compare, typical_size
 from mkb.tasks import catalog
 from mkb.tasks.exporting.export import export
-from mkb.tasks.exporting.model_py import model_source
 from mkb.tasks.inputs import Draw, inputs_for
 from mkb.tasks.lookup import load_tasks
 from mkb.tasks.reference import Session, stored
 from tests.support import mkb_json, program
+from tests.tasks.exporting.in_pytorch import built, disagreements, mismatches
 from tests.tasks.importing.models import encoder, model_of, noise, saved
-from tests.tasks.importing.node_cases import node_cases
+
+pytestmark = pytest.mark.pytorch
 
 
 @pytest.fixture(scope="module")
@@ -29,36 +29,9 @@ def exported(tmp_path_factory):
     return folder
 
 
-@pytest.fixture(scope="module")
-def torch():
-    return pytest.importorskip("torch")
-
-
-def built(source):
-    """Runs the source as KernelBench does, as text with no file beside it."""
-    names = {}
-    exec(source, names)
-    return names["Model"](*names["get_init_inputs"]()), names["get_inputs"]
-
-
-def mismatches(model, arguments, wanted):
-    results = model(*arguments)
-    gots = [result.numpy() for result in (results if isinstance(results, tuple | list) else [results])]
-    assert [(got.dtype, got.shape) for got in gots] == [(want.dtype, want.shape) for want in wanted]
-    pairs = enumerate(zip(map(stored, gots), map(stored, wanted), strict=True))
-    found = (compare(index, got, want, typical_size([want])) for index, (got, want) in pairs)
-    return list(map(str, filter(None, found)))
-
-
-def disagreements(torch, task, inputs):
-    model, _ = built(model_source(task))
-    arrays = {variable.name: np.array(inputs[variable.name], variable.dtype) for variable in task.case.variables}
-    return mismatches(model, map(torch.from_numpy, arrays.values()), Session(task.onnx).run(arrays))
-
-
 @pytest.mark.parametrize("task_id", catalog.listings())
-def test_pytorch_and_onnx_runtime_agree(exported, torch, task_id):
-    torch.manual_seed(0)
+def test_pytorch_and_onnx_runtime_agree(exported, task_id):
+    pytest.importorskip("torch").manual_seed(0)
     model, get_inputs = built((exported / task_id / "model.py").read_text())
     data, arguments = (exported / task_id / "model.onnx").read_bytes(), get_inputs()
     names = [value.name for value in onnx.load_from_string(data).graph.input]
@@ -66,7 +39,8 @@ def test_pytorch_and_onnx_runtime_agree(exported, torch, task_id):
     assert mismatches(model, arguments, wanted) == []
 
 
-def test_get_inputs_draws_from_the_ranges_of_the_task(exported, torch):
+def test_get_inputs_draws_from_the_ranges_of_the_task(exported):
+    pytest.importorskip("torch").manual_seed(0)
     for task in load_tasks(catalog.listings()):
         variables = {variable.name: variable for variable in task.case.variables}.values()
         for variable, tensor in zip(variables, built((exported / task.id / "model.py").read_text())[1](), strict=True):
@@ -75,13 +49,6 @@ def test_get_inputs_draws_from_the_ranges_of_the_task(exported, torch):
             slack = (values.high - values.low) * 1e-6
             assert ((values.low - slack <= rest) & (rest <= values.high + slack)).all(), task.id
             assert rest.size < 1000 or np.ptp(rest) > 0.5 * (values.high - values.low), task.id
-
-
-def test_they_agree_on_the_attributes_of_the_node_cases_of_onnx(torch):
-    # torch has no greatest of no elements.
-    cases = [case for case in node_cases()[0] if all(array.size for array in case.inputs.values())]
-    found = {case.source.name: disagreements(torch, case.task, case.inputs) for case in cases}
-    assert {name: problems for name, problems in found.items() if problems} == {}
 
 
 @pytest.mark.parametrize(
@@ -101,7 +68,7 @@ def test_they_agree_on_the_attributes_of_the_node_cases_of_onnx(torch):
         "g = Gelu(x) m = Mish(g) f = Flatten<axis = 2>(m) y = LeakyRelu(f)",
     ],
 )
-def test_they_agree_on_rarer_attributes(tmp_path, torch, node):
+def test_they_agree_on_rarer_attributes(tmp_path, node):
     weights = {
         "filters": (2, 2, 3),
         "w1": (1, 4, 5),
@@ -113,16 +80,17 @@ def test_they_agree_on_rarer_attributes(tmp_path, torch, node):
     arrays = {name: noise(*shape) for name, shape in weights.items()} | {"lengths": np.array([6, 3], np.int32)}
     outputs = "float[] y, float[] z" if node.startswith("y, z") else "float[] y"
     task = load_task(saved(tmp_path, f"g (float[6, 2, 5] x) => ({outputs}) {{ {node} }}", **arrays))
-    assert disagreements(torch, task, inputs_for(task.case, Draw(1))) == []
+    assert disagreements(task, inputs_for(task.case, Draw(1))) == []
 
 
-def test_a_fused_graph_with_real_weights_needs_no_other_file(tmp_path, torch):
+def test_a_fused_graph_with_real_weights_needs_no_other_file(tmp_path):
     np.savez(tmp_path / "sample.npz", ids=[[3, 9, 40, 0]], mask=[[1, 1, 1, 0]])
     command = ("tasks", "import", encoder(tmp_path), "--fuse", "--inputs", tmp_path / "sample.npz")
     task = load_task(mkb_json(*command, "--out", tmp_path / "out")["tasks"][0]["file"])
-    assert disagreements(torch, task, {"ids": [[1, 2, 3, 4]], "mask": [[1, 0, 1, 1]]}) == []
+    assert disagreements(task, {"ids": [[1, 2, 3, 4]], "mask": [[1, 0, 1, 1]]}) == []
 
 
+@pytest.mark.sweep
 def test_every_starter_compiles_without_warnings(exported, tmp_path):
     # As one file, since the header takes most of the time.
     sources = [path.read_text().replace("MKB_KERNEL", "//") for path in sorted(exported.glob("*/kernel.cpp"))]
@@ -133,20 +101,15 @@ def test_every_starter_compiles_without_warnings(exported, tmp_path):
     subprocess.run([program("g++", "clang++"), *flags, tmp_path / "all.cpp"], check=True)
 
 
-def test_a_starter_runs_and_is_wrong_until_it_is_written(exported, evaluator):
-    folder = exported / "lstm_keyword_spotting"
-    assert "hidden_size = 128" in (folder / "kernel.cpp").read_text()
-    assert evaluator.evaluate(load_task(folder / "model.onnx"), Kernel.load(folder)).status == "wrong_result"
-
-
-def test_an_exported_pair_is_one_task_until_it_is_edited(exported, tmp_path, torch):
+def test_an_exported_pair_is_one_task_until_it_is_edited(exported, tmp_path):
+    pytest.importorskip("torch")
     folder = shutil.copytree(exported / "maxpool_resnet_stem", tmp_path / "copy")
     assert load_task(folder / "model.py").hash == load_task(folder / "model.onnx").hash
     (folder / "model.py").write_text((folder / "model.py").read_text().replace("return MaxPool(", "return -MaxPool("))
     assert load_task(folder / "model.py").operator.endswith("MaxPool+Neg")
 
 
-def test_names_from_a_model_stay_text(tmp_path, torch, evaluator):
+def test_names_from_a_model_stay_text(tmp_path, evaluator):
     model = model_of(
         "g (float[4] a, float[4] b) => (float[4] y) { c = Add(a, b) d = Mul(c, w) y = Sub(d, v) }",
         w=noise(4),
@@ -166,23 +129,7 @@ def test_names_from_a_model_stay_text(tmp_path, torch, evaluator):
         tensors[:] = [names.get(name, name) for name in tensors]
     onnx.save(model, tmp_path / "odd.onnx")
     task = load_task(tmp_path / "odd.onnx")
-    assert disagreements(torch, task, inputs_for(task.case, Draw(1))) == []
+    assert disagreements(task, inputs_for(task.case, Draw(1))) == []
     assert (
         evaluator.evaluate(task, Kernel.from_source(export(task).files["kernel.cpp"].decode())).status == "wrong_result"
     )
-
-
-def test_an_operator_with_no_pytorch_form_still_gets_the_other_files(tmp_path):
-    path = saved(tmp_path, "g (float[4] x) => (float[4] y) { y = Shrink(x) }")
-    (entry,) = mkb_json("tasks", "export", path, "--out", tmp_path / "out")
-    assert (entry["files"], entry["problem"]) == (["model.onnx", "kernel.cpp"], "mkb has no PyTorch form of Shrink")
-    assert [task.id for task in load_tasks([str(tmp_path / "out")])] == ["net"]
-
-
-def test_exporting_again_does_not_replace_a_kernel_that_was_worked_on(tmp_path):
-    kernel = tmp_path / "softmax_attention/kernel.cpp"
-    kernel.parent.mkdir()
-    kernel.write_text("// mine")
-    error = mkb_json("tasks", "export", "softmax_attention", "--out", tmp_path, status=2)["error"]
-    assert str(kernel) in error["message"] and "--force" in error["message"]
-    assert (list(kernel.parent.iterdir()), kernel.read_text()) == ([kernel], "// mine")

@@ -45,6 +45,21 @@ def test_a_server_can_load_bytes_from_its_threads():
     assert "not an ONNX model" in bad.exception().message
 
 
+def test_threads_share_one_python_that_follows_their_folder_and_is_replaced_if_it_dies(tmp_path, monkeypatch):
+    with ThreadPoolExecutor(1) as pool:
+
+        def ask(work):
+            return pool.submit(isolated, work).result()
+
+        python = ask(os.getppid)
+        monkeypatch.chdir(tmp_path)
+        assert (ask(os.getppid), ask(os.getcwd)) == (python, str(tmp_path))
+
+        os.kill(python, signal.SIGKILL)
+        os.waitid(os.P_PID, python, os.WEXITED | os.WNOWAIT)
+        assert ask(os.getppid) not in (python, os.getpid())
+
+
 def test_a_graph_is_one_task_that_shows_its_nodes_and_takes_a_fused_kernel(tmp_path, evaluator):
     path = saved(tmp_path, FUSED, bias=noise(33))
     shown = mkb("tasks", "show", path).stdout

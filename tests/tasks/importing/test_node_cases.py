@@ -1,8 +1,12 @@
 import numpy as np
+import pytest
 
 from mkb.judge.compare import typical_size, wrong_elements
 from mkb.tasks.reference import Reference, stored
+from tests.tasks.exporting.in_pytorch import disagreements
 from tests.tasks.importing.node_cases import node_cases
+
+pytestmark = pytest.mark.sweep
 
 
 def test_every_case_that_imports_has_the_expected_output():
@@ -16,6 +20,14 @@ def test_every_other_case_is_refused_for_a_reason_of_its_own():
     _, refused = node_cases()
     known = ("is of type", "is empty", "has no equal in opset 20", "ONNX Runtime cannot run", "disagree")
     assert {name: reason for name, reason in refused.items() if not any(text in reason for text in known)} == {}
+
+
+@pytest.mark.pytorch
+def test_the_exported_pytorch_form_of_every_case_agrees_with_onnx_runtime():
+    # torch has no greatest of no elements.
+    cases = [case for case in node_cases()[0] if all(array.size for array in case.inputs.values())]
+    found = {case.source.name: disagreements(case.task, case.inputs) for case in cases}
+    assert {name: problems for name, problems in found.items() if problems} == {}
 
 
 def is_expected(case):

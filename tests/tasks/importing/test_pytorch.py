@@ -23,6 +23,7 @@ def model_file(tmp_path):
     return write
 
 
+@pytest.mark.pytorch
 def test_a_small_graph_is_one_task_with_the_same_hash_on_every_load(tmp_path):
     pytest.importorskip("torch")
     evaluation = mkb_json("eval", FUSED, DATA / "bias_leaky_relu.cpp")
@@ -31,27 +32,32 @@ def test_a_small_graph_is_one_task_with_the_same_hash_on_every_load(tmp_path):
     assert evaluation["task_hash"] == task["hash"] == load_task(task["file"]).hash
 
 
+@pytest.mark.pytorch
 def test_a_copy_does_not_pass_as_relu_on_inputs_from_rand(model_file, evaluator):
     task = load_task(model_file("torch.relu(x)"))
     assert task.id == "1_My_model"
     assert evaluator.evaluate(task, relu_kernel("std::copy(x, x + n, y);")).status == "wrong_result"
 
 
+@pytest.mark.pytorch
 def test_negative_values_are_not_added_where_they_have_no_answer(model_file):
     (x,) = load_task(model_file("torch.log(x) + 1")).case.variables
     assert x.ordinary.low >= 0 and not x.edges
 
 
+@pytest.mark.pytorch
 def test_the_exporter_neither_adds_casts_nor_misses_operators(model_file):
     task = load_task(model_file("(x.float().sinh().float().int() ^ x.int()).int()"))
     assert [node.operator for node in task.case.nodes] == ["Sinh", "Cast", "Cast", "BitwiseXor"]
 
 
+@pytest.mark.pytorch
 def test_a_network_is_imported_node_by_node(model_file):
     result = imported(model_file("x" + ".sin().cos()" * 10))
     assert {name: found.count for name, found in by_operator(result).items()} == {"Sin": 10, "Cos": 10}
 
 
+@pytest.mark.pytorch
 @pytest.mark.parametrize(
     ("result", "sample", "message"),
     [

@@ -3,6 +3,7 @@
 import faulthandler
 import os
 import pickle
+import queue
 import resource
 import signal
 import subprocess
@@ -27,6 +28,7 @@ _MEMORY_BYTES = 8 << 30
 _SECONDS = 120
 
 _optimistic = False  # True in a child that has not crashed yet.
+_idle: queue.Queue[subprocess.Popen[bytes]] = queue.Queue(1)
 
 
 class _Died(MkbError):
@@ -35,7 +37,7 @@ class _Died(MkbError):
 
 def isolated(work: Callable[[], _T], seconds: int = _SECONDS) -> _T:
     """Whatever goes wrong in `work` comes back as an MkbError. `work` and its result must be fit to pickle."""
-    return _result((_in_child if threading.active_count() == 1 else _in_new_python)(work, seconds))
+    return _result((_in_child if threading.active_count() == 1 else _in_other_python)(work, seconds))
 
 
 def contained(step: Callable[[], _T]) -> _T:
@@ -94,15 +96,49 @@ def _in_fork(work: Callable[[], _T], seconds: int, *, optimistic: bool) -> _T | 
     return cast(_T | MkbError, pickle.loads(answer))
 
 
-def _in_new_python(work: Callable[[], _T], seconds: int) -> _T | MkbError:
-    """A fork would inherit the locks that other threads hold, and could wait for them for ever."""
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
+def _in_other_python(work: Callable[[], _T], seconds: int) -> _T | MkbError:
+    """A fork would inherit the locks that other threads hold, and could wait for them for ever.
+
+    So a Python with no threads does the forking. It is slow to start and does no work itself, so one is kept.
+    """
     request = pickle.dumps((work, seconds))
+    python = _idle_python() or _start_python()
+    assert python.stdin and python.stdout
+    try:
+        python.stdin.write(request)
+        python.stdin.flush()
+        outcome = pickle.load(python.stdout)
+    except (BrokenPipeError, EOFError, pickle.UnpicklingError):
+        return Fault("system_error", f"a child process failed, with status {_end(python)}")
+    except BaseException:
+        _end(python)
+        raise
+    try:
+        _idle.put_nowait(python)
+    except queue.Full:
+        _end(python)
+    return cast(_T | MkbError, outcome)
+
+
+def _idle_python() -> subprocess.Popen[bytes] | None:
+    with suppress(queue.Empty):
+        python = _idle.get_nowait()
+        if python.poll() is None:
+            return python
+        _end(python)
+    return None
+
+
+def _start_python() -> subprocess.Popen[bytes]:
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
     command = [sys.executable, "-P", "-c", f"import {__name__} as this; this.serve()"]
-    done = subprocess.run(command, input=request, env=environment, capture_output=True)
-    if done.returncode:
-        return Fault("system_error", f"a child process failed: {done.stderr.decode(errors='replace')[-500:]}")
-    return cast(_T | MkbError, pickle.loads(done.stdout))
+    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment)
+
+
+def _end(python: subprocess.Popen[bytes]) -> int:
+    with suppress(BrokenPipeError), python:
+        python.kill()
+    return python.wait()
 
 
 @cache
@@ -136,5 +172,15 @@ def _attempt(work: Callable[[], _T]) -> _T | MkbError:
 
 
 def serve() -> None:
-    """The other end of _in_new_python."""
-    pickle.dump(_in_child(*pickle.load(sys.stdin.buffer)), sys.stdout.buffer)
+    """The other end of _in_other_python. It ends when its parent does."""
+    with suppress(EOFError, BrokenPipeError, KeyboardInterrupt):
+        while True:
+            _serve_one()
+
+
+def _serve_one() -> None:
+    work, seconds = pickle.load(sys.stdin.buffer)
+    with suppress(OSError):  # A server may be in a folder that it has no right to enter.
+        os.chdir(f"/proc/{os.getppid()}/cwd")
+    pickle.dump(_in_child(work, seconds), sys.stdout.buffer)
+    sys.stdout.buffer.flush()

@@ -16,7 +16,7 @@ from mkb.tasks.importing.isolation import contained
 from mkb.tasks.importing.network import Network, analyse, formal_names, structural_inputs
 from mkb.tasks.importing.ranges import Seen
 from mkb.tasks.importing.single import Piece
-from mkb.tasks.importing.trace import Step, label, trace
+from mkb.tasks.importing.trace import Traced, label, trace
 from mkb.tasks.task import OPSET, Task, Tensor
 from mkb.tasks.values import Domain
 
@@ -75,7 +75,7 @@ class Groups:
     def __iter__(self) -> Iterator[Group]:
         return iter(self._groups.values())
 
-    def add(self, step: Step, piece: Piece) -> tuple[Group, dict[str, str]]:
+    def add(self, step: Traced, piece: Piece) -> tuple[Group, dict[str, str]]:
         """The node's group, and what each of the node's tensors is called there."""
         names = _formal_names(self._network, step.node, piece)
         alike = _group(self._network, step, piece, names)
@@ -121,7 +121,7 @@ def _formal_names(network: Network, node: onnx.NodeProto, piece: Piece) -> dict[
     return names
 
 
-def _group(network: Network, step: Step, piece: Piece, names: Mapping[str, str]) -> Group:
+def _group(network: Network, step: Traced, piece: Piece, names: Mapping[str, str]) -> Group:
     nodes = [
         onnx.NodeProto(
             op_type=node.op_type,

@@ -21,7 +21,7 @@ from mkb.tasks.importing.single import Piece, Tensors, convert, is_current, run_
 
 
 @dataclass(frozen=True)
-class Step:
+class Traced:
     """A node that has work to do at run time."""
 
     node: onnx.NodeProto
@@ -29,7 +29,7 @@ class Step:
     piece: Piece | MkbError  # An error says why the node cannot be in a task.
 
 
-def trace(network: Network, feeds: Iterable[Feed], sizes: Mapping[str, int]) -> Iterator[Step]:
+def trace(network: Network, feeds: Iterable[Feed], sizes: Mapping[str, int]) -> Iterator[Traced]:
     """`sizes` are those of the symbolic dimensions."""
     known: dict[str, Any] = {
         feed.name: made_up(network, feed) if feed.sample is None else feed.sample for feed in feeds
@@ -49,7 +49,7 @@ def trace(network: Network, feeds: Iterable[Feed], sizes: Mapping[str, int]) -> 
             outputs, piece = _run(network, node, inputs, live=position in network.live)
             cause = f"{describe(node)} cannot be run"
         if position in network.live:
-            yield Step(node, inputs, _objection(network, node, inputs) or piece)
+            yield Traced(node, inputs, _objection(network, node, inputs) or piece)
         elif isinstance(piece, MkbError) and not missing:
             cause += f": {piece}"
 
