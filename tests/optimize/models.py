@@ -28,7 +28,11 @@ def node(operator, inputs, output, **attributes):
 
 
 def phases(path):
-    """Two linear layers, each before an Atan, which MNN computes one element at a time and so is most of its time."""
+    """Two linear layers, each before an Atan.
+
+    MNN computes Atan one element at a time. That is nearly all of its time here, and the library's kernel is many
+    times as fast, so no noise can change which spot is hottest or whether it gains.
+    """
     nodes = [
         node("MatMul", "x w1", "product1"),
         node("Add", "b1 product1", "linear1"),

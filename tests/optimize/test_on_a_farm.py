@@ -1,5 +1,7 @@
 """`mkb optimize` with MKB_SERVER set."""
 
+import json
+
 import httpx
 import pytest
 
@@ -10,7 +12,7 @@ from mkb.optimize.model import load_model
 from mkb.optimize.race import Race
 from mkb.tasks.importing.feeds import Given
 from tests.farm.rig import Farm
-from tests.support import mkb_json
+from tests.support import RELU, RELU_TASK, mkb_json, relu_source
 from tests.web.lab import csrf_in
 
 pytestmark = pytest.mark.system
@@ -22,16 +24,22 @@ def race(workshop, phases_file):
     return Race(stock=workshop.stock(model), sample=model.sample, seconds=0)
 
 
-def test_a_model_is_tuned_on_a_farm_whose_builder_has_the_tree(mnn_tree, phases_file, tmp_path):
+def test_a_farm_with_the_tree_tunes_a_model_and_judges_an_export(
+    mnn_tree, optimize, phases_file, tmp_path, monkeypatch
+):
+    (tmp_path / "k.cpp").write_text(relu_source(f"if (op.threads() == 1) {RELU}"))
     with Farm(tmp_path, MKB_MNN_TREE=str(mnn_tree)) as farm:
         farm.start_all()
-        options = ["--shape", "frames=2048", "--spots", 1, "--out", tmp_path / "out"]
+        for name, value in farm.as_user.items():
+            monkeypatch.setenv(name, value)
 
-        result = mkb_json("optimize", phases_file, *options, **farm.as_user)
+        result = json.loads(optimize(phases_file, "--shape", "frames=2048", "--spots", 1, "--out", tmp_path, "--json"))
+        refused = mkb_json("export", RELU_TASK, tmp_path / "k.cpp", "--out", tmp_path / "app", status=1)
 
         assert {job.kind for job in farm.client.jobs(state="done")} == {"race", "evaluation"}
     assert (result["status"], result["outputs_match"]) == ("faster", True)
-    assert (tmp_path / "out/model.mnn").is_file()
+    assert (tmp_path / "model.mnn").is_file()
+    assert refused["evaluations"][0]["message"].startswith("on 3 threads")
 
 
 def test_a_farm_with_no_tree_profiles_through_a_pruning_and_refuses_what_is_not_a_race(race, tmp_path, monkeypatch):

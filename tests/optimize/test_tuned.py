@@ -8,6 +8,7 @@ import onnx
 import pytest
 
 from mkb import Kernel
+from mkb.optimize.flow import Optimizer
 from mkb.optimize.mnn_file import read_outline
 from mkb.optimize.model import load_model
 from mkb.optimize.race import Race
@@ -57,10 +58,10 @@ def test_a_users_own_kernel_competes_with_the_librarys(track, hot, tmp_path):
     assert (broken.solver, broken.passed_over.status) == ("library", "compile_error")
 
 
+@pytest.mark.system
 def test_each_place_gets_its_own_weights_and_a_wrong_kernel_shows_in_the_outputs(
-    mnn_tree, monkeypatch, track, workshop, model, race, linear
+    mnn_tree, track, workshop, model, race, linear
 ):
-    monkeypatch.setenv("MKB_MNN_TREE", str(mnn_tree))
     wrong = replace(linear, kernel=relu_kernel())
     entry = {"kernels": {each.kernel_name: each.kernel for each in (linear, wrong)}}
 
@@ -70,6 +71,19 @@ def test_each_place_gets_its_own_weights_and_a_wrong_kernel_shows_in_the_outputs
         ).tuned.error
 
     assert error_with(linear) < 1e-4 < 1 < error_with(wrong)
+
+
+@pytest.mark.system
+def test_a_kernel_that_is_right_on_one_thread_only_stays_out_of_the_model(
+    mnn_tree, track, workshop, model, race, linear
+):
+    source = GEMM.read_text().replace("= sum;", "= sum * op.threads();")
+    optimizer = Optimizer(track, workshop, Tuner(track.evaluator), 1, say=print)
+
+    selection = optimizer.choose(model, race, [replace(linear, kernel=Kernel.from_source(source))], 1e-3)
+
+    assert not selection.kept
+    assert selection.dropped[linear.task.id].startswith("on 3 threads with it, the model's outputs are off")
 
 
 def test_each_place_falls_back_on_its_own_weights(workshop, model, linear):

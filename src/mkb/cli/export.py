@@ -1,13 +1,18 @@
 """mkb export"""
 
+import os
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from mkb.cli import options
 from mkb.cli.output import plain, print_json
 from mkb.errors import MkbError
+
+if TYPE_CHECKING:
+    from mkb.export.judging import Judge
 
 
 def export(
@@ -23,10 +28,10 @@ def export(
     json: options.Json = False,
 ) -> None:
     """Judge kernels inside MNN, and write them as a folder for an app's CMake build. Exits 1 if one is not correct."""
-    from mkb.cli.evaluate import choose_evaluator
     from mkb.cli.saving import check_folder, save_all
     from mkb.export.folder import export_files
-    from mkb.export.shipping import on_both_counts, ship
+    from mkb.export.judging import on_both_counts
+    from mkb.export.shipping import Shipper
     from mkb.kernel import Kernel
     from mkb.tasks.lookup import load_task
 
@@ -34,17 +39,13 @@ def export(
         raise MkbError("usage", f"'{pairs[-1]}' has no kernel after it; give TASK KERNEL, once for each kernel")
     check_folder(out)
     work = [(load_task(task), Kernel.load(kernel)) for task, kernel in zip(pairs[::2], pairs[1::2], strict=True)]
-    evaluator = choose_evaluator(target, "mnn", threads, timeout, allow_unsandboxed=allow_unsandboxed)
-    # An app chooses its own number of threads. An odd one also leaves ranges of unequal length.
-    other = choose_evaluator(target, "mnn", 3 if threads != 3 else 2, timeout, allow_unsandboxed=allow_unsandboxed)
-    results = [on_both_counts(evaluator, other, task, kernel) for task, kernel in work]
+    judge = _judge(target, threads, timeout, allow_unsandboxed)
+    results = [on_both_counts(judge, task, kernel) for task, kernel in work]
 
     correct = all(result.correct for result in results)
     if correct:
-        shipped = [
-            ship(task, kernel, result, evaluator.device, allow_unsandboxed=allow_unsandboxed)
-            for (task, kernel), result in zip(work, results, strict=True)
-        ]
+        shipper = Shipper(allow_unsandboxed=allow_unsandboxed)
+        shipped = [shipper.ship(*pair, result, judge.device) for pair, result in zip(work, results, strict=True)]
         files = export_files([each for each, _ in shipped], {f"{each.name}.mnn": model for each, model in shipped})
         save_all({out / name: content for name, content in files.items()}, force=force)
     if json:
@@ -57,3 +58,14 @@ def export(
             print(plain(f"{result.task}: {result.message}" + ("; that is no clear gain" if slower else "")))
         print(plain(f"Wrote {out}; its README.md says how to use it." if correct else "Nothing was written."))
     raise typer.Exit(0 if correct else 1)
+
+
+def _judge(target: str, threads: int, timeout: float, allow_unsandboxed: bool) -> "Judge":
+    from mkb.export.judging import FarmJudge, LocalJudge, other_threads
+
+    if os.environ.get("MKB_SERVER"):
+        from mkb.farm.client import Client
+
+        evaluator = partial(Client().evaluator, target=target, form="mnn", timeout=timeout)
+        return FarmJudge(evaluator(threads=threads), evaluator(threads=other_threads(threads)))
+    return LocalJudge(target=target, threads=threads, timeout=timeout, allow_unsandboxed=allow_unsandboxed)

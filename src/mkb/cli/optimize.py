@@ -15,7 +15,7 @@ from mkb.cli.saving import check_folder, save_all
 from mkb.errors import MkbError
 
 if TYPE_CHECKING:
-    from mkb.optimize.outcome import Outcome
+    from mkb.optimize.outcome import ModelOutcome
     from mkb.optimize.track import Track
 
 _TASK_BUDGET = typer.Option(min=0, help="MoKA's budget for each hot spot.")
@@ -46,7 +46,7 @@ def optimize(
     task_usd: Annotated[float | None, _TASK_BUDGET] = None,
     task_seconds: Annotated[float | None, _TASK_BUDGET] = None,
     target: options.Target = "host",
-    form: options.Form = "portable",
+    form: Annotated[str, typer.Option(help="Only portable: no other form can be a custom node.")] = "portable",
     threads: options.Threads = 1,
     timeout: options.Timeout = 10,
     allow_unsandboxed: options.AllowUnsandboxed = False,
@@ -86,6 +86,8 @@ def optimize(
     save_all(files, force=force)
     for path in stale:
         path.unlink(missing_ok=True)
+        with suppress(OSError):  # Also the folders that this leaves empty.
+            os.removedirs(path.parent)
     if json:
         print_json(outcome.model_dump(mode="json"))
     else:
@@ -122,7 +124,7 @@ def _earlier_files(report: Path) -> list[Path]:
     return []
 
 
-def _print(outcome: "Outcome") -> None:
+def _print(outcome: "ModelOutcome") -> None:
     from mkb.optimize.report import notes, tables
 
     print(plain(f"\n{outcome.model}: {outcome.conditions}"))

@@ -69,7 +69,8 @@ def export_files(kernels: Sequence[Shipped], models: Mapping[str, bytes]) -> dic
         files |= {f"runtime/{folder.name}/{path.name}": path.read_bytes() for path in sorted(folder.iterdir())}
     files["include/mkb_kernels.hpp"] = files.pop("runtime/app/mkb_kernels.hpp")
     for shipped in kernels:
-        sources = {**shipped.as_built.files, **against_mnn.forwarding_headers(shipped.kernel)}
+        forwarding = against_mnn.forwarding_headers(shipped.kernel) if shipped.kernel.form == "mnn" else {}
+        sources = {**shipped.as_built.files, **forwarding}
         sources["evaluation.json"] = json.dumps(shipped.evaluation.model_dump(mode="json"), indent=2) + "\n"
         files |= {f"kernels/{shipped.name}/{name}": text.encode() for name, text in sources.items()}
     for path in ("CMakeLists.txt", "README.md", "runtime/kernels.inc"):

@@ -9,7 +9,7 @@ from onnx import helper
 from mkb.errors import MkbError
 from mkb.tasks.importing.network import Network
 from mkb.tasks.importing.single import Piece
-from mkb.tasks.importing.trace import Step, label
+from mkb.tasks.importing.trace import Traced, label
 
 Shapes = Mapping[str, tuple[int, ...]]
 
@@ -21,12 +21,12 @@ _HEAVY = ("Conv", "ConvTranspose", "Gemm", "MatMul")
 class Cluster:
     name: str
     operators: str
-    part: Step
+    part: Traced
     shapes: Shapes  # Those that the part's tensors have in the graph, where its kernel sees others.
 
 
-def gather(steps: Iterable[Step], clusters: Mapping[str, str], network: Network) -> Iterator[Cluster]:
-    waiting: dict[str, list[Step]] = defaultdict(list)
+def gather(steps: Iterable[Traced], clusters: Mapping[str, str], network: Network) -> Iterator[Cluster]:
+    waiting: dict[str, list[Traced]] = defaultdict(list)
     for step in steps:
         output = next(filter(None, step.node.output))
         waiting[clusters[output]].append(step)
@@ -36,7 +36,7 @@ def gather(steps: Iterable[Step], clusters: Mapping[str, str], network: Network)
             yield Cluster(output, operators, *_as_gemm(members, network) or (_part(members), {}))
 
 
-def _part(members: Sequence[Step]) -> Step:
+def _part(members: Sequence[Traced]) -> Traced:
     heavy = [member for member in members if member.node.op_type in _HEAVY]
     if len(heavy) == 1 or len(members) == 1:
         return (heavy or members)[0]
@@ -50,10 +50,10 @@ def _part(members: Sequence[Step]) -> Step:
     last = members[-1].node
     nodes = [node for piece in pieces for node in piece.nodes]
     constants = {name: value for piece in pieces for name, value in piece.constants.items()}
-    return Step(helper.make_node("Fused", list(inputs), last.output, label(last)), inputs, Piece(nodes, constants))
+    return Traced(helper.make_node("Fused", list(inputs), last.output, label(last)), inputs, Piece(nodes, constants))
 
 
-def _as_gemm(members: Sequence[Step], network: Network) -> tuple[Step, Shapes] | None:
+def _as_gemm(members: Sequence[Traced], network: Network) -> tuple[Traced, Shapes] | None:
     """A linear layer is exported as a MatMul and an Add. With its rows in one axis it is a Gemm, and one pass."""
     if [member.node.op_type for member in members] != ["MatMul", "Add"]:
         return None
@@ -69,4 +69,4 @@ def _as_gemm(members: Sequence[Step], network: Network) -> tuple[Step, Shapes] |
         return None
     node = helper.make_node("Gemm", [rows, weights, bias], addition.node.output, label(product.node))
     inputs = {rows: a.reshape(-1, len(b)), weights: b, bias: c}
-    return Step(node, inputs, Piece([node], {})), {rows: a.shape, node.output[0]: (*a.shape[:-1], len(c))}
+    return Traced(node, inputs, Piece([node], {})), {rows: a.shape, node.output[0]: (*a.shape[:-1], len(c))}

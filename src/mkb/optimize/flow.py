@@ -1,15 +1,16 @@
 """From a model to its profile, to kernels for its hot spots, to a faster model."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from mkb.errors import MkbError
+from mkb.export.judging import other_threads
 from mkb.optimize.mnn_file import read_outline
 from mkb.optimize.model import Model
-from mkb.optimize.outcome import Attempt, Outcome
+from mkb.optimize.outcome import ModelOutcome, SpotOutcome
 from mkb.optimize.race import Race, RaceResult, not_run
-from mkb.optimize.selection import Selection, allowed_error, select
+from mkb.optimize.selection import Selection, allowed_error, flawed, select
 from mkb.optimize.settings import advice_on, compare_settings
 from mkb.optimize.spots import HotSpot, mnn_spots, onnx_spots
 from mkb.optimize.track import Track
@@ -23,7 +24,7 @@ _SURVEY_S, _TRIAL_S, _FINAL_S = 2, 5, 12
 
 @dataclass(frozen=True)
 class Optimized:
-    outcome: Outcome
+    outcome: ModelOutcome
     files: Mapping[str, bytes] = field(default_factory=dict)  # The tuned model and its kernels, by relative path.
 
 
@@ -47,7 +48,7 @@ class Optimizer:
         settings = compare_settings(self.track, race, before)
         assert before.us
         outcome = partial(
-            Outcome,
+            ModelOutcome,
             model=model.name,
             inputs={tensor.name: tensor.shape for tensor in model.sample.inputs},
             made_up_inputs=model.made_up,
@@ -79,7 +80,7 @@ class Optimizer:
             )
             return Optimized(outcome(status="needs_tree", message=message, attempts=attempts))
 
-        selection = self._select(model, race, winners, allowed) if winners else Selection()
+        selection = self.choose(model, race, winners, allowed) if winners else Selection()
         outcome = partial(outcome, attempts=[_after(attempt, selection) for attempt in attempts])
         if not (result := selection.result):
             message = "No kernel makes this model faster, so nothing was changed."
@@ -101,7 +102,7 @@ class Optimizer:
         )
         return Optimized(faster, self.workshop.files(model, kept, device))
 
-    def _tune(self, hot: Sequence[HotSpot]) -> tuple[list[Attempt], list[Winner]]:
+    def _tune(self, hot: Sequence[HotSpot]) -> tuple[list[SpotOutcome], list[Winner]]:
         attempts, winners = [], []
         for each in hot:
             attempt, winner = self.tuner.tune(each)
@@ -116,25 +117,41 @@ class Optimizer:
             raise MkbError("mnn_cannot_run", f"stock MNN cannot run {model.name}: {problem}")
         return result
 
-    def _select(self, model: Model, race: Race, winners: Sequence[Winner], allowed: float) -> Selection:
+    def choose(self, model: Model, race: Race, winners: Sequence[Winner], allowed: float) -> Selection:
+        """Those that belong in the model. `race` is the stock model's, and `allowed` the most error in its outputs."""
         by_name = {each.task.id: each for each in sorted(winners, key=lambda each: each.saving_us)}
 
-        def measure(seconds: float, names: Sequence[str]) -> RaceResult:
+        def enter(names: Sequence[str], *, seconds: float, threads: int | None = None) -> RaceResult:
             chosen = [by_name[name] for name in names]
             conversion = self.workshop.tuned(model, chosen)
+            if not conversion.model:
+                return not_run(str(conversion.problem))
             kernels = {each.kernel_name: each.kernel for each in chosen}
             entry = {"tuned": conversion.model, "kernels": kernels, "seconds": seconds}
-            result = self._run(race.model_copy(update=entry)) if conversion.model else not_run(str(conversion.problem))
+            return self._run(race.model_copy(update=entry), threads)
+
+        def measure(seconds: float, names: Sequence[str]) -> RaceResult:
+            result = enter(names, seconds=seconds)
             self.say(f"The model with {len(names)} of {len(winners)} spots replaced: {text.speedup(result.speedup)}")
             return result
 
-        return select(list(by_name), partial(measure, _TRIAL_S), partial(measure, _FINAL_S), allowed)
+        # An app chooses its own number of threads.
+        names, other = list(by_name), other_threads(self.track.evaluator.conditions.threads)
+        self.say(f"Building the winners into the model, and checking it on {other} threads")
+        check = partial(enter, seconds=0, threads=other)
+        flaws = flawed(names, check, check(names), allowed)
+        unsafe = {name: f"on {other} threads {flaw}" for name, flaw in flaws.items()}
+        safe = [name for name in names if name not in unsafe]
+        if not safe:
+            return Selection(dropped=unsafe)
+        selection = select(safe, partial(measure, _TRIAL_S), partial(measure, _FINAL_S), allowed)
+        return replace(selection, dropped=unsafe | selection.dropped)
 
-    def _run(self, race: Race) -> RaceResult:
-        return self.track.run(race, self.track.evaluator.conditions.threads)
+    def _run(self, race: Race, threads: int | None = None) -> RaceResult:
+        return self.track.run(race, threads or self.track.evaluator.conditions.threads)
 
 
-def _after(attempt: Attempt, selection: Selection) -> Attempt:
+def _after(attempt: SpotOutcome, selection: Selection) -> SpotOutcome:
     if attempt.task in selection.kept:
         return attempt.model_copy(update={"fate": "kept", "reason": "in the model"})
     if attempt.task in selection.dropped:

@@ -13,7 +13,7 @@ Source = Literal["folder", "library", "moka"]
 Fate = Literal["kept", "dropped", "faster_alone", "slower", "incorrect", "no_kernel"]
 
 
-class Attempt(Frozen):
+class SpotOutcome(Frozen):
     """A hot spot, and what became of the best kernel for it."""
 
     spot: Spot
@@ -36,7 +36,7 @@ class Setting(Frozen):
     problem: str | None
 
 
-class Outcome(Frozen):
+class ModelOutcome(Frozen):
     """Times are medians, in microseconds. What was not measured is None."""
 
     schema_version: Literal[1] = Field(default=1, alias="schema")
@@ -58,7 +58,7 @@ class Outcome(Frozen):
     error_allowed: float | None = None
 
     profile: tuple[Spot, ...]
-    attempts: tuple[Attempt, ...] = ()
+    attempts: tuple[SpotOutcome, ...] = ()
     settings: tuple[Setting, ...]
     advice: tuple[str, ...]  # Each setting that alone beats the kernels.
     files: tuple[str, ...] = ()  # Those that were written besides the report, from its folder.

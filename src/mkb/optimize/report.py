@@ -2,7 +2,7 @@
 
 import jinja2
 
-from mkb.optimize.outcome import Attempt, Outcome
+from mkb.optimize.outcome import ModelOutcome, SpotOutcome
 from mkb.reports import text
 from mkb.reports.html import environment
 from mkb.reports.tables import Table
@@ -12,7 +12,7 @@ PAGE, DATA = "report.html", "report.json"
 _MOST_SPOTS = 15
 
 
-def tables(outcome: Outcome) -> dict[str, Table]:
+def tables(outcome: ModelOutcome) -> dict[str, Table]:
     titled = {
         "Where stock MNN's time goes": _profile(outcome),
         "Kernels for the hot spots, each timed on one node": _attempts(outcome),
@@ -21,7 +21,7 @@ def tables(outcome: Outcome) -> dict[str, Table]:
     return {title: table for title, table in titled.items() if table.rows}
 
 
-def notes(outcome: Outcome) -> list[str]:
+def notes(outcome: ModelOutcome) -> list[str]:
     busy = "The device was busy with other work, so do not rely on these times." if outcome.noisy else None
     passed_over = (
         f"The library's kernel did better on {each.task} than yours: {text.shortened(each.passed_over.message, 200)}"
@@ -31,13 +31,13 @@ def notes(outcome: Outcome) -> list[str]:
     return list(filter(None, [outcome.message, busy, _on_outputs(outcome), *passed_over, *outcome.advice]))
 
 
-def report_files(outcome: Outcome) -> dict[str, bytes]:
+def report_files(outcome: ModelOutcome) -> dict[str, bytes]:
     template = environment(jinja2.PackageLoader("mkb.optimize")).get_template("optimized.html.j2")
     page = template.render(outcome=outcome, tables=tables(outcome), notes=notes(outcome))
     return {PAGE: page.encode(), DATA: outcome.model_dump_json(indent=1).encode()}
 
 
-def _profile(outcome: Outcome) -> Table:
+def _profile(outcome: ModelOutcome) -> Table:
     shown, rest = outcome.profile[:_MOST_SPOTS], outcome.profile[_MOST_SPOTS:]
     rows = [
         (
@@ -57,8 +57,8 @@ def _profile(outcome: Outcome) -> Table:
     return Table(("operators", which, "places", "time", "of it, copying", "share"), rows, range(2, 6))
 
 
-def _attempts(outcome: Outcome) -> Table:
-    def row(attempt: Attempt) -> tuple[str, ...]:
+def _attempts(outcome: ModelOutcome) -> Table:
+    def row(attempt: SpotOutcome) -> tuple[str, ...]:
         evaluation = attempt.evaluation
         return (
             text.shortened(attempt.spot.operators, 40),
@@ -74,7 +74,7 @@ def _attempts(outcome: Outcome) -> Table:
     return Table(header, list(map(row, outcome.attempts)), range(3, 6))
 
 
-def _settings(outcome: Outcome) -> Table:
+def _settings(outcome: ModelOutcome) -> Table:
     rows = [
         (
             str(setting.threads),
@@ -88,7 +88,7 @@ def _settings(outcome: Outcome) -> Table:
     return Table(("threads", "precision", "time", "speedup", "error"), rows, (0, 2, 3, 4))
 
 
-def _on_outputs(outcome: Outcome) -> str | None:
+def _on_outputs(outcome: ModelOutcome) -> str | None:
     if outcome.error_before is None:
         return None
     made_up = ", ".join(outcome.made_up_inputs)

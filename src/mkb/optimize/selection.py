@@ -29,22 +29,28 @@ def allowed_error(stock_error: float) -> float:
     return min(max(2 * stock_error, _LEAST_ALLOWED), _MOST_ALLOWED)
 
 
+def flawed(names: Sequence[str], measure: Measure, together: RaceResult, allowed: float) -> dict[str, str]:
+    """The kernels that spoil the model even alone, each with how. `together` is the model's race with them all."""
+    if not _flaw(together, allowed):
+        return {}
+    flaws = {name: _flaw(measure([name]) if len(names) > 1 else together, allowed) for name in names}
+    return {name: f"with it, {flaw}" for name, flaw in flaws.items() if flaw}
+
+
 def select(names: Sequence[str], measure: Measure, confirm: Measure, allowed: float) -> Selection:
     """`names` are the kernels, the least promising first.
 
     It starts from all and takes them away, since neighbours may gain only together, with no conversion between them.
     """
-    kept, dropped = list(names), {}
 
     def speedup(result: RaceResult) -> float:
         return 0 if _flaw(result, allowed) else result.speedup or 0
 
-    best = speedup(together := measure(kept))
-    if not best:
-        flaws = {name: _flaw(measure([name]) if len(kept) > 1 else together, allowed) for name in kept}
-        dropped = {name: f"with it, {flaw}" for name, flaw in flaws.items() if flaw}
-        kept = [name for name in kept if name not in dropped]
-        best = speedup(measure(kept)) if kept and dropped else 0
+    best = speedup(together := measure(names))
+    dropped = flawed(names, measure, together, allowed)
+    kept = [name for name in names if name not in dropped]
+    if kept and dropped:
+        best = speedup(measure(kept))
 
     for name in list(kept):
         rest = [other for other in kept if other != name]

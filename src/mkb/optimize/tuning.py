@@ -9,7 +9,7 @@ from pathlib import Path
 from mkb.errors import Fault
 from mkb.judge.evaluation import Evaluation
 from mkb.kernel import Kernel
-from mkb.optimize.outcome import Attempt, Source
+from mkb.optimize.outcome import Source, SpotOutcome
 from mkb.optimize.spots import HotSpot, Site
 from mkb.pipeline import Evaluator
 from mkb.reports import text
@@ -70,11 +70,11 @@ class Tuner:
     folder: Path | None = None  # Of the user's own kernels.
     agent: Agent | None = None
 
-    def tune(self, hot: HotSpot) -> tuple[Attempt, Winner | None]:
+    def tune(self, hot: HotSpot) -> tuple[SpotOutcome, Winner | None]:
         task = hot.task
         if not task:
-            return Attempt(spot=hot.spot, fate="no_kernel", reason=f"it cannot be a task: {hot.problem}"), None
-        ready, attempt = self._ready_made(task), partial(Attempt, spot=hot.spot, task=task.id)
+            return SpotOutcome(spot=hot.spot, fate="no_kernel", reason=f"it cannot be a task: {hot.problem}"), None
+        ready, attempt = self._ready_made(task), partial(SpotOutcome, spot=hot.spot, task=task.id)
         if self.agent:
             trial = self.agent.improve(task, next(iter(ready.values()), None), self.evaluator)
         else:
