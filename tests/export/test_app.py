@@ -27,12 +27,12 @@ class App:
     def __init__(self, folder):
         self.folder = folder
 
-    def run(self, task, shape=None, **environment):
+    def run(self, task, shape=None, executable="build/app", **environment):
         """Checks the result against ONNX Runtime's, and gives the kernel's (taken, passed, off_because)."""
         (variable,) = task.case.variables
         x = np.random.default_rng(0).uniform(-2, 2, shape or variable.shape).astype(np.float32)
         x.tofile(self.folder / "x")
-        command = ["build/app", f"exported/{task.id}.mnn", "x", "y", *map(str, shape or ())]
+        command = [executable, f"exported/{task.id}.mnn", "x", "y", *map(str, shape or ())]
         ran = subprocess.run(command, cwd=self.folder, env=environment, capture_output=True, text=True, check=True)
 
         model = onnx.load_from_string(task.onnx)
@@ -42,9 +42,6 @@ class App:
         np.testing.assert_array_equal(np.fromfile(self.folder / "y", np.float32), want.ravel())
         _, _, taken, passed, off = next(line for line in ran.stdout.splitlines() if f"|{task.id}|" in line).split("|")
         return int(taken), int(passed), off
-
-    def build(self):
-        subprocess.run(["cmake", "--build", "build", "--parallel", "2"], cwd=self.folder, check=True)
 
 
 @pytest.fixture(scope="module")
@@ -72,7 +69,7 @@ def app(tmp_path_factory):
     library = make_real_mnn(folder) / "arm64-v8a/libMNN.so"
     settings = [f"-DMNN_SOURCE_DIR={USERS_TREE}", f"-DMNN_LIBRARY={library}", f"-DMNN_ENGINE={wheel.engine()}"]
     subprocess.run([program("cmake"), "-B", "build", *settings], cwd=folder, check=True)
-    App(folder).build()
+    subprocess.run(["cmake", "--build", "build", "--parallel", "2"], cwd=folder, check=True)
     return App(folder)
 
 
@@ -142,12 +139,11 @@ def test_the_libraries_are_found_beside_the_app(app):
 
 
 def test_a_cpu_that_lacks_a_feature_gets_mnns_operators(app):
-    table = app.folder / "exported/runtime/kernels.inc"
-    original = table.read_text()
-    first_feature = original.split("{")[2].split('"')[1]
-    table.write_text(original.replace(f'"{first_feature}"', '"quantum"'))
-    try:
-        app.build()
-        assert {app.run(task) for task in (ATOMIC, COMPOSITE, PORTABLE)} == {(0, 0, "this CPU lacks quantum")}
-    finally:
-        table.write_text(original)
+    """In a copy of the app, the kernels' first feature is renamed to one that no CPU has."""
+    feature = (app.folder / "exported/runtime/kernels.inc").read_text().split("{")[2].split('"')[1]
+    absent, copy = "q" * len(feature), Path(shutil.copy(app.folder / "build/app", app.folder / "build/elsewhere"))
+    copy.write_bytes(copy.read_bytes().replace(f"{feature}\0".encode(), f"{absent}\0".encode()))
+
+    statuses = {app.run(task, executable=copy) for task in (ATOMIC, COMPOSITE, PORTABLE)}
+
+    assert statuses == {(0, 0, f"this CPU lacks {absent}")}

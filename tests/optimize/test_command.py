@@ -13,6 +13,7 @@ from tests.optimize.models import node, save
 from tests.scripted_model import ScriptedModel
 from tests.solvers.moka.script import speed_up
 from tests.support import mkb_json
+from tests.tasks.importing.models import saved
 
 FRAMES = ("--shape", "frames=2048")
 
@@ -44,11 +45,16 @@ def test_the_winners_go_into_a_model_whose_outputs_match_on_the_users_inputs(mnn
 
 
 def test_without_the_tree_nodes_are_compared_and_the_whole_model_is_said_to_need_it(optimize, phases_file, tmp_path):
-    printed = optimize(phases_file, *FRAMES, "--spots", 1, "--out", tmp_path)
+    (tmp_path / "mine").mkdir()
+    (tmp_path / "mine/arctan.cpp").touch()
+    out = tmp_path / "out"
 
+    printed = optimize(phases_file, *FRAMES, "--spots", 1, "--kernels", tmp_path / "mine", "--out", out)
+
+    assert "Not tried: arctan.cpp. Name a kernel after a hot spot's operator: Atan." in printed
     for words in ("Where stock MNN's time goes", "the whole-model figure needs MNN's tree", "mkb toolchain mnn-tree"):
         assert words in printed
-    result = json.loads((tmp_path / "report.json").read_text())
+    result = json.loads((out / "report.json").read_text())
     assert (result["status"], result["after_us"], result["speedup"]) == ("needs_tree", None, None)
     assert [(each["spot"]["operators"], each["evaluation"]["status"]) for each in result["attempts"]] == [
         ("Atan", "correct")
@@ -57,7 +63,7 @@ def test_without_the_tree_nodes_are_compared_and_the_whole_model_is_said_to_need
         (1, "fp32"),
         (1, "low"),
     }
-    assert files_in(tmp_path) == {"report.html", "report.json"}
+    assert files_in(out) == {"report.html", "report.json"}
 
 
 def test_an_mnn_file_is_profiled_at_the_shape_given_and_its_names_stay_text(optimize, workshop, tmp_path):
@@ -105,6 +111,7 @@ def test_moka_starts_from_the_librarys_kernel_and_a_reply_may_include_its_header
         ("m.tflite", b"junk", (), "ends in .onnx or .mnn"),
         ("m.onnx", None, (), "--shape x=1xNx32"),
         ("m.onnx", None, (*FRAMES, "--form", "mnn"), "only portable kernels"),
+        ("m.onnx", None, (*FRAMES, "--form", "other"), "only portable kernels"),
     ],
 )
 def test_bad_input_is_refused_with_its_cause_and_nothing_is_written(
@@ -125,6 +132,16 @@ def test_a_model_that_mnn_cannot_convert_is_refused_with_the_operator(optimize, 
         optimize(source, "--out", tmp_path / "out")
 
     assert caught.value.code == "mnn_cannot_run"
+
+
+def test_control_flow_is_named_as_the_reason_that_mnn_cannot_run_a_model(optimize, tmp_path):
+    text = """g (float[4] x, bool flag) => (float[4] y) {
+        y = If(flag) <then_branch = t () => (float[4] u) { u = Neg(x) },
+                      else_branch = e () => (float[4] v) { v = Abs(x) }>
+    }"""
+
+    with pytest.raises(MkbError, match="A session cannot run If nodes"):
+        optimize(saved(tmp_path, text), "--out", tmp_path / "out")
 
 
 def test_no_file_of_the_users_is_replaced_unasked_and_the_model_itself_never(optimize, phases_file, tmp_path):

@@ -7,7 +7,7 @@ from pathlib import Path
 import onnx
 import pytest
 
-from mkb import Kernel
+from mkb import Kernel, MkbError
 from mkb.optimize.flow import Optimizer
 from mkb.optimize.mnn_file import read_outline
 from mkb.optimize.model import load_model
@@ -54,6 +54,7 @@ def test_a_users_own_kernel_competes_with_the_librarys(track, hot, tmp_path):
     (tmp_path / "Gemm.cpp").write_text("not C++")
     (sound, _), (broken, _) = tuner.tune(unknown), tuner.tune(hot)
 
+    assert tuner.unused([hot]) == ["Linear.cpp"]
     assert (sound.solver, sound.evaluation.status, sound.passed_over) == ("folder", "correct", None)
     assert (broken.solver, broken.passed_over.status) == ("library", "compile_error")
 
@@ -94,3 +95,10 @@ def test_each_place_falls_back_on_its_own_weights(workshop, model, linear):
     timed, shipped = (workshop.tuned(model, [linear], fallbacks=each).model for each in (False, True))
 
     assert [(timed.count(bias), shipped.count(bias)) for bias in biases] == [(1, 2), (1, 2)]
+
+
+def test_a_tuned_model_is_not_taken_for_a_stock_one(workshop, model, linear, tmp_path):
+    (tmp_path / "model.mnn").write_bytes(workshop.tuned(model, [linear]).model)
+
+    with pytest.raises(MkbError, match="give the model that it was made from"):
+        load_model(tmp_path / "model.mnn", Given())

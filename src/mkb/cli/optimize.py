@@ -63,9 +63,9 @@ def optimize(
     from mkb.runs.records import Settings
     from mkb.tasks.importing.feeds import Given, parse_shapes, read_samples
 
-    check_options(form, threads, timeout)
     if form != "portable":
         raise MkbError("bad_option", "only portable kernels can be a model's custom nodes; leave --form out")
+    check_options(form, threads, timeout)
     _check_room(out, [DATA, PAGE, MODEL, EXPORT], file, force=force)
     loaded = load_model(file, Given(parse_shapes(shape or []), read_samples(inputs) if inputs else {}))
     given = {name: value for name, value in context.params.items() if name in Settings.model_fields}

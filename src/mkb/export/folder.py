@@ -48,8 +48,8 @@ class Shipped:
 
     @property
     def pack(self) -> int:
-        """How many channels MNN packs together on that device."""
-        return 16 if "avx512f" in self.device.features else 8 if "avx2" in self.device.features else 4
+        """How many channels MNN packed together on that device. The wheel has no AVX-512 code, which would pack 16."""
+        return 8 if "avx2" in self.device.features else 4
 
     @property
     def as_built(self) -> Kernel:

@@ -69,6 +69,7 @@ class Optimizer:
         outcome = partial(
             outcome,
             profile=profile,
+            unused_kernels=self.tuner.unused(hot),
             outputs_match=before.error <= allowed,
             error_before=before.error,
             error_allowed=allowed,
@@ -83,7 +84,8 @@ class Optimizer:
         selection = self.choose(model, race, winners, allowed) if winners else Selection()
         outcome = partial(outcome, attempts=[_after(attempt, selection) for attempt in attempts])
         if not (result := selection.result):
-            message = "No kernel makes this model faster, so nothing was changed."
+            aim = "faster" if before.error <= allowed else "both faster and right"
+            message = f"No kernel makes this model {aim}, so nothing was changed."
             return Optimized(outcome(status="unchanged", message=message, after_us=before.us, speedup=1))
 
         assert result.tuned and result.stock.us
@@ -114,6 +116,8 @@ class Optimizer:
     def _alone(self, model: Model, race: Race) -> RaceResult:
         result = self._run(race)
         if problem := result.stock.problem:
+            if model.control_flow:
+                problem += f". A session cannot run {model.control_flow} nodes; export the model without control flow"
             raise MkbError("mnn_cannot_run", f"stock MNN cannot run {model.name}: {problem}")
         return result
 

@@ -24,6 +24,9 @@ from mkb.tasks.task import Constant, Distribution, Fixed, Tensor
 
 MAX_MODEL_BYTES = 512 << 20  # A worker has 2 GiB, and MNN holds the weights more than once.
 
+_CONTROL_FLOW = ("If", "Loop", "Scan")
+_CUSTOM_NODE = b"mkb.operator"  # An attribute of each.
+
 
 class Model(Frozen):
     name: str
@@ -31,6 +34,7 @@ class Model(Frozen):
     is_onnx: bool
     sample: Sample
     made_up: tuple[str, ...]  # The inputs that the user gave no values for.
+    control_flow: str | None = None  # Such an operator, if it has one. The converter folds some away.
 
     @property
     def given(self) -> Given:
@@ -54,6 +58,7 @@ def _from_onnx(path: Path, given: Given) -> Model:
     if model.functions:
         model = inliner.inline_local_functions(model)
     network = analyse(model)
+    control_flow = next((node.op_type for node in network.live.values() if node.op_type in _CONTROL_FLOW), None)
     feeds, _ = settle(network, given)
     arrays = {feed.name: made_up(network, feed) if feed.sample is None else feed.sample for feed in feeds}
     if not arrays:
@@ -70,7 +75,7 @@ def _from_onnx(path: Path, given: Given) -> Model:
     names = [value.name for value in model.graph.output]
     outputs = dict(zip(names, Session(content).run(arrays), strict=True))
     expected = tuple(Constant(**_fields(name, array)) for name, array in outputs.items())
-    return _model(path, content, Sample(inputs=inputs, expected=expected), given)
+    return _model(path, content, Sample(inputs=inputs, expected=expected), given, control_flow)
 
 
 def _from_mnn(path: Path, given: Given) -> Model:
@@ -78,6 +83,8 @@ def _from_mnn(path: Path, given: Given) -> Model:
         raise MkbError("bad_model", f"the file {'is not a plain file' if path.exists() else 'does not exist'}")
     _check_size(path.stat().st_size)
     content = path.read_bytes()
+    if _CUSTOM_NODE in content:
+        raise MkbError("bad_model", "it has our kernels in it already; give the model that it was made from")
     declared = {each.name: each for each in read_outline(content).inputs}
     for name in (*given.shapes, *given.samples):
         if name not in declared:
@@ -107,13 +114,14 @@ def _values(tensor: Tensor, given: Given) -> AnyArray:
     return given.samples[tensor.name].astype(tensor.storage)
 
 
-def _model(path: Path, content: bytes, values: Sample, given: Given) -> Model:
+def _model(path: Path, content: bytes, values: Sample, given: Given, control_flow: str | None = None) -> Model:
     return Model(
         name=path.name.encode(errors="replace").decode(),
         content=content,
         is_onnx=bool(values.expected),
         sample=values,
         made_up=tuple(tensor.name for tensor in values.inputs if tensor.name not in given.samples),
+        control_flow=control_flow,
     )
 
 

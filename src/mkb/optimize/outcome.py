@@ -18,6 +18,7 @@ class SpotOutcome(Frozen):
 
     spot: Spot
     task: str | None = None
+    operator: str | None = None  # The task's, which need not be the spot's: MatMul and Add are a Gemm.
     solver: Source | None = None
     evaluation: Evaluation | None = None
     passed_over: Evaluation | None = None  # Of the user's own kernel, where the library's did better.
@@ -59,6 +60,7 @@ class ModelOutcome(Frozen):
 
     profile: tuple[Spot, ...]
     attempts: tuple[SpotOutcome, ...] = ()
+    unused_kernels: tuple[str, ...] = ()  # Those of the user's own that are named after no hot spot.
     settings: tuple[Setting, ...]
     advice: tuple[str, ...]  # Each setting that alone beats the kernels.
     files: tuple[str, ...] = ()  # Those that were written besides the report, from its folder.

@@ -28,7 +28,8 @@ def notes(outcome: ModelOutcome) -> list[str]:
         for each in outcome.attempts
         if each.passed_over
     )
-    return list(filter(None, [outcome.message, busy, _on_outputs(outcome), *passed_over, *outcome.advice]))
+    lines = [outcome.message, busy, _on_outputs(outcome), _on_unused(outcome), *passed_over, *outcome.advice]
+    return list(filter(None, lines))
 
 
 def report_files(outcome: ModelOutcome) -> dict[str, bytes]:
@@ -86,6 +87,13 @@ def _settings(outcome: ModelOutcome) -> Table:
         for setting in outcome.settings
     ]
     return Table(("threads", "precision", "time", "speedup", "error"), rows, (0, 2, 3, 4))
+
+
+def _on_unused(outcome: ModelOutcome) -> str | None:
+    if not outcome.unused_kernels:
+        return None
+    names = ", ".join(dict.fromkeys(each.operator for each in outcome.attempts if each.operator)) or "there are none"
+    return f"Not tried: {', '.join(outcome.unused_kernels)}. Name a kernel after a hot spot's operator: {names}."
 
 
 def _on_outputs(outcome: ModelOutcome) -> str | None:

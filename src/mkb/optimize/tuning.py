@@ -8,7 +8,7 @@ from pathlib import Path
 
 from mkb.errors import Fault
 from mkb.judge.evaluation import Evaluation
-from mkb.kernel import Kernel
+from mkb.kernel import SOURCE_SUFFIXES, Kernel
 from mkb.optimize.outcome import Source, SpotOutcome
 from mkb.optimize.spots import HotSpot, Site
 from mkb.pipeline import Evaluator
@@ -74,7 +74,10 @@ class Tuner:
         task = hot.task
         if not task:
             return SpotOutcome(spot=hot.spot, fate="no_kernel", reason=f"it cannot be a task: {hot.problem}"), None
-        ready, attempt = self._ready_made(task), partial(SpotOutcome, spot=hot.spot, task=task.id)
+        ready, attempt = (
+            self._ready_made(task),
+            partial(SpotOutcome, spot=hot.spot, task=task.id, operator=task.operator),
+        )
         if self.agent:
             trial = self.agent.improve(task, next(iter(ready.values()), None), self.evaluator)
         else:
@@ -101,6 +104,13 @@ class Tuner:
         if saving_us > 0:
             return attempt(fate="faster_alone", reason="faster on its own than MNN is in the model"), winner
         return attempt(fate="slower", reason="no faster than MNN"), None
+
+    def unused(self, hot: Sequence[HotSpot]) -> list[str]:
+        """The user's kernels that are named after no hot spot."""
+        wanted = {name for each in hot if each.task for name in (each.task.id, each.task.operator)}
+        found = sorted(self.folder.glob("[!.]*")) if self.folder else []
+        kernels = (path for path in found if path.is_dir() or path.suffix in SOURCE_SUFFIXES)
+        return [path.name for path in kernels if path.stem not in wanted]
 
     def _ready_made(self, task: Task) -> dict[Source, Kernel]:
         """The user's kernel and then the library's, as far as there are any."""

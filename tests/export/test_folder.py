@@ -1,0 +1,43 @@
+"""What an export does without MNN's tree."""
+
+from dataclasses import replace
+
+import pytest
+
+from mkb import Kernel, MkbError
+from mkb.export.folder import Shipped, export_files
+from mkb.targets.device import Device
+from tests.support import RELU_TASK, mkb_json, relu_kernel, relu_source, relu_task
+
+
+@pytest.fixture(scope="module")
+def shipped(evaluator):
+    kernel = Kernel(files={"kernel.cpp": relu_source(top='#include "own.hpp"'), "own.hpp": "#pragma once"})
+    return Shipped("relu", kernel, evaluator.evaluate(relu_task(), kernel), evaluator.device)
+
+
+def test_a_portable_kernel_goes_with_its_adapter_and_its_evaluation_and_no_more(shipped):
+    files = export_files([shipped], {})
+
+    own = {name.removeprefix("kernels/relu/") for name in files if name.startswith("kernels/")}
+    assert own == {"kernel.cpp", "own.hpp", "mkb_adapter.cpp", "evaluation.json"}
+    assert b'SHARED "kernels/relu/kernel.cpp" "kernels/relu/mkb_adapter.cpp"' in files["CMakeLists.txt"]
+
+
+@pytest.mark.parametrize(("features", "pack"), [(("ssse3",), 4), (("avx2",), 8), (("avx2", "avx512f"), 8)])
+def test_the_packing_that_was_verified_is_the_wheels_and_not_the_widest_of_the_cpu(shipped, features, pack):
+    assert replace(shipped, device=Device(arch="x86_64", model="pc", features=features)).pack == pack
+
+
+def test_the_evaluation_of_another_kernel_backs_no_export(shipped):
+    with pytest.raises(MkbError, match="no evaluation that shows it correct"):
+        export_files([Shipped("relu", relu_kernel(), shipped.evaluation, shipped.device)], {})
+
+
+def test_without_the_tree_the_cure_is_named_and_nothing_is_written(tmp_path):
+    (tmp_path / "k.cpp").write_text(relu_source())
+
+    error = mkb_json("export", RELU_TASK, tmp_path / "k.cpp", "--out", tmp_path / "out", status=2)["error"]
+
+    assert "mkb toolchain mnn-tree" in error["message"]
+    assert not (tmp_path / "out").exists()
