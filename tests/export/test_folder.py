@@ -29,6 +29,17 @@ def test_the_packing_that_was_verified_is_the_wheels_and_not_the_widest_of_the_c
     assert replace(shipped, device=Device(arch="x86_64", model="pc", features=features)).pack == pack
 
 
+@pytest.mark.parametrize(
+    ("baseline_problem", "says"),
+    [(None, "an emulator is not timed | Any sizes"), ("MNN is wrong", "there was no baseline | Only the task's")],
+)
+def test_the_readme_says_why_a_general_kernel_has_no_speedup_and_what_follows(shipped, baseline_problem, says):
+    change = {"general": True, "speedup": None, "baseline_problem": baseline_problem}
+    untimed = replace(shipped, evaluation=shipped.evaluation.model_copy(update=change))
+
+    assert says in export_files([untimed], {})["README.md"].decode()
+
+
 def test_the_evaluation_of_another_kernel_backs_no_export(shipped):
     with pytest.raises(MkbError, match="no evaluation that shows it correct"):
         export_files([Shipped("relu", relu_kernel(), shipped.evaluation, shipped.device)], {})

@@ -90,7 +90,6 @@ def test_a_fused_graph_with_real_weights_needs_no_other_file(tmp_path):
     assert disagreements(task, {"ids": [[1, 2, 3, 4]], "mask": [[1, 0, 1, 1]]}) == []
 
 
-@pytest.mark.sweep
 def test_every_starter_compiles_without_warnings(exported, tmp_path):
     # As one file, since the header takes most of the time.
     sources = [path.read_text().replace("MKB_KERNEL", "//") for path in sorted(exported.glob("*/kernel.cpp"))]
