@@ -48,8 +48,8 @@ class Shipped:
 
     @property
     def pack(self) -> int:
-        """How many channels MNN packs together on that device."""
-        return 16 if "avx512f" in self.device.features else 8 if "avx2" in self.device.features else 4
+        """How many channels MNN packed together on that device. The wheel has no AVX-512 code, which would pack 16."""
+        return 8 if "avx2" in self.device.features else 4
 
     @property
     def as_built(self) -> Kernel:
@@ -69,7 +69,8 @@ def export_files(kernels: Sequence[Shipped], models: Mapping[str, bytes]) -> dic
         files |= {f"runtime/{folder.name}/{path.name}": path.read_bytes() for path in sorted(folder.iterdir())}
     files["include/mkb_kernels.hpp"] = files.pop("runtime/app/mkb_kernels.hpp")
     for shipped in kernels:
-        sources = {**shipped.as_built.files, **against_mnn.forwarding_headers(shipped.kernel)}
+        forwarding = against_mnn.forwarding_headers(shipped.kernel) if shipped.kernel.form == "mnn" else {}
+        sources = {**shipped.as_built.files, **forwarding}
         sources["evaluation.json"] = json.dumps(shipped.evaluation.model_dump(mode="json"), indent=2) + "\n"
         files |= {f"kernels/{shipped.name}/{name}": text.encode() for name, text in sources.items()}
     for path in ("CMakeLists.txt", "README.md", "runtime/kernels.inc"):

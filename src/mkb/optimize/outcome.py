@@ -13,11 +13,12 @@ Source = Literal["folder", "library", "moka"]
 Fate = Literal["kept", "dropped", "faster_alone", "slower", "incorrect", "no_kernel"]
 
 
-class Attempt(Frozen):
+class SpotOutcome(Frozen):
     """A hot spot, and what became of the best kernel for it."""
 
     spot: Spot
     task: str | None = None
+    operator: str | None = None  # The task's, which need not be the spot's: MatMul and Add are a Gemm.
     solver: Source | None = None
     evaluation: Evaluation | None = None
     passed_over: Evaluation | None = None  # Of the user's own kernel, where the library's did better.
@@ -36,7 +37,7 @@ class Setting(Frozen):
     problem: str | None
 
 
-class Outcome(Frozen):
+class ModelOutcome(Frozen):
     """Times are medians, in microseconds. What was not measured is None."""
 
     schema_version: Literal[1] = Field(default=1, alias="schema")
@@ -58,7 +59,8 @@ class Outcome(Frozen):
     error_allowed: float | None = None
 
     profile: tuple[Spot, ...]
-    attempts: tuple[Attempt, ...] = ()
+    attempts: tuple[SpotOutcome, ...] = ()
+    unused_kernels: tuple[str, ...] = ()  # Those of the user's own that are named after no hot spot.
     settings: tuple[Setting, ...]
     advice: tuple[str, ...]  # Each setting that alone beats the kernels.
     files: tuple[str, ...] = ()  # Those that were written besides the report, from its folder.
