@@ -22,7 +22,7 @@ def home() -> Path:
 
 def cached(kind: str, key: str, make: Callable[[Path], object]) -> Path:
     """The folder for `key`, which `make` fills once, however many processes ask at the same time."""
-    folder = _subfolder(f"cache/{kind}") / key[:32]
+    folder = _subfolder(f"cache/{kind}").resolve() / key[:32]  # Its path may go into another's key.
     complete = folder / ".complete"
     if not complete.exists():
         lock = folder.with_suffix(".lock")
