@@ -14,7 +14,7 @@ from mkb.cli.output import plain, print_json
 from mkb.errors import MkbError
 
 if TYPE_CHECKING:
-    from mkb.training.fitting import Result
+    from mkb.training.fitting import TrainingResult
     from mkb.training.folder import Recipe
 
 app = typer.Typer(help="Train a model to write kernels.", rich_markup_mode=None)
@@ -138,7 +138,7 @@ def _recipe(method: str, context: typer.Context) -> "Recipe":
     return Recipe.model_validate(given | {"method": method})
 
 
-def _show(result: "Result", json: bool) -> None:
+def _show(result: "TrainingResult", json: bool) -> None:
     if json:
         print_json(result.model_dump(mode="json"))
         return

@@ -16,7 +16,7 @@ _LONGEST_CELL = 60
 
 
 @dataclass(frozen=True)
-class Step:
+class TrajectoryStep:
     iteration: Iteration
     start: str  # Who planned it, and from which iteration's kernel.
     status: str
@@ -31,7 +31,7 @@ class Step:
 class Trajectory:
     task: str
     title: str
-    steps: Sequence[Step]
+    steps: Sequence[TrajectoryStep]
     ending: str | None
 
 
@@ -66,11 +66,11 @@ def iteration_table(report: Report) -> Table | None:
     return Table(("task", "#", "step", "plan", "result"), rows, (1, 4))
 
 
-def _step(iteration: Iteration) -> Step:
+def _step(iteration: Iteration) -> TrajectoryStep:
     base = iteration.base_number
     start = f"{iteration.plan.role if iteration.plan else 'next kernel'}, from {base}" if base else "first kernel"
     evaluation = iteration.trial and iteration.trial.evaluation
-    return Step(
+    return TrajectoryStep(
         iteration, start, evaluation.status if evaluation else "no_kernel", evaluation.speedup if evaluation else None
     )
 

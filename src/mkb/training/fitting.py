@@ -14,7 +14,7 @@ from mkb.training.folder import Recipe, TrainingFolder, steps_of
 _LOGGED = ("step", "loss", "reward", "reward_std")
 
 
-class Result(Frozen):
+class TrainingResult(Frozen):
     model: Path
     adapter: Path | None
     device: str
@@ -95,7 +95,7 @@ def trainer_settings(recipe: Recipe, folder: TrainingFolder) -> dict[str, Any]:
     }
 
 
-def fit(trainer: Any, recipe: Recipe, folder: TrainingFolder, checkpoint: Path | None, too_long: int) -> Result:
+def fit(trainer: Any, recipe: Recipe, folder: TrainingFolder, checkpoint: Path | None, too_long: int) -> TrainingResult:
     import torch
     from transformers import TrainerCallback
 
@@ -123,7 +123,7 @@ def fit(trainer: Any, recipe: Recipe, folder: TrainingFolder, checkpoint: Path |
     with folder.replacing("model") as draft:
         model.save_pretrained(draft)
         trainer.processing_class.save_pretrained(draft)
-    return Result(
+    return TrainingResult(
         model=folder.path / "model",
         adapter=folder.path / "adapter" if recipe.rank else None,
         device=str(trainer.args.device),

@@ -11,12 +11,12 @@ from mkb.tasks.task import Task
 from mkb.training import fitting
 from mkb.training.dialogue import prompt_rows
 from mkb.training.folder import Recipe, TrainingFolder, steps_of
-from mkb.training.reward import Outcome, reward_function
+from mkb.training.reward import JudgedCompletion, reward_function
 
 
 def train_grpo(
     tasks: Sequence[Task], evaluator: Evaluator, prompts: str | None, recipe: Recipe, folder: TrainingFolder
-) -> fitting.Result:
+) -> fitting.TrainingResult:
     fitting.require_extra()
     rows = prompt_rows(tasks, evaluator, prompts=prompts)
     data = digest(json.dumps(rows), *(task.hash for task in tasks))
@@ -42,7 +42,7 @@ def train_grpo(
         log = folder.path / "rewards.jsonl"
         _forget_after(steps_of(checkpoint) if checkpoint else 0, log, folder)
 
-        def record(outcomes: list[Outcome]) -> None:
+        def record(outcomes: list[JudgedCompletion]) -> None:
             facts = {"schema": 1, "step": trainer.state.global_step + 1}
             with log.open("a", encoding="utf-8") as file:
                 file.writelines(json.dumps(facts | outcome.model_dump(mode="json")) + "\n" for outcome in outcomes)

@@ -53,7 +53,7 @@ def read_examples(paths: Sequence[Path]) -> Examples:
     return Examples(list(distinct.values()), splits.pop() if len(splits) == 1 else None)
 
 
-def train_lora(examples: Examples, recipe: Recipe, folder: TrainingFolder) -> fitting.Result:
+def train_lora(examples: Examples, recipe: Recipe, folder: TrainingFolder) -> fitting.TrainingResult:
     fitting.require_extra()
     recipe = recipe.model_copy(update={"split": examples.split, "data": digest(json.dumps(examples.conversations))})
     with folder.start(recipe) as checkpoint:

@@ -21,7 +21,7 @@ _MOST_AT_ONCE = 64
 _log = logging.getLogger(__name__)
 
 
-class Outcome(Frozen):
+class JudgedCompletion(Frozen):
     """What came of one completion. It has no evaluation where it holds no code, or could not be judged."""
 
     task: str
@@ -38,7 +38,7 @@ def reward_of(evaluation: Evaluation) -> float:
 
 
 def reward_function(
-    tasks: Iterable[Task], evaluator: Evaluator, *, on_judged: Callable[[list[Outcome]], None] | None = None
+    tasks: Iterable[Task], evaluator: Evaluator, *, on_judged: Callable[[list[JudgedCompletion]], None] | None = None
 ) -> Callable[..., list[float | None]]:
     """A function for TRL's `reward_funcs`. The data set needs a column `task`, with the id of one of `tasks`.
 
@@ -58,7 +58,7 @@ def reward_function(
     return kernel_reward
 
 
-def _judge(tasks: list[Task], texts: list[str], evaluator: Evaluator) -> list[Outcome]:
+def _judge(tasks: list[Task], texts: list[str], evaluator: Evaluator) -> list[JudgedCompletion]:
     def verdict(task: Task, kernel: Kernel) -> Evaluation | Fault:
         try:
             return trial_of(evaluator, task, kernel).evaluation
@@ -82,7 +82,9 @@ def _judge(tasks: list[Task], texts: list[str], evaluator: Evaluator) -> list[Ou
     ]
 
 
-def _outcome(task: Task, text: str, verdict: Evaluation | Fault | None) -> Outcome:
+def _outcome(task: Task, text: str, verdict: Evaluation | Fault | None) -> JudgedCompletion:
     if isinstance(verdict, Fault):
-        return Outcome(task=task.id, completion=text, reward=None, fault=verdict.message)
-    return Outcome(task=task.id, completion=text, reward=reward_of(verdict) if verdict else 0.0, evaluation=verdict)
+        return JudgedCompletion(task=task.id, completion=text, reward=None, fault=verdict.message)
+    return JudgedCompletion(
+        task=task.id, completion=text, reward=reward_of(verdict) if verdict else 0.0, evaluation=verdict
+    )

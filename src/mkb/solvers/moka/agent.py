@@ -5,7 +5,7 @@ from typing import Literal
 
 from mkb.kernel import Kernel
 from mkb.pipeline import Evaluator
-from mkb.solvers.moka.team import Attempt, Team
+from mkb.solvers.moka.team import Candidate, Team
 from mkb.solvers.moka.tools.peaks import Peaks
 from mkb.solvers.moka.tools.performance import profile_of
 from mkb.solvers.solver import TryEnded
@@ -24,13 +24,13 @@ class Moka:
     start: Kernel | None = None  # A kernel to improve. Never for the benchmark, where a model starts from nothing.
 
     def solve(self, task: Task, evaluator: Evaluator) -> None:
-        attempts = [Attempt(0, self.start, evaluator.evaluate(task, self.start))] if self.start else []
-        for iteration in range(len(attempts) + 1, self.iterations + 1):
+        candidates = [Candidate(0, self.start, evaluator.evaluate(task, self.start))] if self.start else []
+        for iteration in range(len(candidates) + 1, self.iterations + 1):
             kernel: Kernel | None
-            if not attempts:
+            if not candidates:
                 kernel = self.team.write(iteration)
             else:
-                base = attempts[-1] if self.strategy == "paper" else _worth_building_on(attempts)
+                base = candidates[-1] if self.strategy == "paper" else _worth_building_on(candidates)
                 if base.evaluation.correct:
                     if evaluator.conditions.emulated:
                         raise TryEnded("it is correct, and an emulated device has no speed to improve")
@@ -46,8 +46,8 @@ class Moka:
                 if kernel and self.start:
                     kernel = _with_headers(kernel, base.kernel)
             if kernel:
-                attempts.append(Attempt(len(attempts), kernel, evaluator.evaluate(task, kernel)))
-        if not attempts:
+                candidates.append(Candidate(len(candidates), kernel, evaluator.evaluate(task, kernel)))
+        if not candidates:
             raise TryEnded("no reply held a kernel")
 
 
@@ -57,12 +57,12 @@ def _with_headers(revised: Kernel, base: Kernel) -> Kernel:
     return Kernel(files={**headers, **revised.files})
 
 
-def _worth_building_on(attempts: list[Attempt]) -> Attempt:
+def _worth_building_on(candidates: list[Candidate]) -> Candidate:
     """The best correct kernel so far, unless the last one is a failure that has repairs left."""
-    correct = [attempt for attempt in attempts if attempt.evaluation.correct]
+    correct = [candidate for candidate in candidates if candidate.evaluation.correct]
     if not correct:
-        return attempts[-1]
-    failures_since = attempts[-1].index - correct[-1].index
+        return candidates[-1]
+    failures_since = candidates[-1].index - correct[-1].index
     if failures_since % (_REPAIRS + 1):
-        return attempts[-1]
-    return max(correct, key=lambda attempt: attempt.evaluation.rank)
+        return candidates[-1]
+    return max(correct, key=lambda candidate: candidate.evaluation.rank)

@@ -33,7 +33,7 @@ _QUOTED_REPLY = 1500
 
 
 @dataclass(frozen=True)
-class Attempt:
+class Candidate:
     index: int
     kernel: Kernel
     evaluation: Evaluation
@@ -48,17 +48,17 @@ class Team:
     def write(self, iteration: int) -> Kernel | None:
         return self._ask("coder", iteration, "write", dict, partial(kernel_in, form=self.journal.conditions.form))
 
-    def revise(self, base: Attempt, plan: Plan) -> Kernel | None:
+    def revise(self, base: Candidate, plan: Plan) -> Kernel | None:
         read = partial(kernel_in, form=self.journal.conditions.form, base=base.kernel)
         return self._ask("coder", plan.iteration, "revise", lambda: {"base": base, "plan": plan}, read)
 
-    def repair(self, iteration: int, base: Attempt) -> Plan:
+    def repair(self, iteration: int, base: Candidate) -> Plan:
         """The Debugger, after a failed build."""
         gather = _mnn_build_evidence if self.journal.conditions.form == "mnn" else _build_evidence
         evidence = partial(gather, base.evaluation.diagnostics, base.kernel.files, self.journal.device)
         return self._plan("debugger", iteration, "repair", base, evidence, RepairPlan)
 
-    def correct(self, iteration: int, base: Attempt) -> Plan:
+    def correct(self, iteration: int, base: Candidate) -> Plan:
         """The Debugger, after a kernel that ran and failed."""
 
         def evidence() -> dict[str, object]:
@@ -66,13 +66,13 @@ class Team:
 
         return self._plan("debugger", iteration, "correct", base, evidence, RepairPlan)
 
-    def accelerate(self, iteration: int, base: Attempt, profile: Profile) -> Plan:
+    def accelerate(self, iteration: int, base: Candidate, profile: Profile) -> Plan:
         def evidence() -> dict[str, object]:
             return {"findings": self._examine(base), "profile": profile}
 
         return self._plan("accelerator", iteration, "accelerate", base, evidence, SpeedPlan)
 
-    def _examine(self, base: Attempt) -> Findings:
+    def _examine(self, base: Candidate) -> Findings:
         return self.journal.examine(self.journal.task, base.kernel, base.evaluation)
 
     def _plan(
@@ -80,7 +80,7 @@ class Team:
         role: Role,
         iteration: int,
         template: str,
-        base: Attempt,
+        base: Candidate,
         evidence: Evidence,
         kind: type[RepairPlan | SpeedPlan],
     ) -> Plan:
