@@ -99,6 +99,23 @@ def test_work_is_counted_from_the_operators_definition():
     assert work_of(relu_task()).flops is None
 
 
+@pytest.mark.parametrize(
+    ("equation", "shapes", "multiplications"),
+    [
+        ("bqhd,bkhd->bhqk", "a: [2, 7, 3, 11], b: [2, 13, 3, 11]", 2 * 3 * 7 * 13 * 11),
+        ("nkv, kvw -> nw", "a: [5, 3, 7], b: [3, 7, 11]", 5 * 11 * 3 * 7),
+        ("...ij,...jk", "a: [2, 3, 5], b: [2, 5, 7]", 2 * 3 * 7 * 5),
+        ("xij,jk->ik", "a: [9, 3, 5], b: [5, 7]", 3 * 7 * 5),
+        ("i,j->ij", "a: [3], b: [5]", None),
+    ],
+)
+def test_an_einsum_costs_a_multiply_add_for_each_term_of_each_result(tmp_path, equation, shapes, multiplications):
+    entry = f"{{id: t, attributes: {{equation: '{equation}'}}, inputs: {{{shapes}}}}}"
+    (tmp_path / "t.yaml").write_text(f"operator: Einsum\ntasks: [{entry}]")
+
+    assert work_of(load_task(tmp_path / "t.yaml")).flops == (multiplications and 2 * multiplications)
+
+
 def test_a_gather_is_not_charged_for_the_table_that_it_does_not_read(tmp_path):
     (tmp_path / "t.yaml").write_text("operator: Gather\ntasks: [{id: t, inputs: {data: [1000, 8], indices: [5]}}]")
 

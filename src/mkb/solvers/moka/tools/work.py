@@ -50,7 +50,22 @@ def _flops(task: Task, written: int) -> int | None:
             return 2 * written * first[0 if task.case.attributes.get("transA") else 1]
         case "RNN" | "GRU" | "LSTM":
             return 2 * first[0] * first[1] * sum(tensor.size for tensor in task.case.inputs[1:3] if tensor)
+        case "Einsum" if len(task.case.inputs) == 2:
+            return _einsum_flops(str(task.case.attributes["equation"]), first, second, written)
     return None
+
+
+def _einsum_flops(equation: str, first: tuple[int, ...], second: tuple[int, ...], written: int) -> int | None:
+    """An axis that only one operand has, or that the other broadcasts, can be summed before any multiplying."""
+    operands, _, result = equation.replace(" ", "").partition("->")
+    left, right = map(_sizes_by_letter, operands.split(","), (first, second))
+    summed = [min(left[letter], right[letter]) for letter in left.keys() & right.keys() if letter not in result]
+    return 2 * written * math.prod(summed) if summed else None
+
+
+def _sizes_by_letter(term: str, shape: tuple[int, ...]) -> dict[str, int]:
+    before, _, after = term.partition("...")
+    return dict(zip(before, shape, strict=False)) | dict(zip(reversed(after), reversed(shape), strict=False))
 
 
 def _window(task: Task) -> tuple[int, ...]:
