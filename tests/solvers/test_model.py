@@ -1,4 +1,7 @@
+from functools import partial
+
 import pytest
+import tenacity
 
 from mkb import MkbError
 from mkb.solvers.prompting import PROMPTS
@@ -20,11 +23,16 @@ def test_the_options_and_the_task_reach_the_model(run):
     assert "[3, 7]" not in server.prompts[0]
 
 
-def test_a_rate_limit_and_an_outage_are_waited_out(run):
-    with ScriptedModel(Fail(429), Fail(503), Say(None, "error"), GOOD) as server:
+def test_a_rate_limit_and_an_outage_are_waited_out(run, monkeypatch):
+    waits = []
+    monkeypatch.setattr(tenacity, "Retrying", partial(tenacity.Retrying, sleep=waits.append))
+    failures = [Fail(429, headers={"Retry-After": "7"}), Fail(503, headers={"Retry-After": "9999"}), Say(None, "error")]
+
+    with ScriptedModel(*failures, GOOD) as server:
         report = run("oneshot", server)
 
     assert (report.fcr, report.usage.replies, len(server.requests)) == (1, 1, 4)
+    assert waits == [7, 120, pytest.approx(4.5, abs=0.5)]  # The last is the backoff, with its jitter.
 
 
 def test_a_lasting_outage_is_no_verdict_and_resuming_tries_again(run):

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -39,10 +41,23 @@ WITHOUT = {
 }
 
 
+@pytest.fixture(scope="module")
+def judging_once(evaluator):
+    """Most of these replies hold the very same source."""
+    evaluations = {}
+
+    def evaluate(task, kernel):
+        if kernel.hash not in evaluations:
+            evaluations[kernel.hash] = evaluator.evaluate(task, kernel)
+        return evaluations[kernel.hash]
+
+    return SimpleNamespace(evaluate=evaluate, conditions=evaluator.conditions, device=evaluator.device)
+
+
 @pytest.mark.parametrize("reply", WITH_A_KERNEL.values(), ids=WITH_A_KERNEL)
-def test_the_kernel_is_found_in_a_reply_as_it_really_comes(run, reply):
+def test_the_kernel_is_found_in_a_reply_as_it_really_comes(run, judging_once, reply):
     with ScriptedModel(reply) as server:
-        report = run("oneshot", server)
+        report = run("oneshot", server, evaluator=judging_once)
 
     assert report.records[0].best.kernel.files["kernel.cpp"].split() == CODE.split()
     assert report.fcr == 1

@@ -12,13 +12,15 @@ from mkb.solvers.replay import as_recorded
 from mkb.targets.cpu import host_device
 from tests.scripted_model import ScriptedModel
 from tests.solvers.mnn_form.operators import FILES, SOURCE, answer
-from tests.solvers.moka.script import code, repair, speed_up
+from tests.solvers.moka.script import code, repair, slow, speed_up
 from tests.support import RELU
 
 LOOP = "for (int i = 0; i < n; ++i) y[i] = x[i] > 0 ? x[i] : 0;"
 INVENTED = SOURCE.replace("elementSize()", "elementCount()").replace("  return NO", "  y[0] = oops;\n  return NO")
 HIDDEN = SOURCE.replace(LOOP, "MNNReluWithSlope(y, x, n / 4, 0);")
 NO_TAIL = SOURCE.replace("i < n;", "i < n - 3;")
+# A plain Relu can reach the hardware's limit, where MoKA stops before it asks the Accelerator.
+SLOW = SOURCE.replace(LOOP, slow(30))
 
 
 def test_moka_repairs_an_invented_mnn_call(run, mnn_evaluator):
@@ -30,7 +32,7 @@ def test_moka_repairs_an_invented_mnn_call(run, mnn_evaluator):
         repair("it is hidden"),
         answer(NO_TAIL, header=None),
         repair("the tail"),
-        answer(header=None),
+        answer(SLOW, header=None),
         speed_up("nothing"),
         "no code",
     ]
@@ -40,7 +42,8 @@ def test_moka_repairs_an_invented_mnn_call(run, mnn_evaluator):
 
     trials = [step.trial for step in iterations_of(report.records[0].samples[0]) if step.trial]
     assert [each.evaluation.status for each in trials] == ["compile_error", "compile_error", "wrong_result", "correct"]
-    assert (trials[-1].kernel.files, trials[-1].evaluation.conditions.form) == (FILES, "mnn")
+    assert trials[-1].kernel.files == FILES | {"CPUFloorAtZero.cpp": SLOW}
+    assert trials[-1].evaluation.conditions.form == "mnn"
     assert trials[-1].evaluation.speedup
     assert "elementCount" in render_html([report])
 

@@ -1,5 +1,3 @@
-import json
-import os
 import signal
 import subprocess
 import threading
@@ -14,7 +12,7 @@ from mkb.solvers.prompting import PROMPTS
 from mkb.tasks import catalog
 from tests.scripted_model import Fail, ScriptedModel
 from tests.solvers.moka.script import code, repair, slow, speed_up
-from tests.support import MKB, RELU, RELU_TASK, ROOT, mkb, mkb_json, relu_tasks
+from tests.support import MKB, RELU, RELU_TASK, ROOT, mkb, mkb_json, relu_tasks, wait_until
 
 INVENTED = RELU.replace("i < n", "i < op.input(0).numel()")
 NO_TAIL = RELU.replace("i < n", "i < n - 3")
@@ -224,7 +222,7 @@ def test_the_example_is_an_operator_from_outside_the_catalog_and_is_right(evalua
     assert evaluator.evaluate(load_task(tmp_path / "task.yaml"), Kernel.load(PROMPTS / "example.cpp")).correct
 
 
-def test_a_killed_run_resumes_without_paying_for_a_reply_twice(tmp_path):
+def test_a_killed_run_resumes_without_paying_for_a_reply_twice(run, tmp_path):
     reached, killed = threading.Event(), threading.Event()
 
     def hang(_):
@@ -234,16 +232,16 @@ def test_a_killed_run_resumes_without_paying_for_a_reply_twice(tmp_path):
 
     with ScriptedModel(code("oops"), repair("a"), hang, code(RELU)) as server:
         arguments = ["run", "--solver", "moka", "--model", "m", "--api-base", server.url, "--iterations", "2"]
-        arguments += ["--tasks", RELU_TASK, "--out", tmp_path]
-        with subprocess.Popen([MKB, *arguments]) as process:
-            assert reached.wait(120)
-            os.kill(process.pid, signal.SIGKILL)
+        with subprocess.Popen([MKB, *arguments, "--tasks", RELU_TASK, "--out", tmp_path / "run"]) as process:
+            wait_until(lambda: reached.is_set() or process.poll() is not None, 600)
+            process.kill()
         killed.set()
-        report = mkb_json(*arguments)
+        assert process.returncode == -signal.SIGKILL
+        report = run("moka", server, model="m", iterations=2)
 
-    steps = json.loads((tmp_path / "tasks/relu_small.json").read_text())["samples"][0]["steps"]
-    assert [step["kind"] for step in steps] == ["reply", "trial", "reply", "plan", "reply", "trial"]
-    assert (report["fcr"], len(server.requests)) == (1, 4)
+    steps = report.records[0].samples[0].steps
+    assert [step.kind for step in steps] == ["reply", "trial", "reply", "plan", "reply", "trial"]
+    assert (report.fcr, len(server.requests)) == (1, 4)
 
 
 def test_a_replay_asks_no_model_and_measures_again(run, known_peaks, tmp_path):
@@ -258,6 +256,7 @@ def test_a_replay_asks_no_model_and_measures_again(run, known_peaks, tmp_path):
     assert (replayed.usage.replayed, replayed.usage.cost_usd) == (True, 0)
 
 
+@pytest.mark.system
 def test_the_shipped_example_replays_and_says_so(tmp_path):
     result = mkb("run", "--solver", "moka", "--model", f"replay:{ROOT / 'examples/layernorm'}", "--out", tmp_path)
 
