@@ -19,7 +19,6 @@ def marked(mark):
 
 
 def test_a_moka_run_gives_all_three_kinds_with_the_prompts_that_it_sent(command, dataset, monkeypatch, tmp_path):
-    datasets = pytest.importorskip("datasets")
     monkeypatch.setattr(Peaks, "measure", lambda *_: Limits(gflops=50, traffic_us=0.01))
     script = [code("oops;"), repair("no oops"), code(slow(300)), speed_up("one pass"), code(RELU)]
     run = tmp_path / "run"
@@ -57,10 +56,25 @@ def test_a_moka_run_gives_all_three_kinds_with_the_prompts_that_it_sent(command,
         "seed": best.seed,
         "conditions": best.conditions.model_dump(),
     }
+
+
+@pytest.mark.pytorch
+def test_the_datasets_library_loads_every_file(trial, stored_run, dataset, tmp_path):
+    datasets = pytest.importorskip("datasets")
+    task = relu_task()
+    steps = [
+        trial(task, marked("wrong"), None),
+        trial(task, marked("no_baseline"), None, status="correct"),
+        trial(task, marked("slow"), 0.5),
+        trial(task, marked("fast"), 2.5),
+    ]
+
+    summary, files = dataset(stored_run((task, steps)), *MINE)
+
+    assert list(summary["rows"].values()) == [3, 3, 2, 1]
     for name, rows in files.items():
         loaded = datasets.Dataset.from_json(str(tmp_path / f"data/{name}.jsonl"), cache_dir=str(tmp_path / "cache"))
-        assert loaded.remove_columns(["speedup"])[0]["origin"] == rows[0]["origin"]
-        assert len(loaded) == len(rows)
+        assert loaded.to_list() == rows
 
 
 def test_without_a_split_a_library_kernel_becomes_one_file_that_is_judged_again(trial, stored_run, dataset):

@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import sys
 from pathlib import Path
 
 import pytest
@@ -14,6 +13,7 @@ from mkb.home import locked
 from mkb.judge.evaluation import Evaluation
 from mkb.training.reward import reward_of
 from tests.support import RELU_TASK
+from tests.training.rows import write_rows
 
 pytestmark = pytest.mark.pytorch
 
@@ -22,11 +22,6 @@ QUESTION = "Write Relu."
 # Our own prompt would make the tests many times as long.
 SHORT_PROMPT = "Write {{ task.operator }}."
 ANSWER = f"```cpp\n{Path(__file__).with_name('short_relu.cpp.in').read_text()}```"
-
-
-def write_rows(path, rows):
-    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
-    return path
 
 
 def read_rows(path):
@@ -78,6 +73,7 @@ def tiny(tmp_path_factory, torch):
     tokenizer = PreTrainedTokenizerFast(tokenizer_object=words, eos_token="end", chat_template=template)
     sizes = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1}
     config = LlamaConfig(vocab_size=len(vocabulary), max_position_embeddings=128, **sizes)
+    torch.manual_seed(0)
     LlamaForCausalLM(config).save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     return folder
@@ -146,6 +142,14 @@ def test_a_resumed_training_ends_with_the_weights_of_an_unbroken_one(tiny, sums,
     )
 
 
+def test_a_resumed_training_saves_as_often_as_it_is_now_told_to(tiny, sums, command, tmp_path):
+    for options in (("--steps", 1), ("--steps", 3, "--save-steps", 1)):
+        result = command("train", "lora", sums, "--model", tiny, "--out", tmp_path / "out", "--rank", 2, *options)
+
+    assert (result["resumed_from"], result["steps"]) == (1, 3)
+    assert sorted(path.name for path in tmp_path.glob("out/checkpoint-*")) == ["checkpoint-2", "checkpoint-3"]
+
+
 def test_grpo_of_all_weights_resumes_and_logs_each_step_once(tiny, on_relu, command, tmp_path):
     def train(steps):
         return command(
@@ -164,13 +168,26 @@ def test_grpo_of_all_weights_resumes_and_logs_each_step_once(tiny, on_relu, comm
 
 
 def test_trl_leaves_a_kernel_that_was_not_judged_out_of_its_group(tiny, on_relu, command, tmp_path, monkeypatch):
-    monkeypatch.setattr("mkb.training.grpo.reward_function", lambda *_, **__: lambda **_: [None, 1, 1, 1, 1])
-    options = ("--max-tokens", 4, "--rank", 2)
+    groups = iter([[None, 1, 1, 1, 1], [None, None, None, None, 2]])
+    monkeypatch.setattr("mkb.training.grpo.reward_function", lambda *_, **__: lambda **_: next(groups))
+    options = ("--max-tokens", 4, "--rank", 2, "--steps", 2)
 
     result = command("train", "grpo", "--model", tiny, "--out", tmp_path, *on_relu, *options)
 
-    assert (result["log"][0]["reward"], result["log"][0]["reward_std"]) == (1, 0)
+    assert [(entry["reward"], entry.get("reward_std")) for entry in result["log"]] == [(1, 0), (2, None)]
     assert not any(tensor.any() for name, tensor in weights(tmp_path / "adapter").items() if "lora_B" in name)
+
+
+@pytest.mark.parametrize(("rewards", "learnt"), [([0, 0, 1, 1], False), ([0, 1, 1, 1], True)])
+def test_grpo_says_when_no_group_had_a_better_kernel(rewards, learnt, tiny, on_relu, capsys, tmp_path, monkeypatch):
+    monkeypatch.setattr("mkb.training.grpo.reward_function", lambda *_, **__: lambda **_: rewards)
+    options = ("--tasks", "neg_rotary_half", "--group", 2, "--batch", 2, "--max-tokens", 4)
+
+    app(
+        list(map(str, ["train", "grpo", "--model", tiny, "--out", tmp_path, *on_relu, *options])), standalone_mode=False
+    )
+
+    assert ("nothing was learnt" not in capsys.readouterr().out) == learnt
 
 
 def test_a_folder_is_resumed_only_by_the_same_training(tiny, sums, command, tmp_path):
@@ -194,22 +211,35 @@ def test_a_folder_is_resumed_only_by_the_same_training(tiny, sums, command, tmp_
         command("train", "grpo", *further, "--split", "operators")
 
 
-def test_what_cannot_be_trained_is_refused_with_the_cause(tiny, sums, on_relu, command, tmp_path, monkeypatch):
+def test_what_cannot_be_trained_is_refused_with_the_cause(tiny, sums, on_relu, command, tmp_path):
     def refused(cause, *arguments, model=tiny):
         with pytest.raises(MkbError, match=cause):
             command("train", *arguments, "--model", model, "--out", tmp_path / "out")
 
-    rows = tmp_path / "rows.jsonl"
-    refused("there is no .*alpaca.jsonl", "lora", tmp_path)
-    refused("no rows", "lora", write_rows(rows, []))
-    refused(r"rows.jsonl:1: a row needs `instruction`", "lora", write_rows(rows, [{"chosen": []}]))
-    refused(r"rows.jsonl:1: messages.0.content", "lora", write_rows(rows, [{"messages": [{"role": "user"}]}]))
-    other_split = write_rows(rows, [{"instruction": "a", "output": "b", "split": "operators"}])
-    refused("one part holds the other's test tasks", "lora", sums, other_split)
     refused("raise --max-length", "lora", sums, "--max-length", 5)
     refused("cannot load", "lora", sums, model=tmp_path)
     refused("is a training's folder", "lora", sums, model=tmp_path / "out")
+    refused("holds no whole model; .* when it has finished", "lora", sums, model=tmp_path / "out/model")
     refused("lower --max-tokens", "grpo", *on_relu)
     refused("only 1 tasks", "grpo", *on_relu, "--max-tokens", 4, "--batch", 2)
-    monkeypatch.setitem(sys.modules, "trl", None)
-    refused(r"needs trl; .*\[train\]", "lora", sums)
+
+
+def test_a_training_that_diverges_stops_and_leaves_no_result(tiny, sums, command, tmp_path):
+    with pytest.raises(MkbError, match="not finite at step 2; start again with a lower --learning-rate"):
+        command("train", "lora", sums, "--model", tiny, "--out", tmp_path / "out", "--learning-rate", 1e30)
+
+    assert [path.name for path in (tmp_path / "out").iterdir()] == ["training.json"]
+
+
+def test_a_model_that_would_be_offloaded_from_the_gpu_is_refused(tiny, on_relu, command, tmp_path, monkeypatch):
+    from transformers import AutoModelForCausalLM
+
+    load, offloaded = AutoModelForCausalLM.from_pretrained, {"model": "cpu", "lm_head": "disk"}
+    monkeypatch.setattr(
+        AutoModelForCausalLM,
+        "from_pretrained",
+        lambda name, **_: load(name, device_map=offloaded, offload_folder=tmp_path / "offloaded"),
+    )
+
+    with pytest.raises(MkbError, match="does not fit the GPU's memory; use --rank to train only an adapter"):
+        command("train", "grpo", "--model", tiny, "--out", tmp_path / "out", *on_relu, "--max-tokens", 4)

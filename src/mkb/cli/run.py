@@ -19,6 +19,14 @@ if TYPE_CHECKING:
 _RoleModel = Annotated[str | None, typer.Option(help="For this role of MoKA, in place of --model.")]
 _TASK_BUDGET = typer.Option(min=0, help="A budget for each task.")
 _RUN_BUDGET = typer.Option(min=0, help="A budget for the whole run.")
+# An option takes one value, so the rest of `--tasks A B C` arrive as arguments.
+MoreTasks = Annotated[list[str] | None, typer.Argument(hidden=True, metavar="")]
+
+
+def task_names(tasks: list[str] | None, more_tasks: list[str] | None) -> list[str]:
+    if more_tasks and not tasks:
+        raise MkbError("usage", f"unexpected argument '{more_tasks[0]}'; name tasks after --tasks")
+    return [*(tasks or []), *(more_tasks or [])]
 
 
 def run(
@@ -31,8 +39,7 @@ def run(
             metavar="TASK...", help="Ids, categories, operators, task files or folders. [default: the catalog]"
         ),
     ] = None,
-    # An option takes one value, so the rest of `--tasks A B C` arrive as arguments.
-    more_tasks: Annotated[list[str] | None, typer.Argument(hidden=True, metavar="")] = None,
+    more_tasks: MoreTasks = None,
     model: Annotated[str | None, typer.Option(help="As litellm names it (openai/gpt-5), or replay:RUN.")] = None,
     api_base: Annotated[
         str | None, typer.Option(metavar="URL", help="The model's server, if not its provider's.")
@@ -85,8 +92,7 @@ def run(
     from mkb.tasks import catalog
     from mkb.tasks.lookup import load_tasks
 
-    if more_tasks and not tasks:
-        raise MkbError("usage", f"unexpected argument '{more_tasks[0]}'; name tasks after --tasks")
+    named = task_names(tasks, more_tasks)
     given = {name: value for name, value in context.params.items() if name in Settings.model_fields}
     settings = Settings(
         **given | {"jobs": jobs or (4 if solver in ("oneshot", "moka") else 1), "form": form or "portable"}
@@ -99,7 +105,7 @@ def run(
     folder = RunFolder(out)
     with _stdout_to_stderr():
         every_task = [task.id for task in recording.manifest().tasks] if recording else catalog.listings()
-        chosen = load_tasks([*tasks, *(more_tasks or [])] if tasks else every_task)
+        chosen = load_tasks(named or every_task)
         if os.environ.get("MKB_SERVER"):
             from mkb.cli.farm_run import FarmRun
 

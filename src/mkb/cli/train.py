@@ -11,7 +11,9 @@ import typer
 from mkb.cli import options
 from mkb.cli.evaluate import choose_evaluator
 from mkb.cli.output import plain, print_json
+from mkb.cli.run import MoreTasks, task_names
 from mkb.errors import MkbError
+from mkb.reports.text import count
 
 if TYPE_CHECKING:
     from mkb.training.fitting import TrainingResult
@@ -88,8 +90,7 @@ def grpo(
         list[str] | None,
         typer.Option(metavar="TASK...", help="As for `mkb run`, less the test side. [default: the training side]"),
     ] = None,
-    # An option takes one value, so the rest of `--tasks A B C` arrive as arguments.
-    more_tasks: Annotated[list[str] | None, typer.Argument(hidden=True, metavar="")] = None,
+    more_tasks: MoreTasks = None,
     group: Annotated[int, typer.Option(min=2, max=1024, help="Kernels written for each task in a step.")] = 5,
     batch: Annotated[int, typer.Option(min=1, help="Tasks in a step.")] = 1,
     learning_rate: _Rate = 1e-6,
@@ -116,10 +117,8 @@ def grpo(
     from mkb.training.grpo import train_grpo
     from mkb.training.splits import is_held_out, training_ids
 
-    if more_tasks and not tasks:
-        raise MkbError("usage", f"unexpected argument '{more_tasks[0]}'; name tasks after --tasks")
     with redirect_stdout(sys.stderr):
-        named = load_tasks([*tasks, *(more_tasks or [])] if tasks else training_ids(split))
+        named = load_tasks(task_names(tasks, more_tasks) or training_ids(split))
         held_out = [task.id for task in named if is_held_out(task, split)]
         if len(held_out) == len(named):
             raise MkbError("no_data", f"all these tasks are on the test side of --split {split}; name others")
@@ -143,14 +142,17 @@ def _show(result: "TrainingResult", json: bool) -> None:
         print_json(result.model_dump(mode="json"))
         return
     resumed = f", resumed at step {result.resumed_from}" if result.resumed_from else ""
-    print(f"Trained for {result.steps} steps on {result.examples} examples ({result.device}{resumed}).")
+    measure, unit = ("reward", "task") if "reward" in result.log[0] else ("loss", "example")
+    print(f"Trained for {count(result.steps, 'step')} on {count(result.examples, unit)} ({result.device}{resumed}).")
     if result.too_long:
-        print(f"{result.too_long} more were too long, and were left out.")
-    measure = "reward" if "reward" in result.log[0] else "loss"
+        print(f"Left out, as too long: {count(result.too_long, unit)}.")
     first, last = result.log[0][measure], result.log[-1][measure]
     print(f"The {measure} was {first:.3f} in the first step, and {last:.3f} in the last.")
-    if measure == "reward" and not any(entry["reward_std"] for entry in result.log):
-        print("The rewards within a step never differed, so nothing was learnt. Start from `mkb train lora`'s result.")
+    if measure == "reward" and not any(
+        entry.get("reward_std") and entry["frac_reward_zero_std"] < 1 for entry in result.log
+    ):
+        print("The rewards within a group never differed, so nothing was learnt. See rewards.jsonl for the replies.")
+        print("Start from a model whose kernels sometimes compile, such as the result of `mkb train lora`.")
     print(
         plain(f"The model is {result.model}" + (f", and the adapter alone {result.adapter}" if result.adapter else ""))
     )

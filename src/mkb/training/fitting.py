@@ -1,6 +1,7 @@
 """What LoRA and GRPO share: loading a model, the trainers' settings, and keeping the result."""
 
 import importlib.util
+import math
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -11,7 +12,7 @@ from mkb.errors import MkbError
 from mkb.frozen import Frozen
 from mkb.training.folder import Recipe, TrainingFolder, steps_of
 
-_LOGGED = ("step", "loss", "reward", "reward_std")
+_LOGGED = ("step", "loss", "reward", "reward_std", "frac_reward_zero_std")
 
 
 class TrainingResult(Frozen):
@@ -61,9 +62,12 @@ def load_weights(recipe: Recipe) -> Any:
     # Weights that are trained stay in fp32: a step of 1e-6 is below what bf16 can hold.
     dtype = torch.bfloat16 if recipe.rank and _has_bf16() else torch.float32
     with _loading(recipe.model):
-        return AutoModelForCausalLM.from_pretrained(
+        model = AutoModelForCausalLM.from_pretrained(
             recipe.model, dtype=dtype, device_map="auto" if torch.cuda.is_available() else None
         )
+    if any(weight.is_meta for weight in model.parameters()):  # Offloaded, which serves for inference only.
+        raise _too_large(recipe)
+    return model
 
 
 def adapter_config(recipe: Recipe) -> Any:
@@ -91,6 +95,7 @@ def trainer_settings(recipe: Recipe, folder: TrainingFolder) -> dict[str, Any]:
         "save_steps": recipe.save_steps,
         "save_total_limit": 2,
         "logging_steps": 1,
+        "logging_nan_inf_filter": False,  # It would report a loss of NaN as 0.
         "report_to": "none",
     }
 
@@ -99,21 +104,30 @@ def fit(trainer: Any, recipe: Recipe, folder: TrainingFolder, checkpoint: Path |
     import torch
     from transformers import TrainerCallback
 
-    class NoStepTooMany(TrainerCallback):  # type: ignore[misc]
-        """Resumed from its last step, the trainer would take one more before it looks at the count."""
+    class Guard(TrainerCallback):  # type: ignore[misc]
+        def on_train_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+            state.save_steps = recipe.save_steps  # The trainer would keep the checkpoint's.
 
         def on_step_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+            """Resumed from its last step, the trainer would take one more before it looks at the count."""
             if state.global_step >= state.max_steps:
                 raise _Finished
 
-    trainer.add_callback(NoStepTooMany())
+        def on_log(self, args: Any, state: Any, control: Any, logs: dict[str, float], **_: Any) -> None:
+            if not all(math.isfinite(logs.get(name, 0)) for name in ("loss", "grad_norm")):
+                raise MkbError(
+                    "diverged",
+                    f"the loss or its gradient is not finite at step {state.global_step}; "
+                    "start again with a lower --learning-rate and another --out",
+                )
+
+    resumed_from = steps_of(checkpoint) if checkpoint else 0  # Now, since newer checkpoints will replace it.
+    trainer.add_callback(Guard())
     try:
         with suppress(_Finished):
             trainer.train(resume_from_checkpoint=checkpoint and str(checkpoint))
     except torch.OutOfMemoryError:
-        raise MkbError(
-            "out_of_memory", f"{recipe.model} does not fit the GPU's memory; use a lower --rank or shorter sequences"
-        ) from None
+        raise _too_large(recipe) from None
     model = trainer.accelerator.unwrap_model(trainer.model, keep_fp32_wrapper=False)
     if recipe.rank:
         with folder.replacing("adapter") as draft:
@@ -129,13 +143,23 @@ def fit(trainer: Any, recipe: Recipe, folder: TrainingFolder, checkpoint: Path |
         device=str(trainer.args.device),
         examples=len(trainer.train_dataset),
         too_long=too_long,
-        resumed_from=steps_of(checkpoint) if checkpoint else 0,
+        resumed_from=resumed_from,
         steps=trainer.state.global_step,
         log=[
-            {name: entry[name] for name in _LOGGED if name in entry}
+            # TRL gives None for the spread of a step in which only one kernel was judged.
+            {name: entry[name] for name in _LOGGED if entry.get(name) is not None}
             for entry in trainer.state.log_history
             if "loss" in entry
         ],
+    )
+
+
+def _too_large(recipe: Recipe) -> MkbError:
+    rank = "a lower --rank" if recipe.rank else "--rank to train only an adapter"
+    length = "--max-length" if recipe.method == "lora" else "--max-tokens"
+    return MkbError(
+        "out_of_memory",
+        f"{recipe.model} does not fit the GPU's memory; use {rank}, a lower {length}, or a smaller model",
     )
 
 

@@ -49,6 +49,7 @@ class TrainingFolder:
     @contextmanager
     def start(self, recipe: Recipe) -> Iterator[Path | None]:
         """Gives the checkpoint to resume from, if there is one, and keeps other processes out meanwhile."""
+        _check_whole_model(Path(recipe.model))
         _check_lineage(recipe)
         stored = self.path / _RECIPE
         if self.path.exists() and not stored.exists() and (self.path.is_file() or any(self.path.iterdir())):
@@ -91,12 +92,20 @@ def steps_of(checkpoint: Path) -> int:
     return int(json.loads((checkpoint / "trainer_state.json").read_bytes())["global_step"])
 
 
+def _check_whole_model(model: Path) -> None:
+    """A result that is not there yet would be taken for a name on Hugging Face, and fetched."""
+    if (model / _RECIPE).exists():
+        raise MkbError("bad_model", f"{model} is a training's folder; its result is {model / 'model'}")
+    in_training = (model.parent / _RECIPE).exists() and (model.is_dir() or model.name == "model")
+    if in_training and not (model / "config.json").exists():
+        raise MkbError(
+            "bad_model",
+            f"{model} holds no whole model; the training leaves one in {model.parent / 'model'} when it has finished",
+        )
+
+
 def _check_lineage(recipe: Recipe) -> None:
     """A model that was trained on one split has seen the test tasks of another."""
-    if (Path(recipe.model) / _RECIPE).exists():
-        raise MkbError(
-            "bad_model", f"{recipe.model} is a training's folder; its result is {Path(recipe.model, 'model')}"
-        )
     earlier = Path(recipe.model).absolute().parent / _RECIPE
     if Path(recipe.model).is_dir() and earlier.exists() and recipe.split not in (None, "none"):
         split = _read(earlier).split

@@ -34,7 +34,7 @@ class _Line(Frozen):
 @dataclass(frozen=True)
 class Examples:
     conversations: list[Messages]
-    split: str | None  # None where any row does not say.
+    split: str | None  # None where no row says.
 
 
 def read_examples(paths: Sequence[Path]) -> Examples:
@@ -42,15 +42,15 @@ def read_examples(paths: Sequence[Path]) -> Examples:
     lines = [line for path in paths for line in _lines(path / "alpaca.jsonl" if path.is_dir() else path)]
     if not lines:
         raise MkbError("bad_data", f"there are no rows in {', '.join(map(str, paths))}")
-    splits = {line.split for line in lines}
-    if len(named := sorted(filter(None, splits))) > 1:
+    splits = sorted({line.split for line in lines if line.split})
+    if len(splits) > 1:
         raise MkbError(
             "bad_data",
-            f"the data was made with --split {' and --split '.join(named)}, so one part holds the other's test tasks; "
-            "make it all with one split",
+            f"the data was made with --split {' and --split '.join(splits)}, so one part holds the other's test "
+            "tasks; make it all with one split",
         )
     distinct = {json.dumps(conversation): conversation for conversation in map(_Line.conversation, lines)}
-    return Examples(list(distinct.values()), splits.pop() if len(splits) == 1 else None)
+    return Examples(list(distinct.values()), splits[0] if splits else None)
 
 
 def train_lora(examples: Examples, recipe: Recipe, folder: TrainingFolder) -> fitting.TrainingResult:
