@@ -5,9 +5,8 @@ import pytest
 from mkb import MkbError
 from mkb.home import locked
 from tests.scripted_model import ScriptedModel, fenced
-from tests.support import RELU, relu_kernel, relu_source, relu_task, relu_tasks
-
-SLOW = f'for (int again = 0; again < 300; ++again) {{ {RELU} asm volatile("" ::: "memory"); }}'
+from tests.solvers.moka.script import slow
+from tests.support import RELU, RELU_TASK, mkb, relu_kernel, relu_source, relu_task, relu_tasks
 
 
 class Searcher:
@@ -22,7 +21,7 @@ class Searcher:
 
 
 def test_the_best_of_several_samples_counts_and_is_measured_again(run, tmp_path):
-    answers = [fenced(relu_source(body)) for body in (SLOW, RELU, "y[0] = 0;")]
+    answers = [fenced(relu_source(body)) for body in (slow(300), RELU, "y[0] = 0;")]
     with ScriptedModel(*answers, "no code") as server:
         report = run("oneshot", server, samples=4)
 
@@ -56,6 +55,12 @@ def test_a_folder_of_kernels_is_scored_by_task_or_by_operator(run, tmp_path):
     assert (report.csr, report.fcr) == (0.4, 0.2)
 
 
+def test_the_progress_says_why_a_task_has_no_kernel(tmp_path):
+    result = mkb("run", "--solver", "folder:.", "--tasks", RELU_TASK, "--out", "run", cwd=tmp_path)
+
+    assert "[1/1] relu_small: no_kernel: . has no relu_small.cpp, relu_small/ or Relu.cpp" in result.stderr
+
+
 def test_a_users_solver_plugs_in_and_its_exception_costs_only_that_task(run):
     report = run(f"{__name__}:Searcher", tasks=relu_tasks(2), iterations=2)
 
@@ -72,6 +77,7 @@ def test_a_users_solver_plugs_in_and_its_exception_costs_only_that_task(run):
         ("folder:/no/such", "not a folder"),
         ("nothing:X", "No module"),
         ("json:JSONDecoder", "solve"),
+        ("json:loads", "missing 1 required .*; it is given only those of api_base"),
     ],
 )
 def test_a_solver_that_cannot_be_had_is_named(run, solver, says):

@@ -147,8 +147,8 @@ def _progress(total: int) -> Iterator[Callable[["TaskRecord"], None]]:
             progress.advance(bar)
             result = task_result(record)
             outcome = f"{result.status}, {result.speedup:.2f}x" if result.speedup else result.status
-            fault = f": {record.fault}" if record.fault else ""
-            console.print(plain(f"[{progress.tasks[0].completed:.0f}/{total}] {result.id}: {outcome}{fault}"))
+            cause = f": {result.message}" if record.fault or result.status == "no_kernel" else ""
+            console.print(plain(f"[{progress.tasks[0].completed:.0f}/{total}] {result.id}: {outcome}{cause}"))
 
         yield advance
 

@@ -73,14 +73,21 @@ def _plug_in(module: str, name: str, settings: Settings) -> Solver:
     sys.path.append(str(Path.cwd()))  # As `python -m` would look there.
     try:
         factory = getattr(importlib.import_module(module), name)
-        offered = settings.model_dump(include=_OFFERED_SETTINGS, exclude_none=True)
-        accepted = inspect.signature(factory).parameters
-        solver: Solver = factory(**{option: getattr(settings, option) for option in offered if option in accepted})
     except Exception as error:  # The user's code can raise anything.
         raise MkbError(
             "unknown_solver",
-            f"cannot make the solver {module}:{name} ({type(error).__name__}: {error}); its module must be installed, "
-            "in the current folder or on PYTHONPATH",
+            f"cannot import the solver {module}:{name} ({type(error).__name__}: {error}); its module must be "
+            "installed, in the current folder or on PYTHONPATH",
+        ) from None
+    try:
+        offered = settings.model_dump(include=_OFFERED_SETTINGS, exclude_none=True)
+        accepted = inspect.signature(factory).parameters
+        solver: Solver = factory(**{option: getattr(settings, option) for option in offered if option in accepted})
+    except Exception as error:
+        raise MkbError(
+            "unknown_solver",
+            f"cannot make the solver {module}:{name} ({type(error).__name__}: {error}); it is given only those of "
+            f"{', '.join(sorted(_OFFERED_SETTINGS))} that it names and that are set, as by --model",
         ) from None
     if not callable(getattr(solver, "solve", None)):
         raise MkbError("unknown_solver", f"{module}:{name} needs a method solve(self, task, evaluator)")
