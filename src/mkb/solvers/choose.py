@@ -27,6 +27,7 @@ from mkb.solvers.solver import Solver
 # Gives the solver for one try.
 MakeSolver = Callable[[Journal], Solver]
 
+_NAMES = ("library", "oneshot", "moka")
 _OFFERED_SETTINGS = {"model", "api_base", "iterations", "temperature", "reasoning_effort", "max_tokens"}
 
 
@@ -47,10 +48,7 @@ def choose_solver(settings: Settings) -> MakeSolver:
     if colon and kind and argument:
         solver = _plug_in(kind, argument, settings)
         return lambda _: solver
-    hint = (
-        did_you_mean(settings.solver, ["library", "oneshot", "moka"])
-        or "; use library, oneshot, moka, folder:DIR or module:Class"
-    )
+    hint = did_you_mean(settings.solver, _NAMES) or f"; use {', '.join(_NAMES)}, folder:DIR or module:Class"
     raise MkbError("unknown_solver", f"there is no solver '{settings.solver}'{hint}")
 
 
