@@ -27,6 +27,7 @@ from mkb.solvers.solver import Solver
 # Gives the solver for one try.
 MakeSolver = Callable[[Journal], Solver]
 
+_NAMES = ("library", "oneshot", "moka")
 _OFFERED_SETTINGS = {"model", "api_base", "iterations", "temperature", "reasoning_effort", "max_tokens"}
 
 
@@ -47,10 +48,7 @@ def choose_solver(settings: Settings) -> MakeSolver:
     if colon and kind and argument:
         solver = _plug_in(kind, argument, settings)
         return lambda _: solver
-    hint = (
-        did_you_mean(settings.solver, ["library", "oneshot", "moka"])
-        or "; use library, oneshot, moka, folder:DIR or module:Class"
-    )
+    hint = did_you_mean(settings.solver, _NAMES) or f"; use {', '.join(_NAMES)}, folder:DIR or module:Class"
     raise MkbError("unknown_solver", f"there is no solver '{settings.solver}'{hint}")
 
 
@@ -73,14 +71,21 @@ def _plug_in(module: str, name: str, settings: Settings) -> Solver:
     sys.path.append(str(Path.cwd()))  # As `python -m` would look there.
     try:
         factory = getattr(importlib.import_module(module), name)
-        offered = settings.model_dump(include=_OFFERED_SETTINGS, exclude_none=True)
-        accepted = inspect.signature(factory).parameters
-        solver: Solver = factory(**{option: getattr(settings, option) for option in offered if option in accepted})
     except Exception as error:  # The user's code can raise anything.
         raise MkbError(
             "unknown_solver",
-            f"cannot make the solver {module}:{name} ({type(error).__name__}: {error}); its module must be installed, "
-            "in the current folder or on PYTHONPATH",
+            f"cannot import the solver {module}:{name} ({type(error).__name__}: {error}); its module must be "
+            "installed, in the current folder or on PYTHONPATH",
+        ) from None
+    try:
+        offered = settings.model_dump(include=_OFFERED_SETTINGS, exclude_none=True)
+        accepted = inspect.signature(factory).parameters
+        solver: Solver = factory(**{option: getattr(settings, option) for option in offered if option in accepted})
+    except Exception as error:
+        raise MkbError(
+            "unknown_solver",
+            f"cannot make the solver {module}:{name} ({type(error).__name__}: {error}); it is given only those of "
+            f"{', '.join(sorted(_OFFERED_SETTINGS))} that it names and that are set, as by --model",
         ) from None
     if not callable(getattr(solver, "solve", None)):
         raise MkbError("unknown_solver", f"{module}:{name} needs a method solve(self, task, evaluator)")
