@@ -152,7 +152,15 @@ def test_the_version_is_the_packages():
     assert mkb("--version").stdout == f"mkb {version}\n"
 
 
-def test_help_loads_nothing_heavy():
-    probe = "import sys, mkb.cli.main; print(*{'numpy', 'onnx', 'litellm', 'rich', 'pydantic'} & set(sys.modules))"
+@pytest.mark.parametrize(
+    ("modules", "heavy"),
+    [
+        ("mkb.cli.main", {"numpy", "onnx", "litellm", "rich", "pydantic"}),
+        ("mkb.cli.verdict, mkb.pipeline, mkb.tasks.catalog", {"onnx", "onnxruntime"}),
+    ],
+    ids=["help", "compiler"],
+)
+def test_neither_help_nor_the_compiler_waits_for_heavy_imports(modules, heavy):
+    probe = f"import sys, {modules}; print(*{heavy} & set(sys.modules))"
 
     assert subprocess.run([sys.executable, "-c", probe], capture_output=True, text=True, check=True).stdout == "\n"

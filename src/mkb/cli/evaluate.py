@@ -1,7 +1,7 @@
 """mkb eval"""
 
 import os
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -13,6 +13,7 @@ from mkb.cli.output import plain, print_json
 if TYPE_CHECKING:
     from mkb.farm.evaluator import FarmEvaluator
     from mkb.pipeline import LocalEvaluator
+    from mkb.tasks.task import Task
 
 
 def evaluate(
@@ -34,9 +35,13 @@ def evaluate(
     from mkb.kernel import Kernel
     from mkb.pipeline import LocalEvaluator, evaluate_while_loading
     from mkb.tasks.catalog import find_listing
-    from mkb.tasks.lookup import load_task
 
-    load = cache(partial(load_task, task))
+    @cache
+    def load() -> "Task":
+        from mkb.tasks.lookup import load_task
+
+        return load_task(task)
+
     if not find_listing(task):  # Any other may be refused, and that must not wait for the compiler.
         load()
     sources = Kernel.load(kernel)

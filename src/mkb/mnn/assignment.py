@@ -5,11 +5,9 @@ from dataclasses import dataclass
 
 from mkb.errors import MkbError
 from mkb.mnn.convert import Conversion, convert_model
-from mkb.mnn.custom import as_custom_node, ranks_and_extents
 from mkb.mnn.placement import CUSTOM, place
-from mkb.mnn.rewrite import for_converter
 from mkb.targets.sandbox import Sandbox
-from mkb.targets.wire import blob, integers, sequence
+from mkb.targets.wire import blob, integers, ranks_and_extents, sequence
 from mkb.tasks.task import Case, Task
 
 
@@ -25,6 +23,9 @@ class Assignment:
 
 def assign(task: Task, sandbox: Sandbox, *, adapted: bool) -> list[Assignment]:
     """An `adapted` kernel is a portable one, which runs as a custom node whatever MNN makes of the task."""
+    from mkb.mnn.custom import as_custom_node
+    from mkb.mnn.rewrite import for_converter
+
     placement = place(task, sandbox)
     custom = adapted or placement.custom
 

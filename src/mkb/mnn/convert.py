@@ -9,7 +9,6 @@ from mkb.errors import Fault
 from mkb.frozen import Frozen, digest
 from mkb.home import cached, scratch
 from mkb.mnn import wheel
-from mkb.mnn.rewrite import for_converter
 from mkb.targets.sandbox import Limits, Sandbox
 from mkb.tasks.task import Task
 
@@ -27,6 +26,8 @@ class Conversion(Frozen):
 
 
 def convert(task: Task, sandbox: Sandbox) -> Conversion:
+    from mkb.mnn.rewrite import for_converter
+
     return convert_model(for_converter(task.onnx), sandbox)
 
 

@@ -1,11 +1,12 @@
 """Custom nodes: ONNX nodes that MNN's converter keeps for a kernel. native/in_mnn/custom_node.hpp reads them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import onnx
 from onnx import AttributeProto, NodeProto, helper, numpy_helper
 
 from mkb.targets.plan import DTYPES, attribute_kind
+from mkb.targets.wire import ranks_and_extents
 from mkb.tasks.task import Case, Constant, Tensor
 
 _OMITTED = -1
@@ -71,10 +72,6 @@ def as_custom_node(case: Case, operator: str, *, kernel: str = "", stock: bytes 
             initializer.CopyFrom(numpy_helper.from_array(constant.unpack(constant.data), constant.name))
     model.graph.node.append(custom_node(case, operator, kernel=kernel, stock=stock))
     return bytes(model.SerializeToString(deterministic=True))
-
-
-def ranks_and_extents(shapes: Iterable[Shape]) -> list[int]:
-    return [number for shape in shapes for number in (len(shape), *shape)]
 
 
 def _types(tensors: Sequence[Tensor | None]) -> list[int]:

@@ -4,9 +4,6 @@ import json
 import re
 from typing import Any
 
-import onnx
-from onnx import helper
-
 from mkb.frozen import Frozen
 
 _LONGEST_LIST = 12
@@ -27,6 +24,8 @@ class Node(Frozen):
 
 
 def onnx_nodes(model: bytes) -> tuple[Node, ...]:
+    from onnx import helper, load_from_string
+
     return tuple(
         Node(
             type=node.op_type,
@@ -34,7 +33,7 @@ def onnx_nodes(model: bytes) -> tuple[Node, ...]:
             outputs=tuple(name or "_" for name in node.output),
             attributes={attribute.name: _brief(helper.get_attribute_value(attribute)) for attribute in node.attribute},
         )
-        for node in onnx.load_from_string(model).graph.node[:_MOST_NODES]
+        for node in load_from_string(model).graph.node[:_MOST_NODES]
     )
 
 
@@ -66,10 +65,6 @@ def _brief(value: Any) -> str:
         return f"[{', '.join(map(_brief, value))}]" if len(value) <= _LONGEST_LIST else f"<{len(value)} values>"
     if isinstance(value, dict):
         return "{...}"
-    return (
-        value.decode(errors="replace")
-        if isinstance(value, bytes)
-        else f"{value:g}"
-        if isinstance(value, float)
-        else str(value)
-    )
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    return f"{value:g}" if isinstance(value, float) else str(value)

@@ -1,7 +1,7 @@
 """The encoding of the supervisor's messages. native/protocol/wire.hpp is the other end."""
 
 import struct
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
 from mkb.errors import Fault
@@ -27,6 +27,10 @@ def blob(value: bytes | str) -> bytes:
 def sequence(items: Iterable[bytes]) -> bytes:
     encoded = list(items)
     return b"".join([integers(len(encoded)), *encoded])
+
+
+def ranks_and_extents(shapes: Iterable[Sequence[int]]) -> list[int]:
+    return [number for shape in shapes for number in (len(shape), *shape)]
 
 
 class Reader:
