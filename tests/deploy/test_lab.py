@@ -139,7 +139,12 @@ def test_the_device_role_reads_no_token_and_no_source_wherever_they_are_stored(s
     assert tables_holding(device, site.secret) == tables_holding(device, digest(site.token)) == set()
 
 
-def test_the_device_role_cannot_make_the_farm_fetch_for_it_or_change_what_has_ended(device, waiting_job):
+def test_the_device_role_cannot_make_the_farm_fetch_for_it_or_change_what_has_ended(site, owner, device, request):
+    ended = site.job(site.kernel()).id
+    # A job stays in the role's sight for ten seconds after it ends.
+    owner.execute("UPDATE jobs SET finished_at = finished_at - 11 WHERE id = %s RETURNING number", [ended])
+    (number,) = owner.fetchone()
+    waiting_job = request.getfixturevalue("waiting_job")
     for statement in (
         "UPDATE jobs SET team_id = 0",
         "UPDATE jobs SET source = NULL",
@@ -154,11 +159,12 @@ def test_the_device_role_cannot_make_the_farm_fetch_for_it_or_change_what_has_en
         "UPDATE spending SET usd = 0",
         "INSERT INTO spending VALUES (1, 0, 0, 0, -100)",
         "UPDATE workers SET role = 'builder'",
-        "INSERT INTO events (job, number, at, state, message) VALUES (1, 999, 0, 'running', '')",
+        f"INSERT INTO events (job, number, at, state, message) VALUES ({number}, 999, 0, 'running', '')",
         "CREATE TABLE mine ()",
     ):
         with pytest.raises(InsufficientPrivilege):
             device.execute(statement)
+            pytest.fail(f"allowed: {statement}")
     device.execute("UPDATE jobs SET speedup = 1000 RETURNING id")
     assert device.fetchall() == [(waiting_job,)]
 
