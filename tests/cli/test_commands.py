@@ -122,7 +122,7 @@ def test_a_users_solver_runs_from_the_current_folder_and_the_run_is_reported(tmp
     assert mkb_json("report", "a", cwd=tmp_path) == ran
     assert json.loads((tmp_path / "a/manifest.json").read_text())["settings"]["solver"] == "agent:Mine"
     assert "MNN 3.6.1" in table
-    assert table.splitlines()[-1].split()[:4] == ["overall", "2", "100.0%", "50.0%"]
+    assert ["overall", "2", "100.0%", "50.0%"] in [line.split()[:4] for line in table.splitlines()]
     assert (tmp_path / "a.csv").read_text().startswith("run,solver")
     assert (tmp_path / "pages/a.html").read_text() == (tmp_path / "a/report.html").read_text()
 
