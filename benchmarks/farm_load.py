@@ -75,7 +75,7 @@ def p95(step: Callable[[], object], samples: int, after: Callable[..., object] =
 def main(queued: int = 10_000, done: int = 100_000, submissions: int = 2000, samples: int = 100) -> None:
     with private_farm() as (farm, _, _):
         device = fill(farm, queued, done)
-        builder = Builder(compilers={device.platform: "any"}, allow_unsandboxed=False)
+        builder = Builder(compilers={device.platform: "any"}, forms=("portable", "mnn"), allow_unsandboxed=False)
         seats = {"a builder": ledger.Seat("builder", builder.takes), "a device": seat_at(device)}
         claims = {
             name: p95(partial(claim, farm, seat), samples, partial(release, farm)) for name, seat in seats.items()
