@@ -15,6 +15,7 @@ import pytest
 from mkb import Kernel, load_task
 
 ROOT = Path(__file__).parents[1]
+OLD_GCC = ("g++-9", "g++-10", "g++-11", "g++-12")  # For `program`, which then gives the oldest.
 DATA = Path(__file__).with_name("data")
 MKB = Path(sys.executable).with_name("mkb")
 

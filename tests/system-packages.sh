@@ -9,6 +9,11 @@ need() { # A package, then a command that succeeds when it, or another that does
   "$@" >/dev/null 2>&1 || missing="$missing $package"
 }
 need g++ which g++
+# The oldest gcc that the system offers: Debian 12 has 11, and Debian 13 has 12.
+case $(cat /etc/debian_version 2>/dev/null) in
+12* | bookworm*) need g++-11 which g++-11 ;;
+*) need g++-12 which g++-12 ;;
+esac
 need clang-19 sh -c 'which clang++ || which clang++-19'
 need libclang-rt-19-dev sh -c 'ls "$($(which clang++ || which clang++-19) -print-resource-dir)"/lib/*/libclang_rt.asan*'
 need postgresql sh -c 'which initdb || ls /usr/lib/postgresql/*/bin/initdb'

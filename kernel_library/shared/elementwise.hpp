@@ -23,9 +23,15 @@ void map_elements(const mkb::Op& op, int64_t cost, Function function) {
 
 template <auto& Function, int Cost = 1, Types Takes = kFloats>
 struct Unary : mkb::Kernel {
+  // Not called from the lambda itself, where clang 10 mistakes the type of a reference to a function.
+  template <class V>
+  KERNELS_INLINE static auto apply(V x) {
+    return Function(x);
+  }
+
   void run(const mkb::Op& op) override {
     with_element_type<Takes>(
-        op.input(0), [&](auto zero) { map_elements<decltype(zero)>(op, Cost, [](auto x) { return Function(x); }); });
+        op.input(0), [&](auto zero) { map_elements<decltype(zero)>(op, Cost, [](auto x) { return apply(x); }); });
   }
 };
 

@@ -36,7 +36,7 @@ void pool_planes(const mkb::Op& op, float neutral, float scale, Combine combine)
       totals = transpose_quads(totals);
       Floats total = combine(combine(totals[0], totals[1]), combine(totals[2], totals[3]));
 #ifdef KERNELS_AVX2
-      total = combine(total, __builtin_shufflevector(total, total, 4, 5, 6, 7, 0, 1, 2, 3));
+      total = combine(total, shuffle<4, 5, 6, 7, 0, 1, 2, 3>(total));
 #endif
       store(y + first, total * scale, static_cast<int>(std::min<int64_t>(planes - first, 4)));
     }

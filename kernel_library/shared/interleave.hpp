@@ -24,9 +24,9 @@ KERNELS_INLINE inline void store_pixels(float* to, const Planes<N>& p) {
     for_each_quad(p, [=](int lane, Quad quad) { store<4>(to + 4 * lane, quad); });
   } else {
 #if defined(KERNELS_AVX2)
-    const Floats a = __builtin_shufflevector(p[0], p[0], 0, 3, 6, 1, 4, 7, 2, 5);
-    const Floats b = __builtin_shufflevector(p[1], p[1], 5, 0, 3, 6, 1, 4, 7, 2);
-    const Floats c = __builtin_shufflevector(p[2], p[2], 2, 5, 0, 3, 6, 1, 4, 7);
+    const Floats a = shuffle<0, 3, 6, 1, 4, 7, 2, 5>(p[0]);
+    const Floats b = shuffle<5, 0, 3, 6, 1, 4, 7, 2>(p[1]);
+    const Floats c = shuffle<2, 5, 0, 3, 6, 1, 4, 7>(p[2]);
     store(to, every_third(a, b, c));
     store(to + kLanes, every_third(c, a, b));
     store(to + 2 * kLanes, every_third(b, c, a));
@@ -47,9 +47,7 @@ KERNELS_INLINE inline Planes<N> load_pixels(const float* from) {
 #if defined(KERNELS_AVX2)
     const Floats x = load(from), y = load(from + kLanes), z = load(from + 2 * kLanes);
     const Floats a = every_third(x, y, z), b = every_third(z, x, y), c = every_third(y, z, x);
-    return {__builtin_shufflevector(a, a, 0, 3, 6, 1, 4, 7, 2, 5),
-            __builtin_shufflevector(b, b, 1, 4, 7, 2, 5, 0, 3, 6),
-            __builtin_shufflevector(c, c, 2, 5, 0, 3, 6, 1, 4, 7)};
+    return {shuffle<0, 3, 6, 1, 4, 7, 2, 5>(a), shuffle<1, 4, 7, 2, 5, 0, 3, 6>(b), shuffle<2, 5, 0, 3, 6, 1, 4, 7>(c)};
 #elif defined(__aarch64__)
     const float32x4x3_t planes = vld3q_f32(from);
     return {planes.val[0], planes.val[1], planes.val[2]};

@@ -17,16 +17,16 @@ KERNELS_INLINE inline Floats every_nth(const Floats (&v)[Stride]) {
     return v[0];
   } else if constexpr (Stride == 2) {
 #ifdef KERNELS_AVX2
-    return __builtin_shufflevector(v[0], v[1], 0, 2, 4, 6, 8, 10, 12, 14);
+    return shuffle<0, 2, 4, 6, 8, 10, 12, 14>(v[0], v[1]);
 #else
-    return __builtin_shufflevector(v[0], v[1], 0, 2, 4, 6);
+    return shuffle<0, 2, 4, 6>(v[0], v[1]);
 #endif
   } else {
 #ifdef KERNELS_AVX2
     const Floats mixed = every_third(v[0], v[1], v[2]);
-    return __builtin_shufflevector(mixed, mixed, 0, 3, 6, 1, 4, 7, 2, 5);
+    return shuffle<0, 3, 6, 1, 4, 7, 2, 5>(mixed);
 #else
-    return __builtin_shufflevector(__builtin_shufflevector(v[0], v[1], 0, 3, 6, 6), v[2], 0, 1, 2, 5);
+    return shuffle<0, 1, 2, 5>(shuffle<0, 3, 6, 6>(v[0], v[1]), v[2]);
 #endif
   }
 }

@@ -62,6 +62,27 @@ inline Ints lane_numbers() {
   return numbers;
 }
 
+// The lanes I... of `a` and `b`, where those of `b` are numbered after those of `a`.
+template <int... I, class V>
+KERNELS_INLINE inline auto shuffle(V a, V b) {
+#if defined(__clang__) || __GNUC__ >= 12
+  return __builtin_shufflevector(a, b, I...);
+#else  // Before version 12, gcc has only a shuffle that keeps the number of lanes.
+  using T = std::decay_t<decltype(a[0])>;
+  constexpr int kGiven = sizeof(V) / sizeof(T);
+  if constexpr (sizeof...(I) == kGiven) {
+    return __builtin_shuffle(a, b, Vector<int32_t, kGiven>{I...});
+  } else {
+    return Vector<T, sizeof...(I)>{(I < kGiven ? a : b)[I % kGiven]...};
+  }
+#endif
+}
+
+template <int... I, class V>
+KERNELS_INLINE inline auto shuffle(V a) {
+  return shuffle<I...>(a, a);
+}
+
 // Stands for a count of kLanes, and selects the overloads that need no mask.
 struct AllLanes {
   constexpr operator int() const { return kLanes; }
@@ -92,11 +113,11 @@ inline Vector<T> load(const T* from, int count) {
 template <class T>
 inline void store(T* to, Vector<T> value, int count) {
   if (count >= kLanes) return store(to, value);
-  auto quad = __builtin_shufflevector(value, value, 0, 1, 2, 3);
+  auto quad = shuffle<0, 1, 2, 3>(value);
 #ifdef KERNELS_AVX2
   if (count >= 4) {
     store<4>(to, quad);
-    quad = __builtin_shufflevector(value, value, 4, 5, 6, 7);
+    quad = shuffle<4, 5, 6, 7>(value);
     to += 4;
     count -= 4;
   }
@@ -179,12 +200,12 @@ inline Floats copy_sign(Floats magnitude, Floats sign) {
 template <class V, class Combine>
 inline V across_lanes(V v, Combine combine) {
 #ifdef KERNELS_AVX2
-  v = combine(v, __builtin_shufflevector(v, v, 4, 5, 6, 7, 0, 1, 2, 3));
-  v = combine(v, __builtin_shufflevector(v, v, 2, 3, 0, 1, 6, 7, 4, 5));
-  return combine(v, __builtin_shufflevector(v, v, 1, 0, 3, 2, 5, 4, 7, 6));
+  v = combine(v, shuffle<4, 5, 6, 7, 0, 1, 2, 3>(v));
+  v = combine(v, shuffle<2, 3, 0, 1, 6, 7, 4, 5>(v));
+  return combine(v, shuffle<1, 0, 3, 2, 5, 4, 7, 6>(v));
 #else
-  v = combine(v, __builtin_shufflevector(v, v, 2, 3, 0, 1));
-  return combine(v, __builtin_shufflevector(v, v, 1, 0, 3, 2));
+  v = combine(v, shuffle<2, 3, 0, 1>(v));
+  return combine(v, shuffle<1, 0, 3, 2>(v));
 #endif
 }
 
@@ -213,18 +234,18 @@ inline Floats load_even(const float* from) {
 #ifdef KERNELS_AVX2
   return (Floats)_mm256_permute4x64_pd((__m256d)_mm256_shuffle_ps(low, high, 0b11'01'10'00), 0b11'01'10'00);
 #else
-  return __builtin_shufflevector(low, high, 0, 2, 5, 7);
+  return shuffle<0, 2, 5, 7>(low, high);
 #endif
 }
 
 // Writes even[0], odd[0], even[1], odd[1] ...
 inline void store_interleaved(float* to, Floats even, Floats odd) {
 #ifdef KERNELS_AVX2
-  store(to, __builtin_shufflevector(even, odd, 0, 8, 1, 9, 2, 10, 3, 11));
-  store(to + kLanes, __builtin_shufflevector(even, odd, 4, 12, 5, 13, 6, 14, 7, 15));
+  store(to, shuffle<0, 8, 1, 9, 2, 10, 3, 11>(even, odd));
+  store(to + kLanes, shuffle<4, 12, 5, 13, 6, 14, 7, 15>(even, odd));
 #else
-  store(to, __builtin_shufflevector(even, odd, 0, 4, 1, 5));
-  store(to + kLanes, __builtin_shufflevector(even, odd, 2, 6, 3, 7));
+  store(to, shuffle<0, 4, 1, 5>(even, odd));
+  store(to + kLanes, shuffle<2, 6, 3, 7>(even, odd));
 #endif
 }
 
@@ -240,8 +261,8 @@ KERNELS_INLINE inline Columns transpose_quads(const Columns& v) {
   return {_mm256_shuffle_ps(low01, low23, 0x44), _mm256_shuffle_ps(low01, low23, 0xee),
           _mm256_shuffle_ps(high01, high23, 0x44), _mm256_shuffle_ps(high01, high23, 0xee)};
 #else
-  const auto low = [](Floats a, Floats b) { return __builtin_shufflevector(a, b, 0, 4, 1, 5); };
-  const auto high = [](Floats a, Floats b) { return __builtin_shufflevector(a, b, 2, 6, 3, 7); };
+  const auto low = [](Floats a, Floats b) { return shuffle<0, 4, 1, 5>(a, b); };
+  const auto high = [](Floats a, Floats b) { return shuffle<2, 6, 3, 7>(a, b); };
   const Floats low02 = low(v[0], v[2]), high02 = high(v[0], v[2]), low13 = low(v[1], v[3]), high13 = high(v[1], v[3]);
   return {low(low02, low13), high(low02, low13), low(high02, high13), high(high02, high13)};
 #endif
@@ -268,7 +289,7 @@ KERNELS_INLINE inline void for_each_quad(const Columns& columns, Fn fn) {
   unroll<kLanes>([&](auto lane) KERNELS_INLINE {
     constexpr int kFirst = decltype(lane)::value / 4 * 4;
     const Floats row = rows[lane % 4];
-    fn(lane, __builtin_shufflevector(row, row, kFirst, kFirst + 1, kFirst + 2, kFirst + 3));
+    fn(lane, shuffle<kFirst, kFirst + 1, kFirst + 2, kFirst + 3>(row));
   });
 }
 

@@ -12,7 +12,7 @@ constexpr float kLn2 = 0.693147181f;
 constexpr float kRounder = 0x1.8p23f;
 
 template <class... Higher>
-inline Floats polynomial(Floats x, float constant, Higher... higher) {
+inline Floats polynomial([[maybe_unused]] Floats x, float constant, Higher... higher) {
   if constexpr (sizeof...(higher) == 0) {
     return splat(constant);
   } else {

@@ -4,7 +4,7 @@ from mkb import load_task
 from mkb.solvers.library import library_kernel
 from mkb.tasks import catalog
 from tests.library.checking import OPERATORS, Checker, tasks_of
-from tests.support import relu_kernel
+from tests.support import OLD_GCC, program, relu_kernel
 
 QUICK = ("Add", "ReduceSum", "Pad")
 
@@ -23,6 +23,15 @@ def test_the_library_has_a_kernel_for_each_operator_of_the_catalog():
 )
 def test_a_kernel_is_correct_and_general(checker, operator, tmp_path):
     assert checker.problems(library_kernel(operator), tasks_of(operator, tmp_path)) == []
+
+
+# They shuffle lanes, for which gcc before 12 has code of its own.
+@pytest.mark.parametrize(
+    "operator", ["Erf", *(pytest.param(name, marks=pytest.mark.sweep) for name in ("Gemm", "MaxPool", "Transpose"))]
+)
+def test_a_kernel_is_correct_when_an_old_gcc_builds_it(operator, tmp_path, monkeypatch):
+    monkeypatch.setenv("CXX", program(*OLD_GCC))
+    assert Checker("host").problems(library_kernel(operator), tasks_of(operator, tmp_path), both=False) == []
 
 
 def test_the_checks_reach_other_shapes_and_several_threads(checker):

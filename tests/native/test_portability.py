@@ -9,7 +9,7 @@ from mkb.compiler.against_mnn import MNN_FLAGS
 from mkb.compiler.runtime import NATIVE
 from mkb.mnn.headers import INCLUDE_FOLDERS, framework_headers
 from mkb.solvers.library import LIBRARY
-from tests.support import ROOT, program
+from tests.support import OLD_GCC, ROOT, program
 
 pytestmark = pytest.mark.sweep
 
@@ -18,8 +18,8 @@ TUNED = ["-mavx2", "-mfma"] if platform.machine() == "x86_64" else []
 
 
 @pytest.fixture(
-    params=[(["g++"], TUNED), (["clang++", "clang++-19"], []), (["aarch64-linux-gnu-g++"], [])],
-    ids=["gcc", "clang", "arm64"],
+    params=[(["g++"], TUNED), (OLD_GCC, TUNED), (["clang++", "clang++-19"], []), (["aarch64-linux-gnu-g++"], [])],
+    ids=["gcc", "old gcc", "clang", "arm64"],
 )
 def complaints(request):
     names, flags = request.param
