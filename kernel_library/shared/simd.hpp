@@ -79,7 +79,7 @@ KERNELS_INLINE inline auto shuffle(V a, V b) {
 }
 
 template <int... I, class V>
-KERNELS_INLINE inline auto shuffle(V a) {
+inline auto shuffle(V a) {
   return shuffle<I...>(a, a);
 }
 
