@@ -1,13 +1,12 @@
 """Stand-ins for the NDK and for MNN's Android release, laid out as their makers lay them out."""
 
-import importlib.util
 import subprocess
 from pathlib import Path
 
 from elftools.elf.elffile import ELFFile
 
 from mkb.compiler.runtime import NATIVE
-from mkb.mnn.wheel import VERSION
+from mkb.mnn import wheel
 from tests.support import program
 
 HERE = Path(__file__).parent
@@ -29,11 +28,11 @@ def make_ndk(folder, machine, revision="30.0.16248370"):
 
 def make_real_mnn(folder):
     """The wheel's own MNN, as a library that loads without Python. It never calls what it imports from there."""
-    engine = Path(importlib.util.find_spec("_mnncengine").origin)
+    engine = wheel.engine()
     with engine.open("rb") as file:
         symbols = ELFFile(file).get_section_by_name(".dynsym").iter_symbols()
         imported = [each.name for each in symbols if each["st_shndx"] == "SHN_UNDEF" and "Py" in each.name[:3]]
-    source = f'char version[] = "{VERSION}";' + "".join(f"char {name}[512];" for name in imported)
+    source = f'char version[] = "{wheel.VERSION}";' + "".join(f"char {name}[512];" for name in imported)
     bundled = engine.with_name("mnn.libs")  # Named here too, so that a copy of the engine finds them.
     libraries = ["-Wl,--no-as-needed", engine, *bundled.iterdir(), f"-Wl,-rpath,{bundled}"]
     return _link(folder, [program("g++"), "-x", "c++", "-", "-x", "none", *libraries], source)

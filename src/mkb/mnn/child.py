@@ -1,6 +1,7 @@
 """The Python process that the libraries in MNN's wheel need around them. It runs with no site packages.
 
 python child.py convert LIBRARY ARGUMENT...
+python child.py load LIBRARY
 python child.py serve LIBRARY RUNNER MODEL
 """
 
@@ -19,10 +20,20 @@ def convert(library: str, *arguments: str) -> None:
     tools.mnnconvert(["mnnconvert", *arguments])
 
 
-def serve(library: str, runner: str, model: str) -> None:
+def load(library: str) -> None:
     ctypes.CDLL(library, ctypes.RTLD_GLOBAL)
+
+
+def serve(library: str, runner: str, model: str) -> None:
+    load(library)
     ctypes.CDLL(runner).mkb_serve(model.encode())
 
 
 if __name__ == "__main__":
-    (convert if sys.argv[1] == "convert" else serve)(*sys.argv[2:])
+    match sys.argv[1:]:
+        case ["convert", library, *arguments]:
+            convert(library, *arguments)
+        case ["load", library]:
+            load(library)
+        case [_, *arguments]:
+            serve(*arguments)

@@ -65,8 +65,9 @@ def _converted(source: bytes, arguments: Sequence[str], sandbox: Sandbox) -> Pat
 
 def _run_converter(source: bytes, arguments: Sequence[str], sandbox: Sandbox, folder: Path) -> None:
     (folder / "input").write_bytes(source)
-    command = [*wheel.converter_command(), "--modelFile", "input", *arguments]
-    finished = sandbox.run(command, folder=folder, limits=_LIMITS, readable=wheel.folders(), environment={})
+    library = wheel.converter()
+    command = [*wheel.converter_command(library), "--modelFile", "input", *arguments]
+    finished = sandbox.run(command, folder=folder, limits=_LIMITS, readable=wheel.readable(library), environment={})
     (folder / "input").unlink()
     if finished.timed_out or finished.killed or _STARTED not in finished.log:
         raise Fault("mnn_failed", f"MNN's converter did not start, or not end: {finished.log.strip()[-1000:]}")

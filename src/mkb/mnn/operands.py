@@ -18,6 +18,8 @@ from mkb.tasks.task import Task
 
 _CHILD = Path(__file__).with_name("operands_child.py")
 _LIMITS = Limits(seconds=120, memory_bytes=8 << 30, file_bytes=1 << 26)
+# Printed before the model is read. Without it the fault is ours, and must not be cached as the model's.
+_STARTED = "engine loaded"
 # In the converter's dump, an operator's parameters come before its outputs, and its type right after them.
 _TABLE_AND_TYPE = re.compile(
     r'"main_type": "(?!NONE")(\w+)".*?"outputIndexes":[^\]]*\][\s,]*"type": "(\w+)"', re.DOTALL
@@ -83,17 +85,20 @@ def _live(task: Task, graph: Sequence[Node]) -> set[str]:
 def _tensors(model: bytes, constants: Sequence[str], sandbox: Sandbox) -> dict[str, dict[str, object]]:
     def make(folder: Path) -> None:
         (folder / "model").write_bytes(model)
-        *python, _, _, library = wheel.baseline_loader()
+        library = wheel.engine()
         finished = sandbox.run(
-            [*python, _CHILD, library, "model", "output", *constants],
+            wheel.script_command(_CHILD, library, "model", "output", *constants),
             folder=folder,
             limits=_LIMITS,
-            readable=[*wheel.folders(), _CHILD, library],
+            readable=[*wheel.readable(library), _CHILD],
             environment={},
         )
         (folder / "model").unlink()
-        if finished.timed_out or finished.killed:
-            raise Fault("mnn_failed", "MNN did not get to the end of working out a model's shapes")
+        if finished.timed_out or finished.killed or _STARTED not in finished.log:
+            raise Fault(
+                "mnn_failed",
+                f"MNN did not start, or not end, working out a model's shapes: {finished.log.strip()[-1000:]}",
+            )
 
     output = cached("mnn-operands", digest(wheel.VERSION, _CHILD.read_bytes(), model, *constants), make) / "output"
     return dict(json.loads(output.read_text())) if output.exists() else {}

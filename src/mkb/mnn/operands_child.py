@@ -15,8 +15,10 @@ _MOST_VALUES = 12
 def main(library: str, model: str, output: str, *constants: str) -> None:
     spec = importlib.util.spec_from_file_location("_mnncengine", library)
     assert spec
+    engine = importlib.util.module_from_spec(spec)
+    print("engine loaded", flush=True)
     tensors = {}
-    for name, variable in importlib.util.module_from_spec(spec)._expr.load_as_dict(model).items():
+    for name, variable in engine._expr.load_as_dict(model).items():
         if variable.shape is None:
             continue
         values = []

@@ -3,14 +3,21 @@
 import importlib.metadata
 import importlib.util
 import os
+import shutil
+import subprocess
 import sys
 from pathlib import Path
 
 from mkb.errors import MkbError
+from mkb.frozen import digest
+from mkb.home import cached
+from mkb.mnn.executable_stack import clear_executable_stack
 
 VERSION = "3.6.1"
 
 _CHILD = Path(__file__).with_name("child.py")
+_BUNDLED = "mnn.libs"  # The libraries look for this folder beside them.
+_REINSTALL = f"run `pip install --force-reinstall --no-deps mnn=={VERSION}`"
 
 
 def check_installed() -> None:
@@ -22,46 +29,70 @@ def check_installed() -> None:
         raise MkbError("no_mnn", f"MNN {VERSION} is needed, and {found} is installed; run `pip install mnn=={VERSION}`")
 
 
-def converter_command() -> list[str]:
-    """To be followed by the converter's arguments."""
-    return _child("convert", "_tools")
-
-
-def baseline_loader() -> list[str]:
-    """To be followed by the library of a worker that needs MNN, and that worker's file."""
-    return _child("serve", "_mnncengine")
+def check_loads(library: Path) -> None:
+    """Raises MkbError, with the loader's reason, unless a child can load `library`."""
+    child = subprocess.run(
+        script_command(_CHILD, "load", library), env={}, capture_output=True, text=True, errors="replace", check=False
+    )
+    if child.returncode != 0:
+        reason = child.stderr.strip().rpartition("\n")[2] or f"status {child.returncode}"
+        raise MkbError(
+            "no_mnn", f"MNN's {library.name} does not load ({reason}); install what it lacks, or {_REINSTALL}"
+        )
 
 
 def engine() -> Path:
-    """The library that holds all of MNN's engine."""
-    return _library("_mnncengine")
+    """Returns the library that holds all of MNN's engine."""
+    return _loadable_copy("_mnncengine")
 
 
-def folders() -> list[Path]:
-    """What a child has to read: Python, and the wheel."""
-    python = Path(sys.executable).resolve()
-    tools = _library("_tools")
-    return [
-        python,
-        Path(sys.base_prefix) / sys.platlibdir,
-        Path(sys.base_prefix) / "lib",
-        _CHILD,
-        tools,
-        tools.with_name("mnn.libs"),
-    ]
+def converter() -> Path:
+    """Returns the library that holds MNN's converter."""
+    return _loadable_copy("_tools")
 
 
-def _child(job: str, module: str) -> list[str]:
+def converter_command(library: Path) -> list[str]:
+    """Returns the command of the converter in `library`, to be followed by its arguments."""
+    return script_command(_CHILD, "convert", library)
+
+
+def baseline_loader() -> list[str]:
+    """Returns the command that loads the engine, to be followed by a worker's library and that worker's file."""
+    return script_command(_CHILD, "serve", engine())
+
+
+def script_command(script: Path, *arguments: str | Path) -> list[str]:
+    """Returns the command that runs a script in this Python, with no site packages."""
     # Children get no environment, but some builds of Python cannot find their own library without this.
     path = os.environ.get("LD_LIBRARY_PATH")
     prefix = ["/usr/bin/env", f"LD_LIBRARY_PATH={path}"] if path else []
-    return [*prefix, str(Path(sys.executable).resolve()), "-I", "-S", str(_CHILD), job, str(_library(module))]
+    return [*prefix, str(Path(sys.executable).resolve()), "-I", "-S", str(script), *map(str, arguments)]
 
 
-def _library(module: str) -> Path:
+def readable(library: Path) -> list[Path]:
+    """Returns what a child has to read to load `library`."""
+    prefix = Path(sys.base_prefix)
+    return [Path(sys.executable).resolve(), prefix / sys.platlibdir, prefix / "lib", _CHILD, library.parent]
+
+
+def _loadable_copy(module: str) -> Path:
+    """Returns a copy of one of the wheel's libraries that does not ask for an executable stack.
+
+    The originals ask for one without needing it, and glibc 2.41 and later refuse to load such a library.
+    """
     spec = importlib.util.find_spec(module)
     if not spec or not spec.origin:
-        raise MkbError(
-            "no_mnn", f"MNN's {module} library is missing; run `pip install --force-reinstall mnn=={VERSION}`"
-        )
-    return Path(spec.origin)
+        raise MkbError("no_mnn", f"MNN's {module} library is missing; {_REINSTALL}")
+    library = Path(spec.origin)
+    originals = [library, *sorted(library.parent.glob(f"{_BUNDLED}/*"))]
+
+    def copy(folder: Path) -> None:
+        (folder / _BUNDLED).mkdir()
+        for original in originals:
+            try:
+                clear_executable_stack(shutil.copyfile(original, folder / original.relative_to(library.parent)))
+            except ValueError as error:
+                raise MkbError("no_mnn", f"{original} is damaged ({error}); {_REINSTALL}") from None
+
+    stamps = [f"{path} {path.stat().st_size} {path.stat().st_mtime_ns}" for path in originals]
+    return cached("mnn-wheel", digest(*stamps), copy) / library.name
