@@ -1,24 +1,26 @@
 """What `mkb doctor` checks for targets other than the host."""
 
+import subprocess
 from collections.abc import Callable
 from functools import cache
 
+from mkb.cli.doctor_host import compiles
 from mkb.compiler.ndk import find_ndk
 from mkb.compiler.runtime import build_programs
 from mkb.compiler.toolchain import Toolchain, cpu_flags, find_arm64_toolchain
-from mkb.errors import Fault
+from mkb.errors import Fault, MkbError
 from mkb.mnn.releases import android_library
 from mkb.targets.android import adb, hygiene
 from mkb.targets.android.readings import Description, describe
 from mkb.targets.device import QEMU
-from mkb.targets.emulator import find_qemu
+from mkb.targets.emulator import DEVICE, find_qemu
 
 Steps = dict[str, Callable[[], str]]
 
 
 def steps(target: str) -> Steps:
     if target == QEMU:
-        return {"arm64 compiler": lambda: _where(find_arm64_toolchain()), "qemu": lambda: str(find_qemu())}
+        return {"arm64 compiler": lambda: compiles(find_arm64_toolchain(), DEVICE), "qemu": _qemu}
     kind, _, serial = target.partition(":")
     return _phone_steps(serial or None) if kind == "android" else {}
 
@@ -31,6 +33,17 @@ def attached_phones() -> dict[str, tuple[bool, str]]:
         return {"adb server": (False, error.message)}
     usable = "attached; `mkb doctor --target android` tries it"
     return {f"android:{phone.serial}": (not phone.problem, phone.problem or usable) for phone in phones}
+
+
+def _qemu() -> str:
+    qemu = find_qemu()
+    ran = subprocess.run([qemu, "--version"], env={}, capture_output=True, text=True, errors="replace", check=False)
+    if ran.returncode != 0:
+        reason = ran.stderr.strip() or f"status {ran.returncode}"
+        raise MkbError(
+            "no_qemu", f"{qemu} does not run ({reason}); on Debian and Ubuntu, run `apt reinstall qemu-user`"
+        )
+    return str(qemu)
 
 
 def _phone_steps(serial: str | None) -> Steps:
