@@ -1,20 +1,25 @@
 """Other makers' releases that we need, and how they get into MKB_HOME."""
 
+import gzip
 import hashlib
 import os
 import shutil
 import stat
 import tarfile
 import zipfile
+import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from mkb.errors import Fault, MkbError
 from mkb.home import home, locked, scratch
 
 # Is told the name of a step, how much of it is done, and how much there is, if that is known.
 Progress = Callable[[str, int, int | None], None]
+
+_DAMAGED = (zipfile.BadZipFile, tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError)
+_NAME_CLASH = (FileExistsError, IsADirectoryError, NotADirectoryError)  # One name is both a file and a folder.
 
 
 @dataclass(frozen=True)
@@ -107,16 +112,32 @@ def _unpack(archive: Path, folder: Path, progress: Progress) -> None:
     try:
         if zipfile.is_zipfile(archive):
             _unzip(archive, folder, progress)
-            return
-        with tarfile.open(archive) as tar:
-            members = tar.getmembers()
-            for done, member in enumerate(members, 1):
-                if member.isfile():
-                    tar.extract(member, folder, filter="data")
-                progress("unpacking", done, len(members))
-    except (zipfile.BadZipFile, tarfile.TarError, EOFError) as error:
+        else:
+            _untar(archive, folder, progress)
+    except (*_DAMAGED, *_NAME_CLASH) as error:
         reason = str(error).partition("\n")[0].rstrip(":")
         raise MkbError("bad_kit", f"{archive} is not a sound zip or tar archive ({reason}); get it again") from None
+
+
+def _untar(archive: Path, folder: Path, progress: Progress) -> None:
+    """Writes the archive's regular files, and no links, devices or owners.
+
+    tarfile's own `extract` is safe only with a filter, and Python has those only from 3.11.4.
+    """
+    with tarfile.open(archive) as tar:
+        members = tar.getmembers()
+        for done, member in enumerate(members, 1):
+            name = PurePosixPath(member.name)
+            if name.is_absolute() or ".." in name.parts:
+                raise tarfile.TarError(f"{member.name} would land outside its folder")
+            if member.isfile() and (content := tar.extractfile(member)):
+                path = folder / name
+                path.parent.mkdir(parents=True, exist_ok=True)
+                with path.open("wb") as file:
+                    shutil.copyfileobj(content, file)
+                if member.mode & stat.S_IXUSR:
+                    path.chmod(0o755)
+            progress("unpacking", done, len(members))
 
 
 def _unzip(archive: Path, folder: Path, progress: Progress) -> None:

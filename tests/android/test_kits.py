@@ -1,7 +1,9 @@
 import hashlib
 import http.server
+import io
 import shutil
 import stat
+import tarfile
 import threading
 import zipfile
 from dataclasses import replace
@@ -11,6 +13,7 @@ import pytest
 
 from mkb.compiler.ndk import NDK, find_ndk
 from mkb.errors import MkbError
+from mkb.mnn.releases import TREE
 from tests.android.kits import make_ndk
 from tests.support import mkb_json
 
@@ -88,6 +91,51 @@ def test_a_tree_of_another_version_does_not_replace_the_right_one(tmp_path):
 
     assert "holds MNN 3.6.0" in install("mnn-tree", "--from", make_tree(tmp_path / "old", 0), status=2)["message"]
     assert install()["mnn-tree"]["detail"] == "MNN 3.6.1"
+
+
+def tar_of_tree(folder, *members):
+    """A sound tree, and then each (name, type, target of a link)."""
+    with tarfile.open(folder / "tree.tar.gz", "w:gz") as tar:
+        tar.add(make_tree(folder / "MNN", 1), "MNN")
+        for name, kind, target in members:
+            member = tarfile.TarInfo(name)
+            member.type, member.linkname, member.mode = kind, target, 0o6777
+            tar.addfile(member, io.BytesIO())
+    return folder / "tree.tar.gz"
+
+
+def test_a_tree_is_unpacked_without_the_filters_that_python_has_only_from_3_11_4(tmp_path, monkeypatch):
+    archive = tar_of_tree(tmp_path)
+    for name in ("extract", "extractall"):  # Without a filter, neither is safe.
+        monkeypatch.delattr(tarfile.TarFile, name)
+
+    TREE.install(archive, lambda *_: None)
+
+    assert TREE.find() == TREE.folder
+
+
+@pytest.mark.parametrize("name", ["../../../../escaped", "MNN/../../../../../escaped", "{}/escaped", "MNN/include"])
+def test_a_tar_member_with_no_place_in_the_folder_is_refused(tmp_path, name):
+    archive = tar_of_tree(tmp_path, (name.format(tmp_path), tarfile.REGTYPE, ""))
+
+    assert install("mnn-tree", "--from", archive, status=2)["code"] == "bad_kit"
+    assert not (tmp_path / "escaped").exists()
+    assert not TREE.folder.exists()
+
+
+def test_a_tar_makes_no_links_devices_or_privileged_files(tmp_path):
+    members = [
+        ("MNN/way", tarfile.SYMTYPE, str(tmp_path)),
+        ("MNN/way/escaped", tarfile.REGTYPE, ""),
+        ("MNN/hard", tarfile.LNKTYPE, str(tmp_path / "tree.tar.gz")),
+        ("MNN/pipe", tarfile.FIFOTYPE, ""),
+    ]
+
+    install("mnn-tree", "--from", tar_of_tree(tmp_path, *members))
+
+    assert not (tmp_path / "escaped").exists()
+    assert sorted(path.name for path in TREE.folder.iterdir()) == ["include", "way"]
+    assert stat.S_IMODE((TREE.folder / "way/escaped").stat().st_mode) == 0o755
 
 
 def test_what_is_no_kit_is_refused(tmp_path, archive):
