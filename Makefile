@@ -50,7 +50,11 @@ lock:
 	echo torch | $(LOCK) pyproject.toml --extra train --excludes /dev/stdin --constraint requirements/dev.txt -o requirements/train.txt
 
 $(BIN)/python:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.11")'
+	@$(PYTHON) -c 'import sys; found = sys.version_info[:2]; sys.exit(not (3, 11) <= found <= (3, 14) and \
+	  "Python 3.11 to 3.14 is needed, and $(PYTHON) is %d.%d. Name another, as in: make PYTHON=python3.13" % found)'
+	@# Without it, venv fails halfway and leaves a .venv that has no pip.
+	@$(PYTHON) -c 'import importlib.util, sys; sys.exit(not importlib.util.find_spec("ensurepip") and \
+	  "$(PYTHON) cannot make a virtual environment. On Debian and Ubuntu, run: sudo apt install python3-venv")'
 	$(PYTHON) -m venv .venv
 
 # Apart from the hashed files, since its own dependencies differ with the build that pip picks.

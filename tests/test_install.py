@@ -4,10 +4,41 @@ import shutil
 import subprocess
 import sys
 import sysconfig
+import tomllib
 import venv
 from pathlib import Path
 
-from tests.support import ROOT
+import pytest
+from packaging.specifiers import SpecifierSet
+
+from tests.support import ROOT, program
+
+
+def make_venv(folder, startup):
+    """Runs the Makefile's first step with a Python that runs `startup`. Returns whether it passed, and its error."""
+    (folder / "sitecustomize.py").write_text(f"import sys\n{startup}")
+    (folder / "venv.py").write_text("import os; os.mkdir('.venv')")
+    command = [program("make"), "-f", ROOT / "Makefile", f"PYTHON={sys.executable}", ".venv/bin/python"]
+    environment = {"PATH": os.defpath, "PYTHONPATH": str(folder)}
+    said = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, check=False).stderr
+    return (folder / ".venv").exists(), said.partition("\n")[0]
+
+
+@pytest.mark.parametrize("minor", [10, 11, 14, 15])
+def test_make_accepts_the_pythons_that_the_package_does(tmp_path, minor):
+    accepted = SpecifierSet(tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["requires-python"])
+
+    made, said = make_venv(tmp_path, f"sys.version_info = (3, {minor}, 0)")
+
+    assert made == (f"3.{minor}.0" in accepted)
+    assert made or f"is 3.{minor}. Name another" in said
+
+
+def test_make_names_the_package_that_debian_keeps_venv_in(tmp_path):
+    made, said = make_venv(tmp_path, "sys.modules['ensurepip'] = None")
+
+    assert not made
+    assert "apt install python3-venv" in said
 
 
 def test_a_wheel_works_outside_the_checkout(tmp_path):
