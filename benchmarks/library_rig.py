@@ -62,7 +62,7 @@ class Rig:
         self._host = DeviceStage("host", allow_unsandboxed=False)
         self._built: dict[str, Built] = {}
         self._peaks = Peaks()
-        self.device = self._host.device
+        self.device = self._host.device.under("engine")
         self.conditions = conditions_of(self.device, threads, self._builder.compiler(self.device.platform))
 
     def build_ahead(self, tasks: Iterable[Task]) -> None:
@@ -74,7 +74,7 @@ class Rig:
         built = self._build_library(task.operator)
         if not built:
             return Row(task)
-        with_mnn = built.model_copy(update={"conversion": self._builder.convert(task)})
+        with_mnn = built.model_copy(update={"conversion": self._builder.convert_for_timing(task)})
         beside_mnn = self._host.evaluate(self._plan(task), with_mnn)
         if not beside_mnn.correct:
             return Row(task, beside_mnn)

@@ -70,7 +70,9 @@ def _begin(request: RunRequest, tasks: list[Task], tx: Transaction, job: JobRow)
             )
         offer, manifest = earlier.offer, earlier.manifest.model_copy(update={"settings": settings})
     else:
-        offer = Fleet(tx, tx.get_one(TeamRow, job.team_id)).offer(job.target, request.threads, request.form)
+        offer = Fleet(tx, tx.get_one(TeamRow, job.team_id)).offer(
+            job.target, request.threads, request.form, request.isa
+        )
         manifest = Manifest.of(settings, offer.conditions, tasks)
     start = RunStart(offer=offer, manifest=manifest)
     job.handover = start.model_dump_json()

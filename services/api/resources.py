@@ -11,6 +11,7 @@ from mkb.farm.fleet import Fleet
 from mkb.farm.schema import DeviceInfo, Name, Offer, TaskInfo, TeamInfo, Threads, WorkerInfo
 from mkb.kernel import Form
 from mkb.services.api.backend import Farm, Who
+from mkb.targets.device import Isa
 
 router = APIRouter(tags=["resources"])
 
@@ -69,10 +70,11 @@ def get_offer(
     target: Annotated[Name, Query()] = "host",
     threads: Annotated[Threads, Query()] = 1,
     form: Form = "portable",
+    isa: Isa = "engine",
 ) -> Offer:
     """The CPU and the conditions that a target stands for."""
     with farm.database.read() as tx:
-        return Fleet(tx, who.team).offer(target, threads, form)
+        return Fleet(tx, who.team).offer(target, threads, form, isa)
 
 
 @router.get("/teams")

@@ -108,7 +108,8 @@ class Builder:
         row = next((row for row in online if row.platform in self.compilers), None)
         if not row:
             raise Fault("device_lost", f"the device for '{job.target}' went offline")
-        order, device = Order.model_validate_json(job.order), Device.model_validate_json(row.description)
+        order = Order.model_validate_json(job.order)
+        device = Device.model_validate_json(row.description).under(order.isa)
         if order.race:
             files = content.get_blobs(tx, *filter(None, (order.race.race, order.race.stock, order.race.tuned)))
             return partial(self._build_race, files, device), row

@@ -15,7 +15,7 @@ from mkb.farm.tables import DeviceRow, JobRow, TeamRow
 from mkb.farm.teams import CHECKER, out_of_device_time
 from mkb.farm.worker import Attempt
 from mkb.frozen import Frozen, digest
-from mkb.judge.evaluation import Evaluation
+from mkb.judge.evaluation import JUDGE_VERSION, Evaluation
 from mkb.judge.findings import Findings
 from mkb.optimize.race import RaceResult
 from mkb.optimize.track import run_race
@@ -48,7 +48,8 @@ class Bench:
             target=self.target,
             model=device.model,
             platform=device.platform,
-            build_key=digest(device.platform, device.model, *device.features),
+            # A build holds the programs that time it, so one that an earlier judge queued is made again.
+            build_key=digest(str(JUDGE_VERSION), device.platform, device.model, *device.features),
             description=device.model_dump_json(),
             pool=pool,
         )

@@ -114,7 +114,7 @@ def test_a_race_runs_with_the_device_role(site, monkeypatch):
     zeros = {"dtype": x.dtype, "shape": x.shape, "data": bytes(4 * x.size)}
     sample = Sample(inputs=[Fixed(name=x.name, **zeros)], expected=[Constant(name=y.name, **zeros)])
     race = Race(stock=BuildStage(allow_unsandboxed=False).convert(task).model, sample=sample, seconds=0)
-    assert FarmTrack(target="host", threads=1, timeout=10).run(race, 1).stock.error == 0
+    assert FarmTrack(target="host", isa="engine", threads=1, timeout=10).run(race, 1).stock.error == 0
 
 
 def test_a_phone_host_completes_a_job_over_tls_with_the_device_role(site):

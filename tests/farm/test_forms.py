@@ -62,7 +62,7 @@ def test_a_farm_with_no_tree_refuses_the_mnn_form_and_names_the_cure(tx):
     assert CURE in submit(tx, ATOMIC).message
     assert CURE in submit(tx, form="mnn").message
     with pytest.raises(MkbError, match=CURE):
-        Fleet(tx, None).offer("host", 1, "mnn")
+        Fleet(tx, None).offer("host", 1, "mnn", "engine")
     assert Fleet(tx, None).obstacle(submit(tx, PORTABLE)) is None
 
 
@@ -75,7 +75,7 @@ def test_a_job_waits_for_a_builder_with_the_tree_that_is_offline_and_says_so(tx)
 def test_an_offer_names_the_compiler_of_a_builder_that_has_the_form(tx):
     join(tx, Builder({"arm64": "clang"}, ("portable",), False))
     join(tx, WITH_TREE)
-    conditions = Fleet(tx, None).offer("host", 1, "mnn").conditions
+    conditions = Fleet(tx, None).offer("host", 1, "mnn", "engine").conditions
     assert (conditions.form, conditions.compiler) == ("mnn", "gcc")
     listed = [(worker.forms, worker.models) for worker in Fleet(tx, None).describe_workers()]
     assert listed == [(("portable",), ()), (("portable", "mnn"), ())]

@@ -13,10 +13,11 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from mkb import Client, MkbError, load_task
+from mkb.solvers.library import library_kernel
 from mkb.tasks.from_onnx import task_to_onnx
 from tests.farm.rig import ENDLESS, Farm, alive, descendants, process_named
 from tests.scripted_model import ScriptedModel, fenced
-from tests.support import MKB, RELU_TASK, mkb, mkb_json, relu_kernel, relu_source, relu_task, wait_until
+from tests.support import MKB, RELU, RELU_TASK, mkb, mkb_json, relu_kernel, relu_source, relu_task, wait_until
 
 GOOD = fenced(relu_source())
 MODEL = "openai/gpt-4o"  # A name whose price litellm knows. The scripted server answers for it.
@@ -82,6 +83,17 @@ def test_the_farms_evaluator_agrees_with_the_local_one(farm, evaluator, body):
     if "n + 1" in body:
         findings = remote.examine(task, kernel, evaluation)
         assert (findings.crash.stack[0].line, findings.mnn_nodes[0].type) == (8, "ReLU")
+
+
+def test_a_farm_holds_a_kernel_to_the_isa_that_was_asked_for(farm):
+    kernel = relu_kernel('if (n < 0) asm volatile("vaddps %zmm0, %zmm1, %zmm2");' + RELU)
+    results = [farm.client.evaluator(**isa).evaluate(relu_task(), kernel) for isa in ({}, {"isa": "native"})]
+    assert [(each.conditions.isa, each.status) for each in results] == [("engine", "rejected"), ("native", "correct")]
+
+
+def test_mnns_packed_tensors_reach_the_device(farm):
+    result = farm.client.evaluator().evaluate(load_task("maxpool_yolo_sppf"), library_kernel("MaxPool"))
+    assert (result.status, result.baseline_operators) == ("correct", {"Pooling": 1})
 
 
 def test_a_task_with_constants_and_a_changed_catalog_task_are_judged_as_sent(farm):

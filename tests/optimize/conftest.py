@@ -21,7 +21,7 @@ def optimize(monkeypatch, capsys):
 
 @pytest.fixture(scope="session")
 def track(home):
-    return LocalTrack(target="host", threads=1, timeout=10, allow_unsandboxed=False)
+    return LocalTrack(target="host", isa="engine", threads=1, timeout=10, allow_unsandboxed=False)
 
 
 @pytest.fixture(scope="session")

@@ -47,7 +47,7 @@ def test_a_farm_with_no_tree_profiles_through_a_pruning_and_refuses_what_is_not_
         farm.start_all()
         for name, value in farm.as_user.items():
             monkeypatch.setenv(name, value)
-        track = FarmTrack(target="host", threads=1, timeout=10)
+        track = FarmTrack(target="host", isa="engine", threads=1, timeout=10)
 
         assert "mkb toolchain mnn-tree" in track.tree_problem()
         assert track.run(race, 2).stock.error < 1e-4

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from mkb import MkbError
-from mkb.optimize.mnn_file import read_outline
+from mkb.mnn.model_file import read_outline
 from mkb.optimize.model import load_model
 from mkb.optimize.race import Race, Sample, error_of
 from mkb.optimize.track import LocalTrack
@@ -72,7 +72,7 @@ def test_a_damaged_mnn_file_is_refused_or_read_and_nothing_else(race):
 
 @pytest.mark.system
 def test_a_model_is_timed_and_profiled_on_a_phone(phone, race):
-    on_phone = LocalTrack(target="android", threads=1, timeout=10, allow_unsandboxed=False)
+    on_phone = LocalTrack(target="android", isa="engine", threads=1, timeout=10, allow_unsandboxed=False)
 
     assert on_phone.run(race.model_copy(update={"precision": "low"}), 1).stock.error < 0.05
     profile = on_phone.run(race.model_copy(update={"profile": True}), 1).stock.operators

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from mkb.optimize.mnn_file import read_outline
+from mkb.mnn.model_file import read_outline
 from mkb.optimize.model import load_model
 from mkb.optimize.race import Race
 from mkb.optimize.spots import onnx_spots

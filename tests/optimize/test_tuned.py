@@ -8,8 +8,8 @@ import onnx
 import pytest
 
 from mkb import Kernel, MkbError
+from mkb.mnn.model_file import read_outline
 from mkb.optimize.flow import Optimizer
-from mkb.optimize.mnn_file import read_outline
 from mkb.optimize.model import load_model
 from mkb.optimize.race import Race
 from mkb.optimize.spots import onnx_spots

@@ -139,7 +139,9 @@ class Lab:
             ]
             manifest = Manifest.of(Settings(solver=solver, model=model), conditions, [])
             manifest = manifest.model_copy(update={"tasks": tuple(tasks), "catalog_version": catalog.VERSION})
-            job.handover = RunStart(offer=Fleet(tx, None).offer("host", 1), manifest=manifest).model_dump_json()
+            job.handover = RunStart(
+                offer=Fleet(tx, None).offer("host", 1, "portable", "engine"), manifest=manifest
+            ).model_dump_json()
             for task, figures in zip(tasks, speedups.values(), strict=True):
                 save_record(tx, job, _record(task, figures, model, usd, kernel, conditions))
             ledger.finish(tx, job, report_on(StoredRun(tx, job)))

@@ -36,6 +36,7 @@ class Draft:
 
     source: str | None = None
     target: str = ""
+    isa: str = ""
     threads: str = ""
     problem: MkbError | None = None
 
@@ -67,18 +68,18 @@ async def show_task(
 
 @router.post("/tasks/{id}")
 async def submit_kernel(id: str, request: Request, farm: Farm, who: Visitor, form: Posted) -> Response:
-    source, target, threads = (str(form.get(name, "")) for name in ("source", "target", "threads"))
+    source, target, isa, threads = (str(form.get(name, "")) for name in ("source", "target", "isa", "threads"))
     source = source.replace("\r\n", "\n")  # A browser sends every line break so.
     try:
         files = await _attached(form) or {"kernel.cpp": source}
-        order = EvaluationRequest.of(task=id, files=files, target=target, threads=threads)
+        order = EvaluationRequest.of(task=id, files=files, target=target, isa=isa or "engine", threads=threads)
         # So that a double click makes one job.
         key = digest(ascii(form.get("key")), intake.Submission(order).hash)
         job = await farm.reception.submit(who.team, intake.Submission(order, key))
     except MkbError as problem:
         if status_of(problem) >= 500:
             raise
-        return await _page(request, farm, who, id, None, Draft(source, target, threads, problem))
+        return await _page(request, farm, who, id, None, Draft(source, target, isa, threads, problem))
     return see_other(f"/jobs/{job.id}")
 
 
@@ -97,7 +98,8 @@ def _draft_from(farm: Backend, who: Caller, job_id: str) -> Draft:
         sources = list(content.get_kernel(tx, job.source).files.values()) if job.source else []
     if len(sources) != 1:
         raise MkbError("bad_option", f"the editor holds one file; get this job's with `mkb jobs download {job_id}`")
-    return Draft(sources[0], job.target, str(Order.model_validate_json(job.order).threads))
+    order = Order.model_validate_json(job.order)
+    return Draft(sources[0], job.target, order.isa, str(order.threads))
 
 
 async def _page(request: Request, farm: Backend, who: Caller, id: str, board: str | None, draft: Draft) -> Response:

@@ -21,7 +21,7 @@ class BaselineCheck:
         own_shape = task.model_copy(update={"other_cases": ()})
         plan = Plan(own_shape, choose_seed(None), threads=1, timeout_s=_TIMEOUT_S, budget_ns=0)
         with system_faults():
-            conversion = self._build_stage.convert(task)
+            conversion = self._build_stage.convert_for_timing(task)
             if not conversion.model:
                 return Baseline(problem=conversion.problem)
             self._idle = self._idle or self._build_stage.build(task, IDLE_KERNEL, self._device_stage.device)

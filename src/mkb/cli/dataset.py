@@ -1,7 +1,7 @@
 """mkb dataset"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -26,6 +26,9 @@ def dataset(
     prompts: train.Prompts = None,
     target: options.Target = "host",
     form: options.Form = "portable",
+    isa: Annotated[
+        Literal["engine", "native"] | None, typer.Option(help="[default: that of the first run, or else engine]")
+    ] = None,
     threads: options.Threads = 1,
     allow_unsandboxed: options.AllowUnsandboxed = False,
     force: Annotated[bool, typer.Option("--force", help="Replace an earlier data set.")] = False,
@@ -47,7 +50,8 @@ def dataset(
     check_folder(out)
     batches = [from_folder(RunFolder(path)) for path in runs or ()]
     own_tasks = load_tasks(tasks or ())
-    evaluator = choose_evaluator(target, form, threads, timeout=10, allow_unsandboxed=allow_unsandboxed)
+    isa = isa or (RunFolder(runs[0]).manifest().conditions.isa if runs else "engine")
+    evaluator = choose_evaluator(target, form, isa, threads, timeout=10, allow_unsandboxed=allow_unsandboxed)
     asker = Asker(Prompts(prompts), evaluator)
     if farm:
         batches += from_farm(Api())

@@ -47,7 +47,7 @@ def evaluation(target: str) -> str:
 
 def _cpu() -> str:
     device = host_device()
-    return f"{device.model}; kernels get {' '.join(cpu_flags(device))}"
+    return f"{device.model}; kernels get {' '.join(cpu_flags(device.under('engine')))}"
 
 
 def _home() -> str:

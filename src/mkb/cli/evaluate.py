@@ -21,6 +21,7 @@ def evaluate(
     kernel: Annotated[Path, typer.Argument(metavar="KERNEL", help="A C++ source file, or a folder of them.")],
     target: options.Target = "host",
     form: options.ShownForm = None,
+    isa: options.Isa = "engine",
     threads: options.Threads = 1,
     timeout: options.Timeout = 10,
     seed: Annotated[int | None, typer.Option(help="Repeat the inputs of an earlier evaluation.")] = None,
@@ -45,7 +46,7 @@ def evaluate(
     if not find_listing(task):  # Any other may be refused, and that must not wait for the compiler.
         load()
     sources = Kernel.load(kernel)
-    evaluator = choose_evaluator(target, form, threads, timeout, allow_unsandboxed=allow_unsandboxed)
+    evaluator = choose_evaluator(target, form, isa, threads, timeout, allow_unsandboxed=allow_unsandboxed)
     if isinstance(evaluator, LocalEvaluator):
         evaluation = evaluate_while_loading(evaluator, load, sources, seed)
     else:
@@ -61,14 +62,14 @@ def evaluate(
 
 
 def choose_evaluator(
-    target: str, form: str | None, threads: int, timeout: float, *, allow_unsandboxed: bool
+    target: str, form: str | None, isa: str, threads: int, timeout: float, *, allow_unsandboxed: bool
 ) -> "FarmEvaluator | LocalEvaluator":
     if os.environ.get("MKB_SERVER"):
         from mkb.farm.client import Client
 
-        return Client().evaluator(target=target, form=form, threads=threads, timeout=timeout)
+        return Client().evaluator(target=target, form=form, isa=isa, threads=threads, timeout=timeout)
     from mkb.pipeline import LocalEvaluator
 
     return LocalEvaluator(
-        target=target, form=form, threads=threads, timeout=timeout, allow_unsandboxed=allow_unsandboxed
+        target=target, form=form, isa=isa, threads=threads, timeout=timeout, allow_unsandboxed=allow_unsandboxed
     )

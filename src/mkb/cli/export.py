@@ -22,6 +22,7 @@ def export(
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write.")],
     force: Annotated[bool, typer.Option("--force", help="Replace files that exist with other content.")] = False,
     target: options.Target = "host",
+    isa: options.Isa = "native",
     threads: options.Threads = 1,
     timeout: options.Timeout = 10,
     allow_unsandboxed: options.AllowUnsandboxed = False,
@@ -39,7 +40,7 @@ def export(
         raise MkbError("usage", f"'{pairs[-1]}' has no kernel after it; give TASK KERNEL, once for each kernel")
     check_folder(out)
     work = [(load_task(task), Kernel.load(kernel)) for task, kernel in zip(pairs[::2], pairs[1::2], strict=True)]
-    judge = _judge(target, threads, timeout, allow_unsandboxed)
+    judge = _judge(target, isa, threads, timeout, allow_unsandboxed)
     results = [on_both_counts(judge, task, kernel) for task, kernel in work]
 
     correct = all(result.correct for result in results)
@@ -60,12 +61,12 @@ def export(
     raise typer.Exit(0 if correct else 1)
 
 
-def _judge(target: str, threads: int, timeout: float, allow_unsandboxed: bool) -> "Judge":
+def _judge(target: str, isa: str, threads: int, timeout: float, allow_unsandboxed: bool) -> "Judge":
     from mkb.export.judging import FarmJudge, LocalJudge, other_threads
 
     if os.environ.get("MKB_SERVER"):
         from mkb.farm.client import Client
 
-        evaluator = partial(Client().evaluator, target=target, form="mnn", timeout=timeout)
+        evaluator = partial(Client().evaluator, target=target, form="mnn", isa=isa, timeout=timeout)
         return FarmJudge(evaluator(threads=threads), evaluator(threads=other_threads(threads)))
-    return LocalJudge(target=target, threads=threads, timeout=timeout, allow_unsandboxed=allow_unsandboxed)
+    return LocalJudge(target=target, isa=isa, threads=threads, timeout=timeout, allow_unsandboxed=allow_unsandboxed)

@@ -47,6 +47,7 @@ def optimize(
     task_seconds: Annotated[float | None, _TASK_BUDGET] = None,
     target: options.Target = "host",
     form: Annotated[str, typer.Option(help="Only portable: no other form can be a custom node.")] = "portable",
+    isa: options.Isa = "native",
     threads: options.Threads = 1,
     timeout: options.Timeout = 10,
     allow_unsandboxed: options.AllowUnsandboxed = False,
@@ -70,7 +71,7 @@ def optimize(
     loaded = load_model(file, Given(parse_shapes(shape or []), read_samples(inputs) if inputs else {}))
     given = {name: value for name, value in context.params.items() if name in Settings.model_fields}
     agent = Agent(Settings(solver="moka", **given), out / "runs") if model else None
-    track = _track(target, threads, timeout, allow_unsandboxed)
+    track = _track(target, isa, threads, timeout, allow_unsandboxed)
     optimizer = Optimizer(
         track,
         Workshop(allow_unsandboxed=allow_unsandboxed),
@@ -96,14 +97,14 @@ def optimize(
         print(plain(f"\n{written}The report is {out / PAGE}"))
 
 
-def _track(target: str, threads: int, timeout: float, allow_unsandboxed: bool) -> "Track":
+def _track(target: str, isa: str, threads: int, timeout: float, allow_unsandboxed: bool) -> "Track":
     if os.environ.get("MKB_SERVER"):
         from mkb.farm.track import FarmTrack
 
-        return FarmTrack(target=target, threads=threads, timeout=timeout)
+        return FarmTrack(target=target, isa=isa, threads=threads, timeout=timeout)
     from mkb.optimize.track import LocalTrack
 
-    return LocalTrack(target=target, threads=threads, timeout=timeout, allow_unsandboxed=allow_unsandboxed)
+    return LocalTrack(target=target, isa=isa, threads=threads, timeout=timeout, allow_unsandboxed=allow_unsandboxed)
 
 
 def _check_room(out: Path, names: list[str], source: Path, *, force: bool) -> None:

@@ -73,6 +73,7 @@ def run(
     ] = None,
     target: options.Target = "host",
     form: options.ShownForm = None,
+    isa: options.Isa = "engine",
     threads: options.Threads = 1,
     timeout: options.Timeout = 10,
     allow_unsandboxed: options.AllowUnsandboxed = False,
@@ -115,7 +116,12 @@ def run(
         else:
             make_solver = choose_solver(settings)
             evaluator = LocalEvaluator(
-                target=target, form=settings.form, threads=threads, timeout=timeout, allow_unsandboxed=allow_unsandboxed
+                target=target,
+                form=settings.form,
+                isa=settings.isa,
+                threads=threads,
+                timeout=timeout,
+                allow_unsandboxed=allow_unsandboxed,
             )
             with folder.start(Manifest.of(settings, evaluator.conditions, chosen)), _progress(len(chosen)) as advance:
                 Run(folder, settings, make_solver, evaluator).solve_all(chosen, advance)

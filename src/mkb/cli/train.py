@@ -106,6 +106,7 @@ def grpo(
     seed: _Seed = 0,
     target: options.Target = "host",
     form: options.Form = "portable",
+    isa: options.Isa = "engine",
     threads: options.Threads = 1,
     timeout: options.Timeout = 10,
     allow_unsandboxed: options.AllowUnsandboxed = False,
@@ -124,7 +125,7 @@ def grpo(
             raise MkbError("no_data", f"all these tasks are on the test side of --split {split}; name others")
         if held_out:
             print(plain(f"Left out, as they are on the test side: {', '.join(held_out)}"))
-        evaluator = choose_evaluator(target, form, threads, timeout, allow_unsandboxed=allow_unsandboxed)
+        evaluator = choose_evaluator(target, form, isa, threads, timeout, allow_unsandboxed=allow_unsandboxed)
         chosen = [task for task in named if task.id not in held_out]
         result = train_grpo(chosen, evaluator, prompts, _recipe("grpo", context), TrainingFolder(out))
     _show(result, json)

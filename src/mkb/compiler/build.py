@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from mkb.compiler import against_mnn, ndk, remarks, runtime
+from mkb.compiler import against_mnn, isa, ndk, remarks, runtime
 from mkb.compiler.diagnostics import Diagnostic, parse_diagnostics
 from mkb.compiler.toolchain import Toolchain
 from mkb.errors import Fault, MkbError
@@ -29,6 +29,12 @@ _PART_KILLED = re.compile(r"^[\w+.-]+: (fatal )?error: .*\b(Killed|Terminated|Ha
 class Build(Frozen):
     binary: Binary | None
     diagnostics: tuple[Diagnostic, ...]
+    broken_rule: str | None = None  # Why a kernel that compiled has no binary.
+
+    @property
+    def problem(self) -> str:
+        """Why there is no binary."""
+        return f"the kernel {self.broken_rule}" if self.broken_rule else str(self.diagnostics[0])
 
 
 @dataclass(frozen=True)
@@ -42,6 +48,10 @@ class Builder:
     def build(self, kernel: Kernel, device: Device) -> Build:
         finished, library = self._compile_as_judged(kernel, device)
         diagnostics = parse_diagnostics(finished.log, kernel.files)
+        if device.avx2_at_most:
+            diagnostics = tuple(map(isa.with_rule, diagnostics))
+            if library and (broken_rule := isa.beyond_avx2(library)):
+                return Build(binary=None, diagnostics=diagnostics, broken_rule=broken_rule)
         if library:
             return Build(binary=self._binary(library, device), diagnostics=diagnostics)
         errors = [entry for entry in diagnostics if entry.severity == "error"]

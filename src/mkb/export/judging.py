@@ -6,7 +6,7 @@ from typing import Protocol
 
 from mkb.judge.evaluation import Evaluation
 from mkb.kernel import Kernel
-from mkb.pipeline import BuildStage, DeviceStage, Evaluator, check_options, choose_seed, system_faults
+from mkb.pipeline import BuildStage, DeviceStage, Evaluator, check_options, choose_seed, known_isa, system_faults
 from mkb.targets.device import Device
 from mkb.targets.plan import Plan
 from mkb.tasks.task import Task
@@ -28,12 +28,12 @@ class Judge(Protocol):
 class LocalJudge:
     """Builds a kernel once, and spends no time on a measurement that nobody reads."""
 
-    def __init__(self, *, target: str, threads: int, timeout: float, allow_unsandboxed: bool) -> None:
+    def __init__(self, *, target: str, isa: str, threads: int, timeout: float, allow_unsandboxed: bool) -> None:
         check_options("mnn", threads, timeout)
         self._threads, self._timeout = threads, timeout
         self._device_stage = DeviceStage(target, allow_unsandboxed=allow_unsandboxed)
         self._build_stage = BuildStage(allow_unsandboxed=allow_unsandboxed)
-        self.device = self._device_stage.device
+        self.device = self._device_stage.device.under(known_isa(isa))
 
     def verdicts(self, task: Task, kernel: Kernel) -> Iterator[Evaluation]:
         timed = Plan(task, choose_seed(None), self._threads, self._timeout)

@@ -25,11 +25,17 @@ class Client:
         self._api.close()
 
     def evaluator(
-        self, *, target: str = "host", form: str | None = None, threads: int = 1, timeout: float = 10
+        self,
+        *,
+        target: str = "host",
+        form: str | None = None,
+        isa: str = "engine",
+        threads: int = 1,
+        timeout: float = 10,
     ) -> FarmEvaluator:
         """An Evaluator, to use as you would a LocalEvaluator."""
         check_options(form, threads, timeout)
-        measuring = Measuring.of(target=target, form=form, threads=threads, timeout=timeout)
+        measuring = Measuring.of(target=target, form=form, isa=isa, threads=threads, timeout=timeout)
         return FarmEvaluator(self._api, self._api.offer(measuring), timeout, any_form=form is None)
 
     def submit(self, task: Task | str, kernel: Kernel, **options: object) -> str:

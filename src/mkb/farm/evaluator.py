@@ -39,6 +39,7 @@ class FarmEvaluator:
         self._desk, self._offer, self._any_form = desk, offer, any_form
         self._common = {
             "target": offer.target,
+            "isa": offer.conditions.isa,
             "threads": offer.conditions.threads,
             "timeout": timeout,
             "run": run,

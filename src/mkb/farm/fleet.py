@@ -12,7 +12,7 @@ from mkb.farm.tables import DeviceRow, JobRow, TeamRow, WorkerRow
 from mkb.farm.teams import CHECKER
 from mkb.kernel import Form
 from mkb.pipeline import conditions_of
-from mkb.targets.device import Device
+from mkb.targets.device import Device, Isa
 
 _NO_TREE = "the mnn form needs MNN's source tree; run `mkb toolchain mnn-tree` on a builder, and start it again"
 
@@ -78,12 +78,12 @@ class Fleet:
         if builders and not any(form in forms_of(row) for row in builders):
             raise MkbError("unknown_form", f"no builder of this farm can take this job: {_NO_TREE}")
 
-    def offer(self, target: str, threads: int, form: Form = "portable") -> Offer:
+    def offer(self, target: str, threads: int, form: Form, isa: Isa) -> Offer:
         self.check_target(target)
         self.check_form(form)
         for row in self.online_devices(target):
             for builder in self._builders(row, None, needs_of(form)):
-                device = Device.model_validate_json(row.description)
+                device = Device.model_validate_json(row.description).under(isa)
                 return Offer(
                     # Devices of one model may share the work, but two models' results must not mix.
                     target=target if target == row.name or target.startswith("android:") else row.model,

@@ -13,10 +13,9 @@ from mkb.farm.schema import RaceFiles
 from mkb.frozen import Frozen
 from mkb.judge.findings import Findings
 from mkb.kernel import Form, Kernel
-from mkb.mnn.convert import Conversion
 from mkb.optimize.race import Race
 from mkb.pipeline import Built
-from mkb.targets.device import Binary
+from mkb.targets.device import Binary, Isa
 from mkb.targets.plan import Plan
 from mkb.tasks.task import Task
 
@@ -30,6 +29,7 @@ class Order(Frozen):
     threads: int
     timeout: float
     form: Form = "portable"
+    isa: Isa = "engine"
     correct: bool | None = None  # Given for an examination.
     race: RaceFiles | None = None  # Given for a race, which has no task.
 
@@ -82,5 +82,5 @@ def race_for_device(race: Race) -> bytes:
 
 def _with_bytes(built: Built, binary: Binary | None, model: bytes | None) -> Built:
     build = Build(binary=binary, diagnostics=built.build.diagnostics)
-    conversion = Conversion(model=model, problem=built.conversion.problem)
+    conversion = built.conversion.model_copy(update={"model": model})
     return built.model_copy(update={"build": build, "conversion": conversion})

@@ -136,7 +136,9 @@ def _draft(tx: Transaction, team: TeamRow, request: AnyRequest) -> _Draft:
         _keep_open(tx, team, request.run)
     correct = request.correct if isinstance(request, ExaminationRequest) else None
     seed = choose_seed(request.seed)
-    order = Order(seed=seed, threads=request.threads, timeout=request.timeout, form=form, correct=correct)
+    order = Order(
+        seed=seed, threads=request.threads, timeout=request.timeout, form=form, isa=request.isa, correct=correct
+    )
     job = JobRow(
         kind="evaluation" if correct is None else "examination",
         state="queued",
@@ -157,7 +159,9 @@ def _race(tx: Transaction, team: TeamRow, fleet: Fleet, request: RaceRequest) ->
     form: Form = "mnn" if request.files.tuned else "portable"
     fleet.check_form(form)
     content.use_race_files(tx, team.id, *filter(None, dict(request.files).values()))
-    order = Order(seed=0, threads=request.threads, timeout=request.timeout, form=form, race=request.files)
+    order = Order(
+        seed=0, threads=request.threads, timeout=request.timeout, form=form, isa=request.isa, race=request.files
+    )
     return JobRow(
         kind="race",
         task_name="A whole model",

@@ -23,7 +23,7 @@ from mkb.pipeline import MAX_THREADS, MIN_TIMEOUT_S
 from mkb.reports import text
 from mkb.reports.metrics import Report
 from mkb.runs.folder import FREE_SETTINGS
-from mkb.targets.device import Device
+from mkb.targets.device import Device, Isa
 
 MAX_TASK_BYTES = 128 << 20
 MAX_TIMEOUT_S = 120  # Other teams are waiting for the device.
@@ -55,6 +55,7 @@ class Measuring(Frozen):
 
     target: Name = Field(default="host", description="A device's name, its model, or its kind of target.")
     form: Form | None = Field(default=None, description="Default: the form that a kernel's source shows.")
+    isa: Isa = Field(default="engine", description="Kernels may use the engine's instruction sets, or all the CPU's.")
     threads: Threads = 1
     timeout: float = Field(default=10, ge=MIN_TIMEOUT_S, le=MAX_TIMEOUT_S)
 

@@ -9,9 +9,11 @@ from mkb.optimize.race import Race, RaceResult
 
 
 class FarmTrack:
-    def __init__(self, *, target: str, threads: int, timeout: float) -> None:
+    def __init__(self, *, target: str, isa: str, threads: int, timeout: float) -> None:
         self._api, self._timeout = Api(), timeout
-        self._offer = self._api.offer(Measuring.of(target=target, form="portable", threads=threads, timeout=timeout))
+        self._offer = self._api.offer(
+            Measuring.of(target=target, form="portable", isa=isa, threads=threads, timeout=timeout)
+        )
         self.evaluator = FarmEvaluator(self._api, self._offer, timeout)
         self._sent: set[str] = set()
 
@@ -39,7 +41,13 @@ class FarmTrack:
             race=self._send(rest), stock=self._send(race.stock), tuned=self._send(race.tuned) if race.tuned else None
         )
         job = self._api.carry_out(
-            RaceRequest.of(target=self._offer.target, threads=threads, timeout=self._timeout, files=files)
+            RaceRequest.of(
+                target=self._offer.target,
+                isa=self._offer.conditions.isa,
+                threads=threads,
+                timeout=self._timeout,
+                files=files,
+            )
         )
         if not isinstance(job.result, RaceResult):
             raise error_of(job)

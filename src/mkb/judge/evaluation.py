@@ -8,7 +8,7 @@ from mkb.compiler.diagnostics import Diagnostic
 from mkb.frozen import Frozen
 from mkb.judge.compare import Mismatch
 from mkb.kernel import Form
-from mkb.targets.device import PhoneState
+from mkb.targets.device import Isa, PhoneState
 
 # Goes up with any change that could alter a verdict or a time.
 JUDGE_VERSION = 2
@@ -29,12 +29,14 @@ class Conditions(Frozen):
     compiler: str
     judge: int
     emulated: bool = False  # Then there are verdicts, and no times.
+    isa: Isa = "native"  # Results that were stored without it had no limit.
 
     def __str__(self) -> str:
         threads = f"{self.threads} thread{'s' * (self.threads != 1)}"
         tools = f"MNN {self.mnn}, {self.compiler}, judge {self.judge}"
         device = f"{self.device} (emulated, so not timed)" if self.emulated else self.device
-        return f"{device}, {threads}, {self.precision} on the {self.backend.upper()}, {self.form} form, {tools}"
+        kernels = f"{self.form} form, {self.isa} ISA"
+        return f"{device}, {threads}, {self.precision} on the {self.backend.upper()}, {kernels}, {tools}"
 
 
 class Evaluation(Frozen):

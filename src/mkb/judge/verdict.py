@@ -38,7 +38,7 @@ def judge(
         diagnostics=build.diagnostics,
     )
     if observation is None:
-        return verdict(status="compile_error", message=str(build.diagnostics[0]))
+        return verdict(status="rejected" if build.broken_rule else "compile_error", message=build.problem)
 
     check_started(observation)
     kernel, baseline = observation.cases[0].kernel, observation.cases[0].baseline

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from mkb.errors import MkbError
 from mkb.mnn.convert import Conversion, convert_model
+from mkb.mnn.edges import convert_for_timing
 from mkb.mnn.placement import CUSTOM, place
 from mkb.targets.sandbox import Sandbox
 from mkb.targets.wire import blob, integers, ranks_and_extents, sequence
@@ -34,7 +35,8 @@ def assign(task: Task, sandbox: Sandbox, *, adapted: bool) -> list[Assignment]:
         return convert_model(model, sandbox, custom_nodes=custom)
 
     cases = (task.case, *task.other_cases)
-    conversions = [converted(case) for case in cases]
+    timed = converted(task.case) if custom else convert_for_timing(task, sandbox)
+    conversions = [timed, *map(converted, task.other_cases)]
     if problem := conversions[0].problem:
         raise MkbError("bad_task", f"{task.id} cannot be tried in the mnn form, even as a custom node. {problem}")
     return [

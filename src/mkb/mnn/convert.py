@@ -1,7 +1,7 @@
 """Converts a task or a model for MNN, once for each content."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -23,6 +23,7 @@ _STARTED = "converter loaded"
 class Conversion(Frozen):
     model: bytes | None = None
     problem: str | None = None
+    packed: Mapping[str, tuple[int, ...]] = {}  # The task's tensors that it takes or gives packed, with their shapes.
 
 
 def convert(task: Task, sandbox: Sandbox) -> Conversion:

@@ -1,10 +1,11 @@
 """What the operators that a kernel replaces are given: their tensors as MNN lays them out, and their parameters."""
 
-import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+
+from pydantic import TypeAdapter
 
 from mkb.errors import Fault
 from mkb.frozen import Frozen, digest
@@ -24,6 +25,13 @@ _STARTED = "engine loaded"
 _TABLE_AND_TYPE = re.compile(
     r'"main_type": "(?!NONE")(\w+)".*?"outputIndexes":[^\]]*\][\s,]*"type": "(\w+)"', re.DOTALL
 )
+
+
+class Inferred(Frozen):
+    dtype: str
+    shape: tuple[int, ...]
+    layout: str
+    values: tuple[str, ...]
 
 
 class Operand(Frozen):
@@ -62,11 +70,11 @@ def operands_of(task: Task, placement: Placement, sandbox: Sandbox) -> Operands:
     tables = {type_: table for table, type_ in _TABLE_AND_TYPE.findall(dump_json(model, sandbox) or "")}
     nodes = [node for node in placement.graph if node.type == placement.replaces]
     live = _live(task, placement.graph)
-    found = _tensors(model, sorted({name for node in nodes for name in node.inputs} - live), sandbox)
+    found = tensors_in(model, sorted({name for node in nodes for name in node.inputs} - live), sandbox)
 
     def described(names: Sequence[str]) -> tuple[Operand, ...]:
         return tuple(
-            Operand.model_validate({"name": name, "constant": name not in live, **found.get(name, {})})
+            Operand(name=name, constant=name not in live, **(found[name].model_dump() if name in found else {}))
             for name in names
         )
 
@@ -82,7 +90,9 @@ def _live(task: Task, graph: Sequence[Node]) -> set[str]:
     return live
 
 
-def _tensors(model: bytes, constants: Sequence[str], sandbox: Sandbox) -> dict[str, dict[str, object]]:
+def tensors_in(model: bytes, constants: Sequence[str], sandbox: Sandbox) -> dict[str, Inferred]:
+    """Returns the tensors whose shapes MNN can tell before it runs, with the values of `constants`."""
+
     def make(folder: Path) -> None:
         (folder / "model").write_bytes(model)
         library = wheel.engine()
@@ -101,4 +111,4 @@ def _tensors(model: bytes, constants: Sequence[str], sandbox: Sandbox) -> dict[s
             )
 
     output = cached("mnn-operands", digest(wheel.VERSION, _CHILD.read_bytes(), model, *constants), make) / "output"
-    return dict(json.loads(output.read_text())) if output.exists() else {}
+    return TypeAdapter(dict[str, Inferred]).validate_json(output.read_bytes()) if output.exists() else {}

@@ -7,7 +7,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection
 
-from mkb.optimize.mnn_file import Outline
+from mkb.mnn.model_file import Outline
 from mkb.tasks.importing.network import Network, reads
 
 # What the converter, and then the session, add to a name when they make several operators of one.

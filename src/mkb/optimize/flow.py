@@ -6,7 +6,7 @@ from functools import partial
 
 from mkb.errors import MkbError
 from mkb.export.judging import other_threads
-from mkb.optimize.mnn_file import read_outline
+from mkb.mnn.model_file import read_outline
 from mkb.optimize.model import Model
 from mkb.optimize.outcome import ModelOutcome, SpotOutcome
 from mkb.optimize.race import Race, RaceResult, not_run

@@ -9,7 +9,7 @@ from onnx import helper, inliner
 
 from mkb.errors import MkbError, did_you_mean
 from mkb.frozen import Frozen
-from mkb.optimize.mnn_file import Input, read_outline
+from mkb.mnn.model_file import Input, read_outline
 from mkb.optimize.race import Sample
 from mkb.tasks.graph import MAX_INPUT_BYTES, check_size, dtype_of
 from mkb.tasks.importing.feeds import AnyArray, Given, settle

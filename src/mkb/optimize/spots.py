@@ -10,9 +10,9 @@ from onnx import numpy_helper
 
 from mkb.errors import MkbError
 from mkb.frozen import Frozen
+from mkb.mnn.model_file import Outline
 from mkb.optimize.attribution import Owners, clusters_of, stem
 from mkb.optimize.clusters import Cluster, Shapes, gather
-from mkb.optimize.mnn_file import Outline
 from mkb.optimize.model import Model
 from mkb.optimize.race import OperatorTime
 from mkb.tasks.importing.feeds import settle

@@ -28,13 +28,18 @@ class Track(Protocol):
 
 
 class LocalTrack:
-    def __init__(self, *, target: str, threads: int, timeout: float, allow_unsandboxed: bool) -> None:
+    def __init__(self, *, target: str, isa: str, threads: int, timeout: float, allow_unsandboxed: bool) -> None:
         self.evaluator = LocalEvaluator(
-            target=target, form="portable", threads=threads, timeout=timeout, allow_unsandboxed=allow_unsandboxed
+            target=target,
+            form="portable",
+            isa=isa,
+            threads=threads,
+            timeout=timeout,
+            allow_unsandboxed=allow_unsandboxed,
         )
         self._timeout = timeout
         self._stage = DeviceStage(target, allow_unsandboxed=allow_unsandboxed)
-        self._builder = RaceBuilder(BuildStage(allow_unsandboxed=allow_unsandboxed), self._stage.device)
+        self._builder = RaceBuilder(BuildStage(allow_unsandboxed=allow_unsandboxed), self.evaluator.device)
 
     def run(self, race: Race, threads: int) -> RaceResult:
         with system_faults():
@@ -60,7 +65,7 @@ class RaceBuilder:
         """Gives the race's result, where that needs no device."""
         built = self._compiled(race.kernels)
         if not built.build.binary:
-            return not_run(f"its kernels do not compile together: {built.build.diagnostics[0]}")
+            return not_run(f"its kernels do not compile together: {built.build.problem}")
         if race.kernels:
             built = built.assigned([Assignment(race.case, race.tuned)])
         return built.model_copy(update={"conversion": Conversion(model=race.stock)})

@@ -2,7 +2,15 @@
 
 from mkb.pipeline.building import BuildStage, Built
 from mkb.pipeline.evaluator import Evaluator, LocalEvaluator, evaluate_while_loading, system_faults, worth_examining
-from mkb.pipeline.options import MAX_THREADS, MAX_TIMEOUT_S, MIN_TIMEOUT_S, check_options, choose_seed, known_form
+from mkb.pipeline.options import (
+    MAX_THREADS,
+    MAX_TIMEOUT_S,
+    MIN_TIMEOUT_S,
+    check_options,
+    choose_seed,
+    known_form,
+    known_isa,
+)
 from mkb.pipeline.running import DeviceStage, conditions_of, verdict_on
 
 __all__ = [
@@ -19,6 +27,7 @@ __all__ = [
     "conditions_of",
     "evaluate_while_loading",
     "known_form",
+    "known_isa",
     "system_faults",
     "verdict_on",
     "worth_examining",

@@ -17,12 +17,13 @@ from mkb.mnn import wheel
 from mkb.mnn.adapter import adapt
 from mkb.mnn.assignment import Assignment, assign, encode_assignments
 from mkb.mnn.convert import Conversion, convert, convert_model, dump_json
+from mkb.mnn.edges import convert_for_timing
 from mkb.mnn.headers import INCLUDE_FOLDERS, framework_headers
 from mkb.mnn.nodes import mnn_nodes
 from mkb.mnn.placement import Placement, place
 from mkb.mnn.releases import android_libraries, android_library
 from mkb.targets.cpu import host_device
-from mkb.targets.device import QEMU, Device
+from mkb.targets.device import QEMU, Device, Isa
 from mkb.tasks.task import Task
 
 
@@ -32,6 +33,7 @@ class Built(Frozen):
     kernel_hash: str
     files: tuple[str, ...]
     compiler: str
+    isa: Isa = "native"
     build: Build
     conversion: Conversion
     form: Form = "portable"
@@ -79,13 +81,16 @@ class BuildStage:
             return built
         if built.form == "mnn":
             built = self.assign(task, built, adapted=kernel.form == "portable")
-        return built.model_copy(update={"conversion": self.convert(task)})
+        return built.model_copy(update={"conversion": self.convert_for_timing(task)})
 
     def assign(self, task: Task, built: Built, *, adapted: bool) -> Built:
         return built.assigned(assign(task, self._sandbox, adapted=adapted))
 
     def convert(self, task: Task) -> Conversion:
         return convert(task, self._sandbox)
+
+    def convert_for_timing(self, task: Task) -> Conversion:
+        return convert_for_timing(task, self._sandbox)
 
     def convert_custom(self, model: bytes) -> Conversion:
         """An ONNX model with custom nodes."""
@@ -125,6 +130,7 @@ class BuildStage:
             kernel_hash=kernel.hash,
             files=tuple(kernel.files),
             compiler=self.compiler(device.platform),
+            isa=device.isa,
             build=build,
             conversion=Conversion(),
             form=form,

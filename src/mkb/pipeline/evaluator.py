@@ -11,7 +11,7 @@ from mkb.judge.evaluation import Conditions, Evaluation
 from mkb.judge.findings import Findings
 from mkb.kernel import Kernel
 from mkb.pipeline.building import BuildStage
-from mkb.pipeline.options import check_options, choose_seed, known_form
+from mkb.pipeline.options import check_options, choose_seed, known_form, known_isa
 from mkb.pipeline.running import DeviceStage, conditions_of
 from mkb.targets.device import Device
 from mkb.targets.plan import Plan
@@ -25,7 +25,7 @@ class Evaluator(Protocol):
 
     @property
     def device(self) -> Device:
-        """The CPU that kernels are built for."""
+        """The CPU that kernels are built for, with the features that they may use."""
 
     def evaluate(self, task: Task, kernel: Kernel) -> Evaluation:
         """Whatever the kernel does is a verdict. Raises MkbError only when it could not be judged."""
@@ -57,6 +57,7 @@ class LocalEvaluator:
         *,
         target: str = "host",
         form: str | None = None,
+        isa: str = "engine",
         threads: int = 1,
         timeout: float = 10,
         allow_unsandboxed: bool = False,
@@ -64,6 +65,7 @@ class LocalEvaluator:
         check_options(form, threads, timeout)
         self._threads, self._timeout = threads, timeout
         self._form = None if form is None else known_form(form)
+        self._isa = known_isa(isa)
         self._device_stage = DeviceStage(target, allow_unsandboxed=allow_unsandboxed)
         self._build_stage = BuildStage(allow_unsandboxed=allow_unsandboxed)
         self._compiler = self._build_stage.compiler(self.device.platform, self._form or "portable")
@@ -75,7 +77,7 @@ class LocalEvaluator:
 
     @property
     def device(self) -> Device:
-        return self._device_stage.device
+        return self._device_stage.device.under(self._isa)
 
     def evaluate(self, task: Task, kernel: Kernel, *, seed: int | None = None) -> Evaluation:
         """Passing an earlier evaluation's `seed` repeats its inputs."""

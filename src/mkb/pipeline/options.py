@@ -5,6 +5,7 @@ from typing import cast, get_args
 
 from mkb.errors import MkbError
 from mkb.kernel import Form
+from mkb.targets.device import Isa
 
 MAX_THREADS = 64
 MIN_TIMEOUT_S, MAX_TIMEOUT_S = 0.01, 3600
@@ -14,6 +15,12 @@ def known_form(name: str) -> Form:
     if name not in get_args(Form):
         raise MkbError("unknown_form", f"there is no form '{name}'; there are {' and '.join(get_args(Form))}")
     return cast(Form, name)
+
+
+def known_isa(name: str) -> Isa:
+    if name not in get_args(Isa):
+        raise MkbError("bad_option", f"isa must be {' or '.join(get_args(Isa))}, not '{name}'")
+    return cast(Isa, name)
 
 
 def check_options(form: str | None, threads: int, timeout: float) -> None:

@@ -38,6 +38,7 @@ class DeviceStage:
 
     def observe(self, plan: Plan, built: Built) -> Observation | None:
         binary = built.build.binary
+        plan = replace(plan, packed=built.conversion.packed, kernel_may_pack=built.form == "mnn")
         return self._runner.run(plan, binary, built.conversion.model) if binary else None
 
     def examine(self, plan: Plan, sanitized: Built, findings: Findings) -> Findings:
@@ -79,7 +80,7 @@ def verdict_on(plan: Plan, built: Built, observation: Observation | None, target
         observation,
         kernel_hash=built.kernel_hash,
         target=target,
-        conditions=conditions_of(device, plan.threads, built.compiler, built.form),
+        conditions=conditions_of(device.under(built.isa), plan.threads, built.compiler, built.form),
         conversion_problem=built.conversion.problem,
     )
 
@@ -93,4 +94,5 @@ def conditions_of(device: Device, threads: int, compiler: str, form: Form = "por
         compiler=compiler,
         judge=JUDGE_VERSION,
         emulated=device.emulated,
+        isa=device.isa,
     )

@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from importlib.metadata import version
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, field_serializer
+from pydantic import Field, field_serializer, model_validator
 
 from mkb.frozen import Frozen
 from mkb.judge.evaluation import Conditions, Evaluation
@@ -45,6 +45,7 @@ class Settings(Frozen):
     jobs: int = 1
     target: str = "host"
     form: str = "portable"
+    isa: str = "engine"
     threads: int = 1
     timeout: float = 10
     allow_unsandboxed: bool = False
@@ -69,6 +70,14 @@ class Manifest(Frozen):
     conditions: Conditions
     catalog_version: int | None
     tasks: tuple[TaskName, ...]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _stored_without_isa(cls, stored: Any) -> Any:
+        """A run that was stored without the setting had no limit on instruction sets."""
+        if isinstance(stored, dict) and isinstance(stored.get("settings"), dict):
+            return stored | {"settings": {"isa": "native"} | stored["settings"]}
+        return stored
 
     @classmethod
     def of(cls, settings: Settings, conditions: Conditions, tasks: Sequence[Task]) -> Self:

@@ -17,9 +17,9 @@ def recording_of(model: str | None) -> RunFolder | None:
 
 
 def as_recorded(settings: Settings, given: Collection[str]) -> Settings:
-    """For a replay, takes the form and the search's shape from the recording, where the user has not `given` it."""
+    """Takes a replay's form, ISA and shape of search from the recording, where the user has not `given` them."""
     recording = recording_of(settings.coder_model or settings.model)
-    shape = {"samples", "iterations", "strategy", "form"} - set(given)
+    shape = {"samples", "iterations", "strategy", "form", "isa"} - set(given)
     return (
         settings.model_copy(update=recording.manifest().settings.model_dump(include=shape)) if recording else settings
     )

@@ -1,15 +1,19 @@
 """What a builder and a target tell each other. They may be different machines, so nothing here is a path."""
 
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import Field
 
 from mkb.frozen import Frozen
 
 Arch = Literal["x86_64", "arm64"]
+# The instruction sets that a kernel may use: those that the engine's build can use, or all that the CPU has.
+Isa = Literal["engine", "native"]
 
 QEMU = "qemu-arm64"
 ANDROID_API = 28  # Android 9, the oldest that we build for.
+
+_AFTER_AVX2 = ("avx512", "avx10", "avx_", "amx", "gfni", "vaes", "vpclmulqdq")
 
 
 class Device(Frozen):
@@ -20,11 +24,23 @@ class Device(Frozen):
     cache_bytes: dict[int, int] = Field(default_factory=dict)  # The data cache at each level, as one big core sees it.
     system: Literal["linux", "android"] = "linux"
     emulated: bool = False  # Its times say nothing of any real CPU.
+    isa: Isa = "native"
 
     @property
     def platform(self) -> str:
         """Names the toolchain that builds for it. A machine's own compiler goes by its architecture."""
         return "android" if self.system == "android" else QEMU if self.emulated else self.arch
+
+    @property
+    def avx2_at_most(self) -> bool:
+        """Whether kernels must keep to AVX2, as MNN's x86 build does. Its Arm build uses all that we compile for."""
+        return self.isa == "engine" and self.arch == "x86_64"
+
+    def under(self, isa: Isa) -> Self:
+        """Returns the device as a kernel may use it, without the features that `isa` rules out."""
+        device = self.model_copy(update={"isa": isa})
+        features = [name for name in self.features if not (device.avx2_at_most and name.startswith(_AFTER_AVX2))]
+        return device.model_copy(update={"features": tuple(features)})
 
 
 class PhoneState(Frozen):

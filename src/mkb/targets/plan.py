@@ -1,7 +1,8 @@
 """What the supervisor is asked to do: a whole evaluation in one message. native/supervisor/plan.hpp reads it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -33,6 +34,9 @@ class Plan:
     budget_ns: int = (
         sampling.BUDGET_NS
     )  # The time limit of sampling. With 0 there is only enough to verify timed calls.
+    # The tensors that a worker may have with their channels packed, each with its shape as [batch, channels, ...].
+    packed: Mapping[str, Sequence[int]] = field(default_factory=dict)
+    kernel_may_pack: bool = False  # Otherwise only the baseline may.
 
     @property
     def longest_s(self) -> float:
@@ -61,7 +65,7 @@ def encode_plan(plan: Plan, launch: Launch) -> bytes:
             sequence(map(blob, launch.kernel_command)),
             sequence(map(blob, launch.baseline_command)),
             sequence(map(integers, launch.cores)),
-            integers(launch.required_guards.value, round(plan.timeout_s * 1e9)),
+            integers(launch.required_guards.value, round(plan.timeout_s * 1e9), plan.kernel_may_pack),
             sampling.encode(plan.budget_ns),
             sequence(integers(*event) for event in EVENTS.values()),
             sequence(_case(plan, case, number) for number, case in enumerate(cases)),
@@ -76,7 +80,7 @@ def _case(plan: Plan, case: Case, number: int) -> bytes:
     timed = zip(keys(plan.seed, "timed", calls), keys(plan.seed, "lots", calls), strict=True)
     return b"".join(
         [
-            blob(_brief(case, plan.threads)),
+            blob(_brief(case, plan.threads, plan.packed if number == 0 else {})),
             sequence(_source(tensor, case.edge_count) for tensor in case.inputs),
             sequence(integers(key, edge, 0) for key, edge in checks),
             sequence(integers(key, 0, lot) for key, lot in timed),
@@ -84,9 +88,12 @@ def _case(plan: Plan, case: Case, number: int) -> bytes:
     )
 
 
-def _brief(case: Case, threads: int) -> bytes:
+def _brief(case: Case, threads: int, packed: Mapping[str, Sequence[int]]) -> bytes:
     attributes = sequence(blob(name) + _attribute(value) for name, value in case.attributes.items())
-    tensors = sequence(map(_tensor, case.inputs)) + sequence(map(_tensor, case.outputs))
+    tensors = b"".join(
+        sequence(_tensor(tensor) + _packing(packed.get(tensor.name) if tensor else None) for tensor in side)
+        for side in (case.inputs, case.outputs)
+    )
     return integers(threads, MEMORY_LIMIT, OUTPUT_LIMIT) + tensors + blob(attributes)
 
 
@@ -95,6 +102,10 @@ def _tensor(tensor: Tensor | None) -> bytes:
         return integers(0) + blob("") + integers(0) + sequence([])
     role = 1 if isinstance(tensor, Variable | Fixed) else 2 if isinstance(tensor, Constant) else 3
     return integers(role) + blob(tensor.name) + integers(DTYPES[tensor.dtype]) + sequence(map(integers, tensor.shape))
+
+
+def _packing(shape: Sequence[int] | None) -> bytes:
+    return integers(shape[0], shape[1], math.prod(shape[2:])) if shape else integers(0, 0, 0)
 
 
 def attribute_kind(value: Attribute) -> int:

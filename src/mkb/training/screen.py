@@ -19,7 +19,7 @@ from mkb.training.splits import Split, held_out_ids, is_held_out
 class Reason(StrEnum):
     TEST_TASK = "for a task of the test side"
     UNKNOWN_TASK = "for a task that is not in the catalog; give its file with --tasks"
-    OTHER_TARGET = "judged on another device, form or number of threads; see --target, --form and --threads"
+    OTHER_TARGET = "judged on another device, form, ISA or number of threads; see --target, --form, --isa and --threads"
     LIBRARY = "with code from the library, which also solves test tasks; --split none keeps them"
     TEST_CODE = "with a file that was also tried on a test task"
     NAMES_TEST_TASK = "naming a test task"
@@ -98,7 +98,7 @@ def _catalog() -> dict[str, Task]:
 
 def _setting(conditions: Conditions) -> tuple[object, ...]:
     """What a prompt tells a model, and a kernel is written for."""
-    return conditions.form, conditions.device, conditions.threads
+    return conditions.form, conditions.device, conditions.isa, conditions.threads
 
 
 def _identity(trial: Trial) -> tuple[object, ...]:

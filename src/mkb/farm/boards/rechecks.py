@@ -38,6 +38,7 @@ def order_rechecks(tx: Transaction, most: int) -> int:
                     timeout=Order.model_validate_json(original.order).timeout,
                     target=conditions.device,
                     form=conditions.form,
+                    isa=conditions.isa,
                     threads=conditions.threads,
                     compiler=conditions.compiler,
                 )

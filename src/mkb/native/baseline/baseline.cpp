@@ -1,10 +1,25 @@
 // Hosts stock MNN as a worker. It is a library with a C entry point, for a process that has loaded MNN.
+#include <numeric>
+
 #include "baseline/survey.hpp"
 #include "sandbox/profiles.hpp"
 #include "worker/serve.hpp"
 
 namespace mkb {
 namespace {
+
+// Returns how many channels a packed tensor has together, which depends on the CPU and which MNN does not tell.
+// It copies two packs out, and sees from where the second came. A host tensor always has packs of four.
+int pack_of(MNN::Tensor& tensor) {
+  float places[2 * Packing::kWidest];
+  std::iota(std::begin(places), std::end(places), 0.0f);
+  const std::vector<MNN::Tensor::Dimension> shape(tensor.dimensions, tensor.dimensions + tensor.rank);
+  for (int axis = 0; axis < tensor.rank; ++axis) tensor.dimensions[axis].extent = axis == 0 ? 2 : 1;
+  tensor.host = reinterpret_cast<char*>(places);
+  const float second = reinterpret_cast<const float*>(MNN::Tensor::createHostTensorFromDevice(&tensor, true)->host)[4];
+  std::copy(shape.begin(), shape.end(), tensor.dimensions);
+  return second;
+}
 
 // MNN beside a kernel.
 class Baseline {
@@ -13,13 +28,16 @@ class Baseline {
 
   void load(const char* model) { session_.load(model); }
 
-  // The session's tensors are the arena's, so that MNN, like a kernel, copies nothing in or out. The converter keeps
-  // a graph's inputs and outputs row-major, and were one packed after all, verifying the baseline would show it.
+  // The session's tensors are the arena's, so that MNN, like a kernel, copies nothing in or out. Those that may be
+  // packed are, and the others are row-major. Were one not, verifying the baseline would show it.
   void prepare() {
     session_.open(worker_.brief.threads, MNN::kHighPrecision);
     for (const std::vector<Slot>* slots : {&worker_.arena.inputs, &worker_.arena.outputs}) {
       for (const Slot& slot : *slots) {
-        if (slot.spec->role == Role::Input || slot.spec->role == Role::Output) bind(session_.tensor(*slot.spec), slot);
+        if (slot.spec->role != Role::Input && slot.spec->role != Role::Output) continue;
+        MNN::Tensor& tensor = session_.tensor(*slot.spec);
+        if (slot.spec->packing.channels) *slot.pack = pack_of(tensor);
+        bind(tensor, slot);
       }
     }
   }

@@ -3,11 +3,13 @@
 #include <dlfcn.h>
 
 #include <MNN/expr/ExecutorScope.hpp>
+#include <numeric>
 
 #include "in_mnn/composite.hpp"
 #include "in_mnn/custom_shapes.hpp"
 #include "in_mnn/replacement.hpp"
 #include "mnn_host/assignment.hpp"
+#include "mnn_host/packed_edges.hpp"
 #include "mnn_host/withhold.hpp"
 #include "worker/last_words.hpp"
 
@@ -67,7 +69,7 @@ class Host : Creator, MNN::GeometryComputer {
     const auto transform = registered_.transforms.find(assignment_.onnx_operator);
     if (transform != registered_.transforms.end()) {
       called_ = true;
-      assignment_.model = apply_transform(assignment_.model, *transform->second);
+      assignment_.model = with_packed_edges(apply_transform(assignment_.model, *transform->second), worker_.brief);
     }
     net_ = MNN::Interpreter::createFromBuffer(assignment_.model.data(), assignment_.model.size());
     session_ = net_ ? net_->createSession(schedule_, runtime_) : nullptr;
@@ -126,11 +128,15 @@ class Host : Creator, MNN::GeometryComputer {
   void bind(MNN::Tensor* tensor, const Slot& slot) const {
     const std::string name = "'" + slot.spec->name + "'";
     if (MNN::TensorUtils::getDescribe(tensor)->dimensionFormat == MNN::MNN_DATA_FORMAT_NC4HW4) {
-      fail("left " + name + " packed as NC4HW4; convert it to NCHW");
+      if (!slot.spec->packing.fits(tensor->shape())) fail("left " + name + " packed as NC4HW4; convert it to NCHW");
+      const auto* backend = static_cast<MNN::CPUBackend*>(MNN::TensorUtils::getDescribeOrigin(tensor)->getBackend());
+      *slot.pack = backend ? backend->functions()->pack : Packing::kWidest;  // One that nothing reads has no backend.
     }
-    if (tensor->elementSize() != slot.spec->size() || tensor->getType().bits != 32) {
-      fail("gave " + name + " " + std::to_string(tensor->elementSize()) + " elements of " +
-           std::to_string(tensor->getType().bits) + " bits, not " + std::to_string(slot.spec->size()) + " of 32");
+    const std::vector<int> shape = tensor->shape();
+    const int64_t size = std::accumulate(shape.begin(), shape.end(), int64_t{1}, std::multiplies<>());
+    if (size != slot.spec->size() || tensor->getType().bits != 32) {
+      fail("gave " + name + " " + std::to_string(size) + " elements of " + std::to_string(tensor->getType().bits) +
+           " bits, not " + std::to_string(slot.spec->size()) + " of 32");
     }
     tensor->buffer().host = reinterpret_cast<uint8_t*>(slot.data);
   }

@@ -33,13 +33,15 @@ struct Slot {
   char* begin;
   char* data;
   char* end;
+  int8_t* pack;  // A worker that wants the tensor packed says here, as it prepares, how many channels go together.
 };
 
 class Arena {
  public:
   Arena(const Brief& brief, int inputs_fd, int outputs_fd, int input_protection) {
     constexpr int kWritable = PROT_READ | PROT_WRITE;
-    mailbox = reinterpret_cast<Mailbox*>(map(outputs_fd, whole_pages(sizeof(Mailbox)), kWritable));
+    const int64_t slots = brief.inputs.size() + brief.outputs.size();  // Each has a byte after the mailbox.
+    mailbox = reinterpret_cast<Mailbox*>(map(outputs_fd, whole_pages(sizeof(Mailbox) + slots), kWritable));
     for (const TensorSpec& spec : brief.inputs) inputs.push_back(place(spec, inputs_fd, input_protection));
     for (const TensorSpec& spec : brief.outputs) outputs.push_back(place(spec, outputs_fd, kWritable));
   }
@@ -61,11 +63,12 @@ class Arena {
   }
 
   Slot place(const TensorSpec& spec, int fd, int protection) {
+    const int64_t index = inputs.size() + outputs.size();
     // Tensors that all began at the same offset in a page would fight over the same cache sets.
-    const int64_t lead = Slot::kMargin + (inputs.size() + outputs.size()) % 4 * 1088;
-    const int64_t length = whole_pages(lead + spec.bytes() + Slot::kMargin);
+    const int64_t lead = Slot::kMargin + index % 4 * 1088;
+    const int64_t length = whole_pages(lead + spec.bytes_in_any_layout() + Slot::kMargin);
     char* begin = map(fd, length, protection);
-    return {&spec, begin, begin + lead, begin + length};
+    return {&spec, begin, begin + lead, begin + length, reinterpret_cast<int8_t*>(mailbox + 1) + index};
   }
 
   char* map(int fd, int64_t length, int protection) {

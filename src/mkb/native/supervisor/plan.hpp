@@ -62,6 +62,7 @@ struct Plan {
   std::vector<int64_t> cores;
   int64_t required_guards;
   int64_t step_limit_ns;
+  bool kernel_may_pack;
   Sampling sampling;
   std::vector<Event> events;
   std::vector<Case> cases;
@@ -70,8 +71,8 @@ struct Plan {
   static Plan read(std::string_view bytes) {
     Reader in(bytes);
     if (in.integer() != kProtocolVersion) throw std::runtime_error("the plan is in another version of the protocol");
-    return {in.texts(),   in.texts(),         in.integers(),        in.integer(),
-            in.integer(), Sampling::read(in), in.list(Event::read), in.list(Case::read)};
+    return {in.texts(), in.texts(),         in.integers(),        in.integer(),       in.integer(),
+            in.flag(),  Sampling::read(in), in.list(Event::read), in.list(Case::read)};
   }
 };
 

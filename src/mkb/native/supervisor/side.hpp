@@ -38,6 +38,7 @@ class Side {
     if (!alive()) return;
     bench_ = &bench;
     child_.emplace(command_, bench, plan_.step_limit_ns);
+    layouts_ = bench.row_major();
     warm_ = false;
     warm_ups_ = 0;
     attempt([&] {
@@ -53,7 +54,8 @@ class Side {
         if (i > 0) sitting.idle.push_back(timing);
       }
       child_->step(Step::Load);
-      sitting.prepare = child_->step(Step::Prepare);
+      layouts_ = bench.layouts_asked_in([&] { sitting.prepare = child_->step(Step::Prepare); },
+                                        trust_ == Trust::Baseline || plan_.kernel_may_pack);
       child_->pin_threads(plan_.cores);  // MNN's threads exist only now.
     });
   }
@@ -116,7 +118,7 @@ class Side {
   void count(const Counters& counters, const Draw* draws) {
     attempt([&] {
       for (int i = 0; i < kProfileSteps; ++i) {
-        bench_->set(draws[i]);
+        bench_->set(draws[i], layouts_);
         record_.counts.push_back(counters.count([&] { child_->step(Step::Run); }));
       }
     });
@@ -125,7 +127,7 @@ class Side {
   void profile(const Draw& draw) {
     attempt([&] {
       for (int i = 0; i < kProfileSteps; ++i) {
-        bench_->set(draw);
+        bench_->set(draw, layouts_);
         child_->step(Step::Profile);
         record_.profile += child_->note();
       }
@@ -146,10 +148,10 @@ class Side {
 
   // The work around a step is the same for every step of either side, so each finds the caches in the same state.
   Timing step(Step step, const Draw& draw, Call& into) {
-    bench_->set(draw);
+    bench_->set(draw, layouts_);
     const Timing timing = child_->step(step);
     into.draw = draw;
-    bench_->copy_outputs(into.outputs);
+    bench_->copy_outputs(into.outputs, layouts_);
     return timing;
   }
 
@@ -157,7 +159,7 @@ class Side {
     const int64_t start = now_ns();
     const Timing timing = step(Step::Run, draw, into);
     longest_ns_ = std::max(longest_ns_, timing.outer_ns);
-    const std::string overrun = bench_->overrun();
+    const std::string overrun = bench_->overrun(layouts_);
     if (trust_ == Trust::Kernel && !overrun.empty()) throw Failure{Failure::BrokeRule, Step::Run, 0, overrun};
     if (std::exchange(warm_, true)) costs_ns_.push_back(now_ns() - start);  // The first has the page faults.
     return timing;
@@ -182,6 +184,7 @@ class Side {
 
   const Bench* bench_ = nullptr;
   std::optional<Child> child_;
+  Layouts layouts_;
   bool warm_ = false;
   size_t warm_ups_ = 0;
   int64_t longest_ns_ = 0;

@@ -1,0 +1,56 @@
+// Converts between row-major tensors and packed ones. The supervisor does it, so that no kernel runs off the clock.
+#pragma once
+
+#include "protocol/brief.hpp"
+
+namespace mkb {
+
+// For each input or each output, how many channels a worker has together. 0 stands for row-major.
+using Packs = std::vector<int>;
+
+struct Layouts {
+  Packs inputs, outputs;
+};
+
+namespace packing {
+
+// Calls move(packed index, row-major index) for each element, in the packed order, and pad(packed index) for the
+// lanes past the last channel.
+template <int kPack, class Move, class Pad>
+void visit(const Packing& shape, Move move, Pad pad) {
+  const int64_t area = shape.area;
+  for (int64_t first = 0, start = 0; first < shape.channels; first += kPack) {
+    const int64_t lanes = std::min<int64_t>(kPack, shape.channels - first);
+    for (int64_t item = 0; item < shape.batch; ++item, start += area * kPack) {
+      const int64_t plane = (item * shape.channels + first) * area;
+      for (int64_t at = 0; lanes == kPack && at < area; ++at) {  // With a fixed count of lanes, it is vectorised.
+        for (int lane = 0; lane < kPack; ++lane) move(start + at * kPack + lane, plane + lane * area + at);
+      }
+      for (int64_t at = 0; lanes < kPack && at < area; ++at) {
+        for (int lane = 0; lane < lanes; ++lane) move(start + at * kPack + lane, plane + lane * area + at);
+        for (int lane = lanes; lane < kPack; ++lane) pad(start + at * kPack + lane);
+      }
+    }
+  }
+}
+
+template <class Move, class Pad>
+void visit(const Packing& shape, int pack, Move move, Pad pad) {
+  if (pack == 4) return visit<4>(shape, move, pad);
+  if (pack == 8) return visit<8>(shape, move, pad);
+  visit<Packing::kWidest>(shape, move, pad);
+}
+
+}  // namespace packing
+
+inline void pack_channels(const Packing& shape, int pack, const uint32_t* __restrict from, uint32_t* __restrict to) {
+  packing::visit(
+      shape, pack, [=](int64_t packed, int64_t plain) { to[packed] = from[plain]; },
+      [=](int64_t packed) { to[packed] = 0; });
+}
+
+inline void unpack_channels(const Packing& shape, int pack, const uint32_t* __restrict from, uint32_t* __restrict to) {
+  packing::visit(shape, pack, [=](int64_t packed, int64_t plain) { to[plain] = from[packed]; }, [](int64_t) {});
+}
+
+}  // namespace mkb
