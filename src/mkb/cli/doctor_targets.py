@@ -56,7 +56,7 @@ def _phone_steps(serial: str | None) -> Steps:
 
     def phone() -> str:
         device = description().device
-        return f"{device.model}, Android {description().android}; kernels get {' '.join(cpu_flags(device.under('engine')))}"
+        return f"{device.model}, Android {description().android}; kernels get {' '.join(cpu_flags(device))}"
 
     def storage() -> str:
         with link().turn():
