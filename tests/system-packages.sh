@@ -9,11 +9,6 @@ need() { # A package, then a command that succeeds when it, or another that does
   "$@" >/dev/null 2>&1 || missing="$missing $package"
 }
 need g++ which g++
-# The oldest gcc that the system offers: Debian 12 has 11, and Debian 13 has 12.
-case $(cat /etc/debian_version 2>/dev/null) in
-12* | bookworm*) need g++-11 which g++-11 ;;
-*) need g++-12 which g++-12 ;;
-esac
 need clang-19 sh -c 'which clang++ || which clang++-19'
 need libclang-rt-19-dev sh -c 'ls "$($(which clang++ || which clang++-19) -print-resource-dir)"/lib/*/libclang_rt.asan*'
 need postgresql sh -c 'which initdb || ls /usr/lib/postgresql/*/bin/initdb'
@@ -29,13 +24,22 @@ need systemd which systemd-analyze
 need qemu-user which qemu-aarch64
 need lld-19 sh -c '"$($(which clang++ || which clang++-19) -print-prog-name=ld.lld)" --version'
 
-# Debian 12 has only Compose 1, which cannot read docker-compose.yml.
 has_compose() { docker compose version || docker-compose config --help | grep -e --format; } >/dev/null 2>&1
-if ! has_compose && [ "$(id -u)" = 0 ] && which micromamba >/dev/null; then
-  micromamba create --quiet --yes --prefix /opt/docker-compose --channel conda-forge docker-compose >/dev/null &&
-    ln -sf /opt/docker-compose/bin/docker-compose /usr/local/bin/
-fi
-has_compose || echo "The deployment's tests will be skipped. To run them, install Docker Compose 2 or later."
+case $(cat /etc/debian_version 2>/dev/null) in
+12* | bookworm*)
+  need g++-11 which g++-11 # The oldest gcc that this release has.
+  # It has only Compose 1, which cannot read docker-compose.yml.
+  if ! has_compose && [ "$(id -u)" = 0 ] && which micromamba >/dev/null; then
+    micromamba create --quiet --yes --prefix /opt/docker-compose --channel conda-forge docker-compose >/dev/null &&
+      ln -sf /opt/docker-compose/bin/docker-compose /usr/local/bin/
+  fi
+  has_compose || echo "The deployment's tests will be skipped. To run them, install Docker Compose 2 or later."
+  ;;
+*)
+  need g++-12 which g++-12
+  need docker-compose has_compose
+  ;;
+esac
 
 [ -n "$missing" ] || exit 0
 if [ "$(id -u)" = 0 ] && which apt-get >/dev/null; then
