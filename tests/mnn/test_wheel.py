@@ -11,6 +11,7 @@ from elftools.elf.constants import P_FLAGS
 from elftools.elf.elffile import ELFFile
 
 from mkb import MkbError
+from mkb.compiler.build import LIMITS
 from mkb.compiler.runtime import build_sandbox
 from mkb.compiler.toolchain import find_toolchain
 from mkb.errors import Fault
@@ -48,6 +49,17 @@ def test_a_library_loads_without_an_executable_stack(module):
 
 def test_the_workers_load_the_library_that_kernels_link_to():
     assert wheel.baseline_loader()[-1] == str(wheel.engine())
+
+
+def test_a_child_can_read_the_random_device_that_some_pythons_need_to_start(tmp_path):
+    (tmp_path / "start.py").write_text("open('/dev/urandom', 'rb').read(1)")
+    command, readable = wheel.script_command(tmp_path / "start.py"), wheel.readable(wheel.converter())
+
+    finished = build_sandbox(find_toolchain()).run(
+        command, folder=tmp_path, limits=LIMITS, readable=readable, environment={}
+    )
+
+    assert finished.ok, finished.log
 
 
 def test_the_installed_library_is_left_as_it_is_and_a_new_one_is_copied_again(installed):

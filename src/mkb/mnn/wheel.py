@@ -72,7 +72,9 @@ def script_command(script: Path, *arguments: str | Path) -> list[str]:
 def readable(library: Path) -> list[Path]:
     """Returns what a child has to read to load `library`."""
     prefix = Path(sys.base_prefix)
-    return [Path(sys.executable).resolve(), prefix / sys.platlibdir, prefix / "lib", _CHILD, library.parent]
+    # A Python that was built for an old glibc, as conda's are, does not start without this source of random numbers.
+    python = [Path(sys.executable).resolve(), prefix / sys.platlibdir, prefix / "lib", Path("/dev/urandom")]
+    return [*python, _CHILD, library.parent]
 
 
 def _loadable_copy(module: str) -> Path:
