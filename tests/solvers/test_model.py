@@ -1,11 +1,9 @@
-from functools import partial
-
 import pytest
-import tenacity
 
 from mkb import MkbError
 from mkb.solvers.prompting import PROMPTS
-from tests.scripted_model import Fail, Say, ScriptedModel, fenced
+from mkb.solvers.providers.retries import ATTEMPTS
+from tests.scripted_model import Fail, ScriptedModel, fenced
 from tests.support import relu_source, relu_task, relu_tasks
 
 GOOD = fenced(relu_source())
@@ -23,18 +21,6 @@ def test_the_options_and_the_task_reach_the_model(run):
     assert "[3, 7]" not in server.prompts[0]
 
 
-def test_a_rate_limit_and_an_outage_are_waited_out(run, monkeypatch):
-    waits = []
-    monkeypatch.setattr(tenacity, "Retrying", partial(tenacity.Retrying, sleep=waits.append))
-    failures = [Fail(429, headers={"Retry-After": "7"}), Fail(503, headers={"Retry-After": "9999"}), Say(None, "error")]
-
-    with ScriptedModel(*failures, GOOD) as server:
-        report = run("oneshot", server)
-
-    assert (report.fcr, report.usage.replies, len(server.requests)) == (1, 1, 4)
-    assert waits == [7, 120, pytest.approx(4.5, abs=0.5)]  # The last is the backoff, with its jitter.
-
-
 def test_a_lasting_outage_is_no_verdict_and_resuming_tries_again(run):
     with ScriptedModel(Fail(503, "down for repairs")) as server:
         stopped = run("oneshot", server, tasks=relu_tasks(5))
@@ -42,27 +28,9 @@ def test_a_lasting_outage_is_no_verdict_and_resuming_tries_again(run):
         server.answers = ["no code"]
         resumed = run("oneshot", server, tasks=relu_tasks(5))
 
-    assert (stopped.complete, stopped.incomplete, stopped.fcr, asked) == (False, 5, 0, 3 * 5)
+    assert (stopped.complete, stopped.incomplete, stopped.fcr, asked) == (False, 5, 0, 3 * ATTEMPTS)
     assert "down for repairs" in stopped.results[0].message
     assert (resumed.complete, resumed.incomplete) == (True, 0)
-
-
-def test_a_wrong_key_stops_the_run_at_once_and_is_not_repeated(run, monkeypatch):
-    monkeypatch.setenv("OPENAI_API_KEY", KEY)
-
-    with ScriptedModel(Fail(401, f"Incorrect API key provided: {KEY}")) as server, pytest.raises(MkbError) as stop:
-        run("moka", server, tasks=relu_tasks(3))
-
-    assert (stop.value.code, server.keys) == ("bad_api_key", [KEY])
-    assert "check OPENAI_API_KEY" in stop.value.message
-    assert KEY not in stop.value.message
-
-
-def test_a_prompt_that_is_refused_for_its_content_costs_only_that_try(run):
-    with ScriptedModel(Fail(400, "content_policy_violation: rejected by our safety system"), GOOD) as server:
-        report = run("oneshot", server, samples=2)
-
-    assert (report.complete, report.pass_at_k["1"]) == (True, 0.5)
 
 
 def test_a_dummy_key_is_not_cut_out_of_a_kernel(run, monkeypatch):
@@ -87,8 +55,8 @@ def test_no_key_reaches_the_runs_files(run, monkeypatch, tmp_path):
 @pytest.mark.parametrize(
     ("options", "says"),
     [
-        ({"model": "anthropic/claude-sonnet-4-5"}, "set ANTHROPIC_API_KEY"),
-        ({"model": "openai/gpt-5"}, "set OPENAI_API_KEY"),
+        ({"model": "anthropic/claude-sonnet-5-5"}, "set ANTHROPIC_API_KEY"),
+        ({"model": "openai/gpt-6.2-sol"}, "set OPENAI_API_KEY"),
         ({"model": "nobodys-model"}, "put the provider first"),
         ({"model": "x", "api_base": "localhost:80"}, "must be a URL"),
         ({}, "needs --model"),

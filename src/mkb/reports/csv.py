@@ -42,6 +42,7 @@ def _row(report: Report, scope: str, metrics: Metrics, ks: Sequence[str]) -> dic
         "cut_off": report.usage.cut_off if metrics is report else None,
         "catalog_version": report.catalog_version,
         **report.conditions.model_dump(),
+        "filtered": report.usage.filtered if metrics is report else None,
     }
 
 

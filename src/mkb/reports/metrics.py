@@ -5,7 +5,7 @@ import statistics
 from collections.abc import Iterable, Sequence
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, ValidationInfo, field_validator
 
 from mkb.frozen import Frozen
 from mkb.judge.evaluation import Conditions, Status
@@ -48,11 +48,20 @@ class Metrics(Frozen):
 class Usage(Frozen):
     replies: int
     cut_off: int
+    filtered: int = 0  # Each one ended a try.
+    estimated: int = 0
     prompt_tokens: int
     completion_tokens: int
-    cost_usd: float | None
     models: tuple[str, ...]
     replayed: bool
+    cost_usd: float | None
+
+    @field_validator("cost_usd")
+    @classmethod
+    def _zero_is_unknown(cls, cost: float | None, info: ValidationInfo) -> float | None:
+        """Reads a cost of 0 for live replies as unknown, since a farm's older reports hold 0 where none was known."""
+        were_paid = info.data.get("replies", 0) > info.data.get("filtered", 0) and not info.data.get("replayed")
+        return None if were_paid and not cost else cost
 
 
 class Scored(Metrics):
@@ -142,6 +151,8 @@ def usage(records: Iterable[TaskRecord]) -> Usage:
     return Usage(
         replies=len(replies),
         cut_off=sum(reply.cut_off for reply in replies),
+        filtered=sum(reply.filtered for reply in replies),
+        estimated=sum(reply.estimated for reply in replies),
         prompt_tokens=sum(reply.prompt_tokens for reply in replies),
         completion_tokens=sum(reply.completion_tokens for reply in replies),
         cost_usd=None if None in costs else sum(filter(None, costs)),

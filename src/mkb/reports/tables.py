@@ -143,6 +143,13 @@ def _notes(report: Report) -> Iterator[str]:
         yield f"{text.count(report.no_baseline, 'correct kernel')} had no MNN baseline, which is a miss in fast_p."
     if noisy := sum(bool(result.noisy) for result in report.results):
         yield f"{text.count(noisy, 'timing was', 'timings were')} noisy: other work disturbed the device."
+    if usage.filtered:
+        yield (
+            f"{text.count(usage.filtered, 'try was', 'tries were')} ended by the provider's content filter, "
+            "so the scores may understate the model."
+        )
+    if usage.estimated and not usage.replayed:
+        yield f"The tokens of {text.count(usage.estimated, 'reply', 'replies')} are estimates: the server counted none."
     if usage.replies and not usage.replayed:
         yield (
             f"{text.count(usage.replies, 'reply', 'replies')} from {', '.join(usage.models)}, "

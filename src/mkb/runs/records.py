@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from importlib.metadata import version
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, field_serializer, model_validator
+from pydantic import Field, ValidationInfo, field_serializer, field_validator, model_validator
 
 from mkb.frozen import Frozen
 from mkb.judge.evaluation import Conditions, Evaluation
@@ -49,6 +49,12 @@ class Settings(Frozen):
     threads: int = 1
     timeout: float = 10
     allow_unsandboxed: bool = False
+
+    @property
+    def models(self) -> list[str]:
+        """Returns the models that are named, with --model first."""
+        named = (self.model, self.coder_model, self.debugger_model, self.accelerator_model)
+        return list(dict.fromkeys(filter(None, named)))
 
     @field_serializer("api_base")
     def _without_credentials(self, url: str | None) -> str | None:
@@ -106,11 +112,19 @@ class Reply(Frozen):
     prompt: tuple[Message, ...]
     text: str
     cut_off: bool
+    filtered: bool = False  # Whether a content filter refused the prompt or stopped the reply.
+    replayed: bool = False
     prompt_tokens: int
     completion_tokens: int
+    estimated: bool = False  # Whether the tokens were estimated, as the server did not count them.
     cost_usd: float | None  # None where the model's price is not known.
     seconds: float
-    replayed: bool = False
+
+    @field_validator("cost_usd")
+    @classmethod
+    def _zero_is_unknown(cls, cost: float | None, info: ValidationInfo) -> float | None:
+        """Reads a live reply's cost of 0 as unknown, since older records hold 0 where litellm had no price."""
+        return cost if cost or info.data.get("replayed") or info.data.get("filtered") else None
 
 
 class Plan(Frozen):

@@ -49,5 +49,5 @@ def _cost(reply: Reply) -> float:
 def unknown_price(model: str) -> MkbError:
     return MkbError(
         "unknown_price",
-        f"litellm has no price for {model}, so a budget in dollars cannot be kept; use --run-tokens or --task-tokens",
+        f"no price is known for {model}, so a budget in dollars cannot be kept; use --run-tokens or --task-tokens",
     )

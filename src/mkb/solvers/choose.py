@@ -56,7 +56,9 @@ def _chats(settings: Settings, roles: Iterable[Role]) -> dict[Role, Chat]:
     @cache
     def chat(name: str | None) -> Chat:
         if not name:
-            raise MkbError("bad_option", f"the {settings.solver} solver needs --model, such as --model openai/gpt-5")
+            raise MkbError(
+                "bad_option", f"the {settings.solver} solver needs --model, such as --model openai/gpt-6.2-sol"
+            )
         recording = recording_of(name)
         if recording:
             return Replay(recording)

@@ -17,6 +17,7 @@ from mkb.pipeline import Evaluator
 from mkb.runs.records import Plan, Reply, Role, Sample, Step, TaskRecord, Trial
 from mkb.solvers.budget import Budget
 from mkb.solvers.chat import Chat, Prompt, Question
+from mkb.solvers.solver import TryEnded
 from mkb.targets.device import Device
 from mkb.tasks.task import Task
 
@@ -83,6 +84,8 @@ class Journal:
             reply = chat.ask(Question(self.records[self.task.id].task, self.index, role, iteration, attempt, prompts))
             if reply:
                 self._record(reply)
+        if reply and reply.filtered:  # Asking again would meet the same filter.
+            raise TryEnded(f"the content filter of {reply.model} stopped the {role}'s reply")
         self._has_paid_reply = True
         return reply
 
