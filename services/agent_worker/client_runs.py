@@ -19,7 +19,8 @@ def record_evaluations(start: RunStart, task_ids: list[str], tx: Transaction, ru
         parts = select(JobRow).where(JobRow.run.in_(runs), JobRow.task == task_id, JobRow.status.is_not(None))
         sent = [_trial(tx, part) for part in tx.scalars(parts.order_by(JobRow.number))]
         earlier = [trial for sample in load_record(tx, run, task).samples for trial in sample.trials]
-        fresh = [t for t in sent if t.evaluation.conditions == start.manifest.conditions and t not in earlier]
+        wanted = (start.manifest.conditions, task.hash)
+        fresh = [t for t in sent if (t.evaluation.conditions, t.evaluation.task_hash) == wanted and t not in earlier]
         if trials := earlier + fresh:
             sample = Sample(steps=tuple(trials), done=True)
             save_record(tx, run, TaskRecord(task=task, samples=(sample,), best=_best(trials), done=True))

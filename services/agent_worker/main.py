@@ -10,21 +10,19 @@ from mkb.farm.database import Transaction
 from mkb.farm.evaluator import FarmEvaluator
 from mkb.farm.fleet import Fleet
 from mkb.farm.handover import open_task
-from mkb.farm.run_store import RunStart, StoredRun, request_of
-from mkb.farm.schema import RunRequest
+from mkb.farm.run_store import StoredRun, request_of
 from mkb.farm.tables import JobRow, TeamRow
 from mkb.farm.watcher import Watcher
 from mkb.farm.worker import Attempt, Lane, Worker
-from mkb.judge.evaluation import JUDGE_VERSION
 from mkb.reports.metrics import report_on
-from mkb.runs.records import Manifest, Settings
+from mkb.runs.records import Settings
 from mkb.services.agent_worker.client_runs import record_evaluations
 from mkb.services.agent_worker.held_run import HeldRun
+from mkb.services.agent_worker.starting import begin
 from mkb.solvers.choose import choose_solver
 from mkb.solvers.model import Model
 from mkb.solvers.replay import recording_of
 from mkb.solvers.run import Run
-from mkb.tasks.task import Task
 
 
 def serve(worker: Worker, *, slots: int) -> None:
@@ -48,32 +46,25 @@ def _carry_out(watcher: Watcher, attempt: Attempt) -> None:
     request = request_of(attempt.job)
     ids = request.tasks or ()
     tasks = {name: open_task(attempt.read(partial(content.get_task, task_id=name))) for name in ids}
-    start = attempt.write(partial(_begin, request, list(tasks.values())))
+    start = attempt.write(partial(begin, request, list(tasks.values())))
     if request.solver == "client":
         attempt.write(partial(record_evaluations, start, list(tasks)))
     else:
         run, settings = HeldRun(attempt, watcher, start), start.manifest.settings
+        _check_prices(attempt.read(lambda tx: tx.get_one(TeamRow, attempt.job.team_id)), settings)
         evaluator = FarmEvaluator(run, start.offer, request.timeout)
         Run(run, settings, choose_solver(settings), evaluator).solve_all(list(tasks.values()), run.announce)
     report = attempt.read(lambda tx: report_on(StoredRun(tx, tx.get_one(JobRow, attempt.job.number))))
     attempt.write(partial(ledger.finish, result=report))
 
 
-def _begin(request: RunRequest, tasks: list[Task], tx: Transaction, job: JobRow) -> RunStart:
-    ledger.cancel_parts(tx, job, "nobody is waiting for it any more")
-    settings = Settings(**request.model_dump(exclude={"tasks", "resumes"}))
-    if job.handover:
-        earlier = RunStart.model_validate_json(job.handover)
-        if earlier.offer.conditions.judge != JUDGE_VERSION:
-            raise MkbError(
-                "bad_run", "this run began under an earlier judge, whose results cannot be mixed in; start anew"
-            )
-        offer, manifest = earlier.offer, earlier.manifest.model_copy(update={"settings": settings})
-    else:
-        offer = Fleet(tx, tx.get_one(TeamRow, job.team_id)).offer(
-            job.target, request.threads, request.form, request.isa
+def _check_prices(team: TeamRow, settings: Settings) -> None:
+    """Refuses a model whose spending none of a team's daily limits would bind, where the team has one in dollars."""
+    if team.daily_usd is None or team.daily_tokens is not None:
+        return
+    if unpriced := [name for name in settings.models if not Model(name, settings).has_price]:
+        raise MkbError(
+            "unknown_price",
+            f"no price is known for {unpriced[0]}, so the daily limit in dollars of {team.name} cannot be kept; "
+            "use another model, or ask an admin to set --daily-tokens too",
         )
-        manifest = Manifest.of(settings, offer.conditions, tasks)
-    start = RunStart(offer=offer, manifest=manifest)
-    job.handover = start.model_dump_json()
-    return start

@@ -4,6 +4,10 @@ import pytest
 
 from mkb import MkbError
 from mkb.home import locked
+from mkb.runs.folder import RunFolder
+from mkb.runs.records import Manifest, Settings
+from mkb.solvers.choose import choose_solver
+from mkb.solvers.run import Run
 from tests.scripted_model import ScriptedModel, fenced
 from tests.solvers.moka.script import slow
 from tests.support import RELU, RELU_TASK, mkb, relu_kernel, relu_source, relu_task, relu_tasks
@@ -160,3 +164,14 @@ def test_an_edited_kernel_is_judged_again_and_the_others_are_not(run, tmp_path):
 
     assert [result.status for result in after.results] == ["wrong_result", "correct"]
     assert after.records[0].best.evaluation.seed == before.records[0].best.evaluation.seed
+
+
+def test_a_result_from_other_conditions_than_the_runs_is_never_kept(evaluator, tmp_path):
+    """A farm's device worker can be upgraded while a run is under way."""
+    settings, folder, tasks = Settings(solver="library"), RunFolder(tmp_path), [relu_task()]
+    earlier = evaluator.conditions.model_copy(update={"mnn": "3.0.0"})
+
+    with folder.start(Manifest.of(settings, earlier, tasks)), pytest.raises(MkbError, match=r"mnn 3\.0\.0, now"):
+        Run(folder, settings, choose_solver(settings), evaluator).solve_all(tasks, print)
+
+    assert not folder.record(folder.manifest().tasks[0]).samples

@@ -5,8 +5,9 @@ from pathlib import Path
 
 from alembic import command
 from alembic.config import Config
-from sqlalchemy import MetaData, select, text
+from sqlalchemy import MetaData, select, text, update
 
+from mkb.farm.boards.tables import RunScoreRow
 from mkb.farm.migrate import MIGRATIONS
 from tests.support import relu_task
 from tests.web.lab import Lab
@@ -53,6 +54,9 @@ def test_a_database_of_the_last_release_migrates_whole_and_its_results_are_on_a_
         assert (record["task"], record["rechecked"], team["team"], team["scores"]["timed"]) == (TASK, False, "lab", 1)
         assert (solver["model"], solver["solver"], solver["scores"]["timed"]) == ("openai/gpt-4o", "oneshot", 1)
         assert team["cost_usd"] == solver["cost_usd"] > 0
+        with lab.database.write() as tx:  # What was stored for a model that litellm had no price for.
+            tx.execute(update(RunScoreRow).values(cost_usd=0))
+        assert [lab.board("lab")[table][0]["cost_usd"] for table in ("teams", "solvers")] == [None, None]
         assert {job["task_name"] for job in jobs} == {TASK, relu_task().id, None}
         assert "measured once" in browser.get("/").text
         assert {browser.get(f"/jobs/{job['id']}").status_code for job in jobs} == {200}

@@ -49,10 +49,11 @@ def load_record(tx: Transaction, run: JobRow, task: TaskName) -> TaskRecord:
 def save_record(tx: Transaction, run: JobRow, record: TaskRecord) -> None:
     """Charges the team for the replies that are new, so saving twice charges once."""
     for reply in _replies(record)[len(_replies(load_record(tx, run, record.task))) :]:
-        tokens, usd = reply.prompt_tokens + reply.completion_tokens, reply.cost_usd or 0
-        teams.charge(tx, run.team_id, tokens=tokens, usd=usd)
+        tokens = reply.prompt_tokens + reply.completion_tokens
+        teams.charge(tx, run.team_id, tokens=tokens, usd=reply.cost_usd or 0)
         tallies.count(tx, "model_tokens", reply.model, tokens)
-        tallies.count(tx, "model_usd", reply.model, usd)
+        if reply.cost_usd:
+            tallies.count(tx, "model_usd", reply.model, reply.cost_usd)
     tx.upsert(RunTaskRow, {"job": run.number, "task": record.task.id, "record": record.model_dump_json()})
 
 

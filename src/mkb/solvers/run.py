@@ -4,7 +4,7 @@ import queue
 import threading
 import traceback
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
 from mkb.errors import Fault, MkbError
@@ -14,6 +14,7 @@ from mkb.runs.records import Sample, Settings, TaskRecord, Trial
 from mkb.runs.store import RunStore
 from mkb.solvers.budget import Budget
 from mkb.solvers.choose import MakeSolver
+from mkb.solvers.conditions import check_unchanged
 from mkb.solvers.folder import is_outdated
 from mkb.solvers.journal import Journal, trial_of
 from mkb.solvers.solver import TryEnded
@@ -27,6 +28,7 @@ class Run:
     def __init__(self, store: RunStore, settings: Settings, make_solver: MakeSolver, evaluator: Evaluator) -> None:
         self._store, self._settings, self._make_solver, self._evaluator = store, settings, make_solver, evaluator
         self._records = {task.id: store.record(task) for task in store.manifest().tasks}
+        self._conditions = store.manifest().conditions
         self._budget = Budget(settings, self._records)
         self._faults = 0
 
@@ -63,7 +65,9 @@ class Run:
         try:
             for index in range(self._settings.samples):
                 self._sample(task, index)
-            self._update(task, best=self._best(task), done=True, fault=None)
+            best = self._best(task)
+            self._check_conditions([best] if best else [])
+            self._update(task, best=best, done=True, fault=None)
             self._faults = 0
         except Fault as fault:
             self._update(task, fault=fault.message)
@@ -119,12 +123,18 @@ class Run:
         return again
 
     def _save_sample(self, task: Task, index: int, sample: Sample) -> None:
+        self._check_conditions(sample.trials)
         samples = self._records[task.id].samples
         self._update(task, samples=(*samples[:index], sample, *samples[index + 1 :]))
 
     def _update(self, task: Task, **changes: object) -> None:
         self._records[task.id] = self._records[task.id].model_copy(update=changes)
         self._store.save(self._records[task.id])
+
+    def _check_conditions(self, trials: Iterable[Trial]) -> None:
+        """Stops the run before it keeps a result from other conditions. A farm's workers can be upgraded under it."""
+        for trial in trials:
+            check_unchanged(self._conditions, trial.evaluation.conditions)
 
 
 def _take(waiting: deque[Task]) -> Task | None:

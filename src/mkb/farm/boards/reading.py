@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
-from sqlalchemy import ColumnExpressionArgument, Row, Select, func, select
+from sqlalchemy import ColumnExpressionArgument, Row, Select, case, func, select
 
 from mkb.errors import MkbError, did_you_mean
 from mkb.farm.boards.ranking import ranked
@@ -20,6 +20,8 @@ from mkb.farm.tables import JobRow, TeamRow
 from mkb.farm.teams import Caller
 
 _FASTEST_FIRST = (ResultRow.speedup.desc().nulls_last(), ResultRow.kernel_us, ResultRow.job)
+# No model is free to the farm: older rows hold 0 where its price was not known.
+_COST = case((RunScoreRow.model.is_(None) | (RunScoreRow.cost_usd > 0), RunScoreRow.cost_usd))
 
 
 class View(BaseModel):
@@ -66,7 +68,7 @@ def task_history(tx: Transaction, caller: Caller, board: Board, task: str, most:
 
 
 def _teams(tx: Transaction, board: Board, view: View) -> Iterator[Contestant]:
-    paid = select(RunScoreRow.team_id, func.sum(RunScoreRow.cost_usd), func.count() - func.count(RunScoreRow.cost_usd))
+    paid = select(RunScoreRow.team_id, func.sum(_COST), func.count() - func.count(_COST))
     paid = paid.where(RunScoreRow.board == board.id, RunScoreRow.model.is_not(None)).group_by(RunScoreRow.team_id)
     costs = {team_id: total for team_id, total, unpriced in tx.execute(paid) if not unpriced}
     teams = select(TeamRow.id, TeamRow.name, TeamScoreRow.scorecard).join(TeamScoreRow)
@@ -81,18 +83,16 @@ def _solvers(tx: Transaction, caller: Caller, board: Board, view: View) -> Itera
         order_by=(
             RunScoreRow.fast_1.desc(),
             RunScoreRow.fcr.desc(),
-            RunScoreRow.cost_usd.nulls_last(),
+            _COST.nulls_last(),
             RunScoreRow.run,
         ),
     )
     runs = select(RunScoreRow.run, place.label("place")).where(RunScoreRow.board == board.id).subquery()
-    best = select(RunScoreRow, TeamRow.name).join(TeamRow).join(runs, runs.c.run == RunScoreRow.run)
+    best = select(RunScoreRow, TeamRow.name, _COST).join(TeamRow).join(runs, runs.c.run == RunScoreRow.run)
     best = best.where(RunScoreRow.board == board.id, runs.c.place == 1).order_by(RunScoreRow.model, RunScoreRow.solver)
-    for row, team in tx.execute(best):
+    for row, team, cost in tx.execute(best):
         run = row.run if caller.sees(row.team_id) else None
-        yield _contestant(
-            row.scorecard, view, team=team, solver=row.solver, model=row.model, run=run, cost_usd=row.cost_usd
-        )
+        yield _contestant(row.scorecard, view, team=team, solver=row.solver, model=row.model, run=run, cost_usd=cost)
 
 
 def _contestant(stored: str, view: View, **fields: Any) -> Contestant:
