@@ -37,7 +37,7 @@ def optimize(
         Path | None,
         typer.Option(metavar="DIR", exists=True, file_okay=False, help="Your own kernels, such as DIR/Softmax.cpp."),
     ] = None,
-    model: Annotated[str | None, typer.Option(help="Also run MoKA, with this model (openai/gpt-5).")] = None,
+    model: Annotated[str | None, typer.Option(help="Also run MoKA, with this model (openai/gpt-6.2-sol).")] = None,
     api_base: Annotated[
         str | None, typer.Option(metavar="URL", help="The model's server, if not its provider's.")
     ] = None,

@@ -40,7 +40,7 @@ def run(
         ),
     ] = None,
     more_tasks: MoreTasks = None,
-    model: Annotated[str | None, typer.Option(help="As litellm names it (openai/gpt-5), or replay:RUN.")] = None,
+    model: Annotated[str | None, typer.Option(help="As litellm names it (openai/gpt-6.2-sol), or replay:RUN.")] = None,
     api_base: Annotated[
         str | None, typer.Option(metavar="URL", help="The model's server, if not its provider's.")
     ] = None,
