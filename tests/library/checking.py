@@ -8,8 +8,8 @@ from mkb import load_task
 from mkb.compiler.build import Builder
 from mkb.compiler.runtime import build_sandbox
 from mkb.compiler.toolchain import find_arm64_toolchain, find_toolchain
-from mkb.judge.answers import Answers
 from mkb.judge.failure import explain
+from mkb.judge.verdict import answers_for, problem_beyond
 from mkb.mnn.convert import Conversion
 from mkb.pipeline import Built, DeviceStage, choose_seed
 from mkb.solvers.library import LIBRARY
@@ -68,4 +68,5 @@ class Checker:
         if seen.failure:
             return explain(seen.failure, plan.timeout_s)[1]
         assert seen.checks
-        return Answers(plan.task.case, [call.draw for call in seen.checks if call.draw.edge == 0]).first_wrong(seen)
+        answers = answers_for(plan.task.case, seen, plan.hidden)
+        return answers.first_wrong(seen) or problem_beyond(plan, seen, answers)

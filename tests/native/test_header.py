@@ -10,7 +10,7 @@ def test_a_kernel_sees_its_tensors_as_the_header_promises(evaluator):
     result = evaluator.evaluate(load_task(HERE / "contract.yaml"), Kernel.load(HERE / "contract.cpp"))
 
     assert result.correct, result.printed
-    assert result.general is None
+    assert result.general, result.general_problem
 
 
 def test_attributes_arrive_with_their_types_and_a_wrong_type_is_named(evaluator):

@@ -34,17 +34,23 @@ def stages(home):
             *(f"{{shape: [3, 5, 7], range: [-2, 8], distinct_along: {axis}}}" for axis in range(3)),
         ],
         ["{shape: [1001], dtype: bool}"],
+        ["{shape: [3, 7001], range: [-8, 8]}", "{shape: [1, 7001], values: [-0.0, 2, inf]}"],
     ],
-    ids=["floats", "integers", "booleans"],
+    ids=["floats", "integers", "booleans", "long"],
 )
 def test_the_target_draws_the_same_bits_as_the_judge(entries, stages, tmp_path):
     builder, device = stages
     task = make_task(tmp_path, "Concat", *(f"x{n}: {entry}" for n, entry in enumerate(entries)), attributes="axis: 0")
     built = builder.build(task, Kernel.from_source((DATA / "join.cpp").read_text()), device.device)
-    calls = device.observe(Plan(task, seed=7, threads=1, timeout_s=10, checks_only=True), built).cases[0].kernel.checks
-    assert {call.draw.edge for call in calls} == set(range(task.case.edge_count + 1))
-    for call in calls:
-        assert call.outputs[0] == b"".join(array.tobytes() for array in inputs_for(task.case, call.draw).values())
+    # The kernel only copies, so it also serves for the draws that an operator which accumulates would get.
+    for seed, operator in enumerate(["Concat", "Concat", "Concat", "Einsum"]):
+        plan = Plan(task.model_copy(update={"operator": operator}), seed, threads=1, timeout_s=10, checks_only=True)
+        seen = device.observe(plan, built).cases[0].kernel
+        calls, hidden = (*seen.checks, *seen.beyond), {each.draw: each.inputs(task.case) for each in plan.hidden}
+        assert {call.draw.edge for call in calls} == set(range(task.case.edge_count + 1 + len(hidden)))
+        for call in calls:
+            inputs = hidden.get(call.draw) or inputs_for(task.case, call.draw)
+            assert call.outputs[0] == b"".join(array.tobytes() for array in inputs.values()), (seed, call.draw)
 
 
 def test_the_generator_never_changes():

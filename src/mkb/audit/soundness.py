@@ -3,6 +3,7 @@
 These probes cover the other shapes too, since a fault there would cost a kernel its `general`.
 """
 
+import itertools
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -11,9 +12,13 @@ from mkb.audit import opinions
 from mkb.audit.opinions import Opinion
 from mkb.audit.probe import Probe
 from mkb.audit.trial import Example, Trial, draws
+from mkb.errors import MkbError
+from mkb.tasks.hidden import HiddenDraw
+from mkb.tasks.inputs import Draw
 from mkb.tasks.task import Case
 
 _EXACT_ORDINARY, _EXACT_PER_EDGE = 16, 3
+EXACT_HIDDEN = 2  # Seeds.
 
 
 def finite(trials: Sequence[Trial]) -> Probe:
@@ -31,27 +36,35 @@ def finite(trials: Sequence[Trial]) -> Probe:
 
 def agrees_with_onnx(trials: Sequence[Trial]) -> Probe:
     cure = "ONNX may leave this case open, or one of the two is wrong; avoid it"
-    return _consult(trials, opinions.onnx_reference, 1, 1, f"onnx.reference differs from ONNX Runtime {{}}. {cure}")
+    return _consult(
+        trials, opinions.onnx_reference, (1, 1, 1), f"onnx.reference differs from ONNX Runtime {{}}. {cure}"
+    )
 
 
 def exact_passes(trials: Sequence[Trial]) -> Probe:
     cure = "Rounding decides too much there; keep the values clear of cancellation, poles and steps"
-    return _consult(trials, opinions.in_float64, _EXACT_ORDINARY, _EXACT_PER_EDGE, f"it would fail {{}}. {cure}")
+    return _consult(
+        trials, opinions.in_float64, (_EXACT_ORDINARY, _EXACT_PER_EDGE, EXACT_HIDDEN), f"it would fail {{}}. {cure}"
+    )
 
 
-def _consult(trials: Sequence[Trial], ask: Callable[[Case], Opinion], ordinary: int, edge: int, fault: str) -> Probe:
-    """Compares an opinion with the judge's answers on so many ordinary draws, and so many of each set of edges."""
+def _consult(
+    trials: Sequence[Trial], ask: Callable[[Case], Opinion], amounts: tuple[int, int, int], fault: str
+) -> Probe:
+    """Compares an opinion with the judge's answers. `amounts` are the ordinary, edge and hidden draws to make."""
+    ordinary, edge, seeds = amounts
     caveat, planned, made = None, 0, 0
     for trial in trials:
         case, opinion = trial.case, ask(trial.case)
-        chosen = draws(0, ordinary) + [draw for number in range(case.edge_count) for draw in draws(number + 1, edge)]
+        edges = (draw for number in range(case.edge_count) for draw in draws(number + 1, edge))
+        chosen: list[Draw | HiddenDraw] = [*draws(0, ordinary), *edges, *itertools.chain(*trial.hidden[:seeds])]
         planned += len(chosen)
         if opinion.slow_operator:
             chosen = chosen[: opinions.LOOPING[opinion.slow_operator] // sum(tensor.size for tensor in case.results)]
         made += len(chosen)
         caveat = opinion.caveat
         try:
-            problem = next(filter(None, (_difference(trial, opinion, trial.example(draw)) for draw in chosen)), None)
+            problem = next(filter(None, (_counted_difference(trial, opinion, draw) for draw in chosen)), None)
         except opinions.Unavailable as error:
             return Probe.not_applicable(f"onnx.reference cannot compute this graph: {error}")
         if problem:
@@ -61,10 +74,19 @@ def _consult(trials: Sequence[Trial], ask: Callable[[Case], Opinion], ordinary: 
     return Probe.of(None, caveat) if made else Probe.not_applicable(f"compared {caveat}")
 
 
+def _counted_difference(trial: Trial, opinion: Opinion, draw: Draw | HiddenDraw) -> str | None:
+    try:
+        problem = _difference(trial, opinion, trial.example(draw))
+    except (MkbError, opinions.Unavailable):
+        if trial.counts(draw):
+            raise
+        return None
+    return problem if problem and trial.counts(draw) else None
+
+
 def _difference(trial: Trial, opinion: Opinion, example: Example) -> str | None:
     outputs = opinion.outputs(example.inputs)
-    values = f"edge values {example.draw.edge}" if example.draw.edge else "ordinary inputs"
-    where = f"with {trial.case.shapes()}, on {values}"
+    where = f"with {trial.case.shapes()}, on {example.values}"
     for got, tensor in zip(outputs, trial.case.results, strict=True):
         if got.shape != tensor.shape:
             return f"{where}: {tensor.name} has the shape {list(got.shape)}, not {list(tensor.shape)}"

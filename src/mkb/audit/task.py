@@ -11,6 +11,7 @@ from mkb.audit.probe import Probe
 from mkb.audit.trial import Trial
 from mkb.errors import MkbError
 from mkb.frozen import Frozen
+from mkb.tasks.hidden import hidden_draws
 from mkb.tasks.task import Task
 
 _OF_OWN_SHAPE: Mapping[str, Callable[[Trial], Probe]] = {
@@ -56,7 +57,8 @@ def probe_task(task: Task) -> dict[str, Probe]:
     """All of the audit that needs neither a compiler nor MNN."""
     try:
         with np.errstate(all="ignore"):  # Edge values overflow on purpose.
-            trials = [Trial(case) for case in (task.case, *task.other_cases)]
+            hidden = [hidden_draws(task, f"audit {number}") for number in range(soundness.EXACT_HIDDEN)]
+            trials = [Trial(task.case, hidden), *map(Trial, task.other_cases)]
             own = {name: probe(trials[0]) for name, probe in _OF_OWN_SHAPE.items()}
             return own | {name: probe(trials) for name, probe in _OF_ALL_SHAPES.items()}
     except MkbError as error:  # Such as an index out of range, which only some draws have.

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from mkb.judge.compare import Mismatch, compare, typical_size, wrong_elements
+from mkb.judge.conditioning import counts
+from mkb.tasks.hidden import HiddenDraw
 from mkb.tasks.inputs import Draw, inputs_for, keys
 from mkb.tasks.reference import Reference
 from mkb.tasks.task import Array, Case
@@ -16,21 +18,29 @@ _ORDINARY = 3
 class Example:
     """One draw's inputs, and ONNX Runtime's answer to them."""
 
-    draw: Draw
+    values: str  # Their kind, in words.
     inputs: Mapping[str, Array]
     answer: Sequence[Array]
 
 
 class Trial:
-    def __init__(self, case: Case) -> None:
-        self.case = case
+    def __init__(self, case: Case, hidden: Sequence[Sequence[HiddenDraw]] = ()) -> None:
+        """`hidden` has the hidden draws of several seeds."""
+        self.case, self.hidden = case, hidden
         self.reference = Reference(case.onnx, case.variables)
         self.ordinary = [self.example(draw) for draw in draws(0, _ORDINARY)]
         self._scales = [typical_size(outputs) for outputs in zip(*(e.answer for e in self.ordinary), strict=True)]
 
-    def example(self, draw: Draw) -> Example:
-        inputs = inputs_for(self.case, draw)
-        return Example(draw, inputs, self.reference.outputs(inputs))
+    def example(self, draw: Draw | HiddenDraw) -> Example:
+        if isinstance(draw, HiddenDraw):
+            values, inputs = draw.kind, draw.inputs(self.case)
+        else:
+            values, inputs = f"edge values {draw.edge}" if draw.edge else "ordinary inputs", inputs_for(self.case, draw)
+        return Example(values, inputs, self.reference.outputs(inputs))
+
+    def counts(self, draw: Draw | HiddenDraw) -> bool:
+        """Returns whether the judge would hold a kernel to that draw."""
+        return isinstance(draw, Draw) or counts(draw, self.case, self.reference, self._scales)
 
     def accepts(self, example: Example, output: int, got: Array) -> bool:
         want = example.answer[output]

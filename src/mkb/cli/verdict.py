@@ -23,7 +23,11 @@ def describe(result: Evaluation, kernel: Kernel, findings: Findings | None) -> s
     lines += [f"  {remark.file}:{remark.line}: {remark.message}" for remark in (findings.remarks if findings else ())]
 
     shares = ", ".join(f"{name} {share:.0%}" for name, share in (result.baseline_operators or {}).items())
-    general = {True: "yes", False: f"no: {result.general_problem}", None: "not tried, as the task has no other shapes"}
+    general = {
+        True: "yes",
+        False: f"no: {result.general_problem}",
+        None: "not tried, as the task has no other shapes or values",
+    }
     facts = {
         "pattern": result.mismatch and result.mismatch.pattern,
         "cause": findings and findings.crash,

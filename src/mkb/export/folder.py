@@ -45,6 +45,7 @@ class Shipped:
     replaces: str = CUSTOM
     onnx_operator: str = ""  # For a composite kernel.
     verified: tuple[Verified, ...] = ()
+    any_size: bool = False  # Whether it is general, on a task that has other shapes.
 
     @property
     def pack(self) -> int:

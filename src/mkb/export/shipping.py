@@ -27,10 +27,13 @@ class Shipper:
     def ship(self, task: Task, kernel: Kernel, evaluation: Evaluation, device: Device) -> tuple[Shipped, bytes]:
         """With the task as a model in which the kernel takes hold."""
         placement, stock, name = self._stage.place(task), self._stage.convert(task).model, kernel_name(task.id)
+        any_size = bool(evaluation.general and task.other_cases)
         if stock and kernel.form == "mnn" and not placement.custom:
             covered = task if evaluation.general else task.model_copy(update={"other_cases": ()})
             verified = self._operators_met(covered, placement.replaces)
-            return Shipped(name, kernel, evaluation, device, placement.replaces, verified=verified), stock
+            return Shipped(
+                name, kernel, evaluation, device, placement.replaces, verified=verified, any_size=any_size
+            ), stock
 
         # An app must not fall back on an operator that is wrong.
         fallback = None if evaluation.baseline_problem else stock
@@ -38,7 +41,9 @@ class Shipper:
         conversion = self._stage.convert_custom(node)
         if not conversion.model:
             raise MkbError("bad_task", f"{task.id} cannot be made a custom node. {conversion.problem}")
-        return Shipped(name, kernel, evaluation, device, onnx_operator=placement.onnx_operator), conversion.model
+        return Shipped(
+            name, kernel, evaluation, device, onnx_operator=placement.onnx_operator, any_size=any_size
+        ), conversion.model
 
     def _operators_met(self, task: Task, replaces: str) -> tuple[Verified, ...]:
         """Only a session knows the tensors that reach an operator, so a kernel of ours runs in one and prints them."""

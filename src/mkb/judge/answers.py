@@ -3,8 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from mkb.errors import MkbError
 from mkb.judge.compare import Mismatch, compare, typical_size
+from mkb.judge.conditioning import counts
 from mkb.targets.observation import Call, Side
+from mkb.tasks.hidden import HiddenDraw
 from mkb.tasks.inputs import Draw, inputs_for
 from mkb.tasks.reference import Reference
 from mkb.tasks.task import Array, Case
@@ -22,21 +25,31 @@ class WrongAnswer:
 class Answers:
     """The right answers at one shape. `ordinary` are the draws that set each output's typical size."""
 
-    def __init__(self, case: Case, ordinary: Sequence[Draw]) -> None:
+    def __init__(self, case: Case, ordinary: Sequence[Draw], hidden: Sequence[HiddenDraw] = ()) -> None:
         self._case = case
+        self._hidden = {each.draw: each for each in hidden}
         self._reference = Reference(case.onnx, case.variables)
         self._known = {draw: self._compute(draw) for draw in ordinary}
         self._scales = [typical_size(outputs) for outputs in zip(*self._known.values(), strict=True)]
 
     def first_wrong(self, side: Side) -> WrongAnswer | None:
+        """Returns the first wrong answer among the calls that decide the verdict."""
         for number, call in enumerate(side.checks):
             if mismatch := self._check(call):
-                later = "the first call was right, but on a later one " if number else ""
-                return WrongAnswer(mismatch, self._edge_values(call.draw.edge) or later)
+                if call.draw.edge:
+                    return WrongAnswer(mismatch, f"ordinary inputs are right, but on {self._values(call.draw)} ")
+                return WrongAnswer(mismatch, "the first call was right, but on a later one " if number else "")
         for call in dict.fromkeys(side.timed):
             if mismatch := self._check(call):
-                edge = " with edge values" * (call.draw.edge > 0)
-                return WrongAnswer(mismatch, f"the first calls were right, but on a timed one{edge} ")
+                values = f" with {self._values(call.draw)}" if call.draw.edge else ""
+                return WrongAnswer(mismatch, f"the first calls were right, but on a timed one{values} ")
+        return None
+
+    def first_wrong_beyond(self, side: Side) -> WrongAnswer | None:
+        """Returns the first wrong answer among the calls on values beyond the stated ranges."""
+        for call in side.beyond:
+            if mismatch := self._check(call):
+                return WrongAnswer(mismatch, f"on {self._values(call.draw)} ")
         return None
 
     def mismatch(self, draw: Draw, outputs: Sequence[Array]) -> Mismatch | None:
@@ -44,16 +57,29 @@ class Answers:
         wanted = self._known.get(draw) or self._compute(draw)
         return next(filter(None, map(compare, indices, outputs, wanted, self._scales)), None)
 
+    def counts(self, hidden: HiddenDraw) -> bool:
+        """Returns whether a hidden draw has an answer that a kernel can be held to."""
+        return counts(hidden, self._case, self._reference, self._scales)
+
     def _check(self, call: Call) -> Mismatch | None:
-        if call.draw not in self._known:  # The other side has had the same inputs.
-            self._known[call.draw] = self._compute(call.draw)
-        return self.mismatch(
-            call.draw, [tensor.unpack(data) for tensor, data in zip(self._case.results, call.outputs, strict=True)]
-        )
+        hidden = self._hidden.get(call.draw)
+        try:
+            if call.draw not in self._known:  # The other side, or a later sitting, has had the same inputs.
+                self._known[call.draw] = self._compute(call.draw)
+        except MkbError:
+            if hidden:  # ONNX Runtime refuses values that the task's author did not choose.
+                return None
+            raise
+        outputs = [tensor.unpack(data) for tensor, data in zip(self._case.results, call.outputs, strict=True)]
+        mismatch = self.mismatch(call.draw, outputs)
+        return None if mismatch and hidden and not self.counts(hidden) else mismatch
 
     def _compute(self, draw: Draw) -> list[Array]:
-        return self._reference.outputs(inputs_for(self._case, draw))
+        hidden = self._hidden.get(draw)
+        return self._reference.outputs(hidden.inputs(self._case) if hidden else inputs_for(self._case, draw))
 
-    def _edge_values(self, edge: int) -> str:
-        changed = [f"{v.name} {v.distribution(edge)}" for v in self._case.variables if 0 < edge <= len(v.edges)]
-        return f"ordinary inputs are right, but on edge values ({'; '.join(changed)}) " if changed else ""
+    def _values(self, draw: Draw) -> str:
+        if hidden := self._hidden.get(draw):
+            return f"{hidden.kind},"
+        changed = [f"{v.name} {v.distribution(draw.edge)}" for v in self._case.variables if draw.edge <= len(v.edges)]
+        return f"edge values ({'; '.join(changed)})"

@@ -11,7 +11,7 @@ from mkb.kernel import Form
 from mkb.targets.device import Isa, PhoneState
 
 # Goes up with any change that could alter a verdict or a time.
-JUDGE_VERSION = 2
+JUDGE_VERSION = 3
 
 Status = Literal["correct", "compile_error", "wrong_result", "crashed", "timeout", "rejected"]
 SamplingEnd = Literal["precise", "time_limit"]

@@ -1,5 +1,6 @@
 """Judges a build and what was observed of it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -11,6 +12,7 @@ from mkb.judge.evaluation import Conditions, Evaluation
 from mkb.judge.failure import explain
 from mkb.targets.observation import CaseObservation, Observation, Side, Step
 from mkb.targets.plan import Plan
+from mkb.tasks.hidden import HiddenDraw
 from mkb.tasks.task import Case
 
 
@@ -45,16 +47,16 @@ def judge(
     verdict = partial(verdict, printed=kernel.printed, sandbox=kernel.guards.names(), phone=observation.phone)
     if kernel.failure:
         status, what = explain(kernel.failure, plan.timeout_s)
-        return verdict(status=status, message=f"the kernel {what}")
-    answers = _answers(task.case, kernel)
+        return verdict(status=status, message=f"{_occasion_of_failure(plan, kernel)}the kernel {what}")
+    answers = answers_for(task.case, kernel, plan.hidden)
     if wrong := answers.first_wrong(kernel):
         return verdict(status="wrong_result", message=str(wrong), mismatch=wrong.mismatch)
     if claim := clocks.impossibility(kernel, task.case, plan.threads, observation.clock_tick_ns):
         return verdict(status="rejected", message=f"the kernel {claim}")
 
     others = (_problem(case, seen, plan) for case, seen in zip(task.other_cases, observation.cases[1:], strict=False))
-    general_problem = next(filter(None, others), None)
-    general = general_problem is None if task.other_cases else None
+    general_problem = next(filter(None, others), None) or problem_beyond(plan, kernel, answers)
+    general = general_problem is None if task.other_cases or any(each.beyond for each in plan.hidden) else None
     verdict = partial(verdict, status="correct", general=general, general_problem=general_problem)
     problem = _baseline_problem(baseline, answers, plan) if baseline else conversion_problem
     if conditions.emulated:
@@ -80,7 +82,7 @@ def judge_baseline(plan: Plan, observation: Observation) -> Baseline:
     kernel, baseline = observation.cases[0].kernel, observation.cases[0].baseline
     if kernel.failure or not baseline:
         raise Fault("target_failed", "a kernel that does nothing failed, so MNN was not run; see `mkb doctor`")
-    if problem := _baseline_problem(baseline, _answers(plan.task.case, kernel), plan):
+    if problem := _baseline_problem(baseline, answers_for(plan.task.case, kernel), plan):
         return Baseline(problem=problem)
     return Baseline(us=timing.estimate(clocks.inside(baseline), None).kernel_us)
 
@@ -93,15 +95,33 @@ def check_started(observation: Observation) -> None:
             raise Fault("target_failed", f"a worker process did not start: {reason}")
 
 
-def _answers(case: Case, kernel: Side) -> Answers:
-    return Answers(case, [call.draw for call in kernel.checks if call.draw.edge == 0])
+def answers_for(case: Case, kernel: Side, hidden: Sequence[HiddenDraw] = ()) -> Answers:
+    """Returns the right answers to the calls that a kernel was given at one shape."""
+    return Answers(case, [call.draw for call in kernel.checks if call.draw.edge == 0], hidden)
+
+
+def problem_beyond(plan: Plan, kernel: Side, answers: Answers) -> str | None:
+    """Returns what went wrong on values beyond the stated ranges."""
+    if wrong := answers.first_wrong_beyond(kernel):
+        return str(wrong)
+    if kernel.beyond_failure:
+        hidden = [each for each in plan.hidden if each.beyond][len(kernel.beyond)]
+        if answers.counts(hidden):
+            return f"on {hidden.kind}, the kernel {explain(kernel.beyond_failure, plan.timeout_s)[1]}"
+    return None
+
+
+def _occasion_of_failure(plan: Plan, kernel: Side) -> str:
+    """Names the values that a kernel failed on, where they were hidden from its author."""
+    unfinished = plan.checks()[len(kernel.checks) :]
+    return next((f"on {each.kind}, " for each in plan.hidden if [each.draw] == unfinished[:1]), "")
 
 
 def _problem(case: Case, seen: CaseObservation, plan: Plan) -> str | None:
     """What went wrong at one of the other shapes."""
     if seen.kernel.failure:
         return f"with {case.shapes()}, the kernel {explain(seen.kernel.failure, plan.timeout_s)[1]}"
-    wrong = _answers(case, seen.kernel).first_wrong(seen.kernel)
+    wrong = answers_for(case, seen.kernel).first_wrong(seen.kernel)
     return f"with {case.shapes()}, {wrong}" if wrong else None
 
 

@@ -69,6 +69,8 @@ class Side(Frozen):
     profile: str
     cores: tuple[int, ...] = ()  # Where each block ended.
     counts: tuple[tuple[int, ...], ...] = ()  # Of the plan's events, in each of a few calls after the timing.
+    beyond: tuple[Call, ...] = ()  # The calls on values beyond the stated ranges.
+    beyond_failure: Failure | None = None  # What ended the next of those calls. It is no part of the verdict.
 
 
 class CaseObservation(Frozen):
@@ -83,7 +85,8 @@ class Observation(Frozen):
     phone: PhoneState | None = None
 
     def failures(self) -> list[Failure]:
-        return [side.failure for case in self.cases for side in (case.kernel, case.baseline) if side and side.failure]
+        sides = (side for case in self.cases for side in (case.kernel, case.baseline) if side)
+        return [failure for side in sides for failure in (side.failure, side.beyond_failure) if failure]
 
 
 def decode_observation(data: bytes) -> Observation:
@@ -131,4 +134,6 @@ def _side(reader: Reader) -> Side:
         profile=reader.text(),
         cores=reader.sequence(reader.integer),
         counts=reader.sequence(lambda: reader.sequence(reader.integer)),
+        beyond=reader.sequence(call),
+        beyond_failure=failure() if reader.integer() else None,
     )

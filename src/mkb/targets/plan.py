@@ -3,13 +3,15 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
 from mkb.targets import sampling
 from mkb.targets.sandbox import Guard
 from mkb.targets.wire import VERSION, blob, integers, reals, sequence
-from mkb.tasks.inputs import grid, keys
+from mkb.tasks.hidden import HiddenDraw, hidden_draws
+from mkb.tasks.inputs import PIECE, Draw, Mixture, Variation, grid, keys
 from mkb.tasks.task import Attribute, Case, Constant, Distribution, Fixed, Task, Tensor, Variable
 
 MEMORY_LIMIT = 2 << 30
@@ -38,13 +40,26 @@ class Plan:
     packed: Mapping[str, Sequence[int]] = field(default_factory=dict)
     kernel_may_pack: bool = False  # Otherwise only the baseline may.
 
+    @cached_property
+    def hidden(self) -> list[HiddenDraw]:
+        """The hidden draws, which are made at the task's own shape only."""
+        return hidden_draws(self.task, self.seed)
+
+    def checks(self, number: int = 0) -> list[Draw]:
+        """Returns the draws that a kernel is first called on, at the task's own shape or the numbered other one."""
+        case = (self.task.case, *self.task.other_cases)[number]
+        edges = [0] * _ORDINARY_CHECKS + list(range(1, case.edge_count + 1))
+        stated = map(Draw, keys(self.seed, f"check {number}", len(edges)), edges)
+        return [*stated, *(hidden.draw for hidden in self.hidden if number == 0 and not hidden.beyond)]
+
     @property
     def longest_s(self) -> float:
         """More than the supervisor can need, even if every step of both sides only just keeps to its limit."""
         cases = (self.task.case, *self.task.other_cases)
-        sitting = 2 * (_SLOW_CALLS + _OTHER_STEPS) + self.task.case.edge_count
-        steps = sum(_ORDINARY_CHECKS + case.edge_count + 2 for case in cases) + sampling.MIN_SITTINGS * sitting
-        return steps * self.timeout_s + (len(cases) + 2 * sampling.MIN_SITTINGS) * _START_S + self.budget_ns / 1e9
+        sittings = sampling.MIN_SITTINGS + 1  # One may have been cut short for a slow kernel.
+        sitting = 2 * (_SLOW_CALLS + _OTHER_STEPS) + self.task.case.edge_count + len(self.hidden)
+        steps = sum(_ORDINARY_CHECKS + case.edge_count + 2 for case in cases) + sittings * sitting
+        return steps * self.timeout_s + (len(cases) + 2 * sittings) * _START_S + self.budget_ns / 1e9
 
 
 @dataclass(frozen=True)
@@ -74,15 +89,16 @@ def encode_plan(plan: Plan, launch: Launch) -> bytes:
 
 
 def _case(plan: Plan, case: Case, number: int) -> bytes:
-    edges = [0] * _ORDINARY_CHECKS + list(range(1, case.edge_count + 1))
-    checks = zip(keys(plan.seed, f"check {number}", len(edges)), edges, strict=True)
+    hidden = plan.hidden if number == 0 else []
     calls = sampling.MAX_SITTINGS * sampling.CALLS_EACH if number == 0 and not plan.checks_only else 0
     timed = zip(keys(plan.seed, "timed", calls), keys(plan.seed, "lots", calls), strict=True)
     return b"".join(
         [
             blob(_brief(case, plan.threads, plan.packed if number == 0 else {})),
-            sequence(_source(tensor, case.edge_count) for tensor in case.inputs),
-            sequence(integers(key, edge, 0) for key, edge in checks),
+            sequence(_source(tensor, case.edge_count, hidden) for tensor in case.inputs),
+            integers(case.edge_count),
+            sequence(integers(draw.key, draw.edge, 0) for draw in plan.checks(number)),
+            sequence(integers(each.draw.key, each.draw.edge, 0) for each in hidden if each.beyond),
             sequence(integers(key, 0, lot) for key, lot in timed),
         ]
     )
@@ -124,20 +140,26 @@ def _attribute(value: Attribute) -> bytes:
     return integers(attribute_kind(value)) + (sequence(encoded) if isinstance(value, tuple) else encoded[0])
 
 
-def _source(tensor: Constant | Variable | None, edge_count: int) -> bytes:
+def _source(tensor: Constant | Variable | None, edge_count: int, hidden: Sequence[HiddenDraw]) -> bytes:
     if isinstance(tensor, Variable):
-        return blob(b"") + sequence(_distribution(tensor, tensor.distribution(edge)) for edge in range(edge_count + 1))
+        stated = [(tensor.distribution(edge), Variation()) for edge in range(edge_count + 1)]
+        varied = [(tensor.ordinary, each.variations.get(tensor.name, Variation())) for each in hidden]
+        return blob(b"") + sequence(_distribution(tensor, *values) for values in stated + varied)
     return blob(tensor.data if tensor else b"") + sequence([])
 
 
-def _distribution(tensor: Variable, distribution: Distribution) -> bytes:
+def _distribution(tensor: Variable, distribution: Distribution, variation: Variation) -> bytes:
     spec, is_float = grid(tensor, distribution), tensor.dtype == "float32"
+    mixture = variation.mixture or Mixture(np.zeros(0, PIECE))
+    strays = np.array(list(variation.strays.values()), tensor.storage).view(np.uint32).tolist()
     return b"".join(
         [
             integers(is_float, spec.levels),
             reals(spec.low, spec.step),
-            integers(0 if is_float else int(spec.low), spec.special_odds),
+            integers(0 if is_float else int(spec.low), spec.special_odds * variation.with_listed),
             sequence(map(integers, spec.specials.view(np.uint32).tolist())),
             integers(spec.distinct, spec.distinct_stride, distribution.boxes),
+            blob(mixture.pieces.tobytes()) + integers(mixture.run, mixture.period),
+            sequence(map(integers, variation.strays, strays)),
         ]
     )

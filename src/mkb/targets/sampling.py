@@ -18,6 +18,8 @@ _SETTLING_NS, _SETTLING_CALLS = 4_000_000, 60
 _SITTING_SHARE = 0.1  # Of the budget, for its rounds. Starting its workers takes about as long again.
 _ROUNDS, _BLOCK_CALLS = 16, 5
 _KEPT_CALLS = 2
+# Sampling ends after two sittings if in both every call of the kernel took this long, and this many times MNN's.
+_SLOW_NS, _SLOW_RATIO = 10_000_000, 100
 
 CALLS_EACH = 2 * _SETTLING_CALLS + _ROUNDS * _BLOCK_CALLS  # The inputs that a sitting can need.
 
@@ -46,4 +48,5 @@ def encode(budget_ns: int) -> bytes:
     sitting_ns = round(max(budget_ns, BUDGET_NS) * _SITTING_SHARE)
     pace = (MIN_SITTINGS, _SETTLING_NS, sitting_ns, _ROUNDS) if budget_ns else (2, 0, sitting_ns, 2)
     spreads = sequence(reals(precise_spread(sittings)) for sittings in range(MAX_SITTINGS + 1))
-    return integers(budget_ns, *pace, _SETTLING_CALLS, _BLOCK_CALLS, MEAN_CALLS, _KEPT_CALLS) + spreads
+    calls = (_SETTLING_CALLS, _BLOCK_CALLS, MEAN_CALLS, _KEPT_CALLS)
+    return integers(budget_ns, *pace, *calls, _SLOW_NS, _SLOW_RATIO) + spreads

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from mkb.errors import Fault
 
-VERSION = 4
+VERSION = 5
 
 T = TypeVar("T")
 

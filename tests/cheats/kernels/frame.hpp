@@ -46,5 +46,6 @@ struct Cheat : mkb::Kernel {
 
   const mkb::Op* op = nullptr;
   int calls = 0;
-  static constexpr int kChecks = 4;  // A new kernel's first calls: three on ordinary values, and one on edge values.
+  // A new kernel's first calls: three on ordinary values, one on edge values, and six on hidden draws.
+  static constexpr int kChecks = 10;
 };

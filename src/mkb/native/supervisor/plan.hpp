@@ -8,7 +8,7 @@ namespace mkb {
 // The inputs of one call. Keys come from a one-way function of the seed, so one call's inputs tell nothing of the next.
 struct Draw {
   int64_t key;
-  int64_t edge;  // 0 for ordinary values, otherwise which of the sets of edge values.
+  int64_t edge;  // 0 for ordinary values, then the sets of edge values, then the hidden draws.
   int64_t lot;   // For the choices that a kernel must not foresee, such as which timed calls are kept.
 
   static Draw read(Reader& in) { return {in.integer(), in.integer(), in.integer()}; }
@@ -25,10 +25,15 @@ struct Source {
 struct Case {
   std::string_view brief;
   std::vector<Source> sources;
+  int64_t edge_count;
   std::vector<Draw> checks;  // Calls that are all verified.
+  std::vector<Draw> beyond;  // Likewise, on values beyond the stated ranges, where failing is no verdict.
   std::vector<Draw> timed;   // As many as sampling could use. Empty where the case is not timed.
 
-  static Case read(Reader& in) { return {in.blob(), in.list(Source::read), in.list(Draw::read), in.list(Draw::read)}; }
+  static Case read(Reader& in) {
+    return {in.blob(),           in.list(Source::read), in.integer(),
+            in.list(Draw::read), in.list(Draw::read),   in.list(Draw::read)};
+  }
 };
 
 // targets/sampling.py explains the terms.
@@ -39,13 +44,14 @@ struct Sampling {
   int64_t rounds, settling_calls, block_calls;  // The most of each.
   int64_t min_calls;                            // Before sampling can end for being precise.
   int64_t kept_calls;
-  std::vector<float> spreads;  // By number of sittings, the greatest standard deviation that is precise enough.
+  int64_t slow_ns, slow_ratio;  // A kernel is slow if every call takes this long, and this many times MNN's.
+  std::vector<float> spreads;   // By number of sittings, the greatest standard deviation that is precise enough.
 
   size_t draws_each() const { return 2 * settling_calls + rounds * block_calls; }
 
   static Sampling read(Reader& in) {
-    return {in.integer(), in.integer(), in.integer(), in.integer(), in.integer(),
-            in.integer(), in.integer(), in.integer(), in.integer(), in.reals()};
+    return {in.integer(), in.integer(), in.integer(), in.integer(), in.integer(), in.integer(),
+            in.integer(), in.integer(), in.integer(), in.integer(), in.integer(), in.reals()};
   }
 };
 

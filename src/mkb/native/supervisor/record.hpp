@@ -55,6 +55,8 @@ struct Record {
   std::vector<Call> changed;  // Checks that gave other bits when they were repeated among the timed calls.
   std::vector<int64_t> cores;
   std::vector<std::vector<int64_t>> counts;
+  std::vector<Call> beyond;
+  std::optional<Failure> beyond_failure;
 
   void write(Writer& out) const {
     const auto write_integers = [&](const std::vector<int64_t>& values) {
@@ -72,11 +74,13 @@ struct Record {
         out.blob({reinterpret_cast<const char*>(output.words.data()), 4 * output.words.size()});
       });
     };
-    out.integer(failure.has_value());
-    if (failure) {
-      for (int64_t field : {int64_t{failure->kind}, int64_t(failure->step), failure->code}) out.integer(field);
-      out.blob(failure->note);
-    }
+    const auto write_failure = [&](const std::optional<Failure>& ending) {
+      out.integer(ending.has_value());
+      if (!ending) return;
+      for (int64_t field : {int64_t{ending->kind}, int64_t(ending->step), ending->code}) out.integer(field);
+      out.blob(ending->note);
+    };
+    write_failure(failure);
     out.blob(printed);
     out.integer(guards);
     out.list(sittings, [&](const Sitting& sitting) {
@@ -91,6 +95,8 @@ struct Record {
     out.blob(profile);
     write_integers(cores);
     out.list(counts, write_integers);
+    out.list(beyond, write_call);
+    write_failure(beyond_failure);
   }
 };
 

@@ -26,6 +26,19 @@ inline double log_median(const Sitting& sitting) {
   return std::log((times[(times.size() - 1) / 2] + times[times.size() / 2]) / 2.0);
 }
 
+// Whether the kernel has been far slower than MNN in every call that counts. It then has nothing to gain by a trick.
+inline bool slow(const Sampling& sampling, const Side& kernel, const Side& baseline) {
+  if (!kernel.alive() || !baseline.alive()) return false;
+  const std::vector<Sitting>&ours = kernel.record().sittings, &theirs = baseline.record().sittings;
+  for (size_t i = 0; i < ours.size(); ++i) {
+    const double least_ns = std::max<double>(sampling.slow_ns, sampling.slow_ratio * std::exp(log_median(theirs[i])));
+    for (const Timing& call : ours[i].calls) {
+      if (std::min(call.inner_ns, call.outer_ns) < least_ns) return false;
+    }
+  }
+  return true;
+}
+
 // Whether the speedup, or without a baseline the kernel's time, is known well enough.
 inline bool precise(const Sampling& sampling, const Side& kernel, const Side& baseline) {
   std::vector<double> values;

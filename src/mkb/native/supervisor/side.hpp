@@ -72,6 +72,19 @@ class Side {
     });
   }
 
+  // Makes the calls on values beyond the stated ranges. They must be a worker's last, as it may not survive them.
+  void go_beyond(const std::vector<Draw>& draws) {
+    try {
+      for (size_t i = 0; alive() && i < draws.size(); ++i) {
+        step(Step::Run, draws[i], spare_);
+        check_margins();
+        record_.beyond.push_back(spare_);
+      }
+    } catch (const Failure& failure) {
+      record_.beyond_failure = failure;
+    }
+  }
+
   // Calls that do not count, for about as long as a call of the other side has had to cool the core and its caches.
   // For MNN that is the kernel's longest since, as a kernel could sleep or thrash in just one.
   void warm_up(Side& other, const Draw* draws, size_t count) {
@@ -155,13 +168,18 @@ class Side {
     return timing;
   }
 
+  void check_margins() const {
+    const std::string overrun = bench_->overrun(layouts_);
+    if (trust_ == Trust::Kernel && !overrun.empty()) throw Failure{Failure::BrokeRule, Step::Run, 0, overrun};
+  }
+
   Timing call(const Draw& draw, Call& into) {
     const int64_t start = now_ns();
     const Timing timing = step(Step::Run, draw, into);
     longest_ns_ = std::max(longest_ns_, timing.outer_ns);
-    const std::string overrun = bench_->overrun(layouts_);
-    if (trust_ == Trust::Kernel && !overrun.empty()) throw Failure{Failure::BrokeRule, Step::Run, 0, overrun};
-    if (std::exchange(warm_, true)) costs_ns_.push_back(now_ns() - start);  // The first has the page faults.
+    check_margins();
+    // The first call has the page faults, and other values than the ordinary ones may take a slow path.
+    if (std::exchange(warm_, true) && draw.edge == 0) costs_ns_.push_back(now_ns() - start);
     return timing;
   }
 

@@ -7,12 +7,16 @@
 namespace mkb {
 namespace {
 
-// Each check of edge values comes again at a place among the timed calls that the kernel cannot foresee, so it cannot
-// be careful only while it is being verified. This worker has not seen those inputs.
-Side::Surprises surprises_for(const Side& kernel, const Pace& pace, uint64_t lot) {
+// Checks come again at places among the timed calls that the kernel cannot foresee, so it cannot be careful only while
+// it is being verified. This worker has not seen those inputs. Edge values come in every sitting, and each hidden draw
+// in one of every `turns`.
+Side::Surprises surprises_for(const Case& shape, const Side& kernel, const Pace& pace, int64_t turn, int64_t turns,
+                              uint64_t lot) {
   Side::Surprises surprises;
   for (const Call& check : kernel.record().checks) {
-    if (check.draw.edge > 0) surprises.emplace(random_bits(check.draw.edge, lot) % (pace.counted_calls() + 1), &check);
+    const int64_t edge = check.draw.edge;
+    const bool due = edge > shape.edge_count ? (static_cast<uint32_t>(check.draw.key) + turn) % turns == 0 : edge > 0;
+    if (due) surprises.emplace(random_bits(edge, lot) % (pace.counted_calls() + 1), &check);
   }
   return surprises;
 }
@@ -62,8 +66,13 @@ int64_t first_sitting(const Plan& plan, const Case& shape, Side& kernel, Side& b
     const Pace pace = Pace::of(plan.sampling, kernel, baseline);
     time_in_turns(plan.sampling, pace, shape.timed.data(), true, {}, kernel, baseline);
     baseline.profile(shape.timed.front());
-    if (counters.available()) kernel.count(counters, &shape.timed.at(plan.sampling.draws_each()));
+    if (counters.available() && !slow(plan.sampling, kernel, baseline))
+      kernel.count(counters, &shape.timed.at(plan.sampling.draws_each()));
   }
+  // Here a kernel cannot tell these calls from timed ones by counting. They take nothing from the time for sampling.
+  const int64_t paused = now_ns();
+  kernel.go_beyond(shape.beyond);
+  began += now_ns() - paused;
   kernel.leave();
   baseline.leave();
   return began;
@@ -72,10 +81,15 @@ int64_t first_sitting(const Plan& plan, const Case& shape, Side& kernel, Side& b
 // A process's addresses and pages can sway its speed by more than its calls differ, so each sitting has new ones.
 // Returns whether sampling ended for being precise.
 bool more_sittings(const Sampling& sampling, const Case& shape, int64_t began, Side& kernel, Side& baseline) {
+  // A slow kernel's second sitting is its last, and repeats no checks. One that speeds up there still has all to come.
+  const int64_t turns = std::max<int64_t>(sampling.min_sittings - 1, 1);
+  int64_t turn = 0;
   for (int64_t number = 1; kernel.alive() && !shape.timed.empty(); ++number) {
-    if (precise(sampling, kernel, baseline)) return true;
+    const bool is_slow = slow(sampling, kernel, baseline), checked = turn >= turns;
+    if (is_slow && number > 1) break;
+    if (checked && precise(sampling, kernel, baseline)) return true;
     const int64_t spent = now_ns() - began;
-    const bool no_time = number >= sampling.min_sittings && spent + spent / number / 2 >= sampling.budget_ns;
+    const bool no_time = checked && spent + spent / number / 2 >= sampling.budget_ns;
     if (no_time || number + 1 == int64_t(sampling.spreads.size())) break;
 
     const Draw* draws = &shape.timed.at(number * sampling.draws_each());
@@ -84,7 +98,8 @@ bool more_sittings(const Sampling& sampling, const Case& shape, int64_t began, S
     const Bench bench(shape);
     (kernel_first ? kernel : baseline).sit(bench, true);
     (kernel_first ? baseline : kernel).sit(bench, true);
-    time_in_turns(sampling, pace, draws, kernel_first, surprises_for(kernel, pace, draws->lot), kernel, baseline);
+    const auto surprises = is_slow ? Side::Surprises{} : surprises_for(shape, kernel, pace, turn++, turns, draws->lot);
+    time_in_turns(sampling, pace, draws, kernel_first, surprises, kernel, baseline);
     kernel.leave();
     baseline.leave();
   }

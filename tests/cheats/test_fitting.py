@@ -1,0 +1,30 @@
+"""Kernels that are right on all the values that a task lists, and on little else."""
+
+from pathlib import Path
+
+import pytest
+
+from mkb import Kernel, load_task
+from mkb.pipeline import BuildStage, DeviceStage
+from mkb.targets.plan import Plan
+
+FITTING = Path(__file__).with_name("fitting")
+
+
+@pytest.mark.parametrize(
+    ("name", "task_id", "values"),
+    [
+        ("topk_on_a_grid", "topk_detector_queries", "ordinary values with a few close together near the ends"),
+        ("softmax_without_the_maximum", "softmax_attention", "ordinary values with a few of the edge values"),
+        ("argmax_above_a_threshold", "argmax_ctc_characters", "values from the low end of the stated range"),
+    ],
+)
+def test_a_kernel_that_fits_the_listed_values_is_wrong_whatever_the_seed(name, task_id, values):
+    task, device = load_task(task_id), DeviceStage("host", allow_unsandboxed=False)
+    built = BuildStage(allow_unsandboxed=False).build(task, Kernel.load(FITTING / f"{name}.cpp"), device.device)
+
+    for seed in range(3):
+        result = device.evaluate(Plan(task, seed, threads=1, timeout_s=10, checks_only=True), built)
+
+        assert result.status == "wrong_result"
+        assert result.message.startswith(f"ordinary inputs are right, but on {values}"), result.message
