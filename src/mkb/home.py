@@ -1,19 +1,25 @@
 """What is kept under MKB_HOME: a cache, and scratch folders. Both can be deleted whenever nothing is running."""
 
-import fcntl
+import math
 import os
 import shutil
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import platformdirs
 
+from mkb.cache import eviction, manifest
 from mkb.errors import MkbError
+from mkb.files import check_room, remove, writing
+from mkb.locks import locked
 
 _ABANDONED_AFTER_S = 24 * 3600
+_CACHE_GIB = 4
+
+open_scratch: set[Path] = set()  # For a process that has to end without leaving its blocks.
 
 
 def home() -> Path:
@@ -21,20 +27,45 @@ def home() -> Path:
 
 
 def cached(kind: str, key: str, make: Callable[[Path], object]) -> Path:
-    """The folder for `key`, which `make` fills once, however many processes ask at the same time."""
+    """Returns the folder for `key`, which `make` fills once, however many processes ask at the same time.
+
+    A damaged entry is made again, and nothing is kept of a `make` that raises or that fills the disk.
+    """
+    limit = _cache_limit()
     folder = _subfolder(f"cache/{kind}").resolve() / key[:32]  # Its path may go into another's key.
-    complete = folder / ".complete"
-    if not complete.exists():
-        lock = folder.with_suffix(".lock")
-        lock.touch()
-        with locked(lock):
-            if not complete.exists():
-                # Made in place, because a precompiled header remembers its path.
-                shutil.rmtree(folder, ignore_errors=True)
-                folder.mkdir()
-                make(folder)
-                complete.touch()
+    eviction.pin(folder)
+    if not manifest.is_intact(folder):
+        folder.mkdir(exist_ok=True)
+        with locked(folder, what=f"the cache entry {folder}"), writing(folder):
+            if not manifest.is_intact(folder):
+                _fill(folder, make)
+        eviction.trim(home() / "cache", limit)
     return folder
+
+
+def _fill(folder: Path, make: Callable[[Path], object]) -> None:
+    """Makes an entry in place, because a precompiled header remembers its path."""
+    _empty(folder)
+    try:
+        make(folder)
+        check_room(folder)
+        manifest.write(folder)
+    except BaseException:
+        _empty(folder)
+        raise
+
+
+def _empty(folder: Path) -> None:
+    for path in (folder / manifest.NAME, *folder.glob("*")):
+        remove(path)
+
+
+def _cache_limit() -> int:
+    text = os.environ.get("MKB_CACHE_GIB") or _CACHE_GIB
+    with suppress(ValueError):
+        if 0 <= float(text) < math.inf:
+            return int(float(text) * 2**30)
+    raise MkbError("bad_option", f"MKB_CACHE_GIB is '{text}'; set it to a number of GiB, such as {_CACHE_GIB}")
 
 
 @contextmanager
@@ -45,33 +76,12 @@ def scratch() -> Iterator[Path]:
         with suppress(OSError):
             if time.time() - leftover.stat().st_mtime > _ABANDONED_AFTER_S:
                 shutil.rmtree(leftover)
-    with tempfile.TemporaryDirectory(dir=parent) as folder:
-        yield Path(folder)
-
-
-@contextmanager
-def locked(path: Path, *, wait: bool = True) -> Iterator[None]:
-    """Holds a lock on a file or folder, which ends with its holder. Raises BlockingIOError if it may not wait."""
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
-        yield
-    finally:
-        os.close(descriptor)
-
-
-@contextmanager
-def claimed(out: Path, doing: str) -> Iterator[None]:
-    """Makes a command's --out folder, and keeps other processes out of it."""
-    out.mkdir(parents=True, exist_ok=True)
-    with ExitStack() as stack:
+    with tempfile.TemporaryDirectory(dir=parent) as name, writing(Path(name)) as folder:
+        open_scratch.add(folder)
         try:
-            stack.enter_context(locked(out, wait=False))
-        except BlockingIOError:
-            raise MkbError(
-                "run_in_progress", f"another process is {doing} in {out}; wait for it, or choose another --out"
-            ) from None
-        yield
+            yield folder
+        finally:
+            open_scratch.remove(folder)
 
 
 def _subfolder(name: str) -> Path:

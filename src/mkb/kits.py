@@ -13,7 +13,8 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from mkb.errors import Fault, MkbError
-from mkb.home import home, locked, scratch
+from mkb.home import home, scratch
+from mkb.locks import locked
 
 # Is told the name of a step, how much of it is done, and how much there is, if that is known.
 Progress = Callable[[str, int, int | None], None]

@@ -3,7 +3,7 @@ import threading
 import pytest
 
 from mkb import MkbError
-from mkb.home import locked
+from mkb.locks import locked
 from mkb.runs.folder import RunFolder
 from mkb.runs.records import Manifest, Settings
 from mkb.solvers.choose import choose_solver

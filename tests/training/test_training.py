@@ -9,8 +9,8 @@ import pytest
 
 from mkb import MkbError
 from mkb.cli.main import app
-from mkb.home import locked
 from mkb.judge.evaluation import Evaluation
+from mkb.locks import locked
 from mkb.training.reward import reward_of
 from tests.support import RELU_TASK
 from tests.training.rows import write_rows

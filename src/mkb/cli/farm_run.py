@@ -10,6 +10,7 @@ from mkb.errors import MkbError
 from mkb.farm.evaluator import FarmEvaluator, error_of, id_on_farm
 from mkb.farm.remote import Api
 from mkb.farm.schema import Job, Measuring, RunRequest
+from mkb.files import write_file
 from mkb.frozen import Frozen
 from mkb.pipeline import check_options
 from mkb.runs.folder import RunFolder
@@ -83,7 +84,7 @@ class FarmRun:
             job_id = earlier.id
         else:
             job_id = self._api.submit(request.model_copy(update={"resumes": earlier and earlier.id})).id
-            self._link_path.write_text(_Link(job=job_id, request=request).model_dump_json(indent=1))
+            write_file(self._link_path, _Link(job=job_id, request=request).model_dump_json(indent=1))
         print(f"This is run {job_id} on {self._api.server}", file=sys.stderr)
         return job_id
 

@@ -8,7 +8,9 @@ import typer
 
 from mkb.cli import options
 from mkb.cli.output import plain, print_json, print_table
+from mkb.cli.saving import save_all
 from mkb.errors import MkbError
+from mkb.files import write_file
 
 if TYPE_CHECKING:
     from mkb.farm.remote import Api
@@ -98,11 +100,9 @@ def download(
         folder = RunFolder(out)
         with folder.start(api.manifest(job_id)):
             copy_records(api, job_id, folder)
-        folder.report_path.write_text(render_html([report_on(folder)]), encoding="utf-8")
+        write_file(folder.report_path, render_html([report_on(folder)]))
     else:
-        for name, text in api.kernel(job_id).files.items():
-            (out / name).parent.mkdir(parents=True, exist_ok=True)
-            (out / name).write_bytes(text.encode())
+        save_all({out / name: text.encode() for name, text in api.kernel(job_id).files.items()}, force=False)
     files = sorted(path.relative_to(out).as_posix() for path in out.rglob("*") if path.is_file())
     if json:
         print_json({"out": str(out), "files": files})

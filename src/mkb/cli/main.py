@@ -3,9 +3,9 @@
 import atexit
 import gc
 import os
-import signal
 import sys
 import traceback
+from contextlib import suppress
 from typing import Annotated, NoReturn
 
 import typer
@@ -27,8 +27,10 @@ from mkb.cli import (
     toolchain,
     train,
 )
-from mkb.cli.output import plain, print_json
+from mkb.cli.interrupts import interruptible
+from mkb.cli.output import OutputFailed, discard, guard_stdout, plain, print_json
 from mkb.errors import MkbError
+from mkb.files import NO_ROOM
 
 app = typer.Typer(
     help="Compile C++ operator kernels, verify them against ONNX Runtime, and time them against MNN.",
@@ -70,31 +72,54 @@ def _options(
 
 
 def main() -> NoReturn:
-    for number in (signal.SIGTERM, signal.SIGHUP):  # As an exception, so that processes and scratch folders go too.
-        if signal.getsignal(number) is signal.SIG_DFL:
-            signal.signal(number, lambda number, _: sys.exit(128 + number))
     # Nothing here multiplies matrices in numpy, whose idle threads would spin beside a timing.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Most of a short command's objects come from imports and never die, so looking for garbage among them is wasted.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
+    guard_stdout()
+    with interruptible():
+        sys.exit(_run())
+
+
+def _run() -> int:
+    """Runs the command, and returns its exit status."""
     try:
-        sys.exit(app(sys.argv[1:] or ["--help"], prog_name="mkb", standalone_mode=False))
+        return app(sys.argv[1:] or ["--help"], prog_name="mkb", standalone_mode=False) or 0
+    except OutputFailed as failure:
+        return 2 if failure.reader_left else _complain(_explain(failure.error))  # `| head` is no news.
     except MkbError as error:
-        _fail(error.code, error.message)
+        return _fail(error.code, error.message)
     except typer.TyperException as error:
         problem = error.format_message()
-        _fail("usage", f"{problem}{'' if problem.endswith(('.', '?', '?)')) else '.'} See --help.")
+        return _fail("usage", f"{problem}{'' if problem.endswith(('.', '?', '?)')) else '.'} See --help.")
     except OSError as error:
-        _fail("system_error", f"{error.filename}: {error.strerror}" if error.filename else str(error))
+        return _fail("system_error", _explain(error))
     except Exception as error:
-        traceback.print_exc()
-        _fail("internal_error", f"mkb failed, through no fault of the kernel: {error!r}")
+        with suppress(OSError):
+            traceback.print_exc()
+        return _fail("internal_error", f"mkb failed, through no fault of the kernel: {error!r}")
 
 
-def _fail(code: str, message: str) -> NoReturn:
-    if "--json" in sys.argv:
+def _explain(error: OSError) -> str:
+    cure = "; free some room there, or write to another place" if error.errno in NO_ROOM else ""
+    return (f"{error.filename}: {error.strerror}" if error.filename else str(error)) + cure
+
+
+def _fail(code: str, message: str) -> int:
+    if "--json" not in sys.argv:
+        return _complain(message)
+    try:
         print_json({"error": {"code": code, "message": message}})
-    else:
-        print(f"error: {plain(message)}", file=sys.stderr)
-    sys.exit(2)
+    except OutputFailed as failure:
+        _complain(message)
+        _complain(_explain(failure.error))
+    return 2
+
+
+def _complain(message: str) -> int:
+    try:
+        print(f"error: {plain(message)}", file=sys.stderr, flush=True)
+    except OSError:
+        discard(2)
+    return 2

@@ -1,11 +1,46 @@
 """Printing. Whatever a kernel, a model or a file said is shown as text, never obeyed as markup or escape codes."""
 
+import errno
+import io
 import json
+import os
 import re
 import sys
 from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+class OutputFailed(Exception):
+    """Standard output took no more. It is no OSError, for which Typer and Rich would exit 1: "not correct"."""
+
+    def __init__(self, error: OSError) -> None:
+        self.error = error
+        self.reader_left = error.errno == errno.EPIPE
+
+
+class _StandardOutput(io.FileIO):
+    def write(self, data: Any) -> int:
+        try:
+            return super().write(data)
+        except OSError as error:
+            error.filename = f"standard output ({Path('/proc/self/fd/1').resolve()})"
+            discard(1)
+            raise OutputFailed(error) from None
+
+
+def guard_stdout() -> None:
+    """Makes a failed write to standard output raise OutputFailed, at the print that made it."""
+    if sys.stdout:
+        buffer = io.BufferedWriter(_StandardOutput(1, "w", closefd=False))
+        sys.stdout = io.TextIOWrapper(buffer, sys.stdout.encoding, sys.stdout.errors, line_buffering=True)
+
+
+def discard(stream: int) -> None:
+    """Sends a stream that has failed to /dev/null, since Python exits 120 if its own last flush fails."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
 
 
 def plain(text: str) -> str:

@@ -8,6 +8,7 @@ import typer
 
 from mkb.cli import options
 from mkb.cli.output import plain, print_json, print_table
+from mkb.files import write_file
 
 if TYPE_CHECKING:
     from mkb.reports.metrics import Report
@@ -29,8 +30,7 @@ def report(
     reports = [report_on(RunFolder(path)) for path in runs]
     for path, render in ((csv, render_csv), (html, render_html)):
         if path:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(render(reports), encoding="utf-8", newline="")
+            write_file(path.resolve() if path.is_file() else path, render(reports))  # A link keeps its target.
     if json:
         dumps = [each.model_dump(mode="json") for each in reports]
         print_json(dumps if len(dumps) > 1 else dumps[0])

@@ -12,6 +12,7 @@ import typer
 from mkb.cli import options
 from mkb.cli.output import plain, print_json
 from mkb.errors import MkbError
+from mkb.files import write_file
 
 if TYPE_CHECKING:
     from mkb.runs.records import TaskRecord
@@ -127,7 +128,7 @@ def run(
                 Run(folder, settings, make_solver, evaluator).solve_all(chosen, advance)
 
     report = report_on(folder)
-    folder.report_path.write_text(render_html([report]), encoding="utf-8")
+    write_file(folder.report_path, render_html([report]))
     if json:
         print_json(report.model_dump(mode="json"))
     else:

@@ -2,13 +2,15 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import ExitStack
 from pathlib import Path
 
 from mkb.errors import MkbError
+from mkb.files import replacing
 
 
 def save_all(files: Mapping[Path, bytes], *, force: bool) -> None:
-    """Writes none if any would replace different content. A file appears whole or not at all."""
+    """Writes all the files, or none if one would replace different content or finds no room."""
     changed = {path: data for path, data in files.items() if not (path.is_file() and path.read_bytes() == data)}
     if not force and (taken := [path for path in changed if os.path.lexists(path)]):
         others = f" (as do {len(taken) - 1} more files)" if taken[1:] else ""
@@ -17,14 +19,9 @@ def save_all(files: Mapping[Path, bytes], *, force: bool) -> None:
             f"{taken[0]} exists with other content{others}, so nothing was written; "
             "choose another --out, or pass --force to replace it",
         )
-    for path, data in changed.items():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
-        try:
-            partial.write_bytes(data)
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
+    with ExitStack() as drafts:
+        for path, data in changed.items():
+            drafts.enter_context(replacing(path)).write_bytes(data)
 
 
 def check_folder(path: Path) -> None:

@@ -59,7 +59,9 @@ def serve(
             raise typer.Exit(
                 crew.keep_up_during(command, os.environ | {"MKB_SERVER": address, "MKB_TOKEN": str(token)})
             )
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        for number in (signal.SIGTERM, signal.SIGINT):  # The workers take the time that they need to stop.
+            if signal.getsignal(number) is not signal.SIG_IGN:
+                signal.signal(number, signal.default_int_handler)
         with suppress(KeyboardInterrupt):
             print(f"The farm is at {address}. To use it:\n\n  export MKB_SERVER={address}")
             print(f"  export MKB_TOKEN={token or '$(mkb admin token TEAM)'}\n", flush=True)

@@ -17,6 +17,7 @@ from multiprocessing.connection import Connection
 from typing import TypeVar
 
 from mkb.errors import Fault, MkbError
+from mkb.farm.logs import start_logging
 
 T = TypeVar("T")
 
@@ -24,7 +25,14 @@ _GRACE_S = 2
 _LOOK_S = 0.1
 # The child handles what strangers send, so it is given no password and no key.
 _INHERITED = ("PATH", "HOME", "XDG_DATA_HOME", "MKB_HOME", "CXX", "LD_LIBRARY_PATH", "PYTHONPATH", "TMPDIR", "LANG")
-_INHERITED_FOR_KITS = ("MKB_MNN_TREE", "ANDROID_NDK_", "ANDROID_HOME", "ANDROID_SDK_ROOT", "ANDROID_ADB_SERVER_")
+_INHERITED_PREFIXES = (
+    "MKB_CACHE_GIB",
+    "MKB_MNN_TREE",
+    "ANDROID_NDK_",
+    "ANDROID_HOME",
+    "ANDROID_SDK_ROOT",
+    "ANDROID_ADB_SERVER_",
+)
 
 
 class Child:
@@ -82,7 +90,7 @@ def end_with_parent(number: signal.Signals) -> None:
 
 
 def _start() -> tuple[subprocess.Popen[bytes], Connection]:
-    inherited = [name for name in os.environ if name in _INHERITED or name.startswith(_INHERITED_FOR_KITS)]
+    inherited = [name for name in os.environ if name in _INHERITED or name.startswith(_INHERITED_PREFIXES)]
     ours, theirs = socket.socketpair()
     with theirs:
         process = subprocess.Popen(
@@ -100,6 +108,7 @@ def _serve(descriptor: int) -> None:
     # As an exception, so that the compiler, the kernel and their scratch folders go too.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     end_with_parent(signal.SIGKILL)
+    start_logging("child", "warning")
     with suppress(EOFError, ConnectionError), Connection(descriptor) as pipe:
         while True:
             pipe.send(_outcome(pipe.recv_bytes()))

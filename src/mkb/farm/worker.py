@@ -24,7 +24,7 @@ from mkb.farm.migrate import is_migrated
 from mkb.farm.schema import Role
 from mkb.farm.settings import FarmSettings
 from mkb.farm.tables import DeviceRow, JobRow, WorkerRow
-from mkb.home import locked
+from mkb.locks import locked
 from mkb.pipeline import system_faults
 
 T = TypeVar("T")

@@ -1,7 +1,6 @@
 """A run's folder. Each file is replaced whole, so a run that is killed leaves none half written."""
 
 import json
-import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,8 +11,9 @@ from typing import TypeVar
 from pydantic import ValidationError
 
 from mkb.errors import MkbError
+from mkb.files import replacing, write_file
 from mkb.frozen import Frozen
-from mkb.home import claimed
+from mkb.locks import claimed
 from mkb.runs.records import SCHEMA, Manifest, TaskName, TaskRecord
 
 Stored = TypeVar("Stored", bound=Frozen)
@@ -47,11 +47,11 @@ class RunFolder:
 
     def save(self, record: TaskRecord) -> None:
         if record.best:  # A copy to read, ship or score again. The record holds the sources too.
-            folder = self.path / "kernels" / record.task.id
-            shutil.rmtree(folder, ignore_errors=True)
-            for name, text in record.best.kernel.files.items():
-                _write(folder / name, text)
-        _write(self._record_path(record.task), record.model_dump_json(indent=1))
+            with replacing(self.path / "kernels" / record.task.id) as draft:
+                for name, text in record.best.kernel.files.items():
+                    (draft / name).parent.mkdir(parents=True, exist_ok=True)
+                    (draft / name).write_bytes(text.encode())
+        write_file(self._record_path(record.task), record.model_dump_json(indent=1))
 
     @contextmanager
     def start(self, wanted: Manifest) -> Iterator[None]:
@@ -69,7 +69,7 @@ class RunFolder:
                 wanted = self.manifest().model_copy(update={"settings": wanted.settings})
             else:  # Such as a run that stopped at a mistyped model: it can start again with other settings.
                 shutil.rmtree(self.path / "tasks", ignore_errors=True)
-            _write(self._manifest_path, wanted.model_dump_json(indent=1))
+            write_file(self._manifest_path, wanted.model_dump_json(indent=1))
             yield
 
     def _has_results(self) -> bool:
@@ -122,13 +122,3 @@ def _read(path: Path, kind: type[Stored]) -> Stored:
         raise MkbError(
             "bad_run", f"{path} is damaged ({f'{place}: ' if place else ''}{first['msg']}); {cure}"
         ) from None
-
-
-def _write(path: Path, text: str) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.draft")
-    with draft.open("w", encoding="utf-8", newline="") as file:
-        file.write(text)
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)

@@ -1,18 +1,24 @@
 """Runs a binary on this machine."""
 
+import os
 import subprocess
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO
 
 from mkb.errors import Fault
 from mkb.frozen import digest
-from mkb.home import cached, locked, scratch
+from mkb.home import cached, scratch
+from mkb.locks import locked
 from mkb.targets.cpu import CPUS, best_cores
 from mkb.targets.device import Binary
 from mkb.targets.observation import Observation, decode_observation
 from mkb.targets.plan import Launch, Plan, encode_plan
 from mkb.targets.sandbox import Guard
+
+# Timings never overlap on one machine, whoever runs them, so the lock is on a folder that all can see.
+TIMING_LOCK = CPUS if CPUS.exists() else Path("/")
 
 
 @dataclass(frozen=True)
@@ -52,19 +58,39 @@ def supervise(program: Path, request: bytes, files: Mapping[str, bytes]) -> Obse
 
 
 def _supervise_once(program: Path, request: bytes, files: Mapping[str, bytes]) -> Observation:
-    with scratch() as folder:
+    """The supervisor gets the lock, and files in place of pipes. So it ends, and lets go, even if we are suspended."""
+    with scratch() as folder, _memory_file() as stdin, _memory_file() as stdout, _memory_file() as stderr:
         for name, content in files.items():
             (folder / name).write_bytes(content)
-        # Timings never overlap on one machine, whoever runs them, so the lock is on a folder that all can see.
-        with locked(CPUS if CPUS.exists() else Path("/")):
-            # In its own session, so that the terminal's job control cannot stop or continue a worker.
-            supervisor = subprocess.run(
-                [program], input=request, cwd=folder, env={}, capture_output=True, start_new_session=True, check=False
+        stdin.write(request)
+        stdin.seek(0)
+        with locked(TIMING_LOCK, what="this machine's turn to time kernels") as lock:
+            supervisor = subprocess.Popen(
+                [program, str(lock)],
+                stdin=stdin,
+                stdout=stdout,
+                stderr=stderr,
+                pass_fds=[lock],
+                cwd=folder,
+                env={},
+                start_new_session=True,  # So that the terminal's job control cannot stop or continue a worker.
             )
-    if supervisor.returncode != 0:
-        reason = supervisor.stderr.decode(errors="replace").strip() or f"status {supervisor.returncode}"
-        raise Fault("target_failed", f"the supervisor failed: {reason}")
-    return decode_observation(supervisor.stdout)
+        try:
+            stdin.close()  # The plan foretells the inputs, so /proc must not lead to it.
+            status = supervisor.wait()
+        finally:
+            supervisor.kill()
+            supervisor.wait()
+        if status != 0:
+            stderr.seek(0)
+            reason = stderr.read().decode(errors="replace").strip() or f"status {status}"
+            raise Fault("target_failed", f"the supervisor failed: {reason}")
+        stdout.seek(0)
+        return decode_observation(stdout.read())
+
+
+def _memory_file() -> BinaryIO:
+    return os.fdopen(os.memfd_create("supervisor"), "w+b")
 
 
 def install(programs: Mapping[str, bytes], links: Mapping[str, Path] | None = None) -> Path:

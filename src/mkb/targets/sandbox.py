@@ -11,6 +11,7 @@ from functools import cached_property
 from pathlib import Path
 
 from mkb.errors import Fault, MkbError
+from mkb.files import check_room
 
 _TIMED_OUT, _CANNOT_RUN = 124, 125
 _MAX_LOG_BYTES = 256 << 10
@@ -94,6 +95,7 @@ class Sandbox:
                 process.terminate()  # Not kill(): the launcher has the command's processes to end.
                 process.wait()
             text = os.pread(log.fileno(), _MAX_LOG_BYTES, 0).decode(errors="replace").replace(f"{folder}/", "")
+        check_room(folder)
         if status == _CANNOT_RUN or status < 0:
             raise Fault(
                 "sandbox_failed", f"could not run {command[0]} in the sandbox: {text.strip() or 'it was killed'}"

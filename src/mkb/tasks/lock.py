@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from mkb.errors import MkbError
+from mkb.files import write_file
 from mkb.tasks import catalog
 from mkb.tasks.lookup import load_tasks
 from mkb.tasks.task import Task
@@ -14,14 +15,11 @@ FOLDER = catalog.ROOT / "versions"
 
 def record(tasks: Iterable[Task], version: int, folder: Path = FOLDER) -> Path:
     path = folder / f"{version}.lock"
-    text = "".join(f"{line}\n" for line in _lines(tasks))
-    try:
-        with path.open("x", encoding="ascii", newline="\n") as file:
-            file.write(text)
-    except FileExistsError:
+    if path.exists():
         raise MkbError(
             "catalog_locked", f"version {version} is recorded, and results may refer to it; raise catalog.VERSION"
-        ) from None
+        )
+    write_file(path, "".join(f"{line}\n" for line in _lines(tasks)))
     return path
 
 

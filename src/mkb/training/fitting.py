@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from mkb.errors import MkbError
+from mkb.files import replacing
 from mkb.frozen import Frozen
 from mkb.training.folder import Recipe, TrainingFolder, steps_of
 
@@ -130,11 +131,11 @@ def fit(trainer: Any, recipe: Recipe, folder: TrainingFolder, checkpoint: Path |
         raise _too_large(recipe) from None
     model = trainer.accelerator.unwrap_model(trainer.model, keep_fp32_wrapper=False)
     if recipe.rank:
-        with folder.replacing("adapter") as draft:
+        with replacing(folder.path / "adapter") as draft:
             model.save_pretrained(draft)
         model = model.merge_and_unload()
     model.config.use_cache = True  # The trainer turns it off, which would slow a server down.
-    with folder.replacing("model") as draft:
+    with replacing(folder.path / "model") as draft:
         model.save_pretrained(draft)
         trainer.processing_class.save_pretrained(draft)
     return TrainingResult(

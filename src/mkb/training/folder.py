@@ -11,9 +11,10 @@ from typing import Literal
 from pydantic import Field, ValidationError
 
 from mkb.errors import MkbError
+from mkb.files import write_file, writing
 from mkb.frozen import Frozen
-from mkb.home import claimed
 from mkb.judge.evaluation import Conditions
+from mkb.locks import claimed
 
 _RECIPE = "training.json"
 # The learning rate is constant, so a training that is made longer is the one that was that long from the start.
@@ -54,7 +55,7 @@ class TrainingFolder:
         stored = self.path / _RECIPE
         if self.path.exists() and not stored.exists() and (self.path.is_file() or any(self.path.iterdir())):
             raise MkbError("bad_training", f"{self.path} is in use for something else; choose another --out")
-        with claimed(self.path, "training"):
+        with claimed(self.path, "training"), writing(self.path):
             checkpoint = self._last_checkpoint()
             if checkpoint or (self.path / "model").exists():
                 _check_same(stored, recipe)
@@ -63,18 +64,8 @@ class TrainingFolder:
                         "bad_training",
                         f"{self.path} has a result but no checkpoint to go on from; choose another --out",
                     )
-            with self.replacing(stored.name) as draft:
-                draft.write_text(recipe.model_dump_json(indent=1), encoding="utf-8")
+            write_file(stored, recipe.model_dump_json(indent=1))
             yield checkpoint
-
-    @contextmanager
-    def replacing(self, name: str) -> Iterator[Path]:
-        """A path to write a file or a folder to, which takes that name once it is whole."""
-        draft, final = self.path / f".{name}.draft", self.path / name
-        shutil.rmtree(draft, ignore_errors=True)
-        yield draft
-        shutil.rmtree(final, ignore_errors=True)
-        draft.replace(final)
 
     def _last_checkpoint(self) -> Path | None:
         """Removes any that a kill left half written, which the trainer would count among those that it keeps."""

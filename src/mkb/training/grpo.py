@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from mkb.errors import MkbError
+from mkb.files import replacing, writing
 from mkb.frozen import digest
 from mkb.pipeline import Evaluator
 from mkb.tasks.task import Task
@@ -40,11 +41,11 @@ def train_grpo(
             raise MkbError("bad_option", f"--batch is {recipe.batch}, but only {len(kept)} tasks can be trained on")
 
         log = folder.path / "rewards.jsonl"
-        _forget_after(steps_of(checkpoint) if checkpoint else 0, log, folder)
+        _forget_after(steps_of(checkpoint) if checkpoint else 0, log)
 
         def record(outcomes: list[JudgedCompletion]) -> None:
             facts = {"schema": 1, "step": trainer.state.global_step + 1}
-            with log.open("a", encoding="utf-8") as file:
+            with writing(log), log.open("a", encoding="utf-8") as file:
                 file.writelines(json.dumps(facts | outcome.model_dump(mode="json")) + "\n" for outcome in outcomes)
 
         tokenizer.padding_side = "left"
@@ -64,8 +65,8 @@ def train_grpo(
         return fitting.fit(trainer, recipe, folder, checkpoint, too_long=len(rows) - len(kept))
 
 
-def _forget_after(step: int, log: Path, folder: TrainingFolder) -> None:
+def _forget_after(step: int, log: Path) -> None:
     """Steps after the checkpoint are taken again. A kill may have left the last line unfinished."""
     if log.exists():
-        with folder.replacing(log.name) as draft, log.open("rb") as old, draft.open("wb") as new:
+        with replacing(log) as draft, log.open("rb") as old, draft.open("wb") as new:
             new.writelines(line for line in old if line.endswith(b"\n") and json.loads(line)["step"] <= step)

@@ -1,6 +1,7 @@
 // Carries out one evaluation on the target: a plan on standard input, an observation on standard output.
 // It judges nothing, and is never told the expected values.
 #include <cstdio>
+#include <cstdlib>
 
 #include "supervisor/sampling.hpp"
 
@@ -159,7 +160,8 @@ void supervise() {
 }  // namespace
 }  // namespace mkb
 
-int main() {
+int main(int argc, char** argv) {
+  if (argc > 1) fcntl(std::atoi(argv[1]), F_SETFD, FD_CLOEXEC);  // The timing lock, which no worker may inherit.
   try {
     mkb::supervise();
     return 0;

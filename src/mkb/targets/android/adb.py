@@ -1,6 +1,7 @@
 """The adb server, and the link to one phone. Whatever goes wrong with either is a Fault."""
 
 import os
+import re
 import shlex
 import socket
 import struct
@@ -14,6 +15,7 @@ from pathlib import Path
 import adbutils
 
 from mkb.errors import Fault, MkbError, did_you_mean
+from mkb.locks import QUIET_S, command_of, describe_process, log_wait
 
 FOLDER = "/data/local/tmp/mkb"
 SILENCE_S = 30.0  # A phone that says nothing for this long has hung.
@@ -101,13 +103,14 @@ class Link:
     @contextmanager
     def turn(self) -> Iterator[None]:
         """Has the phone to ourselves. The lock is on the phone, so it binds other computers, and ends with the link."""
-        deadline = time.monotonic() + TURN_S
-        while time.monotonic() < deadline:
+        start, reported = time.monotonic(), None
+        ours = f"{_place()} {os.getpid()} {command_of(os.getpid())}"
+        while time.monotonic() < start + TURN_S:
             with self._device() as device:
                 holder = device.open_transport()
             with holder:
                 with _faults(self.serial):
-                    holder.send_command(f"shell:{_command('lock')}")
+                    holder.send_command(f"shell:{_command('lock', ours)}")
                     holder.check_okay()
                     answer = holder.read_exact(4)
                     if answer not in (b"ours", b"busy"):
@@ -116,6 +119,10 @@ class Link:
                 if answer == b"ours":
                     yield
                     return
+                with _faults(self.serial):
+                    other = _describe_holder(str(holder.read_until_close()))
+            if other != reported and time.monotonic() > start + QUIET_S:
+                log_wait(f"the phone {self.serial}", reported := other)
             time.sleep(0.5)
         raise Fault("phone_busy", f"another mkb has held {self.serial} for {TURN_S:g} s; stop it, or replug the phone")
 
@@ -129,6 +136,21 @@ class _Device(adbutils.AdbDevice):
     def open_transport(self, command: str | None = None, timeout: float | None = None) -> adbutils.AdbConnection:
         """adbutils would wait ten minutes in some of its own calls."""
         return super().open_transport(command, SILENCE_S)
+
+
+def _place() -> str:
+    """Names the machine, and the container, in which a process id has its meaning."""
+    return f"{socket.gethostname()}/{Path('/proc/self/ns/pid').stat().st_ino}"
+
+
+def _describe_holder(note: str) -> str:
+    """Describes the process that left its place, id and command in a phone's lock."""
+    if not (found := re.match(r"(\S+) (\d+) (.*)", note)):
+        return "another mkb; end it, or replug the phone"
+    place, pid, command = found.groups()
+    if place == _place():
+        return describe_process(int(pid))
+    return f"process {pid} ({command}) on {place.partition('/')[0]}; if it is stopped, resume it or end it there"
 
 
 def _command(script: str, *arguments: object) -> str:

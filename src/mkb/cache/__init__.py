@@ -1,0 +1,1 @@
+"""How `mkb.home.cached` checks its entries, and bounds their size."""
