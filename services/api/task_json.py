@@ -12,6 +12,7 @@ from mkb.tasks.inputs import Draw, inputs_for
 from mkb.tasks.reference import Reference
 from mkb.tasks.task import Case, Constant, Task
 from mkb.tasks.taskfile import TASK_ID
+from mkb.tasks.variation import check_varies
 
 _MAX_SHAPES = 32
 _MAX_EDGES = 32
@@ -43,6 +44,7 @@ def _task(data: bytes) -> Task:
         raise MkbError("bad_task", f"a farm takes up to {_MAX_SHAPES} other shapes for a task; leave some out")
     for case in (task.case, *task.other_cases):
         _check(case)
+    check_varies(task.case)
     return task
 
 

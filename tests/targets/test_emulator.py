@@ -6,8 +6,8 @@ import pytest
 
 from mkb import LocalEvaluator, load_task
 from mkb.solvers.library import library_kernel
-from mkb.solvers.moka.tools.work import work_of
 from mkb.tasks import catalog
+from mkb.tasks.work import work_of
 from tests.support import RELU, program, relu_kernel, relu_task
 
 POSIX = "".join(f"#include <{name}.h>\n" for name in ("signal", "stdio", "unistd", "sys/socket"))

@@ -13,6 +13,7 @@ from mkb.tasks.importing.isolation import isolated
 from mkb.tasks.importing.notes import Notes
 from mkb.tasks.importing.reading import parse_model
 from mkb.tasks.task import Task
+from mkb.tasks.variation import check_varies
 
 MAX_TASK_BYTES = 2 * MAX_INPUT_BYTES  # The limit on inputs counts four bytes for an int64.
 
@@ -33,4 +34,6 @@ def task_from_onnx(data: bytes) -> Task:
 
 def _task(data: bytes) -> Task:
     model = parse_model(data)
-    return fuse(model, Given(), Notes.read(model).id or f"onnx_{digest(data)[:12]}")
+    task = fuse(model, Given(), Notes.read(model).id or f"onnx_{digest(data)[:12]}")
+    check_varies(task.case)
+    return task

@@ -17,6 +17,7 @@ from mkb.tasks.signature import Signature
 from mkb.tasks.task import Case, DType, Task, Tensor
 from mkb.tasks.taskfile import InputEntry, TaskFile, VariantEntry, number
 from mkb.tasks.values import Domain
+from mkb.tasks.variation import check_varies
 from mkb.tasks.yaml_file import Where
 
 
@@ -41,6 +42,13 @@ class TaskBuilder:
                 for number, variant in enumerate(entry.other_shapes)
             ),
         )
+
+    def checked_task(self, index: int) -> Task:
+        """Also refuses a task whose output never varies. The catalog's tasks are spared that time, and tested."""
+        task = self.task(index)
+        with self._at(("tasks", index)):
+            check_varies(task.case)
+        return task
 
     def _case(self, index: int, here: Where, variant: VariantEntry) -> Case:
         task, signature = self._file.entry.tasks[index], self._signature

@@ -3,12 +3,14 @@
 import math
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 
 import onnx
 from onnx import AttributeProto, TensorProto, helper, numpy_helper
 
 from mkb.errors import MkbError
 from mkb.tasks.inputs import sample
+from mkb.tasks.operations import Layer, check_operations, operations
 from mkb.tasks.reference import Reference, stored
 from mkb.tasks.task import OPSET, Attribute, Case, Constant, Distribution, DType, Node, Tensor, Variable
 
@@ -26,6 +28,7 @@ ONNX_TYPES = {dtype: code for code, dtype in DTYPES.items()}
 _IR_VERSION = 9  # The one that came with opset 20. Fixed, so that a newer onnx package changes no task's hash.
 DATA_DEPENDENT = {"Compress", "NonMaxSuppression", "NonZero", "Unique"}
 RANDOM = {"Bernoulli", "Multinomial", "RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike"}
+_PLAIN_ATTRIBUTES = (AttributeProto.INT, AttributeProto.INTS, AttributeProto.FLOAT, AttributeProto.STRING)
 
 # An input's ordinary values, followed by each set of edge values.
 Values = tuple[Distribution, ...]
@@ -85,6 +88,31 @@ def check_size(what: str, shapes: Iterable[Sequence[int]], limit: int) -> None:
         )
 
 
+def count_operations(graph: onnx.GraphProto, variables: Sequence[Variable] = ()) -> int:
+    """Returns the operations of a graph whose shapes have been inferred, less those of nodes whose shapes are open."""
+    shapes = {value.name: static_shape(value) for value in (*graph.input, *graph.value_info, *graph.output)}
+    shapes |= {"": ()} | {tensor.name: tuple(tensor.dims) for tensor in graph.initializer}
+    total = 0
+    for node in graph.node:
+        inputs = [shape for name in node.input if (shape := shapes.get(name)) is not None]
+        if len(inputs) == len(node.input) and node.domain in ("", "ai.onnx"):
+            plain = {each.name: _attribute(each) for each in node.attribute if each.type in _PLAIN_ATTRIBUTES}
+            with suppress(LookupError, ValueError):  # Of a node that has the wrong ranks, ONNX Runtime says more.
+                side = _span(node.input[1], graph, variables) if node.op_type == "RoiAlign" else 0
+                written = math.prod(shapes.get(node.output[0]) or ())
+                total += operations(Layer(node.op_type, inputs, written, plain, side))
+    return total
+
+
+def _span(name: str, graph: onnx.GraphProto, variables: Sequence[Variable]) -> float:
+    """Returns how far apart the finite values of an input or a constant can be."""
+    values = [value for each in graph.initializer if each.name == name for value in numpy_helper.to_array(each).flat]
+    for drawn in (each for tensor in variables if tensor.name == name for each in (tensor.ordinary, *tensor.edges)):
+        values += [drawn.low, drawn.high, *drawn.values]
+    finite = [float(value) for value in values if math.isfinite(value)]
+    return max(finite, default=0) - min(finite, default=0)
+
+
 def dtype_of(name: str, code: int) -> DType:
     if code not in DTYPES:
         kind = TensorProto.DataType.Name(code).lower() if code in TensorProto.DataType.values() else "unknown"
@@ -136,6 +164,7 @@ def _results(model: onnx.ModelProto, variables: Sequence[Variable]) -> list[Tens
         raise MkbError("bad_task", "the output's shape depends on an input's values; make that input constant")
     check_size("outputs", filter(None, shapes), MAX_OUTPUT_BYTES)
     check_size("intermediate tensors", filter(None, map(static_shape, inferred.graph.value_info)), 4 * MAX_INPUT_BYTES)
+    check_operations(count_operations(inferred.graph, variables))
 
     # Inference leaves some shapes open and gets a few wrong, so the reference has the last word.
     reference = Reference(model.SerializeToString(), variables)

@@ -95,4 +95,4 @@ def _from_yaml(path: Path, task_id: str | None = None) -> list[Task]:
     if task_id is not None and task_id not in ids:
         raise MkbError("unknown_task", f"{path} has no task '{task_id}'; it has {', '.join(ids)}")
     builder = TaskBuilder(file)
-    return [builder.task(index) for index, each in enumerate(ids) if task_id in (None, each)]
+    return [builder.checked_task(index) for index, each in enumerate(ids) if task_id in (None, each)]

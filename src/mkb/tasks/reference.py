@@ -55,6 +55,14 @@ def stored(array: npt.NDArray[Any]) -> Array:
     return np.asarray(np.clip(array.astype(np.int64), limits.min, limits.max), np.int32)
 
 
+def agree(got: npt.NDArray[Any], want: npt.NDArray[Any]) -> bool:
+    """Whether two results differ by no more than rounding explains."""
+    if got.shape != want.shape or want.dtype.kind != "f":
+        return np.array_equal(got, want)
+    sizes = np.abs(want[np.isfinite(want) & (want != 0)], dtype=np.float64)
+    return np.allclose(got, want, rtol=2e-5, atol=2e-5 * float(np.median(sizes)) if sizes.size else 0, equal_nan=True)
+
+
 def _refusal(error: Exception) -> MkbError:
     # Its messages begin with codes, and with places in its own source.
     reason = re.sub(r"^\[ONNXRuntimeError\] : \d+ : \w+ : |/\S+:\d+ .*?\) (const )?", "", str(error)).strip()

@@ -10,6 +10,7 @@ from mkb.errors import MkbError
 
 MAX_BYTES = 1 << 20
 _MAX_VALUES = 200_000  # Aliases can make a small file hold billions.
+_MAX_TEXT = 2 * MAX_BYTES  # Or gigabytes of text in a few values.
 _MAX_DEPTH = 32
 
 Where = tuple[str | int, ...]
@@ -34,6 +35,16 @@ def read_yaml(path: Path) -> YamlFile:
     text = _read(path)
     _check_syntax(path, text)
     lines: dict[Where, int] = {(): 1}
+    letters = 0
+
+    def scalar(node: yaml.Node, line: int) -> str:
+        nonlocal letters
+        if not isinstance(node, yaml.ScalarNode):
+            raise _error(path, line, "a list or a mapping stands where a field's name belongs; write `name: value`")
+        letters += len(node.value)
+        if letters > _MAX_TEXT:
+            raise _error(path, line, f"its aliases repeat over {_MAX_TEXT:,} characters; use fewer, or shorter text")
+        return str(node.value)
 
     def convert(node: yaml.Node, where: Where) -> object:
         line = node.start_mark.line + 1
@@ -45,7 +56,8 @@ def read_yaml(path: Path) -> YamlFile:
         if isinstance(node, yaml.MappingNode):
             mapping: dict[str, object] = {}
             for key, value in node.value:
-                name, line = str(key.value), key.start_mark.line + 1
+                line = key.start_mark.line + 1
+                name = scalar(key, line)
                 if name in mapping:
                     raise _error(path, line, f"'{name}' is given twice; remove one")
                 lines[*where, name] = line
@@ -57,7 +69,7 @@ def read_yaml(path: Path) -> YamlFile:
         return (
             None
             if isinstance(node, yaml.ScalarNode) and not node.style and node.value in ("", "~", "null")
-            else node.value
+            else scalar(node, line)
         )
 
     try:

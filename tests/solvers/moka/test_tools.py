@@ -13,8 +13,8 @@ from mkb.solvers.moka.tools.peaks import Limits, Peaks
 from mkb.solvers.moka.tools.performance import profile_of
 from mkb.solvers.moka.tools.repository import framework_files, render_tree
 from mkb.solvers.moka.tools.symbols import declarations_in, look_up_invented
-from mkb.solvers.moka.tools.work import work_of
 from mkb.solvers.replies import Malformed
+from mkb.tasks.work import work_of
 from tests.support import program, relu_source, relu_task
 
 FRAMEWORK = framework_files()

@@ -19,6 +19,7 @@ from mkb.tasks.importing.pytorch import export_to_onnx, with_both_signs, without
 from mkb.tasks.importing.reading import read_model
 from mkb.tasks.importing.split import Found, Imported, Place, split
 from mkb.tasks.task import Task
+from mkb.tasks.variation import check_varies
 
 # A PyTorch file of up to this many nodes asks for one fused kernel. A larger one is a network.
 SMALL_GRAPH = 16
@@ -38,7 +39,7 @@ def import_model(path: Path, given: Given, *, fused: bool | None = None) -> Impo
         if _is_python(path):
             if given.shapes:
                 raise MkbError("bad_option", "a PyTorch file's shapes are those of its get_inputs(); leave --shape out")
-            model, samples = export_to_onnx(path)
+            model, samples = export_to_onnx(path, fused=bool(fused))
             load = partial(without_idle_casts, model.SerializeToString())
             given = replace(given, samples=samples | dict(given.samples))
         return isolated(partial(_import, path, load, given, fused), _IMPORT_SECONDS)
@@ -52,8 +53,10 @@ def _import(path: Path, load: Callable[[], onnx.ModelProto], given: Given, fused
     if fused:
         stem = re.sub(r"[^A-Za-z0-9-]+", "_", path.stem).strip("_-")[:80] or "model"
         task = fuse(model, given, own_id if own_id and stem == "model" else stem)
+        task = with_both_signs(task) if _is_python(path) else task
+        check_varies(task.case)
         places = tuple(map(Place.of, network.live.values()))
-        found = Found(task=with_both_signs(task) if _is_python(path) else task, places=places, count=1)
+        found = Found(task=task, places=places, count=1)
         return Imported(found=(found,), folded=len(network.nodes) - len(network.live))
     return split(model, given, path.name.encode(errors="replace").decode())
 

@@ -13,9 +13,10 @@ from mkb.tasks.importing.feeds import AnyArray, Feed, Given, settle
 from mkb.tasks.importing.network import Network, analyse, structural_inputs
 from mkb.tasks.importing.notes import Notes
 from mkb.tasks.importing.ranges import Seen, first_reader
-from mkb.tasks.importing.single import is_current
+from mkb.tasks.importing.single import is_current, operations_of
 from mkb.tasks.importing.trace import describe, trace
 from mkb.tasks.inputs import sample
+from mkb.tasks.operations import check_operations
 from mkb.tasks.task import Case, Task, Tensor
 
 MAX_NODES = 64
@@ -101,9 +102,12 @@ def _folded(
 ) -> tuple[list[onnx.NodeProto], list[onnx.TensorProto]]:
     nodes: list[onnx.NodeProto] = []
     arrays: dict[str, AnyArray] = {}
+    count = 0
     for step in trace(network, feeds, sizes):
         if isinstance(step.piece, MkbError):
             raise MkbError("bad_task", f"{describe(step.node)}: {step.piece}")
+        count += operations_of(step.piece, step.inputs)
+        check_operations(count)  # Now, since the trace runs each node.
         nodes += step.piece.nodes
         arrays |= {name: value for name, value in step.inputs.items() if name in network.constants}
         arrays |= step.piece.constants

@@ -1,5 +1,6 @@
 """Runs a function in a child process, because ONNX's and ONNX Runtime's C++ crash on some malformed models."""
 
+import ctypes
 import faulthandler
 import os
 import pickle
@@ -26,6 +27,7 @@ _T = TypeVar("_T")
 
 _MEMORY_BYTES = 8 << 30
 _SECONDS = 120
+_PR_SET_PDEATHSIG = 1
 
 _optimistic = False  # True in a child that has not crashed yet.
 _idle: queue.Queue[subprocess.Popen[bytes]] = queue.Queue(1)
@@ -149,6 +151,7 @@ def _warm_up() -> None:
 
 
 def _restrain(seconds: int) -> None:
+    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)  # It ends with its parent, however that ends.
     faulthandler.disable()
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     with suppress(OSError, ValueError):  # There is no /proc, or a lower limit already.

@@ -10,13 +10,13 @@ import numpy as np
 import onnx
 
 from mkb.errors import MkbError
+from mkb.files import check_room
 from mkb.home import scratch
 from mkb.tasks.graph import MAX_INPUT_BYTES
 from mkb.tasks.importing.feeds import AnyArray, read_samples
 from mkb.tasks.importing.reading import read_model
-from mkb.tasks.importing.single import agree
 from mkb.tasks.inputs import Draw, inputs_for
-from mkb.tasks.reference import Reference
+from mkb.tasks.reference import Reference, agree
 from mkb.tasks.task import OPSET, Case, Constant, Distribution, Task, Variable
 
 _CHILD = Path(__file__).with_name("pytorch_child.py")
@@ -24,19 +24,21 @@ _SECONDS = 300
 _TRIALS = 3
 
 
-def export_to_onnx(path: Path) -> tuple[onnx.ModelProto, dict[str, AnyArray]]:
+def export_to_onnx(path: Path, *, fused: bool) -> tuple[onnx.ModelProto, dict[str, AnyArray]]:
     """The model, and what get_inputs() gave for each of its inputs."""
     if not path.is_file():
         raise MkbError("bad_task", "the file does not exist")
     if not importlib.util.find_spec("torch"):
         raise MkbError("no_torch", "reading it needs PyTorch; run `pip install torch`")
     with scratch() as folder, (folder / "log").open("w+", errors="replace") as log:
-        command = [sys.executable, "-P", "-B", *map(str, (_CHILD, path.absolute(), folder, OPSET, MAX_INPUT_BYTES))]
+        arguments = path.absolute(), folder, OPSET, MAX_INPUT_BYTES, int(fused)
+        command = [sys.executable, "-P", "-B", str(_CHILD), *map(str, arguments)]
         environment = os.environ | {"PYTHONHASHSEED": "0"}
         try:
             subprocess.run(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=environment, timeout=_SECONDS)
         except subprocess.TimeoutExpired:
             raise MkbError("bad_task", f"running it takes more than {_SECONDS} s; use smaller shapes") from None
+        check_room(folder)
         if (folder / "problem.txt").exists():
             raise MkbError("bad_task", (folder / "problem.txt").read_text(errors="replace"))
         if not (folder / "model.onnx").exists():

@@ -1,6 +1,6 @@
 """Exports a KernelBench-style file to ONNX, in a process of its own.
 
-python pytorch_child.py FILE FOLDER OPSET MAX_BYTES
+python pytorch_child.py FILE FOLDER OPSET MAX_BYTES FUSED
 
 Leaves model.onnx and inputs.npz in FOLDER, or else problem.txt.
 """
@@ -17,6 +17,9 @@ from typing import Any
 
 import numpy as np
 import torch
+
+from mkb.errors import MkbError
+from mkb.tasks.importing.pytorch_limit import OperationLimit
 
 # ONNX has these operators, and the exporter does not know it.
 UNARY = ("acosh", "asinh", "atanh", "cosh", "sinh")
@@ -39,7 +42,7 @@ class TensorsOnly(torch.nn.Module):  # type: ignore[misc]
         return self.model(*(next(rest) if torch.is_tensor(argument) else argument for argument in self.arguments))
 
 
-def export(file: Path, folder: Path, opset: int, max_bytes: int) -> None:
+def export(file: Path, folder: Path, opset: int, max_bytes: int, fused: int) -> None:
     sys.argv = [str(file)]
     sys.path.insert(0, str(file.resolve().parent))
     seed()
@@ -67,7 +70,7 @@ def export(file: Path, folder: Path, opset: int, max_bytes: int) -> None:
     np.savez(folder / "inputs.npz", **{f"input {name}": tensor.numpy() for name, tensor in tensors.items()})
     wrapped = TensorsOnly(model, list(arguments)).eval()
     teach_exporter(opset)
-    with torch.no_grad():
+    with torch.no_grad(), OperationLimit(fused=bool(fused)):
         # The newer exporter needs further packages, and breaks operators such as LSTM into their parts.
         torch.onnx.export(
             wrapped,
@@ -116,7 +119,7 @@ def parameter_names(model: Any, count: int) -> list[str]:
 
 
 def explain(error: BaseException, file: Path) -> str:
-    if isinstance(error, Problem):
+    if isinstance(error, Problem | MkbError):
         return str(error)
     lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(file)]
     what = f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0][:500]}"

@@ -4,15 +4,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import onnx
 from onnx import helper, numpy_helper, version_converter
 
 from mkb.errors import MkbError
-from mkb.tasks.graph import MAX_INPUT_BYTES, check_size, make_model, static_shape
+from mkb.tasks.graph import MAX_INPUT_BYTES, check_size, count_operations, make_model, static_shape
 from mkb.tasks.importing.feeds import AnyArray
 from mkb.tasks.importing.network import reads
-from mkb.tasks.reference import Session
+from mkb.tasks.operations import check_operations
+from mkb.tasks.reference import Session, agree
 from mkb.tasks.task import OPSET
 
 # Tensors as arrays, and sequences as lists of them.
@@ -34,10 +34,16 @@ def run_nodes(
     nodes: Sequence[onnx.NodeProto], wanted: Sequence[str], opsets: Mapping[str, int], known: Tensors
 ) -> Tensors:
     model = _model(nodes, wanted, opsets, known)
-    inferred = onnx.shape_inference.infer_shapes(model).graph.output
-    check_size("outputs", filter(None, map(static_shape, inferred)), 4 * MAX_INPUT_BYTES)
+    inferred = onnx.shape_inference.infer_shapes(model).graph
+    check_size("outputs", filter(None, map(static_shape, inferred.output)), 4 * MAX_INPUT_BYTES)
+    check_operations(count_operations(inferred))
     feeds = {value.name: known[value.name] for value in model.graph.input}
     return dict(zip(wanted, Session(model.SerializeToString()).run(feeds), strict=True))
+
+
+def operations_of(piece: Piece, inputs: Tensors) -> int:
+    model = _model(piece.nodes, [], {"": OPSET}, {**inputs, **piece.constants})
+    return count_operations(onnx.shape_inference.infer_shapes(model).graph)
 
 
 def is_current(node: onnx.NodeProto, opset: int) -> bool:
@@ -74,14 +80,6 @@ def convert(node: onnx.NodeProto, opset: int, inputs: Tensors, expected: Tensors
     if expected and not all(agree(outputs[name], expected[name]) for name in wanted):
         raise MkbError("bad_task", failure)
     return Piece(nodes, {name: value for name, value in known.items() if name not in inputs}), outputs
-
-
-def agree(got: AnyArray, want: AnyArray) -> bool:
-    """Whether two results differ by no more than rounding explains."""
-    if got.shape != want.shape or want.dtype.kind != "f":
-        return np.array_equal(got, want)
-    sizes = np.abs(want[np.isfinite(want) & (want != 0)], dtype=np.float64)
-    return np.allclose(got, want, rtol=2e-5, atol=2e-5 * float(np.median(sizes)) if sizes.size else 0, equal_nan=True)
 
 
 def _mended(node: onnx.NodeProto, opset: int) -> onnx.NodeProto:

@@ -19,6 +19,7 @@ from mkb.tasks.importing.single import Piece
 from mkb.tasks.importing.trace import Traced, label, trace
 from mkb.tasks.task import OPSET, Task, Tensor
 from mkb.tasks.values import Domain
+from mkb.tasks.variation import check_varies
 
 
 class Place(Frozen):
@@ -174,6 +175,7 @@ def _task(group: Group, source: str) -> Task:
         values[tensor.name] = group.seen[tensor.name].values(tensor, Domain(reader, shapes))
     constants = [numpy_helper.from_array(value, name) for name, value in group.constants.items()]
     case = plain_case(group.nodes, group.inputs, constants, group.outputs, values)
+    check_varies(case)
 
     first, others = group.places[0], len(group.places) - 1
     about = f"Node '{first.name[:200]}' of {source}" + (f", and {others} more like it." if others else ".")

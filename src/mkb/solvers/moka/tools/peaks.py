@@ -9,9 +9,9 @@ from onnx import helper, numpy_helper
 
 from mkb.kernel import Kernel
 from mkb.pipeline import Evaluator
-from mkb.solvers.moka.tools.work import work_of
 from mkb.tasks.graph import make_case
 from mkb.tasks.task import Distribution, Task, Tensor
+from mkb.tasks.work import work_of
 
 _PROBES = Path(__file__).parents[1] / "probes"
 _FLOPS_PER_ELEMENT = 3 << 14  # As in arithmetic.cpp.

@@ -5,8 +5,8 @@ from typing import Literal
 
 from mkb.judge.evaluation import Evaluation
 from mkb.solvers.moka.tools.peaks import Limits
-from mkb.solvers.moka.tools.work import work_of
 from mkb.tasks.task import Task
+from mkb.tasks.work import work_of
 
 # What is left above this is no more than the noise between two evaluations and the probes'.
 _AT_LIMIT = 0.95
