@@ -1,3 +1,4 @@
+import os
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -172,7 +173,7 @@ def test_a_file_that_arrives_damaged_gives_no_verdict(phone, damaged):
     assert fault_of(evaluate_briefly).code == "phone_failed"
 
 
-def test_two_users_of_a_phone_take_turns(phone, monkeypatch):
+def test_two_users_of_a_phone_take_turns(phone, monkeypatch, caplog):
     link = adb.Link(phone.serial)
 
     def take_turn():
@@ -181,7 +182,9 @@ def test_two_users_of_a_phone_take_turns(phone, monkeypatch):
 
     with link.turn(), monkeypatch.context() as patch:
         patch.setattr(adb, "TURN_S", 0.1)
+        patch.setattr(adb, "QUIET_S", 0)
         assert fault_of(take_turn).code == "phone_busy"
+    assert f"waiting for the phone {phone.serial}, held by process {os.getpid()} (" in caplog.text
     assert take_turn()
 
 

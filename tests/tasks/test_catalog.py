@@ -8,6 +8,7 @@ import pytest
 from mkb import MkbError
 from mkb.tasks import catalog, lock
 from mkb.tasks.lookup import load_tasks
+from mkb.tasks.variation import check_varies
 from tests.support import mkb_json
 from tests.tasks.writing import make_task
 
@@ -35,6 +36,11 @@ def test_every_task_says_what_it_is_and_has_other_shapes(tasks):
         assert task.about
         assert task.catalog_version == catalog.VERSION
         assert len({case.shapes() for case in (task.case, *task.other_cases)}) >= 3, task.id
+
+
+def test_every_tasks_output_varies(tasks):
+    for task in tasks:
+        check_varies(task.case)
 
 
 def test_no_task_has_changed_under_its_version(tasks):

@@ -70,5 +70,7 @@ def _end(number: int) -> NoReturn:
     signal.pthread_sigmask(signal.SIG_BLOCK, _SIGNALS)
     _adopt_orphans()
     with suppress(OSError):
-        os.execv(sys.executable, [sys.executable, "-I", "-S", _CLEANUP, str(128 + number), *open_scratch.copy()])
+        os.execv(
+            sys.executable, [sys.executable, "-I", "-S", *map(str, (_CLEANUP, 128 + number, *open_scratch.copy()))]
+        )
     os._exit(128 + number)
