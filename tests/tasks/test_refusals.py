@@ -26,7 +26,7 @@ FIXED = "g (float[64,1] x) => (float[64,1] y) { e = Erf(x) s = Softmax(e) y = Ne
         ("ConvTranspose", "", ["X: [1, 1, 1024, 1024]", "W: [1, 1, 128, 128]"]),
         ("MatMul", "", ["A: [4096, 8000]", "B: [8000, 4096]"]),
         ("Einsum", "equation: 'ab,cd,ac->bd'", ["p: [999, 999]", "q: [999, 999]", "r: [999, 999]"]),
-        ("LSTM", "hidden_size: 2048", ["X: [50000, 1, 8]", "W: [1, 8192, 8]", "R: [1, 8192, 2048]"]),
+        ("LSTM", "hidden_size: 2048", ["X: [8000, 1, 8]", "W: [1, 8192, 8]", "R: [1, 8192, 2048]"]),
         ("RoiAlign", "sampling_ratio: 9999", ["X: [1, 8, 9, 9]", "rois: [99, 4]", "batch_indices: [99]"]),
         ("RoiAlign", "", ["X: [1, 8, 9, 9]", "rois: {shape: [99, 4], range: [0, 1e6]}", "batch_indices: [99]"]),
     ],

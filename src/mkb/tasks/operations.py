@@ -87,7 +87,7 @@ def flops(layer: Layer) -> int | None:
 
 def _visits(layer: Layer) -> int:
     """Returns how often elements are fetched one by one, as in a window."""
-    first, second, *_ = *layer.inputs, (), ()
+    first, second = [*layer.inputs, (), ()][:2]
     products, groups = (flops(layer) or 0) // 2, max(int(layer.number("group", 1)), 1)
     match layer.operator:
         case "MaxPool" | "AveragePool" | "LpPool":
@@ -95,7 +95,7 @@ def _visits(layer: Layer) -> int:
         case "Conv" | "ConvTranspose" | "DeformConv":  # The filters of a group share one copy of each window.
             return products // max(second[0] // groups, 1)
         case "MatMul":  # A product with one row or column uses each element once, and can be broadcast.
-            return products // max(min((1, *first)[-2], second[-1] if second[1:] else 1), 1) // 4
+            return products // max(min(first[-2] if first[1:] else 1, second[-1] if second[1:] else 1), 1) // 4
         case "RNN" | "GRU" | "LSTM":  # Each step reads all the weights.
             return products // max(first[1], 1) // 4
         case "LRN":

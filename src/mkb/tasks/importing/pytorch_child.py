@@ -19,7 +19,7 @@ import numpy as np
 import torch
 
 from mkb.errors import MkbError
-from mkb.tasks.importing.pytorch_limit import OperationLimit
+from mkb.tasks.importing.pytorch_limit import check_forward
 
 # ONNX has these operators, and the exporter does not know it.
 UNARY = ("acosh", "asinh", "atanh", "cosh", "sinh")
@@ -70,7 +70,8 @@ def export(file: Path, folder: Path, opset: int, max_bytes: int, fused: int) -> 
     np.savez(folder / "inputs.npz", **{f"input {name}": tensor.numpy() for name, tensor in tensors.items()})
     wrapped = TensorsOnly(model, list(arguments)).eval()
     teach_exporter(opset)
-    with torch.no_grad(), OperationLimit(fused=bool(fused)):
+    check_forward(lambda: wrapped(*tensors.values()), fused=bool(fused))
+    with torch.no_grad():
         # The newer exporter needs further packages, and breaks operators such as LSTM into their parts.
         torch.onnx.export(
             wrapped,

@@ -1,15 +1,46 @@
 """Applies the limit on operations to PyTorch, whose exporter runs a model before there is any ONNX to count."""
 
-from collections.abc import Mapping, Sequence
+import ctypes
+import math
+import os
+import signal
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from mkb.tasks.operations import Layer, check_operations, operations
+from mkb.errors import MkbError
+from mkb.tasks.operations import Layer, Shape, check_operations, operations
+
+_PR_SET_PDEATHSIG = 1
 
 
-class OperationLimit(TorchDispatchMode):  # type: ignore[misc]
+def check_forward(forward: Callable[[], object], *, fused: bool) -> None:
+    """Raises MkbError if a forward pass is beyond the limit. Its other failures are left for the export to report.
+
+    The exporter's tracer does not bear being watched, so this is a pass of its own, in a fork that changes no state.
+    """
+    read_end, write_end = os.pipe()
+    if not (child := os.fork()):
+        try:
+            ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
+            torch.backends.mha.set_fastpath_enabled(False)  # It would hide the products.
+            with torch.no_grad(), _OperationLimit(fused=fused):
+                forward()
+        except MkbError as error:
+            os.write(write_end, error.message.encode())
+        finally:
+            os._exit(0)
+    os.close(write_end)
+    with os.fdopen(read_end) as reader:
+        refusal = reader.read()
+    os.waitpid(child, 0)
+    if refusal:
+        raise MkbError("bad_task", refusal)
+
+
+class _OperationLimit(TorchDispatchMode):  # type: ignore[misc]
     """Raises MkbError in place of running an operator beyond the limit, which is on their sum if they are `fused`."""
 
     def __init__(self, *, fused: bool) -> None:
@@ -23,32 +54,44 @@ class OperationLimit(TorchDispatchMode):  # type: ignore[misc]
     def __torch_dispatch__(
         self, function: Any, _: object, arguments: Sequence[Any] = (), options: Mapping[str, Any] | None = None
     ) -> Any:
-        count = sum(map(operations, _layers(function, arguments, options or {})))
+        count = sum(map(operations, _layers(function, arguments)))
         self._count = self._count + count if self._fused else count
         check_operations(self._count)
         return function(*arguments, **(options or {}))
 
 
-def _layers(function: Any, arguments: Sequence[Any], options: Mapping[str, Any]) -> list[Layer]:
+def _layers(function: Any, arguments: Sequence[Any]) -> list[Layer]:
     """Returns the ONNX layers that do the work of one of PyTorch's costly operators."""
     shapes = [tuple(each.shape) for each in arguments if torch.is_tensor(each)]
 
-    def written() -> int:
-        result = function(*(each.to("meta") if torch.is_tensor(each) else each for each in arguments), **options)
-        return int((result[0] if isinstance(result, tuple) else result).numel())
-
     match name := function.overloadpacket.__name__:
         case "convolution" | "_convolution":
-            return [Layer("ConvTranspose" if arguments[6] else "Conv", shapes, written(), {"group": arguments[8]})]
+            x, weights = shapes[:2]
+            written = x[0] * weights[0] * _positions(x, weights[2:], *arguments[3:6])
+            return [Layer("ConvTranspose" if arguments[6] else "Conv", shapes, written, {"group": arguments[8]})]
         case "mm" | "bmm" | "addmm" | "baddbmm":
             left, right = shapes[-2:]
             return [Layer("MatMul", (left, right), torch.Size(left[:-1]).numel() * right[-1])]
         case "max_pool2d_with_indices" | "max_pool3d_with_indices" | "avg_pool2d" | "avg_pool3d":
-            window = tuple(arguments[1]) * (1 if arguments[1][1:] else 2 if "2d" in name else 3)
-            return [Layer("MaxPool", shapes, written(), {"kernel_shape": window})]
+            window = _each_axis(arguments[1], 2 if "2d" in name else 3)
+            strides, pads, dilations = (*arguments[2:5], (), (), ())[:3]
+            places = _positions(
+                shapes[0], window, strides or window, pads or [0], (dilations if "max" in name else ()) or [1]
+            )
+            return [Layer("MaxPool", shapes, math.prod(shapes[0][: -len(window)]) * places, {"kernel_shape": window})]
         case "_scaled_dot_product_flash_attention_for_cpu":
             query, key = shapes[:2]
             return 2 * [Layer("MatMul", (query, key[:-3:-1]), torch.Size(query[:-1]).numel() * key[-2])]
         case "mkldnn_rnn_layer":
             return [Layer("LSTM", shapes, 0)]
     return []
+
+
+def _positions(x: Shape, window: Shape, *settings: Sequence[int]) -> int:
+    """Returns how many places a window takes in one channel, given its strides, pads and dilations."""
+    axes = zip(x[-len(window) :], window, *(_each_axis(each, len(window)) for each in settings), strict=True)
+    return int(math.prod((size + 2 * pad - gap * (span - 1) - 1) // step + 1 for size, span, step, pad, gap in axes))
+
+
+def _each_axis(values: Sequence[int], rank: int) -> Shape:
+    return tuple(values) * (rank if len(values) == 1 else 1)
