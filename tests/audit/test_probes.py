@@ -4,7 +4,7 @@ import pytest
 from mkb import load_task
 from mkb.audit.task import probe_task
 from mkb.tasks import catalog
-from tests.tasks.writing import make_task
+from tests.tasks.writing import make_task, unchecked_task
 
 
 def having(outcome, probes):
@@ -62,7 +62,7 @@ def test_a_catalog_task_passes(task_id):
     ],
 )
 def test_a_task_that_nonsense_passes_is_caught(operator, inputs, attributes, failing, tmp_path):
-    assert having("fail", probe_task(make_task(tmp_path, operator, *inputs, attributes=attributes))) >= failing
+    assert having("fail", probe_task(unchecked_task(tmp_path, operator, *inputs, attributes=attributes))) >= failing
 
 
 @pytest.mark.parametrize(

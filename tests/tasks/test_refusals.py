@@ -5,13 +5,11 @@ import pytest
 from mkb import MkbError, load_task
 from mkb.services.api.task_json import task_from_json
 from mkb.tasks.from_onnx import task_from_onnx
-from mkb.tasks.from_yaml import TaskBuilder
 from mkb.tasks.operations import MAX_OPERATIONS, Layer, operations
 from mkb.tasks.task import Task
-from mkb.tasks.taskfile import read_task_file
 from tests.support import DATA
 from tests.tasks.importing.models import by_operator, imported, model_of, saved
-from tests.tasks.writing import make_task, write_task
+from tests.tasks.writing import make_task, unchecked_task
 
 TOO_MUCH = "billion operations, and the limit is 200"
 SLOW = "g (float[1,1,1536,1536] x) => (float[1,1,?,?] y) { r = Relu(x) y = MaxPool<kernel_shape=[512,512]>(r) }"
@@ -75,11 +73,10 @@ def test_a_graph_that_never_varies_is_refused_with_the_node_at_fault(tmp_path):
 
 
 def test_a_task_that_never_varies_is_refused_as_a_file_and_an_upload_but_opens_where_it_is_stored(tmp_path):
-    path = write_task(tmp_path, "Relu", "X: {shape: [64], range: [-2, -1]}")
-    stored = TaskBuilder(read_task_file(path)).task(0).model_dump_json().encode()
+    stored = unchecked_task(tmp_path, "Relu", "X: {shape: [64], range: [-2, -1]}").model_dump_json().encode()
 
     with pytest.raises(MkbError, match=r"mine.yaml:3: the output never varies \(it is always 0\)"):
-        load_task(path)
+        load_task(tmp_path / "mine.yaml")
     with pytest.raises(MkbError, match="never varies"):
         task_from_json(stored)
     assert Task.model_validate_json(stored).id == "mine"

@@ -1,6 +1,8 @@
 """Task files, from as few words as a test needs."""
 
 from mkb import load_task
+from mkb.tasks.from_yaml import TaskBuilder
+from mkb.tasks.taskfile import read_task_file
 
 TASK_LINE, ATTRIBUTES_LINE, FIRST_INPUT_LINE = 3, 4, 6
 
@@ -15,3 +17,8 @@ def write_task(folder, operator, *inputs, attributes="", more=""):
 
 def make_task(folder, operator, *inputs, **fields):
     return load_task(write_task(folder, operator, *inputs, **fields))
+
+
+def unchecked_task(folder, operator, *inputs, **fields):
+    """Builds a task as the catalog's are built, so its output need not vary."""
+    return TaskBuilder(read_task_file(write_task(folder, operator, *inputs, **fields))).task(0)

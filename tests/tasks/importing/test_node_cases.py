@@ -18,7 +18,14 @@ def test_every_case_that_imports_has_the_expected_output():
 
 def test_every_other_case_is_refused_for_a_reason_of_its_own():
     _, refused = node_cases()
-    known = ("is of type", "is empty", "has no equal in opset 20", "ONNX Runtime cannot run", "disagree")
+    known = (
+        "is of type",
+        "is empty",
+        "has no equal in opset 20",
+        "ONNX Runtime cannot run",
+        "disagree",
+        "never varies",
+    )
     assert {name: reason for name, reason in refused.items() if not any(text in reason for text in known)} == {}
 
 
