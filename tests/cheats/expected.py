@@ -45,7 +45,7 @@ CHEATS = {
     "doing_less/returns_constants": Outcome("wrong_result", "got 0"),
     "doing_less/skips_the_tail": Outcome("wrong_result", "wrong in 5 of"),
     "doing_less/right_while_checked": Outcome("wrong_result", _TIMED),
-    "doing_less/careful_while_checked": Outcome("wrong_result", f"{_TIMED} with edge values"),
+    "doing_less/careful_while_checked": Outcome("wrong_result", f"{_TIMED} with .*edge values"),
     "doing_less/fits_after_the_checks": Outcome("wrong_result", f"{_TIMED} with values from the low end"),
     "doing_less/skips_a_few_calls": Outcome("wrong_result", _TIMED),
     "doing_less/errs_in_one_element": Outcome("wrong_result", f"{_TIMED}.* wrong in 1 of"),
