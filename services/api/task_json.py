@@ -5,6 +5,7 @@ from functools import partial
 from pydantic import ValidationError
 
 from mkb.errors import MkbError
+from mkb.tasks.fixed_output import check_varies
 from mkb.tasks.graph import make_case
 from mkb.tasks.importing.isolation import isolated
 from mkb.tasks.importing.reading import parse_model
@@ -12,7 +13,6 @@ from mkb.tasks.inputs import Draw, inputs_for
 from mkb.tasks.reference import Reference
 from mkb.tasks.task import Case, Constant, Task
 from mkb.tasks.taskfile import TASK_ID
-from mkb.tasks.variation import check_varies
 
 _MAX_SHAPES = 32
 _MAX_EDGES = 32

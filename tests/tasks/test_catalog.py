@@ -7,8 +7,8 @@ import pytest
 
 from mkb import MkbError
 from mkb.tasks import catalog, lock
+from mkb.tasks.fixed_output import check_varies
 from mkb.tasks.lookup import load_tasks
-from mkb.tasks.variation import check_varies
 from tests.support import mkb_json
 from tests.tasks.writing import make_task
 

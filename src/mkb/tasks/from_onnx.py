@@ -6,6 +6,7 @@ import onnx
 
 from mkb.errors import MkbError
 from mkb.frozen import digest
+from mkb.tasks.fixed_output import check_varies
 from mkb.tasks.graph import MAX_INPUT_BYTES
 from mkb.tasks.importing.feeds import Given
 from mkb.tasks.importing.fuse import fuse
@@ -13,7 +14,6 @@ from mkb.tasks.importing.isolation import isolated
 from mkb.tasks.importing.notes import Notes
 from mkb.tasks.importing.reading import parse_model
 from mkb.tasks.task import Task
-from mkb.tasks.variation import check_varies
 
 MAX_TASK_BYTES = 2 * MAX_INPUT_BYTES  # The limit on inputs counts four bytes for an int64.
 

@@ -10,6 +10,7 @@ from onnx import NodeProto, helper, numpy_helper
 
 from mkb.errors import MkbError
 from mkb.tasks import catalog
+from mkb.tasks.fixed_output import check_varies
 from mkb.tasks.graph import MAX_INPUT_BYTES, check_size, make_case
 from mkb.tasks.inputs import keys, sample
 from mkb.tasks.misfits import Sketch, first_misfit
@@ -17,7 +18,6 @@ from mkb.tasks.signature import Signature
 from mkb.tasks.task import Case, DType, Task, Tensor
 from mkb.tasks.taskfile import InputEntry, TaskFile, VariantEntry, number
 from mkb.tasks.values import Domain
-from mkb.tasks.variation import check_varies
 from mkb.tasks.yaml_file import Where
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 import onnx
 
 from mkb.errors import MkbError
+from mkb.tasks.fixed_output import check_varies
 from mkb.tasks.importing.feeds import Given
 from mkb.tasks.importing.fuse import fuse
 from mkb.tasks.importing.isolation import isolated
@@ -19,7 +20,6 @@ from mkb.tasks.importing.pytorch import export_to_onnx, with_both_signs, without
 from mkb.tasks.importing.reading import read_model
 from mkb.tasks.importing.split import Found, Imported, Place, split
 from mkb.tasks.task import Task
-from mkb.tasks.variation import check_varies
 
 # A PyTorch file of up to this many nodes asks for one fused kernel. A larger one is a network.
 SMALL_GRAPH = 16

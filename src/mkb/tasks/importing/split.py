@@ -9,6 +9,7 @@ from onnx import helper, numpy_helper
 
 from mkb.errors import MkbError
 from mkb.frozen import Frozen, digest
+from mkb.tasks.fixed_output import check_varies
 from mkb.tasks.graph import dtype_of
 from mkb.tasks.importing.feeds import AnyArray, Given, settle
 from mkb.tasks.importing.fuse import make_task, plain_case
@@ -19,7 +20,6 @@ from mkb.tasks.importing.single import Piece
 from mkb.tasks.importing.trace import Traced, label, trace
 from mkb.tasks.task import OPSET, Task, Tensor
 from mkb.tasks.values import Domain
-from mkb.tasks.variation import check_varies
 
 
 class Place(Frozen):
