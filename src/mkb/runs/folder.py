@@ -61,11 +61,12 @@ class RunFolder:
         with claimed(self.path, "running"):
             if self._has_results():
                 if difference := _difference(self.manifest(), wanted):
-                    raise MkbError(
-                        "different_run",
-                        f"{self.path} holds a run with {difference}; "
-                        "repeat its command to resume it, or choose another --out",
+                    cure = (
+                        "repeat its command to resume it, or choose another --out"
+                        if difference.startswith(("--", "other tasks"))
+                        else f"choose another --out, where --model replay:{self.path} would judge its replies again"
                     )
+                    raise MkbError("different_run", f"{self.path} holds a run with {difference}; {cure}")
                 wanted = self.manifest().model_copy(update={"settings": wanted.settings})
             else:  # Such as a run that stopped at a mistyped model: it can start again with other settings.
                 shutil.rmtree(self.path / "tasks", ignore_errors=True)
@@ -94,6 +95,7 @@ def _difference(stored: Manifest, wanted: Manifest) -> str | None:
     def facts(manifest: Manifest) -> dict[str, object]:
         settings = manifest.settings.model_dump(exclude=FREE_SETTINGS)
         return {
+            "judge": manifest.conditions.judge,  # First, since no option can make up for another.
             **{f"--{name.replace('_', '-')}": value for name, value in settings.items()},
             **manifest.conditions.model_dump(),
             "catalog version": manifest.catalog_version,
