@@ -79,7 +79,9 @@ def test_the_sandbox_holds_without_root(sandbox):
         folder.chmod(0o755)
         (folder / "secret").write_text(SECRET)
         (folder / "secret").chmod(0o644)
-        kernel = relu_kernel("fork();", top=SYSTEM, prepare=reader_of(folder / "secret"))
+        # Not fork(), which from glibc 2.41 blocks the signal whose handler writes the note.
+        start, top = "syscall(SYS_clone, 0, 0, 0, 0, 0);", f"{SYSTEM}#include <sys/syscall.h>\n"
+        kernel = relu_kernel(start, top=top, prepare=reader_of(folder / "secret"))
         binary = Builder(find_toolchain(), sandbox).build(kernel, host_device()).binary
         for file, content in (("supervisor", binary.supervisor), ("runner", binary.runner), ("k.so", binary.kernel)):
             (folder / file).write_bytes(content)
