@@ -6,6 +6,7 @@ import pytest
 
 from mkb import Kernel, MkbError
 from mkb.export.folder import Shipped, export_files
+from mkb.export.shipping import Shipper
 from mkb.targets.device import Device
 from tests.support import RELU_TASK, mkb_json, relu_kernel, relu_source, relu_task
 
@@ -13,7 +14,7 @@ from tests.support import RELU_TASK, mkb_json, relu_kernel, relu_source, relu_ta
 @pytest.fixture(scope="module")
 def shipped(evaluator):
     kernel = Kernel(files={"kernel.cpp": relu_source(top='#include "own.hpp"'), "own.hpp": "#pragma once"})
-    return Shipped("relu", kernel, evaluator.evaluate(relu_task(), kernel), evaluator.device)
+    return Shipped("relu", kernel, evaluator.evaluate(relu_task(), kernel), evaluator.device, any_size=True)
 
 
 def test_a_portable_kernel_goes_with_its_adapter_and_its_evaluation_and_no_more(shipped):
@@ -52,3 +53,12 @@ def test_without_the_tree_the_cure_is_named_and_nothing_is_written(tmp_path):
 
     assert "mkb toolchain mnn-tree" in error["message"]
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(("other_shapes", "any_size"), [(1, True), (0, False)])
+def test_a_general_kernel_is_shipped_for_any_size_only_if_other_shapes_were_tried(shipped, other_shapes, any_size):
+    task = relu_task().model_copy(update={"other_cases": relu_task().other_cases[:other_shapes]})
+
+    made, _ = Shipper(allow_unsandboxed=False).ship(task, shipped.kernel, shipped.evaluation, shipped.device)
+
+    assert (made.evaluation.general, made.any_size) == (True, any_size)
