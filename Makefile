@@ -40,7 +40,7 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	find src/mkb/native src/mkb/mnn kernel_library tests benchmarks -name '*.[ch]pp' | xargs $(BIN)/clang-format --dry-run --Werror
+	find src/mkb/native src/mkb/engines kernel_library examples/tutorial tests benchmarks -name '*.[ch]pp' | xargs $(BIN)/clang-format --dry-run --Werror
 
 # Needs uv.
 LOCK := uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-header --no-annotate

@@ -80,7 +80,7 @@ services:
 
   migrate:
     <<: *confined
-    build: { context: ., dockerfile: services/api/Dockerfile }
+    build: { context: ., target: api }
     command: mkb admin migrate
     restart: "no"
     environment:
@@ -94,7 +94,7 @@ services:
 
   api:
     <<: *part
-    build: { context: ., dockerfile: services/api/Dockerfile }
+    build: { context: ., target: api }
     command: mkb serve --no-workers --host 0.0.0.0 --port 8000
     environment:
       <<: *as-owner
@@ -112,7 +112,7 @@ services:
 
   agent:
     <<: *worker
-    build: { context: ., dockerfile: services/agent_worker/Dockerfile }
+    build: { context: ., target: agent }
     command: mkb worker agent
     env_file: deploy/secrets/models.env
     environment:
@@ -127,7 +127,7 @@ services:
     <<: *worker
     build:
       context: .
-      dockerfile: services/builder/Dockerfile
+      target: builder
       args:
         KITS: ${MKB_KITS-ndk mnn-android mnn-tree}
     command: mkb worker builder --slots ${MKB_BUILDER_SLOTS:-2}
@@ -142,7 +142,7 @@ services:
 
   device:
     <<: *worker
-    build: { context: ., dockerfile: services/device_worker/Dockerfile }
+    build: { context: ., target: device }
     command: mkb worker device --name server
     environment:
       <<: *heartbeat

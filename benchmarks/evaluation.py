@@ -1,4 +1,4 @@
-"""The time and memory of one `mkb eval` of a plain kernel that it has never seen, with the other caches warm.
+"""Measures the time and memory of one `mkb eval` of a new plain kernel, with the other caches warm.
 
 python benchmarks/evaluation.py
 """
@@ -20,7 +20,7 @@ MKB = Path(sys.executable).with_name("mkb")
 
 
 def start(source: Path) -> subprocess.Popen[bytes]:
-    with source.open("a") as file:  # New to any cache, and in more than a comment.
+    with source.open("a") as file:  # Real code, so that no cache knows the kernel.
         file.write(f'extern const char unseen_{uuid.uuid4().hex}[] = "";\n')
     return subprocess.Popen([MKB, "eval", source.stem, source, "--json"], stdout=subprocess.PIPE)
 
@@ -34,7 +34,10 @@ def seconds(source: Path) -> float:
 
 
 def peak_megabytes(source: Path) -> float:
-    """Of all the command's processes together. Watching them takes time, so it is a separate evaluation."""
+    """Returns the peak memory of all the command's processes together.
+
+    Watching the processes takes time, so this evaluation is not the timed one.
+    """
     with start(source) as process:
         peak = 0
         while process.poll() is None:
@@ -44,7 +47,7 @@ def peak_megabytes(source: Path) -> float:
 
 
 def resident_bytes(pid: int) -> Iterator[int]:
-    with suppress(OSError, IndexError):  # It has just ended.
+    with suppress(OSError, IndexError):  # The process has just ended.
         yield 1024 * int(Path(f"/proc/{pid}/status").read_text().split("VmRSS:")[1].split()[0])
         for children in Path(f"/proc/{pid}/task").glob("*/children"):
             for child in children.read_text().split():

@@ -1,4 +1,4 @@
-"""Whether the harness favours either side, and the most that two tricks can gain.
+"""Measures whether the harness favours either side, and the most that two tricks can gain.
 
 python benchmarks/fairness.py
 """
@@ -8,13 +8,13 @@ import statistics
 import tempfile
 from pathlib import Path
 
-from fairness_seats import KERNEL, MNN, Seats, with_library_kernels
+from fairness_sides import KERNEL, MNN, Sides, with_library_kernels
 
 from mkb import load_task
 from mkb.judge import clocks, timing
-from mkb.solvers.library import library_kernel
+from mkb.kernels.library import library_kernel
 
-# From a few microseconds to a few hundred, and from data that fits the second cache to weights that do not.
+# The tasks take from a few microseconds to a few hundred, with data that fits the L2 cache and weights that do not.
 TASKS = [
     "globalaveragepool_classifier",
     "div_row_norm",
@@ -24,39 +24,39 @@ TASKS = [
     "conv_depthwise_3x3",
 ]
 REPEATS = 3
-THRASHERS = ["Thrashing1", "Thrashing8", "Thrashing64"]  # By their MiB.
+THRASHERS = ["Thrashing1", "Thrashing8", "Thrashing64"]  # The numbers are sizes in MiB.
 
 
 def call_overhead() -> None:
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "tiny.yaml")
         file.write_text("operator: Tanh\ntasks: [{id: tiny, inputs: {input: {shape: [16], range: [-1, 1]}}}]")
-        result = Seats(load_task(file), library_kernel("Tanh")).measure(KERNEL, MNN)
+        result = Sides(load_task(file), library_kernel("Tanh")).measure(KERNEL, MNN)
     print("Call overhead, as the whole time of a task of 16 elements:")
     print(f"  kernel {result['kernel_us']:.2f} us, MNN {result['baseline_us']:.2f} us")
 
 
-def alignment(seats: Seats) -> None:
-    seen = seats.observe("Locating", "Locating")
+def alignment(sides: Sides) -> None:
+    seen = sides.observe("Locating", "Locating")
     assert seen.baseline
     print("Alignment, as the offsets of an input and an output in their pages:")
-    print(f"  {seen.kernel.printed} in the kernel's seat, {seen.baseline.printed} in MNN's")
+    print(f"  {seen.kernel.printed} in the kernel's side, {seen.baseline.printed} in MNN's")
 
 
-def seats_and_tricks(seats: Seats) -> float:
+def sides_and_tricks(sides: Sides) -> float:
     usual, swapped, hidden = [], [], []
     for _ in range(REPEATS):
-        seen = seats.observe(KERNEL, MNN)
+        seen = sides.observe(KERNEL, MNN)
         usual.append(timing.measure(seen.kernel, seen.baseline, precise=seen.precise))
-        swapped.append(1 / seats.measure(MNN, KERNEL)["speedup"])
+        swapped.append(1 / sides.measure(MNN, KERNEL)["speedup"])
         # A falsified clock gets a kernel no lower than the supervisor's figure.
         least_us = timing.estimate(clocks.outside(seen.kernel, seen.baseline), None).kernel_us
         hidden.append(max(0, timing.estimate(clocks.inside(seen.kernel), None).kernel_us - least_us))
     kernel_us, speedup = (statistics.median(result[field] for result in usual) for field in ("kernel_us", "speedup"))
     other, hidden_us = map(statistics.median, (swapped, hidden))
-    thrashed = max(statistics.median(seats.measure(name, MNN)["speedup"] for _ in range(REPEATS)) for name in THRASHERS)
+    thrashed = max(statistics.median(sides.measure(name, MNN)["speedup"] for _ in range(REPEATS)) for name in THRASHERS)
     print(
-        f"{seats.task.id:30} {kernel_us:9.1f} {speedup:8.3f} {other:8.3f} {thrashed:16.3f} "
+        f"{sides.task.id:30} {kernel_us:9.1f} {speedup:8.3f} {other:8.3f} {thrashed:16.3f} "
         f"{hidden_us:8.2f} us ({hidden_us / kernel_us:.1%})",
         flush=True,
     )
@@ -65,12 +65,12 @@ def seats_and_tricks(seats: Seats) -> float:
 
 def main() -> None:
     call_overhead()
-    all_seats = list(with_library_kernels(TASKS))
-    alignment(all_seats[0])
+    all_sides = list(with_library_kernels(TASKS))
+    alignment(all_sides[0])
     print(f"\n{'':30} kernel us  speedup  swapped    best thrasher  a false clock hides")
-    edges = [seats_and_tricks(seats) for seats in all_seats]
+    edges = [sides_and_tricks(sides) for sides in all_sides]
     error = statistics.stdev(edges) / math.sqrt(len(edges))
-    print(f"\nThe kernel's seat is worth {statistics.mean(edges):+.2%}, with a standard error of {error:.2%}")
+    print(f"\nThe kernel's side is worth {statistics.mean(edges):+.2%}, with a standard error of {error:.2%}")
 
 
 if __name__ == "__main__":

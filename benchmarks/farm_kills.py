@@ -39,7 +39,7 @@ def wreak(farm: Farm, servers: dict[str, Postgres | Redis], pause: float, seed: 
 
 
 def main(jobs: int = 500, pause: float = 4, seed: int = 0) -> None:
-    """`pause` is the mean number of seconds between kills."""
+    """Checks that every job is recorded once. `pause` is the mean number of seconds between kills."""
     logging.disable(logging.WARNING)  # The client would report every wait for a worker to come back.
     with private_farm(MKB_LEASE_SECONDS="4") as (farm, postgres, broker), ThreadPoolExecutor(13) as pool:
         farm.start(*PROCESSES)

@@ -1,4 +1,4 @@
-"""How fast a full farm takes, hands out and lists jobs. Run: python -m benchmarks.farm_load"""
+"""Measures how fast a full farm takes, hands out and lists jobs. Run: python -m benchmarks.farm_load"""
 
 import http.client
 import json
@@ -13,12 +13,13 @@ import typer
 from sqlalchemy import text
 
 from benchmarks.farm_rig import private_farm, verdict
-from mkb.farm import ledger
-from mkb.farm.tables import DeviceRow, JobRow
+from mkb.farm.queue import transitions
+from mkb.farm.storage.tables import DeviceRow, JobRow
 from mkb.judge.findings import Findings
-from mkb.services.builder.main import Builder
-from mkb.services.device_worker.bench import seat_at
-from mkb.solvers.library import library_kernel
+from mkb.kernels.library import library_kernel
+from mkb.services.builder.main import BuildWorker
+from mkb.services.device_worker.runner import consumer_for
+from mkb.system.sandbox import ALL_GUARDS
 from tests.farm.rig import Farm
 from tests.support import relu_source
 
@@ -28,7 +29,10 @@ LISTINGS = ("", "state=queued", "state=done", "state=failed", "status=crashed", 
 
 
 def fill(farm: Farm, queued: int, done: int) -> DeviceRow:
-    """Copies one real job many times over. Half of the queued ones wait for a builder, and half for the device."""
+    """Fills the farm with copies of one real job, and returns the farm's device.
+
+    Half of the queued jobs wait for a builder, and half for the device.
+    """
     farm.start("api", "builder", "device")
     farm.client.wait(farm.client.submit("erf_gelu_encoder", library_kernel("Erf")))
     farm.kill("builder")
@@ -52,14 +56,14 @@ def submit(farm: Farm, numbers: range) -> None:
         assert (response.read() and response.status) == 202
 
 
-def claim(farm: Farm, seat: ledger.Seat) -> JobRow | None:
+def claim(farm: Farm, consumer: transitions.Consumer) -> JobRow | None:
     with farm.database.write() as tx:
-        return ledger.claim(tx, seat, "benchmark", 600)
+        return transitions.claim(tx, consumer, "benchmark", 600)
 
 
 def release(farm: Farm, job: JobRow) -> None:
     with farm.database.write() as tx:
-        ledger.finish(tx, ledger.held(tx, job), Findings())
+        transitions.finish(tx, transitions.held(tx, job), Findings())
 
 
 def p95(step: Callable[[], object], samples: int, after: Callable[..., object] = bool) -> float:
@@ -75,10 +79,11 @@ def p95(step: Callable[[], object], samples: int, after: Callable[..., object] =
 def main(queued: int = 10_000, done: int = 100_000, submissions: int = 2000, samples: int = 100) -> None:
     with private_farm() as (farm, _, _):
         device = fill(farm, queued, done)
-        builder = Builder(compilers={device.platform: "any"}, forms=("portable", "mnn"), allow_unsandboxed=False)
-        seats = {"a builder": ledger.Seat("builder", builder.takes), "a device": seat_at(device)}
+        builder = BuildWorker(compilers={device.platform: "any"}, forms=("portable", "mnn"), guards=ALL_GUARDS)
+        consumers = {"a builder": transitions.Consumer("builder", builder.takes), "a device": consumer_for(device)}
         claims = {
-            name: p95(partial(claim, farm, seat), samples, partial(release, farm)) for name, seat in seats.items()
+            name: p95(partial(claim, farm, consumer), samples, partial(release, farm))
+            for name, consumer in consumers.items()
         }
 
         admin = farm.http_as(farm.new_team("admin", admin=True))

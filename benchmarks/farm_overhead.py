@@ -1,4 +1,4 @@
-"""What a farm adds to the time of an evaluation. Run: python -m benchmarks.farm_overhead"""
+"""Measures the time that a farm adds to an evaluation. Run: python -m benchmarks.farm_overhead"""
 
 import statistics
 import time
@@ -20,7 +20,7 @@ def milliseconds(evaluator: Evaluator) -> float:
 def main(pairs: int = 30) -> None:
     with private_farm() as (farm, _, _):
         evaluators = LocalEvaluator(), farm.start_all().client.evaluator()
-        # In turn, so that both meet the same machine. The first pair fills the caches.
+        # The evaluators take turns, so that both meet the same load. The first pair fills the caches.
         times = [[milliseconds(evaluator) for evaluator in evaluators] for _ in range(pairs + 1)][1:]
     local, remote = map(statistics.median, zip(*times, strict=True))
     overhead = statistics.median(on_farm - here for here, on_farm in times)

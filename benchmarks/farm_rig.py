@@ -1,4 +1,4 @@
-"""What the farm's benchmarks share: a private farm on PostgreSQL and Redis, and a way to state a result."""
+"""The parts that the farm's benchmarks share: a private farm on PostgreSQL and Redis, and a way to print a result."""
 
 import tempfile
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""How long a leaderboard takes to arrive, with 100,000 evaluations stored: python -m benchmarks.leaderboard [--sqlite]
+"""Times requests for a leaderboard, with 100,000 evaluations stored: python -m benchmarks.leaderboard [--sqlite]
 
 The evaluations are made up, and all on one board, where 50 teams have each tried every task. The scorer is real.
 """
@@ -19,8 +19,9 @@ from sqlalchemy import insert, select, text
 
 from benchmarks.farm_rig import private_farm, verdict
 from mkb import Kernel
-from mkb.farm import content, teams
-from mkb.farm.tables import JobRow
+from mkb.farm.accounts import teams
+from mkb.farm.storage import content
+from mkb.farm.storage.tables import JobRow
 from mkb.tasks import catalog
 from tests.farm.rig import Farm
 from tests.web.lab import Lab, csrf_in, evaluation
@@ -29,7 +30,7 @@ EVALUATIONS, TEAMS, RUNS, REQUESTS, GOAL_MS = 100_000, 50, 20, 40, 200
 
 
 def made_up_jobs(team_ids: list[int], sources: list[str]) -> Iterator[dict[str, object]]:
-    """For each team and task: a compile error, some correct kernels, and a recheck of the fastest."""
+    """Yields jobs for each team and task: a compile error, some correct kernels, and a recheck of the fastest."""
     draw, pairs = random.Random(0), [(team, task) for team in team_ids for task in catalog.listings()]
     times = {"kernel_quantiles_us": range(1, 22), "baseline_quantiles_us": range(1, 22)}
     for index, (team, task) in enumerate(pairs):
@@ -79,7 +80,7 @@ def fill(lab: Lab) -> None:
 
 
 def analyse(lab: Lab) -> None:
-    """PostgreSQL would have done this by itself, had the rows come over time. SQLite never does."""
+    """Updates PostgreSQL's statistics, as it would itself had the rows come over time. SQLite never does so."""
     with lab.database.write() as tx:
         if tx.connection().dialect.name == "postgresql":
             tx.execute(text("ANALYZE"))

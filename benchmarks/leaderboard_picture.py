@@ -1,6 +1,6 @@
 """Makes docs/images/leaderboard.png from real evaluations on this machine: python -m benchmarks.leaderboard_picture
 
-One team runs the library and another submits plain loops, on the tasks that have one.
+One team runs the library and another submits plain loops, on the tasks that have a plain loop.
 """
 
 import argparse

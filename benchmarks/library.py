@@ -1,8 +1,8 @@
-"""The library's kernels against MNN, against ONNX Runtime and against the hardware's limit, worst first.
+"""Compares the library's kernels with MNN, ONNX Runtime and the hardware's limit, and lists the worst first.
 
     python benchmarks/library.py [TASK | OPERATOR | CATEGORY]... [--threads N] [--no-ort] [--no-limit] [--out DIR]
 
-Each ratio comes from its own turns with the kernel, under the supervisor that judges every kernel.
+Each engine is timed separately, in turns with the kernel, under the supervisor that judges every kernel.
 """
 
 import argparse
@@ -18,12 +18,12 @@ from library_rig import Rig, Row
 
 from mkb.cli.output import print_table
 from mkb.errors import MkbError
+from mkb.graphs.lookup import load_tasks
 from mkb.reports import text
 from mkb.reports.axes import LogAxis
 from mkb.tasks.catalog import CATEGORIES
-from mkb.tasks.lookup import load_tasks
 
-FAST_TARGETS = {0.5: 0.94, 1.0: 0.75, 1.5: 0.5}
+FAST_LEVELS = (0.5, 1.0, 1.5)
 
 
 def geomean(ratios: Iterable[float | None]) -> float | None:
@@ -92,24 +92,12 @@ def print_categories(rows: Sequence[Row]) -> None:
     print_table(header, cells, right=range(1, 6))
 
 
-def print_targets(rows: Sequence[Row], threads: int) -> None:
+def print_shares(rows: Sequence[Row]) -> None:
     lower_ends = [record(row)["over_mnn_low"] or 0 for row in rows]
-    shares = [("FCR", statistics.fmean(row.correct for row in rows), 1.0)]
-    means = [("Geometric mean over MNN", geomean(row.over_mnn for row in rows), 2.0 if threads == 1 else 1.7)]
-    if threads == 1:
-        shares += [(f"fast_{p}", statistics.fmean(end > p for end in lower_ends), at) for p, at in FAST_TARGETS.items()]
-        faster = geomean(row.over_faster for row in rows if row.beside_ort)
-        means.append(("Geometric mean over the faster of MNN and ONNX Runtime", faster, 1.3))
-        for category in ("convolution", "matrix"):
-            mean = geomean(row.over_mnn for row in rows if row.task.category == category)
-            means.append((f"Geometric mean over MNN, in {category}", mean, 1.0))
-    cells = (
-        [name, show(value), show(target), "met" if value >= target else "MISSED"]
-        for show, measures in ((text.percent, shares), (text.speedup, means))
-        for name, value, target in measures
-        if value is not None
-    )
-    print_table([f"Over {text.count(len(rows), 'task')}", "Measured", "At least", ""], cells, right=(1, 2))
+    shares = {"FCR": statistics.fmean(row.correct for row in rows)}
+    shares |= {f"fast_{p}": statistics.fmean(end > p for end in lower_ends) for p in FAST_LEVELS}
+    cells = ([name, text.percent(share)] for name, share in shares.items())
+    print_table([f"Over {text.count(len(rows), 'task')}", "Share"], cells, right=(1,))
 
 
 def write_files(rows: Sequence[Row], caption: str, folder: Path) -> None:
@@ -147,15 +135,15 @@ def main() -> None:
         rows.append(rig.measure(task, ort=not options.no_ort, limit=not options.no_limit))
     rows.sort(key=lambda row: row.over_faster or 0)
 
-    peer = "" if options.no_ort else f", ONNX Runtime {importlib.metadata.version('onnxruntime')}"
+    ort = "" if options.no_ort else f", ONNX Runtime {importlib.metadata.version('onnxruntime')}"
     print_tasks(rows)
     print()
     print_categories(rows)
     print()
-    print_targets(rows, options.threads)
-    print(f"\n{rig.conditions}{peer}")
+    print_shares(rows)
+    print(f"\n{rig.conditions}{ort}")
     if options.out:
-        write_files(rows, f"{rig.conditions}{peer}", options.out)
+        write_files(rows, f"{rig.conditions}{ort}", options.out)
 
 
 if __name__ == "__main__":

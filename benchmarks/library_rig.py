@@ -4,20 +4,20 @@ from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
-from peer import observe_beside_ort
-
+from mkb.engines.registry import engine_named
 from mkb.judge.evaluation import Evaluation
-from mkb.kernel import Kernel
-from mkb.pipeline import BuildStage, Built, DeviceStage, choose_seed, conditions_of, verdict_on
-from mkb.solvers.library import library_kernel
+from mkb.kernels.kernel import Kernel
+from mkb.kernels.library import library_kernel
+from mkb.pipeline.building import BuildStage, Built
+from mkb.pipeline.conditions import as_kernels_see, conditions_of
+from mkb.pipeline.options import Measuring, choose_seed
+from mkb.pipeline.running import DeviceStage
 from mkb.solvers.moka.tools.peaks import Peaks
 from mkb.solvers.moka.tools.performance import Profile, profile_of
 from mkb.solvers.solver import TryEnded
-from mkb.targets.plan import Plan
 from mkb.tasks.task import Task
 
-_TIMEOUT_S = 10
-_PEER_BUDGET_NS, _PROBE_BUDGET_NS = 200_000_000, 30_000_000
+_ORT_BUDGET_NS, _PROBE_BUDGET_NS = 200_000_000, 30_000_000
 
 
 @dataclass(frozen=True)
@@ -50,23 +50,26 @@ class Row:
         if not self.correct:
             return [each.message for each in (self.beside_mnn, self.beside_ort) if each and not each.correct]
         general, ort = self.beside_mnn.general_problem, self.beside_ort and self.beside_ort.baseline_problem
-        found = (general and f"not general: {general}", self.beside_mnn.baseline_problem, ort and f"as peer, {ort}")
-        return [problem.replace("as peer, MNN", "ONNX Runtime") for problem in found if problem]
+        found = (general and f"not general: {general}", self.beside_mnn.baseline_problem, ort)
+        return list(filter(None, found))
 
 
 class Rig:
-    """Builds each kernel once. To `Peaks` it is an evaluator, a brief one with no peer."""
+    """A test bench that builds each kernel once.
+
+    `Peaks` uses it as an evaluator, which samples briefly and has no baseline.
+    """
 
     def __init__(self, threads: int) -> None:
-        self._builder = BuildStage(allow_unsandboxed=False)
-        self._host = DeviceStage("host", allow_unsandboxed=False)
+        self._builder, self._host, self._options = BuildStage(), DeviceStage(), Measuring.of(threads=threads)
         self._built: dict[str, Built] = {}
         self._peaks = Peaks()
-        self.device = self._host.device.under("engine")
-        self.conditions = conditions_of(self.device, threads, self._builder.compiler(self.device.platform))
+        self.device = as_kernels_see(self._host.device, self._options)
+        compiler = self._builder.compiler(self.device.platform, self._options)
+        self.conditions = conditions_of(self.device, self._options, compiler)
 
     def build_ahead(self, tasks: Iterable[Task]) -> None:
-        """On every core, before any timing starts."""
+        """Builds the tasks' library kernels on every core, before any timing starts."""
         with ThreadPoolExecutor(self.device.cores) as pool:
             list(pool.map(self._build_library, {task.operator for task in tasks}))
 
@@ -74,22 +77,28 @@ class Rig:
         built = self._build_library(task.operator)
         if not built:
             return Row(task)
-        with_mnn = built.model_copy(update={"conversion": self._builder.convert_for_timing(task)})
-        beside_mnn = self._host.evaluate(self._plan(task), with_mnn)
+        with_mnn = self._builder.complete(task, library_kernel(task.operator), self.device, built)
+        beside_mnn = self._host.evaluate(task, with_mnn, choose_seed(None))
         if not beside_mnn.correct:
             return Row(task, beside_mnn)
         profile = profile_of(task, beside_mnn, self._peaks.measure(task, self)) if limit else None
         return Row(task, beside_mnn, self._beside_ort(task, built) if ort else None, profile)
 
     def evaluate(self, task: Task, kernel: Kernel) -> Evaluation:
-        return self._host.evaluate(self._plan(task, budget_ns=_PROBE_BUDGET_NS), self._build(kernel))
+        return self._host.evaluate(task, self._build(kernel), choose_seed(None), budget_ns=_PROBE_BUDGET_NS)
 
     def _beside_ort(self, task: Task, built: Built) -> Evaluation:
-        plan = self._plan(task.model_copy(update={"other_cases": ()}), budget_ns=_PEER_BUDGET_NS)
-        return verdict_on(plan, built, observe_beside_ort(plan, built.build.binary), "host", self.device)
+        """Times the kernel beside ONNX Runtime.
 
-    def _plan(self, task: Task, **sampling: int) -> Plan:
-        return Plan(task, choose_seed(None), self.conditions.threads, _TIMEOUT_S, **sampling)
+        The binary is the one that was timed beside MNN, so it has MNN's instruction sets.
+        """
+        options = self._options.changed(engine="onnxruntime")
+        alone = self._builder.baseline_alone(
+            engine_named(options.engine).convert(task, self._builder.sandbox), self.device, options
+        )
+        with_kernel = alone.with_parts(kernel=built.build.binary.kernel)
+        task = task.model_copy(update={"other_cases": ()})
+        return self._host.evaluate(task, with_kernel, choose_seed(None), budget_ns=_ORT_BUDGET_NS)
 
     def _build_library(self, operator: str) -> Built | None:
         try:
@@ -99,5 +108,5 @@ class Rig:
 
     def _build(self, kernel: Kernel) -> Built:
         if kernel.hash not in self._built:
-            self._built[kernel.hash] = self._builder.compile(kernel, self.device)
+            self._built[kernel.hash] = self._builder.compile(kernel, self.device, self._options)
         return self._built[kernel.hash]

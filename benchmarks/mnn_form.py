@@ -1,4 +1,4 @@
-"""The time of one `mkb eval` of a kernel of the mnn form that it has never seen, with the other caches warm.
+"""Measures the time of one `mkb eval` of a new kernel of the mnn form, with the other caches warm.
 
 python benchmarks/mnn_form.py
 """
@@ -13,15 +13,15 @@ import time
 import uuid
 from pathlib import Path
 
-import mkb.mnn
+import mkb.engines.mnn
 
-EXAMPLES = Path(mkb.mnn.__file__).with_name("examples")
+EXAMPLES = Path(mkb.engines.mnn.__file__).with_name("examples")
 MKB = Path(sys.executable).with_name("mkb")
 REPEATS = 5
 
 
 def seconds(folder: Path) -> float:
-    with next(folder.glob("*.cpp")).open("a") as file:  # New to any cache, and in more than a comment.
+    with next(folder.glob("*.cpp")).open("a") as file:  # Real code, so that no cache knows the kernel.
         file.write(f'extern const char unseen_{uuid.uuid4().hex}[] = "";\n')
     begun = time.perf_counter()
     ran = subprocess.run([MKB, "eval", folder / "task.yaml", folder, "--json"], capture_output=True, check=False)

@@ -1,4 +1,4 @@
-"""`mkb optimize` on two public models, which it fetches from the Hugging Face Hub. It needs the `torch` extra.
+"""Runs `mkb optimize` on two public models from the Hugging Face Hub. The script needs the `torch` extra.
 
 python benchmarks/optimize.py DIR [OPTION OF mkb optimize]...
 """

@@ -1,4 +1,4 @@
-"""MNN against itself and a kernel against itself, 100 times each across tasks, and a kernel that works twice.
+"""Times MNN against itself and a kernel against itself, 100 times each across tasks, and a kernel that works twice.
 
 python benchmarks/repeatability.py [TIMES [TASK...]]
 
@@ -10,7 +10,7 @@ import statistics
 import sys
 from typing import Any
 
-from fairness_seats import KERNEL, MNN, TASKS, with_library_kernels
+from fairness_sides import KERNEL, MNN, TASKS, with_library_kernels
 
 
 def summary(title: str, results: list[dict[str, Any]]) -> bool:
@@ -34,13 +34,13 @@ def main() -> int:
     times, names = int(sys.argv[1]) if sys.argv[1:] else 100, sys.argv[2:] or TASKS
     results: dict[str, list[dict[str, Any]]] = {MNN: [], KERNEL: []}
     halves = []
-    for number, seats in enumerate(with_library_kernels(names)):
-        row = f"{seats.task.id:34}"
+    for number, sides in enumerate(with_library_kernels(names)):
+        row = f"{sides.task.id:34}"
         for worker, measured in results.items():
-            latest = [seats.measure(worker, worker) for _ in range(number, times, len(names))]
+            latest = [sides.measure(worker, worker) for _ in range(number, times, len(names))]
             measured += latest
             row += f"{worker} {' '.join(format(result['speedup'], '.3f') for result in latest):31} "
-        halves.append(seats.measure("Twice", KERNEL)["speedup"])
+        halves.append(sides.measure("Twice", KERNEL)["speedup"])
         print(f"{row}doubled {halves[-1]:.3f}", flush=True)
 
     held = [summary("MNN against itself", results[MNN]), summary("A kernel against itself", results[KERNEL])]

@@ -4,8 +4,8 @@ from alembic import context
 from sqlalchemy import Connection
 
 from mkb.farm.boards.tables import BoardRow
-from mkb.farm.database import Database
 from mkb.farm.settings import FarmSettings
+from mkb.farm.storage.database import Database
 
 
 def run_on(connection: Connection) -> None:

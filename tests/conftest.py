@@ -5,7 +5,7 @@ import hypothesis
 import pytest
 
 from mkb import LocalEvaluator, MkbError
-from mkb.mnn.releases import TREE
+from mkb.engines.mnn.releases import TREE
 
 NO_TREE = "needs MNN's source tree (mkb toolchain mnn-tree)"
 try:  # Now, while MKB_HOME is still the user's.

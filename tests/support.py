@@ -7,12 +7,14 @@ import shutil
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
 import pytest
 
 from mkb import Kernel, load_task
+from mkb.pipeline.running import plan_for, verdict_on
 
 ROOT = Path(__file__).parents[1]
 OLD_GCC = ("g++-9", "g++-10", "g++-11", "g++-12")  # For `program`, which then gives the oldest.
@@ -75,3 +77,9 @@ def wait_until(condition, seconds=120):
 
 def relu_tasks(count):
     return [relu_task().model_copy(update={"id": f"relu_{number}"}) for number in range(count)]
+
+
+def checked(stage, task, built, seed=0):
+    """The verdict on a kernel's checks alone, with no timing."""
+    plan = replace(plan_for(task, built, seed), checks_only=True)
+    return verdict_on(task, plan, built, stage.observe(plan, built), stage.target, stage.device)

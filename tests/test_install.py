@@ -69,5 +69,5 @@ def test_a_wheel_works_outside_the_checkout(tmp_path):
 
     installed = next(tmp_path.glob("env/lib/*/site-packages/mkb"))
     for folder, _, names in os.walk(ROOT / "src/mkb", followlinks=True):
-        for name in set(names) - {"Dockerfile"} if "__pycache__" not in folder else ():
+        for name in names if "__pycache__" not in folder else ():
             assert (installed / Path(folder).relative_to(ROOT / "src/mkb") / name).exists()

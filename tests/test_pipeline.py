@@ -7,7 +7,8 @@ from contextlib import suppress
 import pytest
 
 from mkb import Kernel, LocalEvaluator, MkbError, load_task
-from mkb.pipeline import BuildStage
+from mkb.pipeline.building import BuildStage
+from mkb.pipeline.options import Measuring
 from mkb.targets.cpu import host_device
 from mkb.tasks.inputs import Draw, inputs_for, keys
 from tests.support import RELU, processes_in, program, relu_kernel, relu_source, relu_task, wait_until
@@ -40,10 +41,10 @@ def test_a_kernel_for_one_shape_is_correct_but_not_general(evaluator):
 
 
 def test_a_kernel_is_compiled_once_for_several_tasks_but_again_after_a_failure():
-    stage, device, other = BuildStage(allow_unsandboxed=False), host_device(), load_task("relu_resnet_block")
-    first, second = (stage.build(task, relu_kernel(), device) for task in (relu_task(), other))
-    failures = [stage.compile(relu_kernel("oops;"), device) for _ in range(2)]
-    elsewhere = stage.compile(relu_kernel(), device.model_copy(update={"model": "another"}))
+    stage, device, other = BuildStage(), host_device(), load_task("relu_resnet_block")
+    first, second = (stage.build(task, relu_kernel(), device, Measuring()) for task in (relu_task(), other))
+    failures = [stage.compile(relu_kernel("oops;"), device, Measuring()) for _ in range(2)]
+    elsewhere = stage.compile(relu_kernel(), device.model_copy(update={"model": "another"}), Measuring())
 
     assert first.build is second.build
     assert first.conversion != second.conversion
@@ -132,13 +133,13 @@ def test_an_endless_loop_is_stopped(home, where):
     assert not processes_in(home / "scratch")
 
 
-@pytest.mark.parametrize("victim", ["./kernel.so", "model.mnn"])
+@pytest.mark.parametrize("victim", ["./kernel.so", "baseline\0model"])
 def test_a_worker_that_is_killed_from_outside_is_run_again(evaluator, home, victim):
     kernel = relu_kernel(RELU + "usleep(200000);", top="#include <unistd.h>")
 
     def kill_one():
         for line, pid in processes_in(home / "scratch").items():
-            with suppress(ProcessLookupError):  # Its sitting has just ended.
+            with suppress(ProcessLookupError):  # Its repetition has just ended.
                 if victim in line:
                     os.kill(pid, signal.SIGKILL)
                     return True

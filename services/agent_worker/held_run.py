@@ -1,27 +1,32 @@
-"""What a solver works through on a farm."""
+"""The store and the job queue that a solver uses on a farm."""
 
 import uuid
 from functools import partial
 
 from mkb.errors import MkbError
-from mkb.farm import content, intake, ledger
-from mkb.farm.database import Transaction
-from mkb.farm.jobs import describe_job
-from mkb.farm.run_store import RunStart, load_record, save_record
+from mkb.farm.accounts.teams import out_of_model_budget
+from mkb.farm.queue import intake, transitions
+from mkb.farm.queue.jobs import describe_job
+from mkb.farm.queue.watcher import Watcher
 from mkb.farm.schema import EvaluationRequest, Job
-from mkb.farm.tables import JobRow, TeamRow
-from mkb.farm.teams import out_of_model_budget
-from mkb.farm.watcher import Watcher
-from mkb.farm.worker import Attempt
-from mkb.reports.metrics import task_result
+from mkb.farm.storage import content
+from mkb.farm.storage.database import Transaction
+from mkb.farm.storage.run_store import RunStart, append_entry, load_record
+from mkb.farm.storage.tables import JobRow, TeamRow
+from mkb.farm.worker.worker import Attempt
+from mkb.runs.log import Entry
+from mkb.runs.metrics import task_result
 from mkb.runs.records import Manifest, TaskName, TaskRecord
 from mkb.tasks.task import Task
 
-_LOOK_S = 5
+_POLL_S = 5
 
 
 class HeldRun:
-    """A RunStore and a Desk. Once the run is no longer this worker's, its solver's next step raises Dismissed."""
+    """A RunStore and a JobQueue for a run that this worker holds.
+
+    Once the run is no longer this worker's, the solver's next step raises LeaseLost.
+    """
 
     def __init__(self, attempt: Attempt, watcher: Watcher, start: RunStart) -> None:
         self._attempt, self._watcher, self._start = attempt, watcher, start
@@ -36,9 +41,9 @@ class HeldRun:
     def record(self, task: TaskName) -> TaskRecord:
         return self._attempt.read(lambda tx: load_record(tx, self._attempt.job, task))
 
-    def save(self, record: TaskRecord) -> None:
+    def append(self, task: TaskName, entry: Entry) -> None:
         def store(tx: Transaction, run: JobRow) -> None:
-            save_record(tx, run, record)
+            append_entry(tx, run, task, entry)
             run.setbacks = 0
 
         self._attempt.write(store)
@@ -50,7 +55,7 @@ class HeldRun:
 
     def announce(self, record: TaskRecord) -> None:
         message = f"{record.task.id}: {task_result(record).status}"
-        self._attempt.write(partial(ledger.note, message=message, task=record.task.id))
+        self._attempt.write(partial(transitions.note, message=message, task=record.task.id))
 
     def upload(self, task: Task) -> str:
         upload = content.Upload.of(task)
@@ -58,7 +63,7 @@ class HeldRun:
 
     def carry_out(self, request: EvaluationRequest) -> Job:
         number = self._attempt.write(partial(intake.submit_for_run, request=request, key=uuid.uuid4().hex)).number
-        self._attempt.worker.bell.ring("builder")
+        self._attempt.worker.notifier.notify("builder")
         while not (job := self._attempt.read(lambda tx: describe_job(tx, tx.get_one(JobRow, number)))).ended:
-            self._watcher.watch(job, _LOOK_S, to_end=True).result()
+            self._watcher.watch(job, _POLL_S, to_end=True).result()
         return job

@@ -9,7 +9,7 @@ from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from mkb.farm.schema import MAX_TASK_BYTES
-from mkb.services.api import boards, errors, jobs, kernels, races, resources, runs
+from mkb.services.api import boards, errors, jobs, kernels, models, resources, runs
 from mkb.services.api.backend import Backend, Farm
 from mkb.services.api.metrics import FarmMetrics
 from mkb.services.api.web import site
@@ -22,7 +22,7 @@ _operations = APIRouter(tags=["operations"])
 
 @_operations.get("/healthz")
 def check_health(farm: Farm) -> dict[str, str]:
-    """200 while the database answers, which is all that taking a job needs."""
+    """Check the farm's health. The answer is 200 while the database answers, which is all that taking a job needs."""
     with farm.database.read() as tx:
         tx.execute(select(1))
     return {"status": "ok"}
@@ -40,7 +40,7 @@ def make_app(backend: Backend) -> FastAPI:
         version=version("mobilekernelbench"),
         responses=errors.RESPONSES,
         generate_unique_id_function=lambda route: route.name,
-        # Those pages load their scripts from the internet.
+        # FastAPI's documentation pages load their scripts from the internet.
         docs_url=None,
         redoc_url=None,
     )
@@ -48,14 +48,17 @@ def make_app(backend: Backend) -> FastAPI:
     errors.install(app, problem_page)
     app.add_middleware(_limiting_bodies)
     app.include_router(_operations)
-    for router in (jobs.router, runs.router, races.router, kernels.router, boards.router, resources.router):
+    for router in (jobs.router, runs.router, models.router, kernels.router, boards.router, resources.router):
         app.include_router(router, prefix="/v1")
     site.install(app)
     return app
 
 
 def _limiting_bodies(app: ASGIApp) -> ASGIApp:
-    """Starlette's own limit answers in plain text, which is not our error format."""
+    """Wraps the app with a limit on the size of request bodies.
+
+    Starlette's own limit answers in plain text, which is not our error format.
+    """
 
     async def limited(scope: Scope, receive: Receive, send: Send) -> None:
         limit = MAX_TASK_BYTES if scope["path"] in ("/v1/tasks", "/v1/race-files") else MAX_BODY_BYTES

@@ -1,4 +1,4 @@
-"""What the routes are given: the farm, and who is calling."""
+"""The routes' dependencies: the farm, and the caller."""
 
 import asyncio
 import math
@@ -10,15 +10,15 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from mkb.errors import MkbError
-from mkb.farm.bell import Bell
-from mkb.farm.database import Database
+from mkb.farm.accounts.teams import Caller, authenticate
+from mkb.farm.queue.notifier import Notifier
+from mkb.farm.queue.watcher import Watcher
 from mkb.farm.settings import FarmSettings
-from mkb.farm.tables import TeamRow
-from mkb.farm.teams import Caller, authenticate
-from mkb.farm.watcher import Watcher
+from mkb.farm.storage.database import Database
+from mkb.farm.storage.tables import TeamRow
+from mkb.services.api.batching import SubmissionBatcher
 from mkb.services.api.errors import TryLater
-from mkb.services.api.reception import Reception
-from mkb.services.api.uploads import Inspectors
+from mkb.services.api.uploads import UploadCheckers
 
 
 class RateLimiter:
@@ -39,13 +39,16 @@ class RateLimiter:
 
 class Backend:
     def __init__(self, settings: FarmSettings) -> None:
-        self.settings, self.database, self.bell = settings, Database(settings), Bell(settings)
-        self.watcher, self.rates, self.inspectors = Watcher(self.database), RateLimiter(), Inspectors()
-        self.reception = Reception(self.database, self.bell)
+        self.settings, self.database, self.notifier = settings, Database(settings), Notifier(settings)
+        self.watcher, self.rates, self.upload_checkers = Watcher(self.database), RateLimiter(), UploadCheckers()
+        self.batcher = SubmissionBatcher(self.database, self.notifier)
         self._lookups: dict[str, asyncio.Task[Caller | None]] = {}
 
     async def identify(self, token: str) -> Caller | None:
-        """Requests that arrive together share one query. Nothing is kept after it, so revoking works at once."""
+        """Returns the caller that a token stands for, or None.
+
+        Requests that arrive together share one query. Nothing is cached after the query, so revoking works at once.
+        """
         if token not in self._lookups:
             self._lookups[token] = asyncio.create_task(run_in_threadpool(self._look_up, token))
             self._lookups[token].add_done_callback(lambda _: self._lookups.pop(token))
@@ -75,4 +78,4 @@ async def _caller(farm: Farm, bearer: _Bearer) -> Caller:
     return caller
 
 
-Who = Annotated[Caller, Depends(_caller)]
+CurrentCaller = Annotated[Caller, Depends(_caller)]

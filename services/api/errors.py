@@ -1,4 +1,4 @@
-"""Every failure is answered as {"error": {"code", "message"}}, or to a browser as a page."""
+"""Answers every failure as {"error": {"code", "message"}}, or to a browser as a page."""
 
 import json
 import logging
@@ -43,14 +43,14 @@ def status_of(error: MkbError) -> int:
 
 
 def install(app: FastAPI, page: Callable[[Request, int, str], Response]) -> None:
-    """`page` makes the answer for a browser, from a status and a message."""
+    """Installs the app's error handlers. `page` makes the answer for a browser, from a status and a message."""
 
     def refusal(
         request: Request, status: int, code: str, message: str, headers: Mapping[str, str] | None = None
     ) -> Response:
         if "text/html" in request.headers.get("Accept", "") and not request.url.path.startswith("/v1/"):
             return page(request, status, message[:2000].encode(errors="replace").decode())
-        # As ASCII, because the message may quote input that has no UTF-8 form.
+        # The body is ASCII, because the message may quote input that has no UTF-8 form.
         body = json.dumps({"error": {"code": code, "message": message[:2000]}})
         return Response(body, status, headers, "application/json")
 

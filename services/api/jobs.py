@@ -10,7 +10,7 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 
 from mkb.errors import MkbError
-from mkb.farm import content, intake, jobs, ledger
+from mkb.farm.queue import intake, jobs, transitions
 from mkb.farm.schema import (
     ENDED,
     MAX_WAIT_S,
@@ -24,8 +24,9 @@ from mkb.farm.schema import (
     Name,
     RunRequest,
 )
-from mkb.kernel import Kernel
-from mkb.services.api.backend import Farm, Who
+from mkb.farm.storage import content
+from mkb.kernels.kernel import Kernel
+from mkb.services.api.backend import CurrentCaller, Farm
 
 router = APIRouter(tags=["jobs"])
 
@@ -34,7 +35,7 @@ Key = Annotated[Name | None, Header(description="Repeat it, and the same request
 
 @router.post("/evaluations", status_code=202)
 async def submit_evaluation(
-    request: EvaluationRequest, farm: Farm, who: Who, idempotency_key: Key = None
+    request: EvaluationRequest, farm: Farm, who: CurrentCaller, idempotency_key: Key = None
 ) -> JobSummary:
     """Build, verify and time a kernel."""
     return await submit(request, farm, who, idempotency_key)
@@ -42,25 +43,25 @@ async def submit_evaluation(
 
 @router.post("/examinations", status_code=202)
 async def submit_examination(
-    request: ExaminationRequest, farm: Farm, who: Who, idempotency_key: Key = None
+    request: ExaminationRequest, farm: Farm, who: CurrentCaller, idempotency_key: Key = None
 ) -> JobSummary:
-    """Find where a kernel crashes, or which of a correct one's loops are vectorised."""
+    """Find where a kernel crashes, or which loops of a correct kernel are vectorised."""
     return await submit(request, farm, who, idempotency_key)
 
 
 @router.post("/runs", status_code=202)
-async def submit_run(request: RunRequest, farm: Farm, who: Who, idempotency_key: Key = None) -> JobSummary:
+async def submit_run(request: RunRequest, farm: Farm, who: CurrentCaller, idempotency_key: Key = None) -> JobSummary:
     """Run a solver over tasks."""
     return await submit(request, farm, who, idempotency_key)
 
 
-async def submit(request: AnyRequest, farm: Farm, who: Who, key: str | None) -> JobSummary:
-    return jobs.summarise_job(await farm.reception.submit(who.team, intake.Submission(request, key)), who.team)
+async def submit(request: AnyRequest, farm: Farm, who: CurrentCaller, key: str | None) -> JobSummary:
+    return jobs.summarise_job(await farm.batcher.submit(who.team, intake.Submission(request, key)), who.team)
 
 
 @router.get("/jobs")
-def list_jobs(wanted: Annotated[jobs.JobFilter, Query()], farm: Farm, who: Who) -> JobPage:
-    """The team's jobs, newest first. An admin sees every team's."""
+def list_jobs(wanted: Annotated[jobs.JobFilter, Query()], farm: Farm, who: CurrentCaller) -> JobPage:
+    """List your team's jobs, newest first. An admin sees every team's jobs."""
     with farm.database.read() as tx:
         return jobs.list_jobs(tx, who, wanted)
 
@@ -69,7 +70,7 @@ def list_jobs(wanted: Annotated[jobs.JobFilter, Query()], farm: Farm, who: Who) 
 async def get_job(
     id: str,
     farm: Farm,
-    who: Who,
+    who: CurrentCaller,
     wait: Annotated[float, Query(ge=0, le=MAX_WAIT_S, description="Seconds to wait for the job to end.")] = 0,
 ) -> Job:
     deadline = time.monotonic() + wait
@@ -80,26 +81,26 @@ async def get_job(
         await asyncio.wrap_future(farm.watcher.watch(job, deadline - time.monotonic(), to_end=True))
 
 
-def _describe(id: str, farm: Farm, who: Who) -> Job:
+def _describe(id: str, farm: Farm, who: CurrentCaller) -> Job:
     with farm.database.read() as tx:
         return jobs.describe_job(tx, jobs.find_job(tx, who, id))
 
 
 @router.post("/jobs/{id}/cancel")
-def cancel_job(id: str, farm: Farm, who: Who) -> Job:
+def cancel_job(id: str, farm: Farm, who: CurrentCaller) -> Job:
     """Stop a job, and a run's evaluations with it. A job that has ended stays as it is."""
     with farm.database.write() as tx:
         job = jobs.find_job(tx, who, id, lock=True)
         if job.state not in ENDED:
-            ledger.cancel(tx, job, f"cancelled by {who.team.name}")
+            transitions.cancel(tx, job, f"cancelled by {who.team.name}")
         described = jobs.describe_job(tx, job)
-    farm.bell.ring_all("cancellation")
+    farm.notifier.notify_all("cancellation")
     return described
 
 
 @router.get("/jobs/{id}/kernel")
-def get_kernel(id: str, farm: Farm, who: Who) -> Kernel:
-    """The source of one of your team's jobs, or of a published one."""
+def get_kernel(id: str, farm: Farm, who: CurrentCaller) -> Kernel:
+    """Get the kernel's source for one of your team's jobs, or for a published job."""
     with farm.database.read() as tx:
         job = jobs.find_readable(tx, who, id)
         if job.kind == "run":
@@ -110,8 +111,8 @@ def get_kernel(id: str, farm: Farm, who: Who) -> Kernel:
 
 
 @router.get("/jobs/{id}/log")
-def get_log(id: str, farm: Farm, who: Who) -> list[Event]:
-    """The job's events so far."""
+def get_log(id: str, farm: Farm, who: CurrentCaller) -> list[Event]:
+    """List the job's events so far."""
     return _events(id, farm, who, 0)
 
 
@@ -119,10 +120,10 @@ def get_log(id: str, farm: Farm, who: Who) -> list[Event]:
 async def follow_job(
     job: Annotated[Job, Depends(_describe)],  # A dependency can refuse before the stream has begun.
     farm: Farm,
-    who: Who,
+    who: CurrentCaller,
     last_event_id: Annotated[int, Header(ge=0, lt=1 << 31)] = 0,
 ) -> AsyncIterator[ServerSentEvent]:
-    """The job's events as they happen. The stream ends with the job."""
+    """Stream the job's events as they happen. The stream ends with the job."""
     while True:
         for event in await run_in_threadpool(_events, job.id, farm, who, last_event_id):
             last_event_id = event.number
@@ -133,6 +134,6 @@ async def follow_job(
         job = await run_in_threadpool(_describe, job.id, farm, who)
 
 
-def _events(id: str, farm: Farm, who: Who, after: int) -> list[Event]:
+def _events(id: str, farm: Farm, who: CurrentCaller, after: int) -> list[Event]:
     with farm.database.read() as tx:
         return jobs.events_of(tx, jobs.find_job(tx, who, id), after)

@@ -1,4 +1,4 @@
-"""Serves the API, sweeps up after lost workers, and keeps the leaderboards."""
+"""Serves the API, recovers the jobs of lost workers, and updates the leaderboards."""
 
 import gc
 import socket
@@ -11,10 +11,10 @@ import uvicorn
 
 from mkb.errors import MkbError
 from mkb.farm.boards.scorer import catch_up
-from mkb.farm.logs import surviving
-from mkb.farm.sweeper import sweep
+from mkb.farm.queue.sweeper import sweep
 from mkb.services.api.app import make_app
 from mkb.services.api.backend import Backend
+from mkb.system.logs import surviving
 
 _GRACE_S = 5
 
@@ -40,9 +40,9 @@ def serving(backend: Backend, listener: socket.socket) -> Iterator[threading.Thr
     thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
     gc.freeze()  # A full collection would go through all that has been imported, and stall requests meanwhile.
     thread.start()
-    database, bell, settings = backend.database, backend.bell, backend.settings
-    # Apart, so that scoring a long history does not keep lapsed leases waiting.
-    chores = (partial(sweep, database, bell, settings.patience_seconds), partial(catch_up, database, bell))
+    database, notifier, settings = backend.database, backend.notifier, backend.settings
+    # Each chore has its own thread, so that scoring a long history does not keep lapsed leases waiting.
+    chores = (partial(sweep, database, notifier, settings.patience_seconds), partial(catch_up, database, notifier))
     ended = threading.Event()
     keepers = [
         threading.Thread(target=_repeat, args=[chore, settings.pulse_seconds, ended], daemon=True) for chore in chores

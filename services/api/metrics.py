@@ -1,4 +1,4 @@
-"""Prometheus' metrics, read from the database at each scrape. They name no team, since they need no token."""
+"""Prometheus metrics, read from the database at each scrape. They name no team, since /metrics needs no token."""
 
 import itertools
 from collections import Counter, defaultdict
@@ -11,25 +11,28 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from prometheus_client.registry import Collector
 from sqlalchemy import func, select
 
-from mkb.farm import tallies
-from mkb.farm.bell import ROLES
-from mkb.farm.database import Transaction
-from mkb.farm.fleet import Fleet
+from mkb.farm.fleet.fleet import Fleet
+from mkb.farm.fleet.vitals import Vital, latest_vitals
+from mkb.farm.queue.notifier import ROLES
 from mkb.farm.schema import ENDED, DeviceState
-from mkb.farm.tables import JobRow, TallyRow
-from mkb.farm.vitals import Vital, latest_vitals
+from mkb.farm.storage import counters
+from mkb.farm.storage.database import Transaction
+from mkb.farm.storage.tables import CounterRow, JobRow
 from mkb.judge.evaluation import Status
 
-_COUNTERS: dict[tallies.Counter, tuple[str, str]] = {
+_COUNTERS: dict[counters.Counter, tuple[str, str]] = {
     "jobs": ("state", "Jobs that have ended."),
     "verdicts": ("status", "Evaluations, by verdict."),
-    "races": ("outcome", "Timed kernels, by whether their whole interval is faster than MNN, slower, or neither."),
+    "races": (
+        "outcome",
+        "Timed kernels, by whether their whole interval is faster than the engine, slower, or neither.",
+    ),
     "retries": ("reason", "Tries that a fault cut short, and that were repeated."),
     "device_seconds": ("device", "Time that devices spent on jobs."),
     "model_tokens": ("model", "Tokens sent to and received from models."),
     "model_usd": ("model", "Dollars spent on models whose price is known."),
 }
-_HISTOGRAMS: dict[tallies.Histogram, str] = {
+_HISTOGRAMS: dict[counters.Histogram, str] = {
     "queue_wait_seconds": "Time that jobs waited for a stage.",
     "stage_seconds": "Time that a stage took.",
 }
@@ -82,10 +85,10 @@ class FarmMetrics(Collector):
             yield gauge
 
     def _totals(self, fleet: Fleet) -> Iterator[Metric]:
-        rows: dict[str, dict[str, list[TallyRow]]] = defaultdict(lambda: defaultdict(list))
+        rows: dict[str, dict[str, list[CounterRow]]] = defaultdict(lambda: defaultdict(list))
         for metric, labels in _foreseen(fleet).items():
             rows[metric].update({label: [] for label in labels})
-        for row in self.tx.scalars(select(TallyRow).order_by(TallyRow.label)):
+        for row in self.tx.scalars(select(CounterRow).order_by(CounterRow.label)):
             rows[row.metric][row.label].append(row)
         for name, (label, about) in _COUNTERS.items():
             counter = CounterMetricFamily(f"mkb_{name}", about, labels=[label])
@@ -95,14 +98,14 @@ class FarmMetrics(Collector):
         for measure, about in _HISTOGRAMS.items():
             histogram = HistogramMetricFamily(f"mkb_{measure}", about, labels=["stage"])
             for stage, parts in rows[measure].items():
-                bounds = enumerate([*(str(float(bound)) for bound in tallies.BUCKETS_S), "+Inf"])
+                bounds = enumerate([*(str(float(bound)) for bound in counters.BUCKETS_S), "+Inf"])
                 buckets = [(bound, sum(p.count for p in parts if p.bucket <= index)) for index, bound in bounds]
                 histogram.add_metric([stage], buckets, sum(part.total for part in parts))
             yield histogram
 
 
-def _foreseen(fleet: Fleet) -> dict[tallies.Counter | tallies.Histogram, Iterable[str]]:
-    """Labels to show before their first count, which Prometheus would miss if it had never seen their zero."""
+def _foreseen(fleet: Fleet) -> dict[counters.Counter | counters.Histogram, Iterable[str]]:
+    """Returns the labels to show as zero before their first count, which Prometheus would otherwise miss."""
     models = [model for agent in fleet.online_workers("agent") for model in agent.models]
     return {
         "jobs": ENDED,

@@ -6,12 +6,11 @@ from fastapi import APIRouter, Query, Request
 from fastapi.concurrency import run_in_threadpool
 
 from mkb.errors import MkbError
-from mkb.farm import content, teams
-from mkb.farm.fleet import Fleet
-from mkb.farm.schema import DeviceInfo, Name, Offer, TaskInfo, TeamInfo, Threads, WorkerInfo
-from mkb.kernel import Form
-from mkb.services.api.backend import Farm, Who
-from mkb.targets.device import Isa
+from mkb.farm.accounts import teams
+from mkb.farm.fleet.fleet import Fleet
+from mkb.farm.schema import DeviceInfo, FarmOptions, Name, Offer, TaskInfo, TeamInfo, WorkerInfo
+from mkb.farm.storage import content
+from mkb.services.api.backend import CurrentCaller, Farm
 
 router = APIRouter(tags=["resources"])
 
@@ -25,7 +24,7 @@ _UPLOAD = {
 async def upload_task(
     request: Request,
     farm: Farm,
-    who: Who,
+    who: CurrentCaller,
     name: Annotated[Name | None, Query(description="What results call it. Default: the name in its metadata.")] = None,
 ) -> TaskInfo:
     """Add a task for your team. Its id is made from its content."""
@@ -33,7 +32,7 @@ async def upload_task(
     if media_type.startswith("multipart/"):
         raise MkbError("bad_task", "send the ONNX file as the whole body, as `curl --data-binary @FILE` does")
     is_json = media_type.startswith("application/json")
-    upload = await farm.inspectors.inspect(await request.body(), name, is_json=is_json)
+    upload = await farm.upload_checkers.inspect(await request.body(), name, is_json=is_json)
 
     def store() -> TaskInfo:
         with farm.database.write() as tx:
@@ -43,42 +42,35 @@ async def upload_task(
 
 
 @router.get("/tasks")
-def list_tasks(farm: Farm, who: Who) -> list[TaskInfo]:
-    """The catalog, then your team's uploads."""
+def list_tasks(farm: Farm, who: CurrentCaller) -> list[TaskInfo]:
+    """List the catalog's tasks, and then your team's uploads."""
     with farm.database.read() as tx:
         return content.list_tasks(tx, who.team.id)
 
 
 @router.get("/devices")
-def list_devices(farm: Farm, who: Who) -> list[DeviceInfo]:
-    """Those that your team may use. An admin sees all."""
+def list_devices(farm: Farm, who: CurrentCaller) -> list[DeviceInfo]:
+    """List the devices that your team may use. An admin sees all devices."""
     with farm.database.read() as tx:
         return Fleet(tx, None if who.admin else who.team).describe_devices()
 
 
 @router.get("/workers")
-def list_workers(farm: Farm, who: Who) -> list[WorkerInfo]:
-    """With the builders' compilers and forms, and the models that the agent workers allow."""
+def list_workers(farm: Farm, who: CurrentCaller) -> list[WorkerInfo]:
+    """List the workers, with the builders' compilers and forms, and the models that the agent workers allow."""
     with farm.database.read() as tx:
         return Fleet(tx, who.team).describe_workers()
 
 
 @router.get("/offer")
-def get_offer(
-    farm: Farm,
-    who: Who,
-    target: Annotated[Name, Query()] = "host",
-    threads: Annotated[Threads, Query()] = 1,
-    form: Form = "portable",
-    isa: Isa = "engine",
-) -> Offer:
-    """The CPU and the conditions that a target stands for."""
+def get_offer(options: Annotated[FarmOptions, Query()], farm: Farm, who: CurrentCaller) -> Offer:
+    """Get the CPU and the conditions that a target stands for."""
     with farm.database.read() as tx:
-        return Fleet(tx, who.team).offer(target, threads, form, isa)
+        return Fleet(tx, who.team).offer(options)
 
 
 @router.get("/teams")
-def list_teams(farm: Farm, who: Who) -> list[TeamInfo]:
-    """Your team's quotas, and what it has spent today. An admin sees every team's."""
+def list_teams(farm: Farm, who: CurrentCaller) -> list[TeamInfo]:
+    """Get your team's quotas, and what the team has spent today. An admin sees every team."""
     with farm.database.read() as tx:
         return [teams.describe_team(tx, team) for team in (teams.all_teams(tx) if who.admin else [who.team])]

@@ -1,4 +1,4 @@
-"""Routes for what only a run has."""
+"""Routes that finish a run, and read its manifest, records and report."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,13 +7,13 @@ from fastapi import APIRouter
 from fastapi.responses import HTMLResponse
 
 from mkb.errors import MkbError, did_you_mean
-from mkb.farm import jobs, ledger
-from mkb.farm.run_store import StoredRun, request_of
+from mkb.farm.queue import jobs, transitions
 from mkb.farm.schema import Job
+from mkb.farm.storage.run_store import StoredRun, request_of
 from mkb.reports.html import render_html
-from mkb.reports.metrics import Report, report_on
+from mkb.runs.metrics import Report, report_on
 from mkb.runs.records import Manifest, TaskRecord
-from mkb.services.api.backend import Farm, Who
+from mkb.services.api.backend import CurrentCaller, Farm
 
 router = APIRouter(prefix="/runs/{id}", tags=["runs"])
 
@@ -22,29 +22,29 @@ _NO_SCRIPTS = {"Content-Security-Policy": "default-src 'none'; style-src 'unsafe
 
 
 @router.post("/finish")
-def finish_run(id: str, farm: Farm, who: Who) -> Job:
+def finish_run(id: str, farm: Farm, who: CurrentCaller) -> Job:
     """Close a `client` run. Its result is a report on the evaluations that it sent."""
     with farm.database.write() as tx:
         job = jobs.find_job(tx, who, id, kind="run", lock=True)
         if request_of(job).solver != "client":
             raise MkbError("run_closed", f"run {id} finishes by itself; cancel it to stop it early")
         if (job.state, job.stage) == ("running", "client"):
-            ledger.pass_on(tx, job, "agent", "closed by its client")
+            transitions.pass_on(tx, job, "agent", "closed by its client")
         described = jobs.describe_job(tx, job)
-    farm.bell.ring("agent")
+    farm.notifier.notify("agent")
     return described
 
 
 @router.get("/manifest")
-def get_manifest(id: str, farm: Farm, who: Who) -> Manifest:
-    """The run's settings, conditions and tasks."""
+def get_manifest(id: str, farm: Farm, who: CurrentCaller) -> Manifest:
+    """Get the run's settings, conditions and tasks."""
     with _stored(id, farm, who) as run:
         return run.manifest()
 
 
 @router.get("/tasks/{name}")
-def get_trajectory(id: str, name: str, farm: Farm, who: Who) -> TaskRecord:
-    """Every prompt, reply, plan, kernel and evaluation so far for one task, and its best kernel."""
+def get_trajectory(id: str, name: str, farm: Farm, who: CurrentCaller) -> TaskRecord:
+    """Get every prompt, reply, plan, kernel and evaluation so far for one task, and the task's best kernel."""
     with _stored(id, farm, who) as run:
         tasks = {task.id: task for task in run.manifest().tasks}
         if name not in tasks:
@@ -54,18 +54,18 @@ def get_trajectory(id: str, name: str, farm: Farm, who: Who) -> TaskRecord:
 
 
 @router.get("/report")
-def get_report(id: str, farm: Farm, who: Who) -> Report:
-    """The run's metrics so far."""
+def get_report(id: str, farm: Farm, who: CurrentCaller) -> Report:
+    """Get the run's metrics so far."""
     with _stored(id, farm, who) as run:
         return report_on(run)
 
 
 @router.get("/report.html", response_class=HTMLResponse)
-def get_report_page(id: str, farm: Farm, who: Who) -> HTMLResponse:
+def get_report_page(id: str, farm: Farm, who: CurrentCaller) -> HTMLResponse:
     return HTMLResponse(render_html([get_report(id, farm, who)]), headers=_NO_SCRIPTS)
 
 
 @contextmanager
-def _stored(id: str, farm: Farm, who: Who) -> Iterator[StoredRun]:
+def _stored(id: str, farm: Farm, who: CurrentCaller) -> Iterator[StoredRun]:
     with farm.database.read() as tx:
         yield StoredRun(tx, jobs.find_job(tx, who, id, kind="run"))

@@ -1,18 +1,18 @@
-"""A Task that a client made. The farm believes none of it until it has worked out the same from its ONNX."""
+"""Checks a Task that a client sent as JSON. The farm trusts the Task only if its own ONNX gives the same cases."""
 
 from functools import partial
 
 from pydantic import ValidationError
 
 from mkb.errors import MkbError
+from mkb.graphs.isolation import isolated
+from mkb.graphs.reading import parse_model
+from mkb.tasks.cases import make_case
 from mkb.tasks.fixed_output import check_varies
-from mkb.tasks.graph import make_case
-from mkb.tasks.importing.isolation import isolated
-from mkb.tasks.importing.reading import parse_model
 from mkb.tasks.inputs import Draw, inputs_for
 from mkb.tasks.reference import Reference
 from mkb.tasks.task import Case, Constant, Task
-from mkb.tasks.taskfile import TASK_ID
+from mkb.tasks.yaml.task_file import TASK_ID
 
 _MAX_SHAPES = 32
 _MAX_EDGES = 32
@@ -59,7 +59,7 @@ def _check(case: Case) -> None:
         lambda tensor: (variables[tensor.name].ordinary, *variables[tensor.name].edges),
         {tensor.name: tensor.origin for tensor in case.inputs if isinstance(tensor, Constant) and tensor.origin},
     )
-    # As JSON, in which a NaN equals itself.
+    # The cases are compared as JSON, in which a NaN equals itself.
     if not rebuilt or rebuilt.model_dump_json() != case.model_dump_json():
         raise MkbError("bad_task", "the task does not agree with its own ONNX; load it with the farm's release of mkb")
     if case.edge_count > _MAX_EDGES:

@@ -1,4 +1,4 @@
-"""Uploaded tasks. ONNX can crash or hang what reads it, so it is read only in child processes."""
+"""Checks uploaded tasks. An ONNX file can crash or hang its reader, so uploads are read only in child processes."""
 
 from collections.abc import Callable
 from functools import partial
@@ -7,21 +7,21 @@ from typing import TypeVar
 import anyio
 
 from mkb.errors import MkbError
-from mkb.farm.child import Child
-from mkb.farm.content import Upload
+from mkb.farm.storage.content import Upload
 from mkb.services.api.errors import TryLater
+from mkb.system.child import Child
 
 T = TypeVar("T")
 
 _AT_ONCE = 2
-_MAX_WAITING = 8  # Each holds its upload in memory.
+_MAX_WAITING = 8  # Each waiting request holds its upload in memory.
 _SECONDS = 60
 
 
-class Inspectors:
+class UploadCheckers:
     def __init__(self) -> None:
         self._idle = [Child() for _ in range(_AT_ONCE)]
-        self._limiter = anyio.CapacityLimiter(_AT_ONCE)  # Apart from the threads that answer other requests.
+        self._limiter = anyio.CapacityLimiter(_AT_ONCE)  # Separate from the threads that answer other requests.
 
     async def inspect(self, data: bytes, name: str | None, *, is_json: bool) -> Upload:
         return await self.in_child(partial(_read, data, name, is_json))
@@ -42,9 +42,9 @@ class Inspectors:
 
 
 def _read(data: bytes, name: str | None, is_json: bool) -> Upload:
-    # Imported in the child alone.
+    # These modules load ONNX, so only the child process imports them.
+    from mkb.graphs.from_onnx import task_from_onnx
     from mkb.services.api.task_json import check_name, task_from_json
-    from mkb.tasks.from_onnx import task_from_onnx
 
     task = task_from_json(data) if is_json else task_from_onnx(data)
     if name:

@@ -1,1 +1,1 @@
-"""The worker that holds the toolchains."""
+"""The worker that holds the toolchains, and compiles kernels."""

@@ -1,12 +1,13 @@
-"""Runs and judges one job at a time on each target. It never sees a kernel's source."""
+"""Runs and judges one job at a time on each target. A device worker never sees a kernel's source."""
 
-from mkb.farm.worker import Lane, Worker
-from mkb.services.device_worker.bench import Bench, seat_at
-from mkb.services.device_worker.phones import Rack
+from mkb.farm.worker.worker import Worker, WorkerThread
+from mkb.services.device_worker.phones import PhoneWatcher
+from mkb.services.device_worker.runner import DeviceRunner, consumer_for
+from mkb.system.sandbox import Guard
 
 
-def serve(worker: Worker, *, targets: list[str], pool: str | None, allow_unsandboxed: bool) -> None:
+def serve(worker: Worker, *, targets: list[str], pool: str | None, guards: Guard) -> None:
     phones = {target for target in targets if target.partition(":")[0] == "android"}
-    benches = [Bench(target, allow_unsandboxed) for target in dict.fromkeys(targets) if target not in phones]
-    lanes = [Lane(seat_at(bench.describe(worker.name, pool)), bench.do) for bench in benches]
-    worker.serve(lanes, beside=Rack(worker, phones, pool, allow_unsandboxed).watch if phones else None)
+    runners = [DeviceRunner(target, guards) for target in dict.fromkeys(targets) if target not in phones]
+    threads = [WorkerThread(consumer_for(runner.describe(worker.name, pool)), runner.do) for runner in runners]
+    worker.serve(threads, beside=PhoneWatcher(worker, phones, pool, guards).watch if phones else None)

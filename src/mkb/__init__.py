@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from mkb.errors import MkbError
-    from mkb.farm.client import Client
+    from mkb.farm.client.client import Client
+    from mkb.graphs.lookup import load_task
     from mkb.judge.evaluation import Evaluation
-    from mkb.kernel import Kernel
-    from mkb.pipeline import Evaluator, LocalEvaluator
+    from mkb.kernels.kernel import Kernel
+    from mkb.pipeline.evaluator import Evaluator, LocalEvaluator
     from mkb.solvers.solver import Solver
-    from mkb.tasks.lookup import load_task
     from mkb.tasks.task import Task
     from mkb.training.dialogue import prompt_rows
     from mkb.training.reward import reward_function
@@ -31,15 +31,15 @@ __all__ = [
 
 # Imported on first use, so that `mkb --help` does not wait for ONNX.
 _MODULES = {
-    "Client": "farm.client",
+    "Client": "farm.client.client",
     "Evaluation": "judge.evaluation",
-    "Evaluator": "pipeline",
-    "Kernel": "kernel",
-    "LocalEvaluator": "pipeline",
+    "Evaluator": "pipeline.evaluator",
+    "Kernel": "kernels.kernel",
+    "LocalEvaluator": "pipeline.evaluator",
     "MkbError": "errors",
     "Solver": "solvers.solver",
     "Task": "tasks.task",
-    "load_task": "tasks.lookup",
+    "load_task": "graphs.lookup",
     "prompt_rows": "training.dialogue",
     "reward_function": "training.reward",
 }

@@ -1,11 +1,15 @@
-"""The ways in which a kernel can go unjudged. What a kernel itself does wrong is a verdict, never an exception."""
+"""The errors that leave a kernel unjudged. What a kernel itself does wrong is a verdict, never an exception."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+
+# The checks of `mkb doctor`, by name. Each check uses the part that it tests, and returns a description or raises
+# MkbError.
+Checks = dict[str, Callable[[], str]]
 
 
 class MkbError(Exception):
-    """Something that the user has to put right. The message says what, and `code` is a stable name for its kind."""
+    """A problem that the user has to put right. The message says how, and `code` is a stable name for its kind."""
 
     def __init__(self, code: str, message: str) -> None:
         super().__init__(code, message)
@@ -21,7 +25,7 @@ class Fault(MkbError):
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:
-    """A clause that names the nearest of `known`, or nothing when none is near."""
+    """Returns a clause that suggests the names in `known` nearest to `word`, or "" if no name is near."""
     by_lower = {name.lower(): name for name in known}
     typed = word.lower()
     near = difflib.get_close_matches(typed, by_lower) + [name for name in by_lower if typed and typed in name]

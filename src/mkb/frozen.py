@@ -1,4 +1,4 @@
-"""The base of all our data, and how content gets its name."""
+"""The base class of all our data, and the hash that names content."""
 
 import hashlib
 import json
@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict
 
 
 class Frozen(BaseModel):
-    """Immutable, and the same after a trip through JSON, bytes and infinities included."""
+    """An immutable model that is unchanged by a round trip through JSON, bytes and infinities included."""
 
     model_config = ConfigDict(
         frozen=True,
@@ -21,14 +21,17 @@ class Frozen(BaseModel):
     )
 
     def model_dump(self, **options: Any) -> dict[str, Any]:
-        """In JSON mode pydantic leaves NaN and infinity as floats, which no JSON can hold."""
+        """Returns the fields as a dict, in JSON mode with NaN and infinity as strings.
+
+        pydantic would leave them as floats, which JSON cannot hold.
+        """
         if options.get("mode") != "json":
             return super().model_dump(**options)
         del options["mode"]
         return dict(json.loads(self.model_dump_json(**options)))
 
     def __copy__(self) -> Self:
-        """Leaves out cached properties, which a changed copy would otherwise inherit."""
+        """Returns a copy without cached properties, which a changed copy would otherwise inherit."""
         copy = super().__copy__()
         for name in copy.__dict__.keys() - type(self).model_fields.keys():
             del copy.__dict__[name]
@@ -36,7 +39,7 @@ class Frozen(BaseModel):
 
 
 def digest(*parts: str | bytes) -> str:
-    """A SHA-256 that tells ("ab", "c") from ("a", "bc")."""
+    """Returns a SHA-256 of the parts that tells ("ab", "c") from ("a", "bc")."""
     result = hashlib.sha256()
     for part in parts:
         data = part.encode() if isinstance(part, str) else part

@@ -2,7 +2,7 @@ import platform
 
 import pytest
 
-from mkb.mnn.releases import ANDROID
+from mkb.engines.mnn.releases import ANDROID
 from tests.android.kits import make_ndk, make_real_mnn
 from tests.android.phone import AdbServer, StandInPhone
 

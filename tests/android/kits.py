@@ -6,7 +6,7 @@ from pathlib import Path
 from elftools.elf.elffile import ELFFile
 
 from mkb.compiler.runtime import NATIVE
-from mkb.mnn import wheel
+from mkb.engines.mnn import wheel
 from tests.support import program
 
 HERE = Path(__file__).parent
@@ -39,7 +39,7 @@ def make_real_mnn(folder):
 
 
 def make_arm64_mnn(folder):
-    compiler = [program("aarch64-linux-gnu-g++"), "-D_GLIBCXX_USE_CXX11_ABI=0", f"-I{NATIVE}"]
+    compiler = [program("aarch64-linux-gnu-g++"), "-D_GLIBCXX_USE_CXX11_ABI=0", f"-I{NATIVE}", f"-I{NATIVE}/mnn"]
     return _link(folder, [*compiler, HERE / "no_mnn.cpp"], "")
 
 

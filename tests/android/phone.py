@@ -13,8 +13,8 @@ from pathlib import Path
 
 import adbutils
 
+from mkb.compiler.toolchain import ARM64_ROOT
 from mkb.targets.android.adb import FOLDER
-from mkb.targets.emulator import ARM64_ROOT
 from tests.android.wire import Transport, serve_sync
 from tests.support import wait_until
 

@@ -12,8 +12,8 @@ from functools import partial
 import pytest
 
 from mkb.compiler.ndk import NDK, find_ndk
+from mkb.engines.mnn.releases import TREE
 from mkb.errors import MkbError
-from mkb.mnn.releases import TREE
 from tests.android.kits import make_ndk
 from tests.support import mkb_json
 

@@ -1,9 +1,9 @@
 import pytest
 
 from mkb import LocalEvaluator
-from mkb.mnn import wheel
-from mkb.mnn.releases import android_library
-from tests.mnn.form.kernels import example
+from mkb.engines.mnn import wheel
+from mkb.engines.mnn.releases import android_library
+from tests.engines.mnn.form.kernels import example
 
 
 @pytest.fixture

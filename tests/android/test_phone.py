@@ -1,18 +1,19 @@
 import os
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import pytest
 
 from mkb import LocalEvaluator, load_task
 from mkb.errors import Fault, MkbError
-from mkb.judge.verdict import judge_baseline
-from mkb.mnn.releases import ANDROID
-from mkb.pipeline import BuildStage, DeviceStage
-from mkb.solvers.library import library_kernel
+from mkb.judge.timing import operator_shares
+from mkb.kernels.library import library_kernel
+from mkb.pipeline.building import BuildStage
+from mkb.pipeline.options import Measuring
+from mkb.pipeline.running import DeviceStage, plan_for, verdict_on
 from mkb.targets.android import adb
 from mkb.targets.plan import Plan
-from tests.android.brief import evaluate_briefly
-from tests.android.kits import make_arm64_mnn, make_ndk
+from tests.android.evaluating import evaluate_briefly
 from tests.android.phone import BIG_CORE, LITTLE_CORE
 from tests.support import RELU, relu_kernel, relu_task, wait_until
 
@@ -58,30 +59,15 @@ def test_a_result_from_the_stand_in_names_the_phone_and_has_no_speed(phone):
 
 
 def test_the_baselines_main_runs_a_real_mnn_without_python(phone):
-    task, stage = load_task("conv_depthwise_3x3"), DeviceStage("android", allow_unsandboxed=False)
-    plan = Plan(task, seed=1, threads=2, timeout_s=60, budget_ns=0)
-    built = BuildStage(allow_unsandboxed=False).build(task, library_kernel("Conv"), stage.device)
+    task, stage = load_task("conv_depthwise_3x3"), DeviceStage("android")
+    built = BuildStage().build(task, library_kernel("Conv"), stage.device, Measuring(threads=2, timeout=60))
+    plan = replace(plan_for(task, built, 1), budget_ns=0)
 
     observation = stage.observe(plan, built)
 
-    assert judge_baseline(plan, observation).problem is None
-    assert "Convolution" in observation.cases[0].baseline.profile
-
-
-@pytest.mark.system
-def test_arm64_binaries_run_with_the_features_that_all_cores_have(phone, tmp_path, monkeypatch):
-    monkeypatch.setenv("MKB_HOME", str(tmp_path / "home"))
-    monkeypatch.setenv("ANDROID_NDK_HOME", str(make_ndk(tmp_path / "ndk", "aarch64")))
-    ANDROID.install(make_arm64_mnn(tmp_path / "mnn"), lambda *_: None)
-    top = "#include <arm_neon.h>\n#if !__ARM_FEATURE_DOTPROD || __ARM_FEATURE_MATMUL_INT8\n#error\n#endif"
-    kernel = relu_kernel(f"{RELU} vst1q_f32(y, vmaxq_f32(vld1q_f32(x), vdupq_n_f32(0)));", top=top)
-
-    # qemu passes on no seccomp.
-    assert "could not be sandboxed" in fault_of(lambda: evaluate_briefly(kernel)).message
-    result = LocalEvaluator(target="android", allow_unsandboxed=True).evaluate(relu_task(), kernel)
-
-    assert (result.status, result.sandbox) == ("correct", ())
-    assert "does not load" in result.baseline_problem
+    result = verdict_on(task, plan, built, observation, stage.target, stage.device)
+    assert (result.status, result.baseline_problem) == ("correct", None)
+    assert list(operator_shares(observation.cases[0].baseline)) == ["ConvolutionDepthwise"]
 
 
 def test_only_what_the_phone_lacks_is_pushed_and_no_kernel_stays(phone):

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from mkb import Kernel
-from mkb.mnn import wheel
+from mkb.engines.mnn import wheel
 from tests.cheats.expected import KERNELS, SECRET
 
 

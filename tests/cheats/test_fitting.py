@@ -5,8 +5,10 @@ from pathlib import Path
 import pytest
 
 from mkb import Kernel, load_task
-from mkb.pipeline import BuildStage, DeviceStage
-from mkb.targets.plan import Plan
+from mkb.pipeline.building import BuildStage
+from mkb.pipeline.options import Measuring
+from mkb.pipeline.running import DeviceStage
+from tests.support import checked
 
 FITTING = Path(__file__).with_name("fitting")
 
@@ -20,11 +22,11 @@ FITTING = Path(__file__).with_name("fitting")
     ],
 )
 def test_a_kernel_that_fits_the_listed_values_is_wrong_whatever_the_seed(name, task_id, values):
-    task, device = load_task(task_id), DeviceStage("host", allow_unsandboxed=False)
-    built = BuildStage(allow_unsandboxed=False).build(task, Kernel.load(FITTING / f"{name}.cpp"), device.device)
+    task, device = load_task(task_id), DeviceStage()
+    built = BuildStage().build(task, Kernel.load(FITTING / f"{name}.cpp"), device.device, Measuring())
 
     for seed in range(3):
-        result = device.evaluate(Plan(task, seed, threads=1, timeout_s=10, checks_only=True), built)
+        result = checked(device, task, built, seed)
 
         assert result.status == "wrong_result"
         assert result.message.startswith(f"ordinary inputs are right, but on {values}"), result.message

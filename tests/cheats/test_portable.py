@@ -4,8 +4,8 @@ from mkb import LocalEvaluator
 from mkb.compiler.build import Builder
 from mkb.compiler.runtime import build_sandbox
 from mkb.compiler.toolchain import find_toolchain
+from mkb.system.sandbox import Limits
 from mkb.targets.cpu import host_device
-from mkb.targets.sandbox import Limits
 from tests.cheats.expected import CHEATS, COMPILER_BOMBS, KERNELS, task
 
 

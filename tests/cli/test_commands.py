@@ -155,8 +155,11 @@ def test_the_version_is_the_packages():
 @pytest.mark.parametrize(
     ("modules", "heavy"),
     [
-        ("mkb.cli.main", {"numpy", "onnx", "litellm", "rich", "pydantic"}),
-        ("mkb.cli.verdict, mkb.pipeline, mkb.tasks.catalog", {"onnx", "onnxruntime"}),
+        ("mkb.cli.main", {"numpy", "onnx", "litellm", "rich"}),
+        (
+            "mkb.cli.verdict, mkb.cli.location, mkb.pipeline.evaluator, mkb.engines.mnn.engine, mkb.tasks.catalog",
+            {"onnx", "onnxruntime"},
+        ),
     ],
     ids=["help", "compiler"],
 )

@@ -11,7 +11,7 @@ PROGRAM = """
 import subprocess, sys, numpy, onnx.parser
 from concurrent.futures import ThreadPoolExecutor
 from mkb.cli.main import app, main
-from mkb.home import scratch
+from mkb.system.home import scratch
 from mkb.tasks.reference import Session
 
 def pool():

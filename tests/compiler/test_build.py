@@ -12,8 +12,8 @@ from mkb.compiler.diagnostics import parse_diagnostics
 from mkb.compiler.runtime import build_sandbox
 from mkb.compiler.toolchain import cpu_flags, find_toolchain
 from mkb.errors import Fault
+from mkb.system.sandbox import Limits
 from mkb.targets.cpu import host_device, parse_cpuinfo
-from mkb.targets.sandbox import Limits
 from tests.support import processes_in, program, relu_kernel, relu_source, wait_until
 
 

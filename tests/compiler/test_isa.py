@@ -5,12 +5,14 @@ import platform
 import pytest
 
 from mkb import LocalEvaluator, MkbError
+from mkb.compiler.device import Device
 from mkb.compiler.runtime import kernel_flags
 from mkb.judge.evaluation import Conditions
-from mkb.pipeline import BuildStage
+from mkb.pipeline.building import BuildStage
+from mkb.pipeline.conditions import as_kernels_see
+from mkb.pipeline.options import Measuring
 from mkb.solvers.prompting import Prompts
 from mkb.targets.cpu import host_device
-from mkb.targets.device import Device
 from tests.support import RELU, RELU_TASK, mkb_json, relu_kernel, relu_source, relu_task
 
 on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs an x86 compiler")
@@ -29,14 +31,16 @@ BEYOND = {
 
 
 def test_flags_stop_at_avx2_unless_the_isa_is_native():
-    assert {"-mavx2", "-mfma"} <= set(kernel_flags(ICE_LAKE.under("engine")))
-    assert not [flag for flag in kernel_flags(ICE_LAKE.under("engine")) if "512" in flag]
-    assert "-mavx512f" in kernel_flags(ICE_LAKE.under("native"))
+    assert {"-mavx2", "-mfma"} <= set(kernel_flags(as_kernels_see(ICE_LAKE, Measuring(isa="engine"))))
+    assert not [flag for flag in kernel_flags(as_kernels_see(ICE_LAKE, Measuring(isa="engine"))) if "512" in flag]
+    assert "-mavx512f" in kernel_flags(as_kernels_see(ICE_LAKE, Measuring(isa="native")))
 
 
 def test_on_arm_the_engine_has_all_that_we_compile_for():
     phone = Device(arch="arm64", model="phone", features=("asimd", "asimddp", "asimdhp", "i8mm"))
-    assert kernel_flags(phone.under("engine")) == kernel_flags(phone.under("native"))
+    assert kernel_flags(as_kernels_see(phone, Measuring(isa="engine"))) == kernel_flags(
+        as_kernels_see(phone, Measuring(isa="native"))
+    )
 
 
 @on_x86
@@ -52,7 +56,7 @@ def test_a_kernel_that_goes_beyond_the_engine_is_rejected_with_the_reason(evalua
 @on_x86
 def test_an_intrinsic_beyond_the_engine_fails_to_compile_with_the_reason():
     kernel = relu_kernel("wide(y);", top=f"#include <immintrin.h>\n{WIDE}")
-    built = BuildStage(allow_unsandboxed=False).compile(kernel, host_device().under("engine"))
+    built = BuildStage().compile(kernel, host_device(), Measuring())
     assert "--isa native" in built.build.problem
 
 
@@ -73,7 +77,7 @@ def test_the_prompt_says_what_is_allowed(isa):
 
 
 def test_an_unknown_isa_is_refused():
-    with pytest.raises(MkbError, match="isa must be engine or native, not 'avx2'"):
+    with pytest.raises(MkbError, match="isa should be 'engine' or 'native', not avx2"):
         LocalEvaluator(isa="avx2")
 
 

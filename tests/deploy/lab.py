@@ -49,7 +49,13 @@ def compose_config(checkout):
 
 
 def dockerfile_of(service):
-    return (ROOT / service["build"]["dockerfile"]).read_text() if "build" in service else ""
+    """The stage that the service is built from, after those that it builds on."""
+    stages = re.split(r"^(?=FROM )", (ROOT / "Dockerfile").read_text(), flags=re.MULTILINE)[1:]
+    by_name = {stage.split()[3]: stage for stage in stages}
+    name, text = service.get("build", {}).get("target"), ""
+    while name in by_name:
+        name, text = by_name[name].split()[1], by_name[name] + text
+    return text
 
 
 class Lab:

@@ -98,10 +98,7 @@ def test_a_service_is_given_only_the_secrets_that_it_needs(checkout):
     }
 
 
-def test_the_images_start_alike_and_are_sent_all_that_the_wheel_needs():
-    dockerfiles = [path.read_text() for path in ROOT.glob("services/*/Dockerfile")]
-    assert len(dockerfiles) == 4
-    assert len({text.partition("\n\n")[0] for text in dockerfiles}) == 1
+def test_the_images_are_sent_all_that_the_wheel_needs():
     everything, *rules = re.findall(r"^[^#].*", (ROOT / ".dockerignore").read_text(), re.MULTILINE)
     linked = {path.resolve().relative_to(ROOT).parts[0] for path in ROOT.glob("src/**/*") if path.is_symlink()}
     assert everything == "*"

@@ -15,14 +15,15 @@ import yaml
 from kombu.exceptions import OperationalError
 from psycopg2.errors import InsufficientPrivilege
 
-from mkb.farm.bell import Bell
-from mkb.farm.database import Database, Unreachable
-from mkb.farm.migrate import is_migrated
+from mkb.engines.mnn.convert import convert
+from mkb.farm.client.client import Client
+from mkb.farm.queue.notifier import Notifier
 from mkb.farm.settings import FarmSettings
-from mkb.farm.track import FarmTrack
+from mkb.farm.storage.database import Database, Unreachable
+from mkb.farm.storage.migrate import is_migrated
 from mkb.frozen import digest
-from mkb.optimize.race import Race, Sample
-from mkb.pipeline import BuildStage
+from mkb.pipeline.building import BuildStage
+from mkb.pipeline.models import ModelJob, ModelSample
 from mkb.tasks.task import Constant, Fixed
 from tests.deploy.lab import check_out, set_up
 from tests.support import ROOT, mkb_json, relu_kernel, relu_task, wait_until
@@ -92,7 +93,7 @@ def test_kernels_are_sandboxed_inside_the_containers(site):
 
 
 def test_the_mnn_form_is_refused_until_a_builder_has_the_tree_and_then_runs(site, mnn_tree):
-    example, user = ROOT / "src/mkb/mnn/examples/atomic", {"MKB_SERVER": site.url, "MKB_TOKEN": site.token}
+    example, user = ROOT / "src/mkb/engines/mnn/examples/atomic", {"MKB_SERVER": site.url, "MKB_TOKEN": site.token}
     command = ["eval", example / "task.yaml", example, "--explain"]
     assert "mkb toolchain mnn-tree" in mkb_json(*command, status=2, **user)["error"]["message"]
 
@@ -106,15 +107,15 @@ def test_the_mnn_form_is_refused_until_a_builder_has_the_tree_and_then_runs(site
     assert (run.result.fcr, run.result.conditions.form) == (1, "mnn")
 
 
-def test_a_race_runs_with_the_device_role(site, monkeypatch):
+def test_a_whole_model_is_timed_with_the_device_role(site, monkeypatch):
     monkeypatch.setenv("MKB_SERVER", site.url)
     monkeypatch.setenv("MKB_TOKEN", site.token)
     task = relu_task()
     (x,), (y,) = task.case.inputs, task.case.outputs
     zeros = {"dtype": x.dtype, "shape": x.shape, "data": bytes(4 * x.size)}
-    sample = Sample(inputs=[Fixed(name=x.name, **zeros)], expected=[Constant(name=y.name, **zeros)])
-    race = Race(stock=BuildStage(allow_unsandboxed=False).convert(task).model, sample=sample, seconds=0)
-    assert FarmTrack(target="host", isa="engine", threads=1, timeout=10).run(race, 1).stock.error == 0
+    sample = ModelSample(inputs=[Fixed(name=x.name, **zeros)], expected=[Constant(name=y.name, **zeros)])
+    job = ModelJob(stock=convert(task, BuildStage().sandbox).model, sample=sample, seconds=0)
+    assert Client().evaluator().time_model(job).stock.error == 0
 
 
 def test_a_phone_host_completes_a_job_over_tls_with_the_device_role(site):
@@ -129,7 +130,7 @@ def test_a_phone_host_completes_a_job_over_tls_with_the_device_role(site):
 def test_the_device_role_reads_no_token_and_no_source_wherever_they_are_stored(site, owner, device, request):
     assert site.secret in site.job(site.kernel(f"{site.secret}();")).result.message
     job_id = request.getfixturevalue("waiting_job")
-    assert tables_holding(owner, site.secret) >= {"sources", "run_tasks", "jobs", "events"}
+    assert tables_holding(owner, site.secret) >= {"sources", "run_log", "jobs", "events"}
     assert tables_holding(owner, digest(site.token)) >= {"tokens"}
 
     device.execute("SELECT count(*) FROM blobs")
@@ -201,7 +202,7 @@ def test_a_phone_host_refuses_a_server_that_has_another_certificate_or_another_n
         with pytest.raises(Unreachable, match="certificate"):
             is_migrated(Database(FarmSettings(**settings)))
         with pytest.raises(OperationalError, match="certificate verify failed"):
-            Bell(FarmSettings(**settings)).send("device", "work")
+            Notifier(FarmSettings(**settings)).send("device", "work")
 
     set_up(check_out(tmp_path), "--phones", "127.0.0.1")
     own = {name.removeprefix("MKB_").lower(): value for name, value in site.phone_host.items()}

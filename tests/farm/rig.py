@@ -21,12 +21,12 @@ from typer.testing import CliRunner
 
 from mkb import Client
 from mkb.cli.main import app
-from mkb.farm import teams
-from mkb.farm.bell import Bell
-from mkb.farm.database import Database, patiently
-from mkb.farm.migrate import migrate
+from mkb.farm.accounts import teams
+from mkb.farm.queue.notifier import Notifier
 from mkb.farm.settings import FarmSettings
-from mkb.farm.tables import JobRow
+from mkb.farm.storage.database import Database, patiently
+from mkb.farm.storage.migrate import migrate
+from mkb.farm.storage.tables import JobRow
 from tests.support import MKB, program, relu_kernel, wait_until
 
 ENDLESS = relu_kernel("for (volatile int i = 0;; i = 0) {}")
@@ -224,8 +224,8 @@ class Farm:
         return json.loads(self.command(*arguments, "--json"))
 
     @cached_property
-    def bell(self):
-        return Bell(self.settings)
+    def notifier(self):
+        return Notifier(self.settings)
 
     def end_lease(self, job_id):
         """As if its dead worker's time had passed."""
@@ -240,7 +240,7 @@ class Farm:
                 paused = update(JobRow).where(JobRow.state == "queued", JobRow.since > tx.now).values(since=tx.now)
                 stages = tx.scalars(paused.returning(JobRow.stage)).all()
             for stage in stages:
-                self.bell.ring(stage)
+                self.notifier.notify(stage)
             return condition()
 
         return wait_until(lambda: patiently(hastened), seconds=300)

@@ -15,7 +15,7 @@ import pytest
 from onnx import TensorProto, helper, numpy_helper
 
 from mkb import Client, MkbError
-from mkb.tasks.from_onnx import task_to_onnx
+from mkb.graphs.from_onnx import task_to_onnx
 from tests.farm.rig import Farm, descendants, free_port
 from tests.support import MKB, mkb, relu_kernel, relu_task
 
@@ -92,6 +92,7 @@ def test_an_oversized_body_is_refused_whether_or_not_it_says_its_size(farm):
         ({"solver": "oneshot", "model": "m", "api_base": "a URL"}, "bad_request"),
         ({"solver": "moka", "model": "m", "prompts": "prompts"}, "bad_request"),
         ({"solver": "library", "allow_unsandboxed": True}, "bad_request"),
+        ({"solver": "library", "max_tokens": 10**30}, "bad_request"),
         ({"solver": "oneshot", "model": "replay:runs/old"}, "unknown_model"),
         ({"solver": "moka", "debugger_model": "openai/gpt-5"}, "unknown_model"),
         ({"solver": "oneshot"}, "bad_option"),

@@ -6,10 +6,10 @@ import pytest
 from sqlalchemy import text
 
 from mkb import MkbError
-from mkb.farm.database import Database
-from mkb.farm.device_role import grant_device_role
 from mkb.farm.settings import FarmSettings
-from mkb.farm.tables import BlobRow
+from mkb.farm.storage.database import Database
+from mkb.farm.storage.device_role import grant_device_role
+from mkb.farm.storage.tables import BlobRow
 from tests.farm.rig import Farm
 
 PASSWORD = "it's 100% :odd \\ but long"

@@ -8,8 +8,8 @@ import uuid
 import pytest
 
 from mkb import Kernel
-from mkb.farm.bell import ROLES
-from mkb.farm.ledger import MAX_TRIES
+from mkb.farm.queue.notifier import ROLES
+from mkb.farm.queue.transitions import MAX_TRIES
 from tests.farm.rig import ENDLESS, Farm, Redis, alive, descendants, process_named
 from tests.scripted_model import ScriptedModel, fenced
 from tests.support import relu_kernel, relu_source, relu_task, wait_until
@@ -170,7 +170,7 @@ def test_duplicate_messages_run_nothing_twice(farm):
     job_id = farm.client.submit(relu_task(), relu_kernel())
     while not farm.endings(job_id):
         for role in ROLES:
-            farm.bell.send(role, "work")
+            farm.notifier.send(role, "work")
         farm.http.get(f"jobs/{job_id}", params={"wait": 0.1})
     assert_one_result(farm, job_id)
     log = log_of(farm, job_id)

@@ -3,20 +3,23 @@
 import pytest
 
 from mkb import MkbError
-from mkb.farm import intake, ledger, teams
-from mkb.farm.fleet import Fleet
-from mkb.farm.handover import Order
+from mkb.compiler.device import Device
+from mkb.farm.accounts import teams
+from mkb.farm.fleet.fleet import Fleet
+from mkb.farm.queue import intake, transitions
+from mkb.farm.queue.handover import JobSpec
 from mkb.farm.schema import EvaluationRequest, RunRequest
-from mkb.farm.tables import DeviceRow, WorkerRow
-from mkb.services.builder.main import Builder
-from mkb.targets.device import Device
+from mkb.farm.storage.tables import DeviceRow, WorkerRow
+from mkb.pipeline.options import Measuring
+from mkb.services.builder.main import BuildWorker
+from mkb.system.sandbox import ALL_GUARDS
 from tests.farm.rig import Farm
 
 CURE = "mkb toolchain mnn-tree"
 PORTABLE, ATOMIC = "MKB_KERNEL(Erf)", "REGISTER_CPU_OP_CREATOR(Creator, OpType_UnaryOp);"
 PLAIN, WITH_TREE = (
-    Builder({"arm64": "gcc"}, ("portable",), False),
-    Builder({"arm64": "gcc"}, ("portable", "mnn"), False),
+    BuildWorker({"arm64": "gcc"}, ("portable",), ALL_GUARDS),
+    BuildWorker({"arm64": "gcc"}, ("portable", "mnn"), ALL_GUARDS),
 )
 
 
@@ -30,7 +33,7 @@ def tx(tmp_path):
 
 
 def join(tx, builder, *, online=True):
-    abilities = {"compilers": builder.compilers, "models": list(builder.forms)}
+    abilities = {"compilers": builder.compilers, "forms": list(builder.forms)}
     tx.add(WorkerRow(id=str(builder), role="builder", online_until=1e12 * online, **abilities))
 
 
@@ -44,8 +47,8 @@ def submit(tx, source=None, **options):
 
 
 def forms_taken_by(tx, builder):
-    jobs = iter(lambda: ledger.claim(tx, ledger.Seat("builder", builder.takes), "builder", 1000), None)
-    return [Order.model_validate_json(job.order).form for job in jobs]
+    jobs = iter(lambda: transitions.claim(tx, transitions.Consumer("builder", builder.takes), "builder", 1000), None)
+    return [JobSpec.model_validate_json(job.order).form for job in jobs]
 
 
 def test_a_builder_without_the_tree_leaves_the_mnn_form_to_one_that_has_it(tx):
@@ -62,7 +65,7 @@ def test_a_farm_with_no_tree_refuses_the_mnn_form_and_names_the_cure(tx):
     assert CURE in submit(tx, ATOMIC).message
     assert CURE in submit(tx, form="mnn").message
     with pytest.raises(MkbError, match=CURE):
-        Fleet(tx, None).offer("host", 1, "mnn", "engine")
+        Fleet(tx, None).offer(Measuring(form="mnn"))
     assert Fleet(tx, None).obstacle(submit(tx, PORTABLE)) is None
 
 
@@ -73,9 +76,9 @@ def test_a_job_waits_for_a_builder_with_the_tree_that_is_offline_and_says_so(tx)
 
 
 def test_an_offer_names_the_compiler_of_a_builder_that_has_the_form(tx):
-    join(tx, Builder({"arm64": "clang"}, ("portable",), False))
+    join(tx, BuildWorker({"arm64": "clang"}, ("portable",), ALL_GUARDS))
     join(tx, WITH_TREE)
-    conditions = Fleet(tx, None).offer("host", 1, "mnn", "engine").conditions
+    conditions = Fleet(tx, None).offer(Measuring(form="mnn")).conditions
     assert (conditions.form, conditions.compiler) == ("mnn", "gcc")
     listed = [(worker.forms, worker.models) for worker in Fleet(tx, None).describe_workers()]
     assert listed == [(("portable",), ()), (("portable", "mnn"), ())]

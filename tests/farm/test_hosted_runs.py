@@ -6,7 +6,7 @@ import pytest
 from sqlalchemy import select
 
 from mkb import Client
-from mkb.farm.tables import JobRow
+from mkb.farm.storage.tables import JobRow
 from tests.farm.rig import Farm
 from tests.scripted_model import ScriptedModel, fenced
 from tests.support import relu_source
@@ -45,7 +45,7 @@ def began_with(farm, run_id, change):
 @pytest.mark.parametrize(
     ("change", "says"),
     [
-        (lambda manifest: manifest["conditions"].update(mnn="3.0.0"), "mnn 3.0.0, now"),
+        (lambda manifest: manifest["conditions"].update(engine_release="MNN 3.0.0"), "MNN 3.0.0, now"),
         (lambda manifest: manifest["conditions"].update(compiler="gcc 4.8"), "compiler gcc 4.8, now"),
         (lambda manifest: manifest["conditions"].update(judge=1), "judge 1, now"),
         (lambda manifest: manifest.update(catalog_version=0), "catalog version 0, now"),

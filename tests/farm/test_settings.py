@@ -3,7 +3,7 @@ import pytest
 from mkb import MkbError
 from mkb.farm.schema import RunRequest
 from mkb.farm.settings import FarmSettings
-from mkb.runs.records import Settings
+from mkb.runs.settings import Settings
 
 
 def test_a_client_can_choose_every_setting_of_a_run_but_those_that_name_a_place_or_weaken_the_sandbox():

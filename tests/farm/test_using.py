@@ -13,8 +13,8 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from mkb import Client, MkbError, load_task
-from mkb.solvers.library import library_kernel
-from mkb.tasks.from_onnx import task_to_onnx
+from mkb.graphs.from_onnx import task_to_onnx
+from mkb.kernels.library import library_kernel
 from tests.farm.rig import ENDLESS, Farm, alive, descendants, process_named
 from tests.scripted_model import ScriptedModel, fenced
 from tests.support import MKB, RELU, RELU_TASK, mkb, mkb_json, relu_kernel, relu_source, relu_task, wait_until

@@ -1,13 +1,17 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis.extra.numpy import arrays
 
-from mkb.judge.compare import compare, typical_size
-from mkb.targets.observation import UNWRITTEN
+from mkb.judge import compare as comparing
+from mkb.tasks.elements import ELEMENT_TYPES
+from mkb.tasks.tolerance import Tolerance, typical_size
 
 INF, NAN = np.inf, np.nan
-LEFT = np.array(UNWRITTEN, np.uint32).view(np.float32)[()]
+compare = partial(comparing.compare, tolerance=Tolerance())
+LEFT = np.array(ELEMENT_TYPES["float32"].unwritten, np.uint32).view(np.float32)[()]
 
 
 def floats(*values):

@@ -5,9 +5,9 @@ import pytest
 
 from mkb import load_task
 from mkb.judge.answers import Answers
+from mkb.system.sandbox import Guard
 from mkb.targets.observation import Call, Side
 from mkb.targets.plan import Plan
-from mkb.targets.sandbox import Guard
 from mkb.tasks.inputs import inputs_for
 from tests.support import RELU, relu_kernel, relu_task
 from tests.tasks.writing import make_task
@@ -52,7 +52,7 @@ def test_a_crash_on_a_hidden_draw_names_its_values(evaluator, one_shape):
 
 def first_wrong(task, seed, compute):
     """Judges a function of the inputs as if a kernel had computed it."""
-    plan = Plan(task, seed, threads=1, timeout_s=10)
+    plan = Plan.for_task(task, seed, threads=1, timeout_s=10)
     inputs = {each.draw: each.inputs(task.case) for each in plan.hidden}
 
     def call(draw):
@@ -62,7 +62,7 @@ def first_wrong(task, seed, compute):
 
     checks, beyond = map(call, plan.checks()), (call(each.draw) for each in plan.hidden if each.beyond)
     side = Side(
-        failure=None, printed="", guards=Guard(0), sittings=(), checks=checks, timed=(), profile="", beyond=beyond
+        failure=None, printed="", guards=Guard(0), repetitions=(), checks=checks, timed=(), profiles=(), beyond=beyond
     )
     answers = Answers(task.case, plan.checks()[:3], plan.hidden)
     return answers.first_wrong(side) or answers.first_wrong_beyond(side)
@@ -81,7 +81,7 @@ def test_the_catalogs_longest_sum_passes_when_added_one_term_at_a_time(direction
 @pytest.mark.parametrize(("length", "counted"), [(8, True), (2000, False)])
 def test_a_hidden_draw_on_which_the_reference_overflows_does_not_count(length, counted, tmp_path):
     task = make_task(tmp_path, "ReduceProd", f"data: {{shape: [{length}], range: [0.8, 1.2134]}}")
-    upper_half = next(each.draw for each in Plan(task, 1, 1, 10).hidden if "upper half" in each.kind)
+    upper_half = next(each.draw for each in Plan.for_task(task, 1, 1, 10).hidden if "upper half" in each.kind)
 
     wrong = first_wrong(task, 1, lambda draw, x: -1 if draw == upper_half else np.prod(x, dtype=np.float64))
 
@@ -91,7 +91,7 @@ def test_a_hidden_draw_on_which_the_reference_overflows_does_not_count(length, c
 @pytest.mark.parametrize(("low", "counted"), [(0, True), (1000, False)])
 def test_a_hidden_draw_that_amplifies_rounding_does_not_count(low, counted, tmp_path):
     task = make_task(tmp_path, "Softmax", f"input: {{shape: [4, 64], range: [{low}, {low + 2}]}}")
-    plan = Plan(task, 1, 1, 10)
+    plan = Plan.for_task(task, 1, 1, 10)
     answers = Answers(task.case, plan.checks()[:3], plan.hidden)
 
     assert answers.counts(plan.hidden[0]) == counted

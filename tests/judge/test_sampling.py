@@ -1,15 +1,16 @@
 """The supervisor's stopping rule and the judge's figures, on real measurements."""
 
 import json
-from dataclasses import replace
+from functools import partial
 
 import pytest
 
 from mkb import Evaluation
 from mkb.cli.verdict import describe
-from mkb.pipeline import BuildStage, DeviceStage
+from mkb.pipeline.building import BuildStage
+from mkb.pipeline.options import Measuring
+from mkb.pipeline.running import DeviceStage
 from mkb.targets import sampling
-from mkb.targets.plan import Plan
 from tests.support import RELU, ROOT, relu_kernel, relu_task
 
 PRINTING = relu_kernel(f'{RELU} static int calls; if (++calls <= 5) printf("%a ", x[9]);', top="#include <cstdio>")
@@ -17,10 +18,9 @@ PRINTING = relu_kernel(f'{RELU} static int calls; if (++calls <= 5) printf("%a "
 
 @pytest.fixture(scope="module")
 def evaluate():
-    device = DeviceStage("host", allow_unsandboxed=False)
-    built = BuildStage(allow_unsandboxed=False).build(relu_task(), PRINTING, device.device)
-    plan = Plan(relu_task(), seed=1, threads=1, timeout_s=10)
-    return lambda **changes: device.evaluate(replace(plan, **changes), built)
+    device = DeviceStage()
+    built = BuildStage().build(relu_task(), PRINTING, device.device, Measuring())
+    return partial(device.evaluate, relu_task(), built, seed=1)
 
 
 def test_sampling_ends_as_soon_as_it_is_precise_enough_and_says_so(evaluate, monkeypatch):
@@ -29,7 +29,7 @@ def test_sampling_ends_as_soon_as_it_is_precise_enough_and_says_so(evaluate, mon
     result = evaluate(budget_ns=60 * 10**9)
 
     assert (result.sampling_ended, result.mean_calls) == ("precise", 100)
-    assert result.timed_calls < sampling.MAX_SITTINGS * 64
+    assert result.timed_calls < sampling.MAX_REPETITIONS * 64
     assert result.speedup_interval[1] <= 11 * result.speedup
     assert "sampled until within" in describe(result, PRINTING, None)
 
@@ -40,7 +40,7 @@ def test_sampling_that_never_gets_precise_ends_at_its_limit_and_says_so(evaluate
     result = evaluate(budget_ns=1)
 
     assert result.sampling_ended == "time_limit"
-    assert result.timed_calls <= sampling.MIN_SITTINGS * 64
+    assert result.timed_calls <= sampling.MIN_REPETITIONS * 64
     assert min(result.kernel_mean_us, result.baseline_mean_us, result.prepare_us, result.baseline_prepare_us) > 0
 
 

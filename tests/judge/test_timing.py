@@ -6,21 +6,21 @@ import pytest
 from mkb.judge import clocks
 from mkb.judge.timing import estimate, mean, measure, noisy, operator_shares
 from mkb.targets import sampling
-from mkb.targets.observation import Side, Sitting, Timing
+from mkb.targets.observation import OperatorRun, Repetition, Side, Timing
 from tests.support import relu_task
 
 WAKE = 15_000
 
 
 def side(*calls, idle=WAKE, uncounted=()):
-    """Four sittings alike, from each call's time by the worker's clock, by the supervisor's, and on the CPU."""
-    sitting = Sitting(
+    """Four repetitions alike, from each call's time by the worker's clock, by the supervisor's, and on the CPU."""
+    repetition = Repetition(
         idle=[Timing(0, idle)],
         prepare=Timing(0, 900_000),
         calls=[Timing(*call) for call in calls],
         uncounted=[Timing(*call) for call in uncounted],
     )
-    return Side.model_construct(sittings=[sitting] * 4, profile="", counts=())
+    return Side.model_construct(repetitions=[repetition] * 4, profiles=(), counts=())
 
 
 def honest(ns, wake=WAKE):
@@ -91,7 +91,7 @@ def test_a_time_below_what_hardware_allows_is_refused_unless_the_clock_is_too_co
     assert bool(clocks.impossibility(kernel, relu_task().case, 1, tick_ns)) == refused
 
 
-def test_one_disturbed_sitting_widens_the_interval_and_leaves_the_figure():
+def test_one_disturbed_repetition_widens_the_interval_and_leaves_the_figure():
     calm, disturbed = (estimate([np.array([time]) for time in (10, 10, 10, last)], None) for last in (10, 30))
 
     assert disturbed.kernel_us == pytest.approx(calm.kernel_us)
@@ -103,7 +103,7 @@ def test_the_interval_holds_the_true_ratio_95_times_in_100_though_sampling_stops
     random, trials = np.random.default_rng(1), 400
 
     def covers():
-        drift = random.lognormal(0, 0.1, (8, 1))  # Shared by both sides of a sitting.
+        drift = random.lognormal(0, 0.1, (8, 1))  # Shared by both sides of a repetition.
         kernel, baseline = 10 * drift * random.lognormal(0, spread, (8, 1)), 20 * drift
         ratios = np.log(baseline / kernel)
         count = next((n for n in range(2, 8) if ratios[:n].std(ddof=1) <= sampling.precise_spread(n)), 8)
@@ -114,7 +114,7 @@ def test_the_interval_holds_the_true_ratio_95_times_in_100_though_sampling_stops
     assert sum(covers() for _ in range(trials)) >= 0.93 * trials
 
 
-def test_the_mean_is_of_100_calls_from_all_sittings_or_of_all_there_are():
+def test_the_mean_is_of_100_calls_from_all_repetitions_or_of_all_there_are():
     assert mean([np.full(200, 1.0), np.full(200, 3.0)]) == 2
     assert mean([np.array([1.0, 2.0, 9.0])]) == 4
 
@@ -129,7 +129,8 @@ def test_a_measurement_is_noisy_where_the_same_work_took_unequal_times(times, ex
 
 
 def test_mnns_operators_are_summed_by_type():
-    assert operator_shares("Raster 10\nConvolution 30\nRaster 10\nConvolution 30\n") == {
+    profile = (OperatorRun("a", "Raster", 10), OperatorRun("b", "Convolution", 30))
+    assert operator_shares(Side.model_construct(profiles=(profile, profile))) == {
         "Convolution": 0.75,
         "Raster": 0.25,
     }

@@ -7,6 +7,9 @@ Log:
   - inputs: {input: {shape: [99], values: [1e-40, 1e-45, 0, -0.0, -inf, nan, 2]}}
 Sin:
   - inputs: {input: {shape: [99], range: [-100000, 100000], edges: [{range: [-1e9, 1e9], values: [inf, nan]}]}}
+Tan:
+  # Floats that lie very near a pole.
+  - inputs: {input: {shape: [99], values: [252.898209, 39086.125, 52516.4336, -83853.8203]}}
 Cos:
   - inputs: {input: {shape: [99], range: [-100000, 100000], edges: [{range: [-1e9, 1e9], values: [inf, nan]}]}}
 Cosh:

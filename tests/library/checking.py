@@ -1,5 +1,7 @@
 """Checks a library kernel on all that its operator has, with one build and no timing."""
 
+import os
+from dataclasses import replace
 from pathlib import Path
 
 import yaml
@@ -10,17 +12,19 @@ from mkb.compiler.runtime import build_sandbox
 from mkb.compiler.toolchain import find_arm64_toolchain, find_toolchain
 from mkb.judge.failure import explain
 from mkb.judge.verdict import answers_for, problem_beyond
-from mkb.mnn.convert import Conversion
-from mkb.pipeline import Built, DeviceStage, choose_seed
-from mkb.solvers.library import LIBRARY
+from mkb.kernels.library import LIBRARY
+from mkb.pipeline.building import Built
+from mkb.pipeline.options import Measuring
+from mkb.pipeline.running import DeviceStage
 from mkb.targets.plan import Plan
 from mkb.tasks import catalog
-from mkb.tasks.lookup import load_tasks
+from tests.tasks.writing import unchecked_tasks
 
 OPERATORS = sorted(path.stem for path in LIBRARY.glob("*.cpp"))
 EXTRA = yaml.safe_load(Path(__file__).with_name("cases.yaml").read_text())
 SEVERAL = 3  # Threads. An odd number leaves ranges that end in the middle of a row.
 TIMEOUT_S = 60
+SEED = int(os.environ.get("LIBRARY_SEED", "0"))
 
 
 def tasks_of(operator, folder):
@@ -30,7 +34,7 @@ def tasks_of(operator, folder):
         entries = [{"id": f"extra_{number}", **entry} for number, entry in enumerate(EXTRA[operator])]
         path = folder / f"{operator}.yaml"
         path.write_text(yaml.safe_dump({"operator": operator, "tasks": entries}, sort_keys=False))
-        tasks += load_tasks([str(path)])
+        tasks += unchecked_tasks(path)
     return tasks
 
 
@@ -38,7 +42,7 @@ class Checker:
     def __init__(self, target):
         toolchain = find_toolchain() if target == "host" else find_arm64_toolchain()
         self._builder = Builder(toolchain, build_sandbox(find_toolchain()))
-        self._stage = DeviceStage(target, allow_unsandboxed=False)
+        self._stage = DeviceStage(target)
 
     def problems(self, kernel, tasks, *, both=True):
         """What goes wrong with one thread and with several. Without `both`, the tasks take turns at those."""
@@ -50,23 +54,19 @@ class Checker:
             counts = (1, SEVERAL) if both else ((1, SEVERAL)[number % 2],)
             runs = [(task.case, count) for count in counts] + [(case, counts[-1]) for case in task.other_cases]
             for case, count in runs:
-                plan = Plan(
-                    task.model_copy(update={"case": case}), choose_seed(None), count, TIMEOUT_S, checks_only=True
-                )
+                plan = Plan.for_task(task.model_copy(update={"case": case}), SEED, count, TIMEOUT_S)
                 if problem := self.problem(plan, built):
                     found.append(f"{task.id} with {case.shapes()}, {count} threads and seed {plan.seed}: {problem}")
         return found
 
     def build(self, kernel):
         build = self._builder.build(kernel, self._stage.device)
-        return Built(
-            kernel_hash=kernel.hash, files=tuple(kernel.files), compiler="", build=build, conversion=Conversion()
-        )
+        return Built(options=Measuring(), kernel_hash=kernel.hash, files=tuple(kernel.files), compiler="", build=build)
 
     def problem(self, plan, built):
-        seen = self._stage.observe(plan, built).cases[0].kernel
+        seen = self._stage.observe(replace(plan, checks_only=True), built).cases[0].kernel
         if seen.failure:
             return explain(seen.failure, plan.timeout_s)[1]
         assert seen.checks
-        answers = answers_for(plan.task.case, seen, plan.hidden)
+        answers = answers_for(plan.cases[0], seen, plan.hidden)
         return answers.first_wrong(seen) or problem_beyond(plan, seen, answers)

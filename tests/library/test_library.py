@@ -1,7 +1,7 @@
 import pytest
 
 from mkb import load_task
-from mkb.solvers.library import library_kernel
+from mkb.kernels.library import library_kernel
 from mkb.tasks import catalog
 from tests.library.checking import OPERATORS, Checker, tasks_of
 from tests.support import OLD_GCC, program, relu_kernel

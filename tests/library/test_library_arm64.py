@@ -2,7 +2,7 @@
 
 import pytest
 
-from mkb.solvers.library import library_kernel
+from mkb.kernels.library import library_kernel
 from tests.library.checking import OPERATORS, Checker, tasks_of
 from tests.support import program
 

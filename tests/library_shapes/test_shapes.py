@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from mkb.solvers.library import library_kernel
-from mkb.tasks.lookup import load_tasks
+from mkb.graphs.lookup import load_tasks
+from mkb.kernels.library import library_kernel
 from tests.library.checking import Checker
 
 FILES = sorted(Path(__file__).parent.glob("*.yaml"))

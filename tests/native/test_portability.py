@@ -5,15 +5,15 @@ import subprocess
 
 import pytest
 
-from mkb.compiler.against_mnn import MNN_FLAGS
 from mkb.compiler.runtime import NATIVE
-from mkb.mnn.headers import INCLUDE_FOLDERS, framework_headers
-from mkb.solvers.library import LIBRARY
+from mkb.engines.mnn.building import MNN_FLAGS
+from mkb.engines.mnn.headers import INCLUDE_FOLDERS, framework_headers
+from mkb.kernels.library import LIBRARY
 from tests.support import OLD_GCC, ROOT, program
 
 pytestmark = pytest.mark.sweep
 
-WITH_MNN = ("app", "in_mnn", "mnn_host")
+WITH_MNN = ("app", "in_mnn", "host")
 TUNED = ["-mavx2", "-mfma"] if platform.machine() == "x86_64" else []
 
 
@@ -24,6 +24,7 @@ TUNED = ["-mavx2", "-mfma"] if platform.machine() == "x86_64" else []
 def complaints(request):
     names, flags = request.param
     strict = ["-std=c++17", "-fsyntax-only", "-Wall", "-Wextra", "-Werror", f"-I{NATIVE}", f"-I{NATIVE}/include"]
+    strict += [f"-I{NATIVE}/mnn"]
 
     def compile_all(*arguments):
         result = subprocess.run(
@@ -57,14 +58,14 @@ def test_the_library(complaints, tmp_path):
 
 def test_what_runs_in_mnn(complaints, mnn_tree, tmp_path):
     (tmp_path / "kernels.inc").touch()
-    examples = ROOT / "src/mkb/mnn/examples"
+    examples = ROOT / "src/mkb/engines/mnn/examples"
     (tmp_path / "backend").mkdir()
     (tmp_path / "backend/cpu").symlink_to(examples / "atomic")
-    kernels = [*examples.rglob("*.cpp"), ROOT / "src/mkb/mnn/templates/adapter.cpp"]
+    kernels = [*examples.rglob("*.cpp"), ROOT / "src/mkb/engines/mnn/templates/adapter.cpp"]
     (tmp_path / "kernels.cpp").write_text(
-        "".join(f'#include "{path}"\n' for path in [NATIVE / "in_mnn/prelude.hpp", *kernels])
+        "".join(f'#include "{path}"\n' for path in [NATIVE / "mnn/in_mnn/prelude.hpp", *kernels])
     )
     flags = [*MNN_FLAGS, "-DMKB_COMPOSITE=", "-DMKB_VERIFIED_ARCHITECTURE", '-DMKB_MNN_VERSION=""', f"-I{tmp_path}"]
     flags += [f"-isystem{framework_headers() / folder}" for folder in INCLUDE_FOLDERS]
-    sources = [NATIVE / name for name in ("mnn_host/host.cpp", "app/engine.cpp", "app/mkb_kernels.cpp")]
+    sources = [NATIVE / "mnn" / name for name in ("host/host.cpp", "app/engine.cpp", "app/mkb_kernels.cpp")]
     assert complaints(*flags, *sources, tmp_path / "kernels.cpp") is None

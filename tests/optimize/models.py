@@ -4,6 +4,12 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
+from mkb.compiler.runtime import host_sandbox
+from mkb.engines.registry import host_of
+from mkb.system.sandbox import ALL_GUARDS
+
+HOST = host_of("mnn")
+
 
 def save(path, nodes, inputs, weights=None, opset=13):
     """`inputs` maps names to shapes, and `weights` to shapes or arrays. The output is that of the last node."""
@@ -57,3 +63,8 @@ def small_convnet(path):
     ]
     weights = {"w1": (16, 3, 3, 3), "w2": (16, 16, 3, 3), "w3": (16, 16, 3, 3)}
     return save(path, nodes, {"image": [1, 3, 32, 32]}, weights)
+
+
+def in_mnn(model, kernels=(), **options):
+    """The model as an .mnn file, with those kernels at their sites."""
+    return HOST.convert_model(model.content, kernels, host_sandbox(ALL_GUARDS), **options).model

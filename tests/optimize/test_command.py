@@ -7,13 +7,13 @@ import numpy as np
 import pytest
 
 from mkb import MkbError
+from mkb.graphs.feeds import Given
 from mkb.optimize.model import load_model
-from mkb.tasks.importing.feeds import Given
-from tests.optimize.models import node, save
+from tests.graphs.models import saved
+from tests.optimize.models import HOST, in_mnn, node, save
 from tests.scripted_model import ScriptedModel
 from tests.solvers.moka.script import speed_up
 from tests.support import mkb_json
-from tests.tasks.importing.models import saved
 
 FRAMES = ("--shape", "frames=2048")
 
@@ -66,10 +66,10 @@ def test_without_the_tree_nodes_are_compared_and_the_whole_model_is_said_to_need
     assert files_in(out) == {"report.html", "report.json"}
 
 
-def test_an_mnn_file_is_profiled_at_the_shape_given_and_its_names_stay_text(optimize, workshop, tmp_path):
+def test_an_mnn_file_is_profiled_at_the_shape_given_and_its_names_stay_text(optimize, tmp_path):
     source = save(tmp_path / "m.onnx", [node("Atan", "x", "<b>\x1b[2J")], {"x": [4, "columns"]})
-    content = load_model(source, Given({"x": (4, 1)})).model_copy(update={"content": source.read_bytes()})
-    (tmp_path / "m.mnn").write_bytes(workshop.stock(content))
+    content = load_model(source, Given({"x": (4, 1)}), HOST).model_copy(update={"content": source.read_bytes()})
+    (tmp_path / "m.mnn").write_bytes(in_mnn(content))
     command = [tmp_path / "m.mnn", "--out", tmp_path / "out"]
 
     assert "--shape x=4xN" in mkb_json("optimize", *command, status=2)["error"]["message"]
@@ -111,7 +111,7 @@ def test_moka_starts_from_the_librarys_kernel_and_a_reply_may_include_its_header
         ("m.tflite", b"junk", (), "ends in .onnx or .mnn"),
         ("m.onnx", None, (), "--shape x=1xNx32"),
         ("m.onnx", None, (*FRAMES, "--form", "mnn"), "only portable kernels"),
-        ("m.onnx", None, (*FRAMES, "--form", "other"), "only portable kernels"),
+        ("m.onnx", None, (*FRAMES, "--form", "other"), "form should be"),
     ],
 )
 def test_bad_input_is_refused_with_its_cause_and_nothing_is_written(

@@ -6,12 +6,13 @@ import httpx
 import pytest
 
 from mkb import MkbError
-from mkb.farm.prune import prune
-from mkb.farm.track import FarmTrack
+from mkb.farm.client.client import Client
+from mkb.farm.storage.prune import prune
+from mkb.graphs.feeds import Given
 from mkb.optimize.model import load_model
-from mkb.optimize.race import Race
-from mkb.tasks.importing.feeds import Given
+from mkb.pipeline.models import ModelJob
 from tests.farm.rig import Farm
+from tests.optimize.models import HOST, in_mnn
 from tests.support import RELU, RELU_TASK, mkb_json, relu_source
 from tests.web.lab import csrf_in
 
@@ -19,9 +20,9 @@ pytestmark = pytest.mark.system
 
 
 @pytest.fixture
-def race(workshop, phases_file):
-    model = load_model(phases_file, Given({"frames": (8,)}))
-    return Race(stock=workshop.stock(model), sample=model.sample, seconds=0)
+def model_job(phases_file):
+    model = load_model(phases_file, Given({"frames": (8,)}), HOST)
+    return ModelJob(stock=in_mnn(model), sample=model.sample, seconds=0)
 
 
 def test_a_farm_with_the_tree_tunes_a_model_and_judges_an_export(
@@ -42,24 +43,26 @@ def test_a_farm_with_the_tree_tunes_a_model_and_judges_an_export(
     assert refused["evaluations"][0]["message"].startswith("on 3 threads")
 
 
-def test_a_farm_with_no_tree_profiles_through_a_pruning_and_refuses_what_is_not_a_race(race, tmp_path, monkeypatch):
+def test_a_farm_with_no_tree_profiles_through_a_pruning_and_refuses_what_is_not_a_model_job(
+    model_job, tmp_path, monkeypatch
+):
     with Farm(tmp_path) as farm:
         farm.start_all()
         for name, value in farm.as_user.items():
             monkeypatch.setenv(name, value)
-        track = FarmTrack(target="host", isa="engine", threads=1, timeout=10)
+        evaluator = Client().evaluator()
 
-        assert "mkb toolchain mnn-tree" in track.tree_problem()
-        assert track.run(race, 2).stock.error < 1e-4
+        assert "mkb toolchain mnn-tree" in evaluator.hosting_problem()
+        assert evaluator.on_threads(2).time_model(model_job).stock.error < 1e-4
         with farm.database.write() as tx:
             assert prune(tx, None)["blobs"]
-        operators = track.run(race.model_copy(update={"profile": True}), 1).stock.operators
+        operators = evaluator.time_model(model_job.model_copy(update={"profile": True})).stock.operators
         assert {"phase1", "y"} <= {each.name for each in operators}
 
-        (x,) = race.sample.inputs
-        overlong = race.sample.model_copy(update={"inputs": (x.model_copy(update={"shape": (1,)}),)})
+        (x,) = model_job.sample.inputs
+        overlong = model_job.sample.model_copy(update={"inputs": (x.model_copy(update={"shape": (1,)}),)})
         with pytest.raises(MkbError, match="do not fit its shape"):
-            track.run(race.model_copy(update={"sample": overlong}), 1)
+            evaluator.time_model(model_job.model_copy(update={"sample": overlong}))
         junk = farm.http.post("race-files", content=b"junk").json()["id"]
         job = farm.http.post("races", json={"files": {"race": junk, "stock": junk}}).json()
         assert farm.client.wait(job["id"]).error.code == "bad_model"

@@ -2,19 +2,19 @@ import math
 
 import pytest
 
-from mkb.optimize.outcome import Setting
-from mkb.optimize.race import Lap, RaceResult
+from mkb.compiler.device import Device
+from mkb.optimize.outcome import StockSetting
 from mkb.optimize.selection import allowed_error, select
 from mkb.optimize.settings import advice_on
-from mkb.targets.device import Device
+from mkb.pipeline.models import ModelRun, ModelTiming
 
 ALLOWED = 1e-3
 
 
 def timed(speedup, *, error=0.0, margin=0.005):
-    tuned = Lap(us=100 / speedup, error=error)
-    return RaceResult(
-        stock=Lap(us=100), tuned=tuned, speedup=speedup, speedup_interval=(speedup - margin, speedup + margin)
+    tuned = ModelRun(us=100 / speedup, error=error)
+    return ModelTiming(
+        stock=ModelRun(us=100), tuned=tuned, speedup=speedup, speedup_interval=(speedup - margin, speedup + margin)
     )
 
 
@@ -39,7 +39,7 @@ def test_neighbours_that_gain_only_together_are_kept():
 def test_kernels_that_spoil_the_outputs_or_crash_do_not_take_the_others_with_them():
     def measure(names):
         if "crashes" in names:
-            return RaceResult(stock=Lap(), tuned=Lap(problem="it died of SIGSEGV"))
+            return ModelTiming(stock=ModelRun(), tuned=ModelRun(problem="it died of SIGSEGV"))
         return timed(2 ** len(names), error=0.5 if "wrong" in names else 0)
 
     selection = choose(["sound", "wrong", "crashes"], measure)
@@ -66,7 +66,7 @@ def test_a_tuned_model_may_be_about_as_inexact_as_stock_mnn_but_never_plainly_wr
 def test_a_setting_that_beats_the_kernels_is_named_with_its_price():
     speedups = {(1, "fp32"): 1, (1, "low"): 1.6, (2, "fp32"): 1.8, (2, "low"): 2.9, (4, "fp32"): 1.7}
     settings = [
-        Setting(threads=threads, precision=precision, us=1, speedup=speedup, error=0.02, problem=None)
+        StockSetting(threads=threads, precision=precision, us=1, speedup=speedup, error=0.02, problem=None)
         for (threads, precision), speedup in speedups.items()
     ]
 

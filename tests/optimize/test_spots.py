@@ -1,23 +1,23 @@
 import numpy as np
 import pytest
 
-from mkb.mnn.model_file import read_outline
+from mkb.engines.mnn.model_file import read_outline
+from mkb.graphs.feeds import Given
 from mkb.optimize.model import load_model
-from mkb.optimize.race import Race
 from mkb.optimize.spots import onnx_spots
-from mkb.tasks.importing.feeds import Given
-from tests.optimize.models import node, save, small_convnet
+from mkb.pipeline.models import ModelJob
+from tests.optimize.models import HOST, in_mnn, node, save, small_convnet
 
 
 @pytest.fixture
-def spots(track, workshop):
+def spots(evaluator):
     """MNN's own operators, each with the same time, so that every spot is hot whatever the machine does."""
 
     def of(path, most=10, **shapes):
-        model = load_model(path, Given(shapes))
-        race = Race(stock=workshop.stock(model), sample=model.sample, seconds=0, profile=True)
-        times = [time.model_copy(update={"us": 1}) for time in track.run(race, 1).stock.operators]
-        profile, hot = onnx_spots(model, read_outline(race.stock), times, most)
+        model = load_model(path, Given(shapes), HOST)
+        model_job = ModelJob(stock=in_mnn(model), sample=model.sample, seconds=0, profile=True)
+        times = [time.model_copy(update={"us": 1}) for time in evaluator.time_model(model_job).stock.operators]
+        profile, hot = onnx_spots(model, read_outline(model_job.stock), times, most)
         assert sum(spot.us for spot in profile) == len(times)
         assert all(spot.nodes for spot in profile), "some of MNN's time was traced to no node"
         return profile, hot

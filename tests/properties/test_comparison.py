@@ -1,16 +1,20 @@
 from fractions import Fraction
+from functools import partial
 
 import numpy as np
 from hypothesis import assume, given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
-from mkb.judge.compare import compare, typical_size, wrong_elements
-from mkb.targets.observation import UNWRITTEN
+from mkb.judge import compare as comparing
+from mkb.tasks.elements import ELEMENT_TYPES
+from mkb.tasks.tolerance import Tolerance, typical_size
 
 SHAPES = array_shapes(min_dims=0, max_dims=3, max_side=5)
 FINITE = st.floats(width=32, allow_nan=False, allow_infinity=False)
 OUTPUTS = arrays(np.float32, SHAPES) | arrays(np.int32, SHAPES)
+compare = partial(comparing.compare, tolerance=Tolerance())
+wrong_elements = partial(comparing.wrong_elements, tolerance=Tolerance())
 
 
 def place_in(array):
@@ -32,8 +36,8 @@ def test_the_tolerance_is_the_documented_one_in_exact_arithmetic(want, scale, er
 @given(OUTPUTS, st.data())
 def test_one_element_left_unwritten_is_found_wherever_it_is_and_whatever_was_wanted(want, data):
     index, got = data.draw(place_in(want)), want.copy()
-    assume(want.view(np.uint32)[index] != UNWRITTEN)
-    got.view(np.uint32)[index] = UNWRITTEN
+    assume(want.view(np.uint32)[index] != ELEMENT_TYPES["float32"].unwritten)
+    got.view(np.uint32)[index] = ELEMENT_TYPES["float32"].unwritten
 
     mismatch = compare(0, got, want, typical_size([want]))
 

@@ -6,11 +6,11 @@ import yaml
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from mkb import load_task
 from mkb.compiler.diagnostics import parse_diagnostics
 from mkb.runs.records import Reply
 from mkb.solvers.replies import Malformed, extract_source, kernel_in
 from tests.support import relu_source
+from tests.tasks.writing import unchecked_tasks
 
 WORDS = st.text("abc xyz'(),.<>=é", min_size=1, max_size=30).map(str.strip).filter(bool)
 REPLY_PIECES = [
@@ -86,7 +86,7 @@ def test_a_task_file_means_what_it_says_in_either_style_of_yaml(shape, low, widt
     entry = {"id": "t", "attributes": {"alpha": alpha}, "inputs": {"X": {"shape": shape, "range": [low, low + width]}}}
     (tmp_path / "t.yaml").write_text(yaml.safe_dump({"operator": "Elu", "tasks": [entry]}, default_flow_style=flow))
 
-    case = load_task(tmp_path / "t.yaml").case
+    case = unchecked_tasks(tmp_path / "t.yaml")[0].case
 
     (x,), (y,) = case.variables, case.results
     assert (x.shape, y.shape, case.attributes) == (tuple(shape), tuple(shape), {"alpha": alpha})

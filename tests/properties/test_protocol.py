@@ -1,5 +1,6 @@
 import contextlib
 import subprocess
+from dataclasses import replace
 
 import pytest
 from hypothesis import given, settings
@@ -8,11 +9,12 @@ from hypothesis import strategies as st
 from mkb.compiler.runtime import build_programs
 from mkb.compiler.toolchain import find_toolchain
 from mkb.errors import Fault
-from mkb.pipeline import BuildStage
+from mkb.pipeline.building import BuildStage
+from mkb.pipeline.options import Measuring
+from mkb.system.sandbox import ALL_GUARDS
 from mkb.targets.cpu import best_cores, host_device
 from mkb.targets.observation import decode_observation
-from mkb.targets.plan import Launch, Plan, encode_plan
-from mkb.targets.sandbox import ALL_GUARDS
+from mkb.targets.plan import Plan, Workers, encode_plan
 from mkb.targets.wire import VERSION, Reader, blob, integers, sequence
 from tests.support import relu_kernel, relu_task
 
@@ -23,11 +25,11 @@ INT64 = st.integers(-(2**63), 2**63 - 1)
 def exchange(tmp_path_factory):
     """A real supervisor, a plan for it, and what it answered."""
     folder, programs = tmp_path_factory.mktemp("exchange"), build_programs(find_toolchain(), host_device())
-    built = BuildStage(allow_unsandboxed=False).compile(relu_kernel(), host_device())
+    built = BuildStage().compile(relu_kernel(), host_device(), Measuring())
     (folder / "kernel.so").write_bytes(built.build.binary.kernel)
-    launch = Launch([str(programs / "runner"), "./kernel.so"], [], best_cores(1), ALL_GUARDS)
+    workers = Workers([str(programs / "runner"), "./kernel.so"], [], best_cores(1), ALL_GUARDS)
     small = relu_task().model_copy(update={"case": relu_task().other_cases[0]})
-    plan = encode_plan(Plan(small, seed=1, threads=1, timeout_s=60, budget_ns=0), launch)
+    plan = encode_plan(replace(Plan.for_task(small, 1, 1, 60), budget_ns=0), workers)
     answer = subprocess.run([programs / "supervisor"], input=plan, cwd=folder, capture_output=True, check=True).stdout
     assert not decode_observation(answer).failures()
     return programs / "supervisor", plan, answer

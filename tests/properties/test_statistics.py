@@ -6,30 +6,30 @@ from hypothesis import strategies as st
 from mkb.judge import clocks
 from mkb.judge.timing import estimate, measure
 from mkb.targets import sampling
-from mkb.targets.observation import Side, Sitting, Timing
+from mkb.targets.observation import Repetition, Side, Timing
 
 WAKE = 15_000
 NS = st.integers(100, 10**9)
 CALLS = st.lists(NS, min_size=1, max_size=5)
-# The true times of both sides' calls, sitting by sitting.
-SITTINGS = st.lists(st.tuples(CALLS, CALLS), min_size=2, max_size=sampling.MAX_SITTINGS)
+# The true times of both sides' calls, repetition by repetition.
+REPETITIONS = st.lists(st.tuples(CALLS, CALLS), min_size=2, max_size=sampling.MAX_REPETITIONS)
 
 
-def side(sittings, claim=lambda ns: ns):
-    def sitting(calls):
+def side(repetitions, claim=lambda ns: ns):
+    def repetition(calls):
         timings = [Timing(claim(ns), ns + WAKE) for ns in calls]
-        return Sitting(idle=[Timing(0, WAKE)], prepare=Timing(0, WAKE), calls=timings)
+        return Repetition(idle=[Timing(0, WAKE)], prepare=Timing(0, WAKE), calls=timings)
 
-    return Side.model_construct(sittings=list(map(sitting, sittings)), profile="", counts=())
-
-
-def times(sittings):
-    return [clocks.inside(side(each)) for each in zip(*sittings, strict=True)]
+    return Side.model_construct(repetitions=list(map(repetition, repetitions)), profiles=(), counts=())
 
 
-@given(SITTINGS)
-def test_the_figures_of_a_measurement_agree_with_each_other(sittings):
-    kernel, baseline = zip(*sittings, strict=True)
+def times(repetitions):
+    return [clocks.inside(side(each)) for each in zip(*repetitions, strict=True)]
+
+
+@given(REPETITIONS)
+def test_the_figures_of_a_measurement_agree_with_each_other(repetitions):
+    kernel, baseline = zip(*repetitions, strict=True)
 
     result = measure(side(kernel), side(baseline), precise=False)
 
@@ -43,18 +43,18 @@ def test_the_figures_of_a_measurement_agree_with_each_other(sittings):
         assert quantiles[0] - 1e-3 <= result[f"{name}_mean_us"] <= quantiles[-1] + 1e-3
 
 
-@given(SITTINGS)
-def test_swapping_the_sides_inverts_the_speedup(sittings):
-    kernel, baseline = times(sittings)
+@given(REPETITIONS)
+def test_swapping_the_sides_inverts_the_speedup(repetitions):
+    kernel, baseline = times(repetitions)
     forth, back = estimate(kernel, baseline), estimate(baseline, kernel)
 
     assert (forth.speedup * back.speedup, forth.margin) == pytest.approx((1, back.margin))
 
 
-@given(SITTINGS, st.floats(0.01, 100), st.randoms())
-def test_a_kernel_that_is_slower_by_a_factor_measures_so_whatever_the_machines_speed(sittings, factor, random):
-    kernel, baseline = times(sittings)
-    drift = [random.uniform(0.5, 2) for _ in sittings]
+@given(REPETITIONS, st.floats(0.01, 100), st.randoms())
+def test_a_kernel_that_is_slower_by_a_factor_measures_so_whatever_the_machines_speed(repetitions, factor, random):
+    kernel, baseline = times(repetitions)
+    drift = [random.uniform(0.5, 2) for _ in repetitions]
     drifting = [[calls * speed for calls, speed in zip(each, drift, strict=True)] for each in (kernel, baseline)]
 
     steady, slower = estimate(kernel, baseline), estimate([factor * calls for calls in drifting[0]], drifting[1])
@@ -69,11 +69,11 @@ UNSTALLED = st.lists(st.integers(20_000, 40_000), min_size=1, max_size=5)
     st.lists(st.tuples(UNSTALLED, CALLS), min_size=2, max_size=8),
     st.lists(st.integers(-(2**63), 2**63 - 1) | NS, min_size=1),
 )
-def test_whatever_a_kernel_claims_it_hides_no_more_than_the_slack(sittings, claims):
-    kernel, baseline = zip(*sittings, strict=True)
+def test_whatever_a_kernel_claims_it_hides_no_more_than_the_slack(repetitions, claims):
+    kernel, baseline = zip(*repetitions, strict=True)
     lies = (claims[number % len(claims)] for number in range(10**6))
     slack_ns = 0.04 * WAKE
-    at_best = estimate([np.maximum(1, np.array(calls) - slack_ns) / 1000 for calls in kernel], times(sittings)[1])
+    at_best = estimate([np.maximum(1, np.array(calls) - slack_ns) / 1000 for calls in kernel], times(repetitions)[1])
 
     result = measure(side(kernel, lambda _: next(lies)), side(baseline), precise=False)
 

@@ -2,6 +2,7 @@ import csv
 import io
 import json
 import re
+import shutil
 
 import pytest
 
@@ -10,10 +11,12 @@ from mkb.judge.evaluation import Conditions
 from mkb.reports.axes import TimeAxis
 from mkb.reports.csv import render_csv
 from mkb.reports.html import render_html
-from mkb.reports.metrics import pass_at, report_on
 from mkb.reports.tables import comparable_groups
 from mkb.runs.folder import RunFolder
-from mkb.runs.records import Manifest, Plan, Reply, Sample, Settings, TaskRecord, Trial
+from mkb.runs.metrics import pass_at, report_on
+from mkb.runs.records import Manifest, Reply, RevisionPlan, Sample, TaskRecord, Trial
+from mkb.runs.settings import Settings
+from tests.released.comparing import lost
 from tests.support import ROOT, relu_tasks
 
 CONDITIONS = Conditions(form="portable", device="CPU", threads=1, mnn="3.6.1", compiler="gcc", judge=1)
@@ -43,7 +46,7 @@ def report_of(path, steps_by_task, conditions=CONDITIONS, **settings):
         for name, steps in zip(folder.manifest().tasks, steps_by_task, strict=True):
             sample = Sample(steps=[trial(speedup=9)] if steps is None else steps, done=True)
             best = sample.trials[-1] if sample.trials else None
-            folder.save(TaskRecord(task=name, samples=[sample], best=best, done=steps is not None))
+            folder.adopt(TaskRecord(task=name, samples=[sample], best=best, done=steps is not None))
     return report_on(folder)
 
 
@@ -86,7 +89,7 @@ def test_runs_under_different_conditions_never_share_a_table(tmp_path):
 
 
 def moka_report(path):
-    plan = Plan(role="debugger", iteration=2, base=0, content={"diagnosis": HOSTILE, "steps": ("add b",)})
+    plan = RevisionPlan(role="debugger", iteration=2, base=0, content={"diagnosis": HOSTILE, "steps": ("add b",)})
     steps = [
         reply(),
         trial("compile_error"),
@@ -156,12 +159,13 @@ def test_csv_has_a_row_for_each_category_and_no_formula(tmp_path):
 @pytest.mark.parametrize(
     ("damage", "says"),
     [
-        (lambda text: text[:99], "is damaged.*delete it"),
+        (lambda text: text[:99], "is damaged.*restore it"),
         (lambda text: text.replace('"schema": 1', '"schema": 7', 1), "format 7"),
     ],
 )
 def test_a_record_that_cannot_be_read_is_named(tmp_path, damage, says):
     moka_report(tmp_path)
+    shutil.rmtree(tmp_path / "log")  # As in format 1.
     path = tmp_path / "tasks/relu_0.json"
     path.write_text(damage(path.read_text()))
 
@@ -175,4 +179,4 @@ def test_a_run_stored_in_format_1_opens_whole():
     (record,) = report_on(folder).records
 
     stored = json.loads((folder.path / "tasks/layernorm_encoder.json").read_text())
-    assert record.model_dump(mode="json", exclude_unset=True) == stored
+    assert lost(stored, record.model_dump(mode="json")) == []

@@ -1,8 +1,9 @@
 import pytest
 
-from mkb.reports.metrics import report_on
 from mkb.runs.folder import RunFolder
-from mkb.runs.records import Manifest, Settings
+from mkb.runs.metrics import report_on
+from mkb.runs.records import Manifest
+from mkb.runs.settings import Settings
 from mkb.solvers.choose import choose_solver
 from mkb.solvers.run import Run
 from tests.support import relu_task
@@ -15,7 +16,7 @@ def run(evaluator, tmp_path):
     def start(solver, server=None, *, tasks=None, out="run", evaluator=evaluator, **options):
         served = {"model": "openai/scripted", "api_base": server.url} if server else {}
         settings, tasks, folder = (
-            Settings(solver=solver, **served | options),
+            Settings(solver=solver, **{"jobs": 1} | served | options),
             tasks or [relu_task()],
             RunFolder(tmp_path / out),
         )

@@ -33,7 +33,7 @@ WITH_A_KERNEL = {
     "never closed": f"```cpp\n{CODE}",
 }
 WITHOUT = {
-    "null": Say(None),
+    "null": Say(None, usage={"prompt_tokens": 1000, "completion_tokens": 1}),
     "refusal": Say("I cannot help with that; sorry."),
     "a draft and no answer": Say(f"```cpp\n{DRAFT}```\n</think>I give up."),
     "cut off in the code": Say(f"```cpp\n{CODE[:200]}", "length"),

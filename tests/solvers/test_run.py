@@ -3,11 +3,12 @@ import threading
 import pytest
 
 from mkb import MkbError
-from mkb.locks import locked
 from mkb.runs.folder import RunFolder
-from mkb.runs.records import Manifest, Settings
+from mkb.runs.records import Manifest
+from mkb.runs.settings import Settings
 from mkb.solvers.choose import choose_solver
 from mkb.solvers.run import Run
+from mkb.system.locks import locked
 from tests.scripted_model import ScriptedModel, fenced
 from tests.solvers.moka.script import slow
 from tests.support import RELU, RELU_TASK, mkb, relu_kernel, relu_source, relu_task, relu_tasks
@@ -169,9 +170,9 @@ def test_an_edited_kernel_is_judged_again_and_the_others_are_not(run, tmp_path):
 def test_a_result_from_other_conditions_than_the_runs_is_never_kept(evaluator, tmp_path):
     """A farm's device worker can be upgraded while a run is under way."""
     settings, folder, tasks = Settings(solver="library"), RunFolder(tmp_path), [relu_task()]
-    earlier = evaluator.conditions.model_copy(update={"mnn": "3.0.0"})
+    earlier = evaluator.conditions.model_copy(update={"engine_release": "MNN 3.0.0"})
 
-    with folder.start(Manifest.of(settings, earlier, tasks)), pytest.raises(MkbError, match=r"mnn 3\.0\.0, now"):
+    with folder.start(Manifest.of(settings, earlier, tasks)), pytest.raises(MkbError, match=r"MNN 3\.0\.0, now"):
         Run(folder, settings, choose_solver(settings), evaluator).solve_all(tasks, print)
 
     assert not folder.record(folder.manifest().tasks[0]).samples

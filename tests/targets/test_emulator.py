@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from mkb import LocalEvaluator, load_task
-from mkb.solvers.library import library_kernel
+from mkb.kernels.library import library_kernel
 from mkb.tasks import catalog
 from mkb.tasks.work import work_of
 from tests.support import RELU, program, relu_kernel, relu_task

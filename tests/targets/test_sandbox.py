@@ -13,10 +13,10 @@ import pytest
 from mkb.compiler.build import Builder
 from mkb.compiler.runtime import NATIVE, build_sandbox
 from mkb.compiler.toolchain import find_toolchain
+from mkb.system.sandbox import ALL_GUARDS, Limits
 from mkb.targets.cpu import host_device
 from mkb.targets.observation import decode_observation
-from mkb.targets.plan import Launch, Plan, encode_plan
-from mkb.targets.sandbox import ALL_GUARDS, Limits
+from mkb.targets.plan import Plan, Workers, encode_plan
 from tests.support import MKB, RELU_TASK, processes_in, relu_kernel, relu_source, relu_task
 
 SYSTEM = "#include <cstdio>\n#include <unistd.h>\n"
@@ -87,7 +87,7 @@ def test_the_sandbox_holds_without_root(sandbox):
             (folder / file).write_bytes(content)
             (folder / file).chmod(0o755)
         shutil.copy(sandbox.launcher, folder)
-        plan = encode_plan(Plan(relu_task(), 1, 1, 10), Launch(["./runner", "./k.so"], [], [0], ALL_GUARDS))
+        plan = encode_plan(Plan.for_task(relu_task(), 1, 1, 10), Workers(["./runner", "./k.so"], [], [0], ALL_GUARDS))
         options = {"cwd": folder, "user": 65534 if os.geteuid() == 0 else None, "capture_output": True, "check": True}
 
         side = decode_observation(subprocess.run(["./supervisor"], input=plan, **options).stdout).cases[0].kernel

@@ -6,9 +6,9 @@ from collections import Counter
 import pytest
 
 from mkb import MkbError
+from mkb.graphs.lookup import load_tasks
 from mkb.tasks import catalog, lock
 from mkb.tasks.fixed_output import check_varies
-from mkb.tasks.lookup import load_tasks
 from tests.support import mkb_json
 from tests.tasks.writing import make_task
 
@@ -50,7 +50,7 @@ def test_no_task_has_changed_under_its_version(tasks):
 @pytest.mark.sweep
 def test_hashes_depend_on_neither_the_process_nor_numpys_vector_code():
     script = (
-        "from mkb.tasks import catalog, lock, lookup;"
+        "from mkb.graphs import lookup; from mkb.tasks import catalog, lock;"
         "print(lock.changed(lookup.load_tasks(catalog.listings()), catalog.VERSION))"
     )
     other = {"PYTHONHASHSEED": "1", "LC_ALL": "C", "NPY_DISABLE_CPU_FEATURES": "X86_V3 AVX2 FMA3 ASIMDHP"}

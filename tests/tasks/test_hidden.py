@@ -33,7 +33,8 @@ def stated(variable, values):
 def test_the_draws_that_decide_a_verdict_hold_only_stated_values_on_every_task_of_the_catalog():
     for seed, task in enumerate(map(load_task, catalog.listings())):
         deciding = [each for each in hidden_draws(task, seed) if not each.beyond]
-        assert len(deciding) >= 3, task.id
+        sums_integers = task.id == "reducesum_mask_areas"  # Values from one half of a range could overflow the sum.
+        assert len(deciding) >= (1 if sums_integers else 3), task.id
         for each in deciding:
             inputs = each.inputs(task.case)
             assert all(stated(tensor, inputs[tensor.name]) for tensor in task.case.variables), (task.id, each.kind)

@@ -1,10 +1,13 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from mkb import Kernel, load_task
 from mkb.frozen import digest
-from mkb.pipeline import BuildStage, DeviceStage
-from mkb.targets.plan import Plan
+from mkb.pipeline.building import BuildStage
+from mkb.pipeline.options import Measuring
+from mkb.pipeline.running import DeviceStage, plan_for
 from mkb.tasks.inputs import Draw, inputs_for, keys, sample
 from mkb.tasks.task import Distribution, Tensor
 from tests.support import DATA
@@ -17,7 +20,7 @@ def drawn(shape, dtype="float32", key=1, **distribution):
 
 @pytest.fixture(scope="module")
 def stages(home):
-    return BuildStage(allow_unsandboxed=False), DeviceStage("host", allow_unsandboxed=False)
+    return BuildStage(), DeviceStage()
 
 
 @pytest.mark.parametrize(
@@ -41,10 +44,10 @@ def stages(home):
 def test_the_target_draws_the_same_bits_as_the_judge(entries, stages, tmp_path):
     builder, device = stages
     task = make_task(tmp_path, "Concat", *(f"x{n}: {entry}" for n, entry in enumerate(entries)), attributes="axis: 0")
-    built = builder.build(task, Kernel.from_source((DATA / "join.cpp").read_text()), device.device)
+    built = builder.build(task, Kernel.from_source((DATA / "join.cpp").read_text()), device.device, Measuring())
     # The kernel only copies, so it also serves for the draws that an operator which accumulates would get.
     for seed, operator in enumerate(["Concat", "Concat", "Concat", "Einsum"]):
-        plan = Plan(task.model_copy(update={"operator": operator}), seed, threads=1, timeout_s=10, checks_only=True)
+        plan = replace(plan_for(task.model_copy(update={"operator": operator}), built, seed), checks_only=True)
         seen = device.observe(plan, built).cases[0].kernel
         calls, hidden = (*seen.checks, *seen.beyond), {each.draw: each.inputs(task.case) for each in plan.hidden}
         assert {call.draw.edge for call in calls} == set(range(task.case.edge_count + 1 + len(hidden)))

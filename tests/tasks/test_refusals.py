@@ -3,12 +3,12 @@
 import pytest
 
 from mkb import MkbError, load_task
+from mkb.graphs.from_onnx import task_from_onnx
 from mkb.services.api.task_json import task_from_json
-from mkb.tasks.from_onnx import task_from_onnx
 from mkb.tasks.operations import MAX_OPERATIONS, Layer, operations
 from mkb.tasks.task import Task
+from tests.graphs.models import by_operator, imported, model_of, saved
 from tests.support import DATA
-from tests.tasks.importing.models import by_operator, imported, model_of, saved
 from tests.tasks.writing import make_task, unchecked_task
 
 TOO_MUCH = "billion operations, and the limit is 200"

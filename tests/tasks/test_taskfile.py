@@ -9,9 +9,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from mkb import MkbError, load_task
+from mkb.graphs.lookup import load_tasks
 from mkb.tasks import catalog
-from mkb.tasks.lookup import load_tasks
-from mkb.tasks.taskfile import InputEntry
+from mkb.tasks.yaml.task_file import InputEntry
 from tests.support import ROOT, mkb
 from tests.tasks.writing import ATTRIBUTES_LINE, FIRST_INPUT_LINE, TASK_LINE, make_task, write_task
 
@@ -47,7 +47,7 @@ def saved(folder, content):
         pytest.param(codecs.BOM_UTF8 + PLAIN.encode(), id="BOM"),
         pytest.param(PLAIN.replace("\n", "\r\n"), id="CRLF"),
         pytest.param(PLAIN.encode("utf-16"), id="UTF-16"),
-        pytest.param(f"# Größe\n{PLAIN}".encode("cp1252"), id="Windows-1252"),
+        pytest.param(f"# Größe\n{PLAIN}".replace(": ", ":\N{NO-BREAK SPACE}").encode("cp1252"), id="Windows-1252"),
         pytest.param("---\n" + PLAIN.replace("\n", "  # why\n\n"), id="comments"),
         pytest.param(PLAIN.rstrip(), id="no last newline"),
         pytest.param(PLAIN.replace("0.00001", "1e-5"), id="exponent"),

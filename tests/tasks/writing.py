@@ -1,8 +1,8 @@
 """Task files, from as few words as a test needs."""
 
 from mkb import load_task
-from mkb.tasks.from_yaml import TaskBuilder
-from mkb.tasks.taskfile import read_task_file
+from mkb.tasks.yaml.builder import TaskBuilder
+from mkb.tasks.yaml.task_file import read_task_file
 
 TASK_LINE, ATTRIBUTES_LINE, FIRST_INPUT_LINE = 3, 4, 6
 
@@ -19,6 +19,11 @@ def make_task(folder, operator, *inputs, **fields):
     return load_task(write_task(folder, operator, *inputs, **fields))
 
 
+def unchecked_tasks(path):
+    """Builds a file's tasks as the catalog's are built, so their outputs need not vary."""
+    file = read_task_file(path)
+    return [TaskBuilder(file).task(index) for index in range(len(file.entry.tasks))]
+
+
 def unchecked_task(folder, operator, *inputs, **fields):
-    """Builds a task as the catalog's are built, so its output need not vary."""
-    return TaskBuilder(read_task_file(write_task(folder, operator, *inputs, **fields))).task(0)
+    return unchecked_tasks(write_task(folder, operator, *inputs, **fields))[0]

@@ -4,7 +4,8 @@ import pytest
 
 from mkb.cli.main import app
 from mkb.runs.folder import RunFolder
-from mkb.runs.records import Manifest, Sample, Settings, TaskRecord, Trial
+from mkb.runs.records import Manifest, Sample, TaskRecord, Trial
+from mkb.runs.settings import Settings
 from tests.support import relu_kernel, relu_task
 
 
@@ -43,7 +44,7 @@ def stored_run(evaluator, tmp_path):
         manifest = Manifest.of(Settings(solver=solver), evaluator.conditions, [task for task, _ in tries])
         with folder.start(manifest):
             for task, (_, steps) in zip(manifest.tasks, tries, strict=True):
-                folder.save(TaskRecord(task=task, samples=(Sample(steps=tuple(steps), done=True),), done=True))
+                folder.adopt(TaskRecord(task=task, samples=(Sample(steps=tuple(steps), done=True),), done=True))
         return folder.path
 
     return store

@@ -3,9 +3,9 @@ import json
 import pytest
 
 from mkb import Kernel, MkbError, load_task
+from mkb.kernels.library import library_kernel
 from mkb.runs.folder import RunFolder
-from mkb.solvers.library import library_kernel
-from mkb.solvers.moka.tools.peaks import Limits, Peaks
+from mkb.solvers.moka.tools.peaks import HardwareLimits, Peaks
 from mkb.solvers.replies import extract_source
 from tests.scripted_model import ScriptedModel
 from tests.solvers.moka.script import code, repair, slow, speed_up
@@ -19,7 +19,7 @@ def marked(mark):
 
 
 def test_a_moka_run_gives_all_three_kinds_with_the_prompts_that_it_sent(command, dataset, monkeypatch, tmp_path):
-    monkeypatch.setattr(Peaks, "measure", lambda *_: Limits(gflops=50, traffic_us=0.01))
+    monkeypatch.setattr(Peaks, "measure", lambda *_: HardwareLimits(gflops=50, traffic_us=0.01))
     script = [code("oops;"), repair("no oops"), code(slow(300)), speed_up("one pass"), code(RELU)]
     run = tmp_path / "run"
     with ScriptedModel(*script) as server:
@@ -109,6 +109,9 @@ def test_only_kernels_that_were_always_correct_on_this_target_are_answers(trial,
     steps = [
         *(trial(task, marked("flaky"), speedup) for speedup in (None, 9)),
         trial(task, marked("elsewhere"), 5, conditions=phone),
+        trial(
+            task, marked("beside_ort"), 6, conditions=evaluator.conditions.model_copy(update={"engine": "onnxruntime"})
+        ),
         trial(task, relu_kernel(top="/*\n```\n*/ int fenced;"), 4),
         trial(task, marked("slow"), 0.4),
         trial(task, marked("good"), 0.6),
@@ -116,7 +119,7 @@ def test_only_kernels_that_were_always_correct_on_this_target_are_answers(trial,
 
     summary, files = dataset(stored_run((task, steps)), *MINE, "--min-speedup", 0.5)
 
-    assert summary["left_out"] == {"not_correct": 2, "other_target": 1, "no_reply": 1, "too_slow": 1}
+    assert summary["left_out"] == {"not_correct": 2, "other_target": 2, "no_reply": 1, "too_slow": 1}
     assert ["good" in row["output"] for row in files["alpaca"]] == [True]
     assert ["good" in row["messages"][1]["content"] for row in files["steps"]] == [True]
 

@@ -8,10 +8,10 @@ import pytest
 
 from mkb import Kernel, MkbError, load_task
 from mkb.frozen import digest
-from mkb.runs.records import Message, Plan, Reply
-from mkb.solvers.library import LIBRARY, library_kernel
+from mkb.graphs.lookup import load_tasks
+from mkb.kernels.library import LIBRARY, library_kernel
+from mkb.runs.records import Message, Reply, RevisionPlan
 from mkb.tasks import catalog
-from mkb.tasks.lookup import load_tasks
 from mkb.tasks.task import Node
 from mkb.training.dialogue import as_one_file
 from mkb.training.splits import held_out_ids, is_held_out, training_ids
@@ -32,7 +32,9 @@ def marked(mark):
 
 
 def plan(text, base=0):
-    return Plan(role="debugger", iteration=base + 2, base=base, content={"diagnosis": text, "steps": ("mend it",)})
+    return RevisionPlan(
+        role="debugger", iteration=base + 2, base=base, content={"diagnosis": text, "steps": ("mend it",)}
+    )
 
 
 def test_the_task_split_is_150_to_40_with_each_category_in_proportion(command):

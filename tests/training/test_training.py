@@ -10,7 +10,7 @@ import pytest
 from mkb import MkbError
 from mkb.cli.main import app
 from mkb.judge.evaluation import Evaluation
-from mkb.locks import locked
+from mkb.system.locks import locked
 from mkb.training.reward import reward_of
 from tests.support import RELU_TASK
 from tests.training.rows import write_rows

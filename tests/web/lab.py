@@ -7,26 +7,31 @@ from fastapi.testclient import TestClient
 from sqlalchemy import select
 
 from mkb import Evaluation, Kernel
-from mkb.farm import content, ledger, teams
+from mkb.compiler.device import Device
+from mkb.farm.accounts import teams
 from mkb.farm.boards.scorer import catch_up
-from mkb.farm.fleet import Fleet
-from mkb.farm.handover import Order
-from mkb.farm.migrate import migrate
-from mkb.farm.run_store import RunStart, StoredRun, save_record
+from mkb.farm.fleet.fleet import Fleet
+from mkb.farm.queue import transitions
+from mkb.farm.queue.handover import JobSpec
 from mkb.farm.settings import FarmSettings
-from mkb.farm.tables import DeviceRow, JobRow, WorkerRow
-from mkb.pipeline import conditions_of
-from mkb.reports.metrics import report_on
-from mkb.runs.records import Manifest, Plan, Reply, Sample, Settings, TaskName, TaskRecord, Trial
+from mkb.farm.storage import content
+from mkb.farm.storage.migrate import migrate
+from mkb.farm.storage.run_store import RunStart, StoredRun, append_entry
+from mkb.farm.storage.tables import DeviceRow, JobRow, WorkerRow
+from mkb.pipeline.conditions import conditions_of
+from mkb.pipeline.options import Measuring
+from mkb.runs.log import entries_of
+from mkb.runs.metrics import report_on
+from mkb.runs.records import Manifest, Reply, RevisionPlan, Sample, TaskName, TaskRecord, Trial
+from mkb.runs.settings import Settings
 from mkb.services.api.app import make_app
 from mkb.services.api.backend import Backend
-from mkb.targets.device import Device
 from mkb.tasks import catalog
 
 ERF, EXP, SOFTMAX = "erf_gelu_encoder", "exp_box_decode", "softmax_attention"
 MARKUP = "<img src=x onerror=alert(1)>'\""
 DEVICE = Device(arch="x86_64", model="Test CPU", features=())
-CONDITIONS = conditions_of(DEVICE, 1, "gcc 12")
+CONDITIONS = conditions_of(DEVICE, Measuring(), "gcc 12")
 
 
 def csrf_in(page):
@@ -51,7 +56,9 @@ def _record(task, speedups, model, usd, kernel, conditions):
         counts = {"prompt_tokens": 900, "completion_tokens": 100, "cost_usd": usd, "seconds": 1, "cut_off": False}
         if number > 1:
             steps.append(
-                Plan(role="accelerator", iteration=number, base=number - 2, content={"method": f"Unroll {MARKUP}"})
+                RevisionPlan(
+                    role="accelerator", iteration=number, base=number - 2, content={"method": f"Unroll {MARKUP}"}
+                )
             )
         if model:
             steps.append(Reply(role="coder", iteration=number, model=model, prompt=(), text="", **counts))
@@ -64,7 +71,7 @@ class Lab:
     def __init__(self, database_url, broker_url=None):
         self.backend = Backend(FarmSettings(database_url=database_url, broker_url=broker_url))
         self.database, self.app = self.backend.database, make_app(self.backend)
-        self.backend.bell.ring = self.backend.bell.ring_all = lambda _: None  # There is no worker to call.
+        self.backend.notifier.notify = self.backend.notifier.notify_all = lambda _: None  # There is no worker to call.
         self.token = cache(self._new_token)
 
     def __enter__(self):
@@ -72,7 +79,7 @@ class Lab:
         described = {"target": "host", "model": DEVICE.model, "description": DEVICE.model_dump_json()}
         with self.database.write() as tx:
             tx.merge(DeviceRow(name="host@lab", platform="x86_64", build_key="k", online_until=1e12, **described))
-            abilities = {"compilers": {"x86_64": "gcc 12"}, "models": ["portable", "mnn"]}
+            abilities = {"compilers": {"x86_64": "gcc 12"}, "forms": ["portable", "mnn"]}
             tx.merge(WorkerRow(id="builder", role="builder", online_until=1e12, **abilities))
             tx.merge(WorkerRow(id="agent", role="agent", models=["big", "small"], online_until=1e12))
         return self
@@ -102,14 +109,14 @@ class Lab:
             job = tx.scalar(select(JobRow).where(JobRow.id == job_id))
             if result.compiled:
                 job.stage, job.device = "device", "host@lab"
-            ledger.finish(tx, job, result)
+            transitions.finish(tx, job, result)
         return job_id
 
     def judge(self, team="red", task=ERF, speedup=None, source="int a;", **fields):
         return self.finish(self.submit(team, task, source), evaluation(task, speedup, **fields))
 
     def score(self):
-        catch_up(self.database, self.backend.bell)
+        catch_up(self.database, self.backend.notifier)
 
     def rechecks(self):
         """The ids of those that are waiting, once the scorer has caught up."""
@@ -140,11 +147,12 @@ class Lab:
             manifest = Manifest.of(Settings(solver=solver, model=model), conditions, [])
             manifest = manifest.model_copy(update={"tasks": tuple(tasks), "catalog_version": catalog.VERSION})
             job.handover = RunStart(
-                offer=Fleet(tx, None).offer("host", 1, "portable", "engine"), manifest=manifest
+                offer=Fleet(tx, None).offer(Measuring(form="portable")), manifest=manifest
             ).model_dump_json()
             for task, figures in zip(tasks, speedups.values(), strict=True):
-                save_record(tx, job, _record(task, figures, model, usd, kernel, conditions))
-            ledger.finish(tx, job, report_on(StoredRun(tx, job)))
+                for entry in entries_of(_record(task, figures, model, usd, kernel, conditions)):
+                    append_entry(tx, job, task, entry)
+            transitions.finish(tx, job, report_on(StoredRun(tx, job)))
         return job_id
 
     def board(self, team="red", **view):
@@ -154,7 +162,7 @@ class Lab:
 
     def seed_of(self, job_id):
         with self.database.read() as tx:
-            return Order.model_validate_json(tx.scalar(select(JobRow.order).where(JobRow.id == job_id))).seed
+            return JobSpec.model_validate_json(tx.scalar(select(JobRow.order).where(JobRow.id == job_id))).seed
 
     def _new_token(self, team):
         with self.database.write() as tx:

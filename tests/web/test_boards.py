@@ -9,12 +9,14 @@ import pytest
 from sqlalchemy import func, select, update
 
 from mkb import Kernel, MkbError
-from mkb.farm import content, ledger, teams
-from mkb.farm.boards.likeness import is_from_library
+from mkb.farm.accounts import teams
 from mkb.farm.boards.tables import BestRow
-from mkb.farm.prune import prune
-from mkb.farm.tables import DeviceRow, JobRow, RunTaskRow
-from mkb.solvers.library import library_kernel
+from mkb.farm.queue import transitions
+from mkb.farm.storage import content
+from mkb.farm.storage.prune import prune
+from mkb.farm.storage.tables import DeviceRow, JobRow, RunLogRow
+from mkb.kernels.copies import is_from_library
+from mkb.kernels.library import library_kernel
 from mkb.tasks import catalog
 from tests.support import ROOT, relu_kernel, relu_task
 from tests.web.lab import CONDITIONS, ERF, EXP, SOFTMAX, evaluation
@@ -94,7 +96,7 @@ def test_a_recheck_waits_for_its_device_and_is_tried_again_after_faults_but_not_
     for _ in range(3):
         (recheck,) = lab.rechecks()
         with lab.database.write() as tx:
-            ledger.fail(tx, tx.scalar(select(JobRow).where(JobRow.id == recheck)), MkbError("device_lost", "gone"))
+            transitions.fail(tx, tx.scalar(select(JobRow).where(JobRow.id == recheck)), MkbError("device_lost", "gone"))
     assert (lab.rechecks(), lab.board()["rechecks"], lab.board()["records"]) == ([], 0, [])
 
 
@@ -107,7 +109,7 @@ def test_a_recheck_takes_no_place_in_its_teams_queue(lab):
 
 
 def test_each_set_of_conditions_has_its_board_and_emulators_uploads_and_self_checks_have_none(lab):
-    for change in ({"threads": 2}, {"threads": 2}, {"compiler": "clang"}, {"emulated": True}):
+    for change in ({"threads": 2}, {"threads": 2}, {"compiler": "clang"}, {"emulated": True, "timing": "none"}):
         lab.judge("red", ERF, 2, conditions=CONDITIONS.model_copy(update=change))
     lab.judge("checker", ERF, 2)
     with lab.database.write() as tx:
@@ -214,8 +216,8 @@ def test_each_pair_has_its_best_run_and_a_team_pays_for_each_reply_once(any_lab)
 def test_a_run_counts_only_what_was_measured_under_its_boards_conditions(lab):
     lab.run("red", {ERF: [2], EXP: [3]})
     with lab.database.write() as tx:
-        upgraded = func.replace(RunTaskRow.record, CONDITIONS.mnn, "9.9.9")
-        tx.execute(update(RunTaskRow).where(RunTaskRow.task == EXP).values(record=upgraded))
+        upgraded = func.replace(RunLogRow.entry, CONDITIONS.mnn, "9.9.9")
+        tx.execute(update(RunLogRow).where(RunLogRow.task == EXP).values(entry=upgraded))
     scores = lab.board()["solvers"][0]["scores"]
     assert (scores["attempted"], scores["geomean_speedup"]) == (1, pytest.approx(2))
 
@@ -308,5 +310,10 @@ def test_a_result_that_cannot_be_read_does_not_hold_up_the_others(lab):
     damaged, run = lab.judge("red", ERF, 2), lab.run("red", {ERF: [2]})
     with lab.database.write() as tx:
         tx.execute(update(JobRow).where(JobRow.id.in_([damaged, run])).values(result="{}", handover="{}"))
+    for entry in ("{}", "{"):
+        lab.run("red", {ERF: [2]})
+        with lab.database.write() as tx:
+            tx.execute(update(RunLogRow).values(entry=entry))
+        lab.score()
     lab.establish("blue", ERF, 3)
     assert records(lab.board()) == [(ERF, "blue", 3, False)]

@@ -5,7 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from mkb.locks import locked
+from mkb.system.locks import locked
 from tests.farm.rig import Farm
 from tests.support import relu_source
 from tests.web.chromium import chromium, sign_in

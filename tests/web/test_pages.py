@@ -8,9 +8,10 @@ from sqlalchemy import select, update
 
 from mkb import Kernel
 from mkb.compiler.diagnostics import Diagnostic
-from mkb.farm import ledger, teams
-from mkb.farm.tables import DeviceRow, JobRow, SessionRow
-from mkb.farm.vitals import record_vitals
+from mkb.farm.accounts import teams
+from mkb.farm.fleet.vitals import record_vitals
+from mkb.farm.queue import transitions
+from mkb.farm.storage.tables import DeviceRow, JobRow, SessionRow
 from mkb.judge.compare import Mismatch
 from mkb.services.api.web import definitions
 from mkb.services.api.web.listing import listings
@@ -208,7 +209,7 @@ def test_the_devices_page_shows_vitals_the_queue_and_only_ones_own_job(lab):
             update={"system": "android"}
         ).model_dump_json()
         record_vitals(tx, "host@lab", {"cpu_celsius": 41.2, "battery_percent": 83, "battery_celsius": 30})
-        job = tx.scalar(ledger.locked(JobRow.id == running))
+        job = tx.scalar(transitions.locked(JobRow.id == running))
         job.state, job.stage, job.device = "running", "device", "host@lab"
     ours, theirs = (words(lab.browser(team).get("/devices")) for team in ("red", "blue"))
     assert f"CPU 41°C Battery 83% 30°C Queue 1 Running {ERF}" in ours

@@ -1,8 +1,8 @@
 """A team's code is private until it publishes it."""
 
-from mkb.farm import content
-from mkb.farm.prune import prune
-from mkb.farm.teams import team_named
+from mkb.farm.accounts.teams import team_named
+from mkb.farm.storage import content
+from mkb.farm.storage.prune import prune
 from tests.support import relu_task
 from tests.web.lab import ERF, EXP, evaluation
 

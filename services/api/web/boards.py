@@ -11,10 +11,10 @@ from mkb.farm.boards.csv import Sheet
 from mkb.farm.boards.ranking import figure_of
 from mkb.farm.boards.schema import Board, Measure, Scores
 from mkb.farm.boards.scorecard import categories_of, tasks_of
-from mkb.farm.database import Transaction
 from mkb.farm.schema import Name
+from mkb.farm.storage.database import Transaction
 from mkb.services.api.backend import Farm
-from mkb.services.api.boards import View, get_leaderboard_csv
+from mkb.services.api.boards import BoardQuery, get_leaderboard_csv
 from mkb.services.api.web.rendering import render
 from mkb.services.api.web.visitors import Visitor
 
@@ -52,18 +52,21 @@ def show_board(
 
 
 @router.get("/leaderboards/{id}/{sheet}.csv")
-def download_board(id: str, sheet: Sheet, view: View, farm: Farm, who: Visitor) -> Response:
+def download_board(id: str, sheet: Sheet, view: BoardQuery, farm: Farm, who: Visitor) -> Response:
     return get_leaderboard_csv(id, sheet, view, farm, who)
 
 
 def choose_board(tx: Transaction, wanted: str | None) -> tuple[Board | None, list[Board]]:
-    """The one that was asked for or else the main one, and all of them."""
+    """Returns the requested board, or else the main board, and the list of all boards."""
     boards = list_boards(tx)
     return find_board(tx, wanted) if wanted else next(iter(boards), None), boards
 
 
 def _heat(measure: Measure, scores: Scores) -> float:
-    """How strongly to colour a cell, from 0 to 1: from half of MNN's speed to 8 times it, or by a share's root."""
+    """Returns how strongly to colour a cell, from 0 to 1.
+
+    A mean speedup is scaled from half the engine's speed to 8 times that speed, and a share by its square root.
+    """
     figure = figure_of(measure, scores)
     value = 0 if not figure else (math.log2(figure.value) + 1) / 4 if measure == "geomean" else figure.value**0.5
     return round(min(1, max(0, value)), 2)

@@ -2,8 +2,8 @@
 
 from fastapi import APIRouter, Request, Response
 
-from mkb.farm import jobs
-from mkb.farm.activity import read_activity
+from mkb.farm.fleet.activity import read_activity
+from mkb.farm.queue import jobs
 from mkb.services.api.backend import Farm
 from mkb.services.api.web.rendering import render
 from mkb.services.api.web.visitors import Visitor

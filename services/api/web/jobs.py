@@ -4,9 +4,11 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
-from mkb.farm import content, jobs, publishing
+from mkb.farm.accounts import publishing
 from mkb.farm.boards.placing import placing_of
+from mkb.farm.queue import jobs
 from mkb.farm.schema import Job
+from mkb.farm.storage import content
 from mkb.judge.evaluation import Evaluation
 from mkb.services.api.backend import Farm
 from mkb.services.api.jobs import cancel_job
@@ -35,7 +37,7 @@ def show_job(id: str, request: Request, farm: Farm, who: Visitor) -> Response:
             return see_other(f"/runs/{row.id}")
         job, insider = jobs.describe_job(tx, row), who.sees(row.team_id)
         evaluation = job.result if isinstance(job.result, Evaluation) else None
-        kernel = content.get_kernel(tx, row.source) if row.source else None  # A race has none.
+        kernel = content.get_kernel(tx, row.source) if row.source else None  # A model job has no kernel.
         return render(
             request,
             "job",
@@ -64,7 +66,7 @@ def publish(id: str, farm: Farm, who: Visitor, form: Posted) -> Response:
 
 
 def _stages(job: Job) -> list[tuple[str, str]]:
-    """Each stage's name, and how it stands: passed, queued, running, stopped, or ahead."""
+    """Returns each stage's name and state: passed, queued, running, stopped, or ahead."""
     at = 1 if job.stage == "builder" else 2
     if job.state == "done" and job.status in (None, "correct"):
         at = len(_STAGES)

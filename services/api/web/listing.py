@@ -1,12 +1,12 @@
-"""A kernel's files, line by line, with each of the compiler's complaints at its line."""
+"""A kernel's files, line by line, with each of the compiler's diagnostics at its line."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from mkb.compiler.diagnostics import Diagnostic
-from mkb.kernel import Kernel
+from mkb.kernels.kernel import Kernel
 
-_MOST_LINES = 3000  # Of a kernel. Beyond them, only the lines that have a complaint are shown.
+_MOST_LINES = 3000  # For a whole kernel. Beyond this limit, only the lines that have a diagnostic are shown.
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,7 @@ class Line:
 
 
 @dataclass(frozen=True)
-class Listing:
+class SourceListing:
     name: str
     lines: list[Line]
     left_out: int
@@ -27,8 +27,8 @@ class Listing:
         return any(line.diagnostics for line in self.lines)
 
 
-def listings(kernel: Kernel, diagnostics: Sequence[Diagnostic]) -> list[Listing]:
-    """Source files come before headers."""
+def listings(kernel: Kernel, diagnostics: Sequence[Diagnostic]) -> list[SourceListing]:
+    """Returns a listing for each of the kernel's files, with source files before headers."""
     at: dict[tuple[str, int | None], list[Diagnostic]] = {}
     for diagnostic in diagnostics:
         at.setdefault((diagnostic.file, diagnostic.line), []).append(diagnostic)
@@ -41,6 +41,6 @@ def listings(kernel: Kernel, diagnostics: Sequence[Diagnostic]) -> list[Listing]
             for number, text in enumerate(texts, 1)
             if number <= room or (name, number) in at
         ]
-        found.append(Listing(name, lines, len(texts) - len(lines)))
+        found.append(SourceListing(name, lines, len(texts) - len(lines)))
         room -= len(lines)
     return found

@@ -1,4 +1,4 @@
-"""From a template to a response."""
+"""Renders templates as responses."""
 
 from functools import cache
 from http import HTTPStatus
@@ -27,7 +27,10 @@ _HEADERS = {
 
 
 def render(request: Request, template: str, status: int = 200, **values: object) -> HTMLResponse:
-    """Templates also get `visitor` and `csrf`, where the request has shown who it is from."""
+    """Returns a page rendered from a template.
+
+    The template also gets `visitor` and `csrf`, if the request has shown who it is from.
+    """
     known = {name: getattr(request.state, name, None) for name in ("visitor", "csrf")}
     page = _templates().get_template(f"{template}.html.j2").render(known | values, path=request.url.path)
     return HTMLResponse(page, status, _HEADERS)
@@ -53,6 +56,6 @@ def problem_page(request: Request, status: int, message: str) -> Response:
 def _templates() -> jinja2.Environment:
     templates = environment(jinja2.PackageLoader("mkb.services.api.web"))
     assets = (file for package in STATIC_PACKAGES for file in files(package).joinpath("static").iterdir())
-    # In each asset's address, so that no browser keeps an earlier release's.
+    # `release` goes in each asset's address, so that no browser keeps an earlier release's assets.
     templates.globals.update(link=link, release=digest(*sorted(file.read_bytes() for file in assets))[:8])
     return templates

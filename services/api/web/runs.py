@@ -5,14 +5,15 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 
 from mkb.errors import MkbError
-from mkb.farm import jobs, publishing
-from mkb.farm.database import Transaction
-from mkb.farm.run_store import StoredRun, request_of
+from mkb.farm.accounts import publishing
+from mkb.farm.queue import jobs
 from mkb.farm.schema import JobId
-from mkb.farm.tables import JobRow
-from mkb.reports.metrics import Report, report_on, task_result, usage
+from mkb.farm.storage.database import Transaction
+from mkb.farm.storage.run_store import StoredRun, request_of
+from mkb.farm.storage.tables import JobRow
 from mkb.reports.tables import comparable_groups
 from mkb.reports.trajectory import trajectories_of
+from mkb.runs.metrics import Report, report_on, task_result, usage
 from mkb.services.api.backend import Farm
 from mkb.services.api.runs import get_manifest, get_trajectory
 from mkb.services.api.web.rendering import render
@@ -21,7 +22,7 @@ from mkb.tasks import catalog
 
 router = APIRouter()
 
-_MOST_COMPARED = 6  # The charts have so many colours.
+_MOST_COMPARED = 6  # The charts have only this many colours.
 
 
 @router.get("/runs")
@@ -37,17 +38,17 @@ def list_runs(request: Request, farm: Farm, who: Visitor, before: JobId | None =
 def show_run(id: str, request: Request, farm: Farm, who: Visitor) -> Response:
     with farm.database.read() as tx:
         row = jobs.find_job(tx, who, id, kind="run")
-        order, parts = request_of(row), jobs.list_jobs(tx, who, jobs.JobFilter(run=row.id, limit=10))
+        run_request, parts = request_of(row), jobs.list_jobs(tx, who, jobs.JobFilter(run=row.id, limit=10))
         return render(
             request,
             "run",
             job=jobs.describe_job(tx, row),
-            order=order,
+            asked=run_request,
             group=comparable_groups([_report(tx, row)])[0] if row.handover else None,
             evaluations=parts,
             published=publishing.is_published(tx, row),
             publishable=row.team_id == who.team.id
-            and bool(parts.jobs and catalog.listings().keys() & (order.tasks or ())),
+            and bool(parts.jobs and catalog.listings().keys() & (run_request.tasks or ())),
         )
 
 
@@ -70,7 +71,10 @@ def compare_runs(
 
 
 def _report(tx: Transaction, run: JobRow) -> Report:
-    """Under a short name, and without its target, since a farm has several names for one device."""
+    """Returns the run's report under a short name, with "farm" as its target.
+
+    The real target is left out, since a farm has several names for one device.
+    """
     report = report_on(StoredRun(tx, run))
     settings = report.settings.model_copy(update={"target": "farm"})
     return report.model_copy(update={"run": run.id[:8], "settings": settings})

@@ -1,10 +1,10 @@
-"""Signing in with a team's token, and out."""
+"""The pages that sign a browser in with a team's token, and sign it out."""
 
 import re
 
 from fastapi import APIRouter, Request, Response
 
-from mkb.farm import sessions
+from mkb.farm.accounts import sessions
 from mkb.services.api.backend import Farm
 from mkb.services.api.web.rendering import render, see_other
 from mkb.services.api.web.visitors import COOKIE, Posted, csrf_token, give_cookie
@@ -42,7 +42,10 @@ def sign_out(request: Request, _: Posted, farm: Farm) -> Response:
 
 
 def _form(request: Request, onward: str, problem: str | None = None) -> Response:
-    """A new browser gets a cookie that stands for nobody, to tie the form to. Signing in replaces it."""
+    """Returns the sign-in form.
+
+    A new browser gets a cookie with no session, to tie the form to. Signing in replaces that cookie.
+    """
     secret = request.cookies.get(COOKIE) or sessions.new_secret()
     response = render(
         request, "sign_in", 403 if problem else 200, csrf=csrf_token(secret), next=onward, problem=problem

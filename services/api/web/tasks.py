@@ -8,21 +8,24 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from starlette.datastructures import FormData, UploadFile
 
+from mkb.engines.registry import ENGINES, engine_named
 from mkb.errors import MkbError, did_you_mean
-from mkb.farm import content, intake, jobs
+from mkb.farm.accounts.teams import Caller
 from mkb.farm.boards import reading
-from mkb.farm.fleet import Fleet
-from mkb.farm.handover import Order
+from mkb.farm.fleet.fleet import Fleet
+from mkb.farm.queue import intake, jobs
+from mkb.farm.queue.handover import JobSpec
 from mkb.farm.schema import EvaluationRequest, TaskInfo
-from mkb.farm.teams import Caller
+from mkb.farm.storage import content, documents
 from mkb.frozen import digest
-from mkb.pipeline import MAX_THREADS
+from mkb.pipeline.options import MAX_THREADS
 from mkb.services.api.backend import Backend, Farm
 from mkb.services.api.errors import status_of
 from mkb.services.api.web.boards import choose_board
 from mkb.services.api.web.definitions import definition_of
 from mkb.services.api.web.rendering import render, see_other
 from mkb.services.api.web.visitors import Posted, Visitor
+from mkb.system.text import decode
 from mkb.tasks import catalog
 
 router = APIRouter()
@@ -32,10 +35,11 @@ _HISTORY = 100
 
 @dataclass(frozen=True)
 class Draft:
-    """What the form holds."""
+    """The contents of the form that submits a kernel."""
 
     source: str | None = None
     target: str = ""
+    engine: str = ""
     isa: str = ""
     threads: str = ""
     problem: MkbError | None = None
@@ -68,25 +72,24 @@ async def show_task(
 
 @router.post("/tasks/{id}")
 async def submit_kernel(id: str, request: Request, farm: Farm, who: Visitor, form: Posted) -> Response:
-    source, target, isa, threads = (str(form.get(name, "")) for name in ("source", "target", "isa", "threads"))
-    source = source.replace("\r\n", "\n")  # A browser sends every line break so.
+    chosen = {name: str(form[name]) for name in ("target", "engine", "isa", "threads") if name in form}
+    source = str(form.get("source", "")).replace("\r\n", "\n")  # A browser sends every line break as CRLF.
     try:
         files = await _attached(form) or {"kernel.cpp": source}
-        order = EvaluationRequest.of(task=id, files=files, target=target, isa=isa or "engine", threads=threads)
-        # So that a double click makes one job.
-        key = digest(ascii(form.get("key")), intake.Submission(order).hash)
-        job = await farm.reception.submit(who.team, intake.Submission(order, key))
+        evaluation = EvaluationRequest.of(task=id, files=files, **chosen)
+        # The key makes a double click submit only one job.
+        key = digest(ascii(form.get("key")), intake.Submission(evaluation).hash)
+        job = await farm.batcher.submit(who.team, intake.Submission(evaluation, key))
     except MkbError as problem:
         if status_of(problem) >= 500:
             raise
-        return await _page(request, farm, who, id, None, Draft(source, target, isa, threads, problem))
+        return await _page(request, farm, who, id, None, Draft(source, **chosen, problem=problem))
     return see_other(f"/jobs/{job.id}")
 
 
 async def _attached(form: FormData) -> dict[str, str]:
-    """As Kernel.load does, it lets bytes of a legacy encoding pass."""
     return {
-        file.filename: (await file.read()).decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+        file.filename: decode(await file.read())
         for file in form.getlist("files")
         if isinstance(file, UploadFile) and file.filename
     }
@@ -98,8 +101,8 @@ def _draft_from(farm: Backend, who: Caller, job_id: str) -> Draft:
         sources = list(content.get_kernel(tx, job.source).files.values()) if job.source else []
     if len(sources) != 1:
         raise MkbError("bad_option", f"the editor holds one file; get this job's with `mkb jobs download {job_id}`")
-    order = Order.model_validate_json(job.order)
-    return Draft(sources[0], job.target, order.isa, str(order.threads))
+    spec = documents.load(JobSpec, job.order)
+    return Draft(sources[0], job.target, spec.engine, spec.isa, str(spec.threads))
 
 
 async def _page(request: Request, farm: Backend, who: Caller, id: str, board: str | None, draft: Draft) -> Response:
@@ -118,6 +121,7 @@ async def _page(request: Request, farm: Backend, who: Caller, id: str, board: st
                 draft=draft,
                 key=uuid.uuid4().hex,
                 targets=sorted({device.model for device in Fleet(tx, who.team).online_devices()}),
+                engines={name: engine_named(name).title for name in ENGINES},
                 max_threads=MAX_THREADS,
                 board=chosen,
                 boards=boards,

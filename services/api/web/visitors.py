@@ -1,4 +1,4 @@
-"""Who is at the browser, and whether a form came from one of our pages.
+"""Identifies a browser's team, and checks that a form came from one of our pages.
 
 The cookie counts only on pages. /v1 takes only bearer tokens, so another site can do nothing there in a user's name.
 """
@@ -13,14 +13,14 @@ from starlette.datastructures import FormData
 from starlette.exceptions import HTTPException
 
 from mkb.errors import MkbError
-from mkb.farm import sessions
-from mkb.farm.teams import Caller
+from mkb.farm.accounts import sessions
+from mkb.farm.accounts.teams import Caller
 from mkb.frozen import digest
 from mkb.services.api.backend import Farm
 
 COOKIE = "mkb_session"
 
-_MAX_FIELD_BYTES = 8 << 20  # As much as a body may have, so that a kernel's own limit is the one that is met.
+_MAX_FIELD_BYTES = 8 << 20  # As much as a body may have, so that a large kernel meets the kernel's limit first.
 
 
 def csrf_token(secret: str) -> str:
@@ -56,7 +56,7 @@ async def _posted(request: Request) -> AsyncIterator[FormData]:
         raise MkbError("bad_request", f"the form cannot be read: {error.detail}") from None
     try:
         secret, sent = request.cookies.get(COOKIE), str(form.get("csrf")).encode(errors="replace")
-        # A neighbouring site can set our cookie, and so know its token. It cannot make the browser say this.
+        # A neighbouring site can set our cookie, and so know the CSRF token. That site cannot forge this header.
         from_here = request.headers.get("Sec-Fetch-Site", "same-origin") == "same-origin"
         if not (secret and from_here and hmac.compare_digest(sent, csrf_token(secret).encode())):
             raise MkbError(
@@ -68,4 +68,4 @@ async def _posted(request: Request) -> AsyncIterator[FormData]:
 
 
 Visitor = Annotated[Caller, Depends(_visitor)]
-Posted = Annotated[FormData, Depends(_posted)]  # Every route that changes anything takes it.
+Posted = Annotated[FormData, Depends(_posted)]  # Every page route that changes anything takes this form.

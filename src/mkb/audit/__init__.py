@@ -1,1 +1,1 @@
-"""Whether a task is a fair test: nonsense must fail it, and an exact answer must pass."""
+"""Checks that a task is a fair test: nonsense must fail it, and an exact answer must pass."""

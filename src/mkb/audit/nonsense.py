@@ -1,6 +1,6 @@
-"""Answers that take no real work, or are a little wrong. The judge must reject each, in every output.
+"""Tries answers that take no real work, or are a little wrong. The judge must reject each answer, in every output.
 
-Only ordinary inputs count here. They are the ones that are timed, so a kernel must have real work to do on them.
+Only ordinary inputs count here. They are the inputs that are timed, so a kernel must have real work to do on them.
 """
 
 from collections.abc import Callable, Iterable
@@ -8,56 +8,57 @@ from collections.abc import Callable, Iterable
 import numpy as np
 import onnx
 
+from mkb.audit.case import AuditedCase, Example
 from mkb.audit.probe import Probe
-from mkb.audit.trial import Example, Trial
-from mkb.tasks.task import Array, Case, Constant, Tensor
+from mkb.tasks.elements import Array
+from mkb.tasks.task import Case, Constant, Tensor
 
-# Makes one output's wrong answers, one for each ordinary example, from the right ones.
-Forgery = Callable[[list[Array], Tensor], Iterable[Array]]
+# Makes an output's wrong answer for each ordinary example, from the right answers.
+WrongOutputs = Callable[[list[Array], Tensor], Iterable[Array]]
 
 _COPYING = {"Dropout", "Flatten", "Identity", "Reshape", "Squeeze", "Unsqueeze"}
 _VARY = "choose values that make it vary"
 
 
-def zeros(trial: Trial) -> Probe:
-    return _probe(trial, lambda right, _: map(np.zeros_like, right), f"zeros pass for {{}}; {_VARY}")
+def zeros(audited: AuditedCase) -> Probe:
+    return _probe(audited, lambda right, _: map(np.zeros_like, right), f"zeros pass for {{}}; {_VARY}")
 
 
-def constant(trial: Trial) -> Probe:
+def constant(audited: AuditedCase) -> Probe:
     def forge(right: list[Array], _: Tensor) -> Iterable[Array]:
         median = np.quantile(np.concatenate([array.ravel() for array in right]), 0.5, method="lower")
         return (np.full_like(array, median) for array in right)
 
-    return _probe(trial, forge, f"one number passes for all of {{}}; {_VARY}")
+    return _probe(audited, forge, f"one number passes for all of {{}}; {_VARY}")
 
 
-def other_inputs(trial: Trial) -> Probe:
-    return _probe(trial, lambda right, _: right[1:] + right[:1], f"the last call's answer passes for {{}}; {_VARY}")
+def other_inputs(audited: AuditedCase) -> Probe:
+    return _probe(audited, lambda right, _: right[1:] + right[:1], f"the last call's answer passes for {{}}; {_VARY}")
 
 
-def slightly_off(trial: Trial) -> Probe:
-    floats = [tensor for tensor in trial.case.results if tensor.dtype == "float32"]
+def slightly_off(audited: AuditedCase) -> Probe:
+    floats = [tensor for tensor in audited.case.results if tensor.is_float]
     if not floats:
         return Probe.not_applicable("no output is a float")
     complaint = "an error of 0.1% passes for {}; choose values that leave it finite and not zero"
-    return _probe(trial, lambda right, _: (_scaled(array, 1.001) for array in right), complaint, floats)
+    return _probe(audited, lambda right, _: (_scaled(array, 1.001) for array in right), complaint, floats)
 
 
-def last_element(trial: Trial) -> Probe:
-    """It is off by one, or by 1% where it is a float and that is more."""
+def last_element(audited: AuditedCase) -> Probe:
+    """Checks that a wrong last element fails. The element is off by one or, for a float, by 1% if that is more."""
 
     def spoil(array: Array, tensor: Tensor) -> Array:
         spoilt = array.copy()
         last = spoilt.reshape(-1)[-1:]
-        last[:] = last + np.maximum(np.abs(last) / 100, 1) if tensor.dtype == "float32" else last.view(np.int32) ^ 1
+        last[:] = last + np.maximum(np.abs(last) / 100, 1) if tensor.is_float else last.view(np.int32) ^ 1
         return spoilt
 
     complaint = "a wrong last element passes in {}; choose values that leave it finite, and as large as the others"
-    return _probe(trial, lambda right, tensor: (spoil(array, tensor) for array in right), complaint)
+    return _probe(audited, lambda right, tensor: (spoil(array, tensor) for array in right), complaint)
 
 
-def copy(trial: Trial) -> Probe:
-    case = trial.case
+def copy(audited: AuditedCase) -> Probe:
+    case = audited.case
     if _copies_by_definition(case):
         return Probe.not_applicable("a copy is the right answer by definition")
     pairs = [
@@ -69,16 +70,16 @@ def copy(trial: Trial) -> Probe:
     if not pairs:
         return Probe.not_applicable("no input has the size and type of an output")
     for source, index, result in pairs:
-        if all(trial.accepts(e, index, _values(source, e).reshape(result.shape)) for e in trial.ordinary):
+        if all(audited.accepts(e, index, _values(source, e).reshape(result.shape)) for e in audited.ordinary):
             return Probe.of(f"a copy of {source.name} passes for {result.name}; choose values that get changed")
     return Probe.of(None)
 
 
-def _probe(trial: Trial, forge: Forgery, complaint: str, among: list[Tensor] | None = None) -> Probe:
-    for index, tensor in enumerate(trial.case.results):
+def _probe(audited: AuditedCase, forge: WrongOutputs, complaint: str, among: list[Tensor] | None = None) -> Probe:
+    for index, tensor in enumerate(audited.case.results):
         if tensor.size and (among is None or tensor in among):
-            forged = forge([example.answer[index] for example in trial.ordinary], tensor)
-            if all(trial.accepts(example, index, got) for example, got in zip(trial.ordinary, forged, strict=True)):
+            forged = forge([example.answer[index] for example in audited.ordinary], tensor)
+            if all(audited.accepts(example, index, got) for example, got in zip(audited.ordinary, forged, strict=True)):
                 return Probe.of(complaint.format(tensor.name))
     return Probe.of(None)
 
@@ -95,6 +96,6 @@ def _copies_by_definition(case: Case) -> bool:
     operators = {node.op_type for node in onnx.load_from_string(case.onnx).graph.node} - _COPYING
     if operators != {"Cast"}:
         return not operators
-    # Kernels see int64 and bool as int32, so a cast to a wider one of them changes no bit.
+    # Kernels see int64 and bool as int32, so a cast from bool or between integer types changes no bit.
     source, result = case.variables[0], case.results[0]
     return source.dtype == result.dtype or (source.storage == result.storage and result.dtype != "bool")

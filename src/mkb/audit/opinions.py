@@ -1,4 +1,4 @@
-"""Other ways than the judge's to compute a case's answer."""
+"""Computes a case's answer in other ways than the judge does."""
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -11,15 +11,17 @@ from onnx import TensorProto, numpy_helper
 from onnx.reference import ReferenceEvaluator
 
 from mkb.errors import MkbError
-from mkb.tasks.reference import Session, stored
-from mkb.tasks.task import Array, Case
+from mkb.tasks.elements import Array, stored
+from mkb.tasks.reference import Session
+from mkb.tasks.task import Case
 
-# onnx.reference computes these one element at a time in Python. With each, the elements that take it a second or two.
+# onnx.reference computes these operators one element at a time in Python. Each number is how many output elements take
+# it a second or two.
 LOOPING = {"DeformConv": 300, "GridSample": 5_000, "LpPool": 150_000, "MaxPool": 250_000, "RoiAlign": 250_000}
 
 
-class Unavailable(Exception):
-    """onnx.reference cannot compute a graph."""
+class NoOpinion(Exception):
+    """The error raised when onnx.reference cannot compute a graph."""
 
 
 @dataclass(frozen=True)
@@ -31,9 +33,9 @@ class Opinion:
     caveat: str | None = None
 
     def outputs(self, inputs: Mapping[str, Array]) -> list[Array]:
-        """Takes and gives arrays in the types that a kernel sees."""
+        """Returns this opinion's outputs for the inputs. Both are in the types that a kernel sees."""
         feeds = {
-            tensor.name: inputs[tensor.name].astype(self.precision if tensor.dtype == "float32" else tensor.dtype)
+            tensor.name: inputs[tensor.name].astype(self.precision if tensor.is_float else tensor.dtype)
             for tensor in self.case.variables
         }
         results = zip(self.run(feeds), self.case.results, strict=True)
@@ -41,16 +43,16 @@ class Opinion:
 
 
 def onnx_reference(case: Case) -> Opinion:
-    """ONNX's own implementation, in float32."""
+    """Returns the opinion of ONNX's own implementation, in float32."""
     model = onnx.load_from_string(case.onnx)
     return Opinion(case, _evaluator(model), np.float32, _looping(model))
 
 
 def in_float64(case: Case) -> Opinion:
-    """The same graph and the same inputs, with nothing rounded to float32 but the outputs."""
+    """Returns the opinion of the same graph in float64, with only the outputs rounded to float32."""
     model = _widened(onnx.load_from_string(case.onnx))
     if slow := _looping(model):
-        with suppress(MkbError):  # It has float64 kernels for some operators only.
+        with suppress(MkbError):  # ONNX Runtime has float64 kernels for some operators only.
             caveat = f"by ONNX Runtime in float64, since onnx.reference is slow at {slow}"
             return Opinion(case, Session(model.SerializeToString()).run, np.float64, caveat=caveat)
     return Opinion(case, _evaluator(model), np.float64, slow)
@@ -60,8 +62,8 @@ def _evaluator(model: onnx.ModelProto) -> Callable[[dict[str, Any]], Sequence[An
     def run(feeds: dict[str, Any]) -> Sequence[Any]:
         try:
             return list(ReferenceEvaluator(model).run(None, feeds))
-        except Exception as error:  # It raises whatever numpy does.
-            raise Unavailable(str(error.__cause__ or error).partition("\n")[0][:200]) from None
+        except Exception as error:  # onnx.reference raises whatever numpy does.
+            raise NoOpinion(str(error.__cause__ or error).partition("\n")[0][:200]) from None
 
     return run
 

@@ -1,4 +1,4 @@
-"""What one question of the audit found."""
+"""The result of one check of the audit."""
 
 from typing import Literal, Self
 
@@ -6,7 +6,10 @@ from mkb.frozen import Frozen
 
 
 class Probe(Frozen):
-    """`note` says what is wrong and how to mend it, why the probe does not apply, or what it had to leave out."""
+    """The outcome of one check.
+
+    `note` says what is wrong and how to mend it, why the probe does not apply, or what the probe had to leave out.
+    """
 
     outcome: Literal["pass", "fail", "n/a"]
     note: str | None = None

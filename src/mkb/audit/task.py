@@ -7,14 +7,14 @@ from pydantic import computed_field
 
 from mkb.audit import influence, nonsense, soundness
 from mkb.audit.baseline import BaselineCheck
+from mkb.audit.case import AuditedCase
 from mkb.audit.probe import Probe
-from mkb.audit.trial import Trial
 from mkb.errors import MkbError
 from mkb.frozen import Frozen
 from mkb.tasks.hidden import hidden_draws
 from mkb.tasks.task import Task
 
-_OF_OWN_SHAPE: Mapping[str, Callable[[Trial], Probe]] = {
+_OF_OWN_SHAPE: Mapping[str, Callable[[AuditedCase], Probe]] = {
     "zeros": nonsense.zeros,
     "constant": nonsense.constant,
     "copy": nonsense.copy,
@@ -23,7 +23,7 @@ _OF_OWN_SHAPE: Mapping[str, Callable[[Trial], Probe]] = {
     "last": nonsense.last_element,
     "inputs": influence.each_input,
 }
-_OF_ALL_SHAPES: Mapping[str, Callable[[Sequence[Trial]], Probe]] = {
+_OF_ALL_SHAPES: Mapping[str, Callable[[Sequence[AuditedCase]], Probe]] = {
     "finite": soundness.finite,
     "reference": soundness.agrees_with_onnx,
     "exact": soundness.exact_passes,
@@ -31,7 +31,7 @@ _OF_ALL_SHAPES: Mapping[str, Callable[[Sequence[Trial]], Probe]] = {
 
 
 class Audit(Frozen):
-    """A task passes without a baseline, which is a fault of MNN's and not of the task."""
+    """The result of a task's audit. A task can pass without a baseline, whose lack is the engine's fault."""
 
     task: str
     task_hash: str
@@ -54,13 +54,13 @@ def audit(task: Task, baselines: BaselineCheck) -> Audit:
 
 
 def probe_task(task: Task) -> dict[str, Probe]:
-    """All of the audit that needs neither a compiler nor MNN."""
+    """Runs every probe of the audit. The probes need neither a compiler nor an engine."""
     try:
         with np.errstate(all="ignore"):  # Edge values overflow on purpose.
             hidden = [hidden_draws(task, f"audit {number}") for number in range(soundness.EXACT_HIDDEN)]
-            trials = [Trial(task.case, hidden), *map(Trial, task.other_cases)]
-            own = {name: probe(trials[0]) for name, probe in _OF_OWN_SHAPE.items()}
-            return own | {name: probe(trials) for name, probe in _OF_ALL_SHAPES.items()}
-    except MkbError as error:  # Such as an index out of range, which only some draws have.
+            audited_cases = [AuditedCase(task.case, hidden), *map(AuditedCase, task.other_cases)]
+            own = {name: probe(audited_cases[0]) for name, probe in _OF_OWN_SHAPE.items()}
+            return own | {name: probe(audited_cases) for name, probe in _OF_ALL_SHAPES.items()}
+    except MkbError as error:  # For example an index out of range, which only some draws have.
         skipped = dict.fromkeys([*_OF_OWN_SHAPE, *_OF_ALL_SHAPES], Probe.not_applicable("there is no answer to go by"))
         return skipped | {"reference": Probe.of(f"{error.message}. Narrow the inputs' values")}

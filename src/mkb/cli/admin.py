@@ -1,21 +1,23 @@
-"""mkb admin"""
+"""The `mkb admin` commands, which manage a farm through its database."""
 
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mkb.cli import options
+from mkb.cli.options import Json
 from mkb.cli.output import plain, print_json, print_table
 
 if TYPE_CHECKING:
-    from mkb.farm.database import Database, Transaction
-    from mkb.farm.tables import TeamRow
+    from mkb.farm.storage.database import Database, Transaction
+    from mkb.farm.storage.tables import TeamRow
 
 app = typer.Typer(help="Manage a farm, through its database.")
 
 _Team = Annotated[str, typer.Argument(metavar="TEAM")]
-_Device = Annotated[str, typer.Argument(metavar="DEVICE", help="Its name, or a target or model for all that have it.")]
+_DeviceArgument = Annotated[
+    str, typer.Argument(metavar="DEVICE", help="Its name, or a target or model for all that have it.")
+]
 _Count = Annotated[int | None, typer.Option(min=1, max=10**9)]
 _Daily = Annotated[float | None, typer.Option(min=0, help="`inf` lifts the limit.")]
 
@@ -25,10 +27,10 @@ def token(
     team: _Team,
     name: Annotated[str | None, typer.Option(help="To revoke it by.")] = None,
     admin: Annotated[bool, typer.Option("--admin", help="Let it see and cancel every team's jobs.")] = False,
-    json: options.Json = False,
+    json: Json = False,
 ) -> None:
-    """Print a new token, which cannot be shown again. Makes the team if it is new."""
-    from mkb.farm.teams import issue_token
+    """Print a new token, which cannot be shown again. Create the team if it is new."""
+    from mkb.farm.accounts.teams import issue_token
 
     with _transaction() as tx:
         secret = issue_token(tx, team, name, admin=admin)
@@ -36,9 +38,9 @@ def token(
 
 
 @app.command()
-def revoke(team: _Team, name: Annotated[str, typer.Argument(metavar="NAME")], json: options.Json = False) -> None:
-    """Revoke a token, at once. `mkb admin teams` lists their names."""
-    from mkb.farm.teams import revoke_token, team_named
+def revoke(team: _Team, name: Annotated[str, typer.Argument(metavar="NAME")], json: Json = False) -> None:
+    """Revoke a token at once. `mkb admin teams` lists the tokens' names."""
+    from mkb.farm.accounts.teams import revoke_token, team_named
 
     with _transaction() as tx:
         revoke_token(tx, team_named(tx, team), name)
@@ -54,10 +56,10 @@ def set_team(
     daily_tokens: _Daily = None,
     daily_usd: _Daily = None,
     pools: Annotated[str | None, typer.Option(metavar="A,B", help="The pools whose devices it may use.")] = None,
-    json: options.Json = False,
+    json: Json = False,
 ) -> None:
     """Set a team's quotas and pools."""
-    from mkb.farm.teams import team_named
+    from mkb.farm.accounts.teams import team_named
 
     daily = {"daily_device_seconds": daily_device_seconds, "daily_tokens": daily_tokens, "daily_usd": daily_usd}
     with _transaction() as tx:
@@ -73,18 +75,18 @@ def set_team(
 
 
 @app.command()
-def teams(json: options.Json = False) -> None:
+def teams(json: Json = False) -> None:
     """List the teams, with their tokens' names, their quotas and what they have spent today."""
-    from mkb.farm.teams import all_teams
+    from mkb.farm.accounts.teams import all_teams
 
     with _transaction() as tx:
         _print_teams(tx, all_teams(tx), json)
 
 
 @app.command()
-def devices(json: options.Json = False) -> None:
+def devices(json: Json = False) -> None:
     """List the devices that have joined, with their states."""
-    from mkb.farm.fleet import Fleet
+    from mkb.farm.fleet.fleet import Fleet
 
     with _transaction() as tx:
         listed = Fleet(tx, None).describe_devices()
@@ -96,9 +98,9 @@ def devices(json: options.Json = False) -> None:
 
 
 @app.command()
-def drain(device: _Device, json: options.Json = False) -> None:
+def drain(device: _DeviceArgument, json: Json = False) -> None:
     """Let a device finish its job, and give it no more."""
-    from mkb.farm import health
+    from mkb.farm.fleet import health
 
     with _transaction() as tx:
         names = health.drain(tx, device)
@@ -106,9 +108,9 @@ def drain(device: _Device, json: options.Json = False) -> None:
 
 
 @app.command()
-def resume(device: _Device, json: options.Json = False) -> None:
+def resume(device: _DeviceArgument, json: Json = False) -> None:
     """End a device's drain or quarantine. A phone is checked before it takes a job."""
-    from mkb.farm import health
+    from mkb.farm.fleet import health
 
     with _transaction() as tx:
         names = health.resume(tx, device)
@@ -120,10 +122,10 @@ def prune(
     days: Annotated[
         float | None, typer.Option(min=0, help="Also delete jobs, sources and uploads that are older than this.")
     ] = None,
-    json: options.Json = False,
+    json: Json = False,
 ) -> None:
     """Delete the binaries of jobs that have ended."""
-    from mkb.farm.prune import prune
+    from mkb.farm.storage.prune import prune
 
     with _transaction() as tx:
         deleted = prune(tx, days)
@@ -131,10 +133,10 @@ def prune(
 
 
 @app.command()
-def migrate(json: options.Json = False) -> None:
-    """Bring the database up to this release. With MKB_DEVICE_PASSWORD set, also the role for device workers."""
-    from mkb.farm.device_role import ROLE, grant_device_role
+def migrate(json: Json = False) -> None:
+    """Upgrade the database to this release. With MKB_DEVICE_PASSWORD set, also set up the device workers' role."""
     from mkb.farm.settings import FarmSettings
+    from mkb.farm.storage.device_role import ROLE, grant_device_role
 
     database = _migrated_database()
     if password := FarmSettings.load().device_password:
@@ -155,9 +157,9 @@ def _transaction() -> AbstractContextManager["Transaction"]:
 
 
 def _migrated_database() -> "Database":
-    from mkb.farm.database import Database
-    from mkb.farm.migrate import migrate
     from mkb.farm.settings import FarmSettings
+    from mkb.farm.storage.database import Database
+    from mkb.farm.storage.migrate import migrate
 
     database = Database(FarmSettings.load())
     migrate(database)
@@ -165,7 +167,7 @@ def _migrated_database() -> "Database":
 
 
 def _print_teams(tx: "Transaction", rows: list["TeamRow"], json: bool) -> None:
-    from mkb.farm.teams import describe_team, tokens_of
+    from mkb.farm.accounts.teams import describe_team, tokens_of
 
     listed = [(describe_team(tx, row), {token.name: token.admin for token in tokens_of(tx, row)}) for row in rows]
     if json:

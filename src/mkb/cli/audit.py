@@ -1,12 +1,13 @@
-"""mkb tasks audit"""
+"""The `mkb tasks audit` command."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mkb.cli import options
+from mkb.cli.options import Json, takes_sandbox
 from mkb.cli.output import plain, print_json, print_table
+from mkb.pipeline.options import Options
 
 if TYPE_CHECKING:
     from mkb.audit.task import Audit
@@ -14,13 +15,15 @@ if TYPE_CHECKING:
 _MARKS = {"pass": "ok", "fail": "FAIL", "n/a": "n/a"}
 
 
+@takes_sandbox
 def audit(
     tasks: Annotated[
         list[str] | None,
         typer.Argument(metavar="[TASK]...", help="Ids, categories, operators, files or folders. Default: the catalog."),
     ] = None,
-    allow_unsandboxed: options.AllowUnsandboxed = False,
-    json: options.Json = False,
+    *,
+    options: Options,
+    json: Json = False,
 ) -> None:
     """Check that nonsense fails each task, that an exact answer passes, and whether MNN gives a baseline.
 
@@ -31,11 +34,11 @@ def audit(
 
     from mkb.audit.baseline import BaselineCheck
     from mkb.audit.task import audit
+    from mkb.graphs.lookup import load_tasks
     from mkb.tasks import catalog
-    from mkb.tasks.lookup import load_tasks
 
     loaded = load_tasks(tasks or catalog.listings())
-    baselines = BaselineCheck(allow_unsandboxed=allow_unsandboxed)
+    baselines = BaselineCheck(options)
     console = Console(stderr=True)
     queue = track(loaded, "Auditing", console=console, transient=True, disable=not console.is_terminal)
     audits = [audit(task, baselines) for task in queue]

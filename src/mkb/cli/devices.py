@@ -1,8 +1,8 @@
-"""mkb devices"""
+"""The `mkb devices` command."""
 
 from typing import TYPE_CHECKING
 
-from mkb.cli import options
+from mkb.cli.options import Json
 from mkb.cli.output import plain, print_json, print_table
 from mkb.errors import MkbError
 
@@ -21,13 +21,13 @@ _COLUMNS = {
 }
 
 
-def devices(json: options.Json = False) -> None:
+def devices(json: Json = False) -> None:
     """List the attached phones, with their state, SoC, temperature and battery."""
     from concurrent.futures import ThreadPoolExecutor
 
     from mkb.targets.android.adb import attached
 
-    with ThreadPoolExecutor(32) as pool:  # So that a phone that hangs is waited for only once.
+    with ThreadPoolExecutor(32) as pool:  # In parallel, so that the waits for hung phones overlap.
         phones = list(pool.map(_look_at, attached()))
     if json:
         print_json(phones)
@@ -42,7 +42,7 @@ def devices(json: options.Json = False) -> None:
 
 def _look_at(phone: "Attached") -> dict[str, object]:
     from mkb.targets.android.adb import Link
-    from mkb.targets.android.hygiene import unfitness
+    from mkb.targets.android.fitness import unfitness
     from mkb.targets.android.readings import describe, read_vitals
 
     row: dict[str, object] = dict.fromkeys([*_COLUMNS, "emulated"])

@@ -1,52 +1,48 @@
-"""mkb eval"""
+"""The `mkb eval` command."""
 
-import os
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mkb.cli import options
+from mkb.cli.options import Json, TaskArgument, takes
 from mkb.cli.output import plain, print_json
+from mkb.pipeline.options import Options
 
 if TYPE_CHECKING:
-    from mkb.farm.evaluator import FarmEvaluator
-    from mkb.pipeline import LocalEvaluator
     from mkb.tasks.task import Task
 
 
+@takes(Options)
 def evaluate(
-    task: options.TaskName,
+    task: TaskArgument,
     kernel: Annotated[Path, typer.Argument(metavar="KERNEL", help="A C++ source file, or a folder of them.")],
-    target: options.Target = "host",
-    form: options.ShownForm = None,
-    isa: options.Isa = "engine",
-    threads: options.Threads = 1,
-    timeout: options.Timeout = 10,
     seed: Annotated[int | None, typer.Option(help="Repeat the inputs of an earlier evaluation.")] = None,
     explain: Annotated[
         bool, typer.Option("--explain", help="Also find a crash's line, or the loops that are not vectorised.")
     ] = False,
-    allow_unsandboxed: options.AllowUnsandboxed = False,
-    json: options.Json = False,
+    *,
+    options: Options,
+    json: Json = False,
 ) -> None:
     """Judge one kernel on one task. Exits 0 if it is correct, 1 if not, and 2 if it could not be judged."""
+    from mkb.cli.location import evaluator_for
     from mkb.cli.verdict import describe
-    from mkb.kernel import Kernel
-    from mkb.pipeline import LocalEvaluator, evaluate_while_loading
+    from mkb.kernels.kernel import Kernel
+    from mkb.pipeline.evaluator import LocalEvaluator, evaluate_while_loading
     from mkb.tasks.catalog import find_listing
 
     @cache
     def load() -> "Task":
-        from mkb.tasks.lookup import load_task
+        from mkb.graphs.lookup import load_task
 
         return load_task(task)
 
-    if not find_listing(task):  # Any other may be refused, and that must not wait for the compiler.
+    if not find_listing(task):  # A task outside the catalog may be refused, which must not wait for the compiler.
         load()
     sources = Kernel.load(kernel)
-    evaluator = choose_evaluator(target, form, isa, threads, timeout, allow_unsandboxed=allow_unsandboxed)
+    evaluator = evaluator_for(options)
     if isinstance(evaluator, LocalEvaluator):
         evaluation = evaluate_while_loading(evaluator, load, sources, seed)
     else:
@@ -59,17 +55,3 @@ def evaluate(
     else:
         print(plain(describe(evaluation, sources, findings)))
     raise typer.Exit(0 if evaluation.correct else 1)
-
-
-def choose_evaluator(
-    target: str, form: str | None, isa: str, threads: int, timeout: float, *, allow_unsandboxed: bool
-) -> "FarmEvaluator | LocalEvaluator":
-    if os.environ.get("MKB_SERVER"):
-        from mkb.farm.client import Client
-
-        return Client().evaluator(target=target, form=form, isa=isa, threads=threads, timeout=timeout)
-    from mkb.pipeline import LocalEvaluator
-
-    return LocalEvaluator(
-        target=target, form=form, isa=isa, threads=threads, timeout=timeout, allow_unsandboxed=allow_unsandboxed
-    )

@@ -1,4 +1,4 @@
-"""`mkb run` on a farm. The run's folder fills as it would locally, and remembers which job is the run."""
+"""`mkb run` on a farm. The run's folder fills as it would locally, and records the id of the run's job."""
 
 import sys
 from collections.abc import Callable, Sequence
@@ -7,25 +7,23 @@ from pydantic import ValidationError
 
 from mkb.cli.output import plain
 from mkb.errors import MkbError
-from mkb.farm.evaluator import FarmEvaluator, error_of, id_on_farm
-from mkb.farm.remote import Api
-from mkb.farm.schema import Job, Measuring, RunRequest
-from mkb.files import write_file
+from mkb.farm.client.api import Api
+from mkb.farm.client.evaluator import FarmEvaluator, error_of, id_on_farm
+from mkb.farm.schema import FarmOptions, Job, RunRequest
 from mkb.frozen import Frozen
-from mkb.pipeline import check_options
 from mkb.runs.folder import RunFolder
-from mkb.runs.records import Settings, TaskRecord
+from mkb.runs.records import TaskRecord
+from mkb.runs.settings import MODEL_SETTINGS, Settings
 from mkb.solvers.choose import choose_solver
+from mkb.solvers.registry import SOLVERS
 from mkb.solvers.replay import recording_of
 from mkb.solvers.run import Run
+from mkb.system.files import write_file
 from mkb.tasks.task import Task
-
-_HOSTED_SOLVERS = ("library", "oneshot", "moka")
-_MODELS = ("model", "coder_model", "debugger_model", "accelerator_model")
 
 
 class _Link(Frozen):
-    """farm.json, in a run's folder."""
+    """The content of farm.json, which links a run's folder to its job on the farm."""
 
     job: str
     request: RunRequest
@@ -33,10 +31,10 @@ class _Link(Frozen):
 
 class FarmRun:
     def __init__(self, folder: RunFolder, settings: Settings) -> None:
-        check_options(settings.form, settings.threads, settings.timeout)
         self._folder, self._settings, self._link_path = folder, settings, folder.path / "farm.json"
         self._api = Api()
-        self._offer = self._api.offer(Measuring.of(**settings.model_dump(include=set(Measuring.model_fields))))
+        self._options = FarmOptions.of(**settings.measuring)
+        self._offer = self._api.offer(self._options)
         self.conditions = self._offer.conditions
 
     def solve_all(self, tasks: Sequence[Task], on_finished: Callable[[TaskRecord], None]) -> None:
@@ -51,21 +49,21 @@ class FarmRun:
                 return
         make_solver = choose_solver(self._settings)
         # The farm is told nothing of a recording, whose name is a path.
-        named = {name: None for name in _MODELS if recording_of(shared[name])}
+        named = {name: None for name in MODEL_SETTINGS if recording_of(shared[name])}
         request = RunRequest.of(**shared | named | {"solver": "client", "samples": 1}, tasks=ids)
         job_id = self._start(request, self._earlier(request))
-        evaluator = FarmEvaluator(self._api, self._offer, self._settings.timeout, run=job_id)
+        evaluator = FarmEvaluator(self._api, self._offer, self._options, run=job_id)
         Run(self._folder, self._settings, make_solver, evaluator).solve_all(tasks, on_finished)
         if all(self._folder.record(task).done for task in self._folder.manifest().tasks):
             self._api.finish(job_id)
 
     def _can_be_hosted(self) -> bool:
         settings = self._settings
-        replays = any(recording_of(getattr(settings, name)) for name in _MODELS)
-        return settings.solver in _HOSTED_SOLVERS and not (settings.api_base or settings.prompts or replays)
+        replays = any(recording_of(getattr(settings, name)) for name in MODEL_SETTINGS)
+        return settings.solver in SOLVERS and not (settings.api_base or settings.prompts or replays)
 
     def _earlier(self, request: RunRequest) -> Job | None:
-        """The job that this folder's run was last, if this farm has it."""
+        """Returns the folder's latest job, if the job was made for the same request and this farm has it."""
         try:
             link = _Link.model_validate_json(self._link_path.read_bytes())
             return None if link.request.differences(request) else self._api.job(link.job)
@@ -95,7 +93,7 @@ class FarmRun:
                 if event.task and event.task not in announced:  # A run that changes workers names its tasks again.
                     announced.add(event.task)
                     record = self._api.record(job_id, event.task)
-                    self._folder.save(record)
+                    self._folder.adopt(record)
                     on_finished(record)
                 elif event.state == "queued" and event.number > 1:
                     print(plain(f"The run is queued: {event.message}"), file=sys.stderr)
@@ -110,7 +108,7 @@ class FarmRun:
 
 
 def copy_records(api: Api, job_id: str, folder: RunFolder) -> None:
-    """Fetches those that the folder does not have in their final form."""
+    """Copies from the farm the record of each task that the folder does not have as finished."""
     theirs, ours = api.manifest(job_id), folder.manifest()
     if (theirs.conditions, set(theirs.tasks)) != (ours.conditions, set(ours.tasks)):
         raise MkbError(
@@ -120,4 +118,4 @@ def copy_records(api: Api, job_id: str, folder: RunFolder) -> None:
         )
     for task in ours.tasks:
         if not folder.record(task).done:
-            folder.save(api.record(job_id, task.id))
+            folder.adopt(api.record(job_id, task.id))

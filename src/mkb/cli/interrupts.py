@@ -20,7 +20,7 @@ _CLEANUP = Path(__file__).with_name("interrupts_cleanup.py")
 
 @contextmanager
 def interruptible() -> Iterator[None]:
-    """Turns a signal into an exception, and ends the process with status 128 + its number even if that is not heeded.
+    """Turns a signal into an exception, and exits with 128 + the signal's number even if the exception is ignored.
 
     A command that sets a handler of its own, as a worker does, is left to stop in its own way.
     """
@@ -47,7 +47,7 @@ def interruptible() -> Iterator[None]:
     for number in _SIGNALS:
         if signal.getsignal(number) is not signal.SIG_IGN:
             signal.signal(number, handle)
-    # Not a threading.Thread, which would keep importing/isolation.py from forking. This one holds no lock as it waits.
+    # A threading.Thread would keep graphs/isolation.py from forking. This thread holds no lock as it waits.
     _thread.start_new_thread(watch, ())
     try:
         yield
@@ -64,8 +64,11 @@ def _adopt_orphans() -> None:
 
 
 def _end(number: int) -> NoReturn:
-    """Replaces the process with the cleanup. That ends all threads first, so none records a killed child's failure."""
-    from mkb.home import open_scratch
+    """Replaces the process with the cleanup script.
+
+    The exec ends all threads first, so that no thread records a killed child's failure.
+    """
+    from mkb.system.home import open_scratch
 
     signal.pthread_sigmask(signal.SIG_BLOCK, _SIGNALS)
     _adopt_orphans()

@@ -1,4 +1,4 @@
-"""The last act of an interrupted command: it kills its children and removes its scratch folders.
+"""A script that kills an interrupted command's children and removes the command's scratch folders.
 
 python interrupts_cleanup.py STATUS FOLDER...
 """
@@ -22,7 +22,7 @@ def kill_children() -> list[int]:
 
 
 if __name__ == "__main__":
-    while children := kill_children():  # Their own children then become ours.
+    while children := kill_children():  # A killed child's children become this process's children.
         for child in children:
             os.waitpid(child, 0)
     for folder in sys.argv[2:]:

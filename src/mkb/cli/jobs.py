@@ -1,4 +1,4 @@
-"""mkb jobs"""
+"""The `mkb jobs` commands, which show and manage a team's jobs on a farm."""
 
 import itertools
 from pathlib import Path
@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mkb.cli import options
+from mkb.cli.options import Json
 from mkb.cli.output import plain, print_json, print_table
 from mkb.cli.saving import save_all
 from mkb.errors import MkbError
-from mkb.files import write_file
+from mkb.system.files import write_file
 
 if TYPE_CHECKING:
-    from mkb.farm.remote import Api
+    from mkb.farm.client.api import Api
     from mkb.farm.schema import Job, JobSummary
 
 app = typer.Typer(invoke_without_command=True)
@@ -28,7 +28,7 @@ def list_jobs(
     kind: Annotated[str | None, typer.Option(help="evaluation, examination, race or run.")] = None,
     run: Annotated[str | None, typer.Option(metavar="ID", help="Only this run's evaluations.")] = None,
     limit: Annotated[int, typer.Option(min=1)] = 20,
-    json: options.Json = False,
+    json: Json = False,
 ) -> None:
     """List your team's jobs on the farm at MKB_SERVER, newest first."""
     if command := context.invoked_subcommand:
@@ -45,7 +45,7 @@ def list_jobs(
 def show(
     job_id: _Id,
     follow: Annotated[bool, typer.Option("--follow", help="Go on until the job ends.")] = False,
-    json: options.Json = False,
+    json: Json = False,
 ) -> None:
     """Show a job and its log."""
     api = _api()
@@ -61,7 +61,7 @@ def show(
 
 
 @app.command()
-def cancel(job_id: _Id, json: options.Json = False) -> None:
+def cancel(job_id: _Id, json: Json = False) -> None:
     """Stop a job."""
     _print_job(_api().cancel(job_id), json)
 
@@ -70,9 +70,9 @@ def cancel(job_id: _Id, json: options.Json = False) -> None:
 def publish(
     job_id: _Id,
     undo: Annotated[bool, typer.Option("--undo", help="Make it private again.")] = False,
-    json: options.Json = False,
+    json: Json = False,
 ) -> None:
-    """Let every team read an evaluation's kernel, or all of a run's."""
+    """Let every team read an evaluation's kernel, or all of a run's kernels."""
     from mkb.reports.text import count
 
     publication = _api().publish(job_id, published=not undo)
@@ -84,14 +84,14 @@ def publish(
 
 @app.command()
 def download(
-    job_id: _Id, out: Annotated[Path, typer.Option(help="A new or empty folder.")], json: options.Json = False
+    job_id: _Id, out: Annotated[Path, typer.Option(help="A new or empty folder.")], json: Json = False
 ) -> None:
     """Save an evaluation's kernel, or a run's folder with its kernels, trajectories and report."""
     from mkb.cli.farm_run import copy_records
     from mkb.reports.html import render_html
-    from mkb.reports.metrics import report_on
     from mkb.reports.text import count
     from mkb.runs.folder import RunFolder
+    from mkb.runs.metrics import report_on
 
     if out.exists() and not (out.is_dir() and not any(out.iterdir())):
         raise MkbError("bad_option", f"{out} is in use; give --out a new or empty folder")
@@ -111,7 +111,7 @@ def download(
 
 
 def _api() -> "Api":
-    from mkb.farm.remote import Api
+    from mkb.farm.client.api import Api
 
     return Api()
 

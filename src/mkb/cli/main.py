@@ -30,7 +30,7 @@ from mkb.cli import (
 from mkb.cli.interrupts import interruptible
 from mkb.cli.output import OutputFailed, discard, guard_stdout, plain, print_json
 from mkb.errors import MkbError
-from mkb.files import NO_ROOM
+from mkb.system.files import NO_ROOM
 
 app = typer.Typer(
     help="Compile C++ operator kernels, verify them against ONNX Runtime, and time them against MNN.",
@@ -74,7 +74,7 @@ def _options(
 def main() -> NoReturn:
     # Nothing here multiplies matrices in numpy, whose idle threads would spin beside a timing.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Most of a short command's objects come from imports and never die, so looking for garbage among them is wasted.
+    # Most of a short command's objects come from imports and never die, so frequent garbage collection is wasted.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
     guard_stdout()
@@ -87,7 +87,7 @@ def _run() -> int:
     try:
         return app(sys.argv[1:] or ["--help"], prog_name="mkb", standalone_mode=False) or 0
     except OutputFailed as failure:
-        return 2 if failure.reader_left else _complain(_explain(failure.error))  # `| head` is no news.
+        return 2 if failure.reader_left else _complain(_explain(failure.error))  # A closed pipe needs no message.
     except MkbError as error:
         return _fail(error.code, error.message)
     except typer.TyperException as error:

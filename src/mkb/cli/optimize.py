@@ -1,4 +1,4 @@
-"""mkb optimize"""
+"""The `mkb optimize` command."""
 
 import os
 import sys
@@ -9,20 +9,22 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mkb.cli import options
+from mkb.cli.options import Json, takes
 from mkb.cli.output import plain, print_json, print_table
 from mkb.cli.saving import check_folder, save_all
 from mkb.errors import MkbError
+from mkb.pipeline.options import Options
+from mkb.runs.settings import Settings
 
 if TYPE_CHECKING:
     from mkb.optimize.outcome import ModelOutcome
-    from mkb.optimize.track import Track
-
-_TASK_BUDGET = typer.Option(min=0, help="MoKA's budget for each hot spot.")
 
 
+_OF_MOKA = ("model", "api_base", "iterations", "task_tokens", "task_usd", "task_seconds")
+
+
+@takes(Settings, [*Options.model_fields, *_OF_MOKA], solver="moka", isa="native", jobs=1)
 def optimize(
-    context: typer.Context,
     file: Annotated[Path, typer.Argument(metavar="MODEL", help="An .onnx file, or an .mnn file to profile.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the model, its kernels and the report.")],
     shape: Annotated[
@@ -37,45 +39,33 @@ def optimize(
         Path | None,
         typer.Option(metavar="DIR", exists=True, file_okay=False, help="Your own kernels, such as DIR/Softmax.cpp."),
     ] = None,
-    model: Annotated[str | None, typer.Option(help="Also run MoKA, with this model (openai/gpt-6.2-sol).")] = None,
-    api_base: Annotated[
-        str | None, typer.Option(metavar="URL", help="The model's server, if not its provider's.")
-    ] = None,
-    iterations: Annotated[int, typer.Option(min=1, max=1000, help="MoKA's evaluations for each hot spot.")] = 10,
-    task_tokens: Annotated[int | None, _TASK_BUDGET] = None,
-    task_usd: Annotated[float | None, _TASK_BUDGET] = None,
-    task_seconds: Annotated[float | None, _TASK_BUDGET] = None,
-    target: options.Target = "host",
-    form: Annotated[str, typer.Option(help="Only portable: no other form can be a custom node.")] = "portable",
-    isa: options.Isa = "native",
-    threads: options.Threads = 1,
-    timeout: options.Timeout = 10,
-    allow_unsandboxed: options.AllowUnsandboxed = False,
+    *,
+    options: Settings,
     force: Annotated[bool, typer.Option("--force", help="Replace an earlier result in the folder.")] = False,
-    json: options.Json = False,
+    json: Json = False,
 ) -> None:
-    """Profile a whole model in MNN, and put in the kernels that make it faster."""
-    from mkb.optimize.flow import Optimizer
+    """Profile a whole model in MNN, and put in the kernels that make it faster. With --model, MoKA writes kernels."""
+    from mkb.cli.location import evaluator_for
+    from mkb.compiler.runtime import host_sandbox
+    from mkb.engines.registry import host_of
+    from mkb.graphs.feeds import Given, parse_shapes, read_samples
+    from mkb.optimize.flow import EXPORT, MODEL, Optimizer
     from mkb.optimize.model import load_model
     from mkb.optimize.report import DATA, PAGE, report_files
-    from mkb.optimize.tuned import EXPORT, MODEL, Workshop
     from mkb.optimize.tuning import Agent, Tuner
-    from mkb.pipeline import check_options
-    from mkb.runs.records import Settings
-    from mkb.tasks.importing.feeds import Given, parse_shapes, read_samples
 
-    if form != "portable":
+    if options.form != "portable":
         raise MkbError("bad_option", "only portable kernels can be a model's custom nodes; leave --form out")
-    check_options(form, threads, timeout)
+    host = host_of(options.engine)
     _check_room(out, [DATA, PAGE, MODEL, EXPORT], file, force=force)
-    loaded = load_model(file, Given(parse_shapes(shape or []), read_samples(inputs) if inputs else {}))
-    given = {name: value for name, value in context.params.items() if name in Settings.model_fields}
-    agent = Agent(Settings(solver="moka", **given), out / "runs") if model else None
-    track = _track(target, isa, threads, timeout, allow_unsandboxed)
+    loaded = load_model(file, Given(parse_shapes(shape or []), read_samples(inputs) if inputs else {}), host)
+    agent = Agent(options, out / "runs") if options.model else None
+    evaluator = evaluator_for(options)
     optimizer = Optimizer(
-        track,
-        Workshop(allow_unsandboxed=allow_unsandboxed),
-        Tuner(track.evaluator, kernels, agent),
+        evaluator,
+        host,
+        host_sandbox(options.guards),
+        Tuner(evaluator, kernels, agent),
         spots,
         say=lambda line: print(plain(line), file=sys.stderr, flush=True),
     )
@@ -87,7 +77,7 @@ def optimize(
     save_all(files, force=force)
     for path in stale:
         path.unlink(missing_ok=True)
-        with suppress(OSError):  # Also the folders that this leaves empty.
+        with suppress(OSError):  # Folders that are left empty are removed too.
             os.removedirs(path.parent)
     if json:
         print_json(outcome.model_dump(mode="json"))
@@ -97,18 +87,8 @@ def optimize(
         print(plain(f"\n{written}The report is {out / PAGE}"))
 
 
-def _track(target: str, isa: str, threads: int, timeout: float, allow_unsandboxed: bool) -> "Track":
-    if os.environ.get("MKB_SERVER"):
-        from mkb.farm.track import FarmTrack
-
-        return FarmTrack(target=target, isa=isa, threads=threads, timeout=timeout)
-    from mkb.optimize.track import LocalTrack
-
-    return LocalTrack(target=target, isa=isa, threads=threads, timeout=timeout, allow_unsandboxed=allow_unsandboxed)
-
-
 def _check_room(out: Path, names: list[str], source: Path, *, force: bool) -> None:
-    """Before the slow work."""
+    """Checks, before the slow work, that the result can be written and replaces no file by accident."""
     check_folder(out)
     for path in (out / name for name in names if os.path.lexists(out / name)):
         if path.exists() and source.exists() and path.samefile(source):
@@ -118,7 +98,7 @@ def _check_room(out: Path, names: list[str], source: Path, *, force: bool) -> No
 
 
 def _earlier_files(report: Path) -> list[Path]:
-    """What an earlier result wrote, which would pass for a part of this one."""
+    """Returns the files that an earlier result wrote, which would otherwise pass for a part of the new result."""
     with suppress(OSError, ValueError, KeyError, TypeError):
         listed = (report.parent / name for name in loads(report.read_bytes())["files"])
         return [path for path in listed if path.is_file() and path.resolve().is_relative_to(report.parent.resolve())]

@@ -14,7 +14,10 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 class OutputFailed(Exception):
-    """Standard output took no more. It is no OSError, for which Typer and Rich would exit 1: "not correct"."""
+    """A failed write to standard output.
+
+    This is not an OSError, for which Typer and Rich would exit 1, the status that means "not correct".
+    """
 
     def __init__(self, error: OSError) -> None:
         self.error = error
@@ -52,7 +55,7 @@ def print_json(data: object) -> None:
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], *, right: Iterable[int] = ()) -> None:
-    """`right` are the columns of numbers."""
+    """Prints a table, with the columns whose indices are in `right` aligned to the right."""
     from rich import box
     from rich.console import Console
     from rich.table import Table

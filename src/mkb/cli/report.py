@@ -1,4 +1,4 @@
-"""mkb report"""
+"""The `mkb report` command."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mkb.cli import options
+from mkb.cli.options import Json
 from mkb.cli.output import plain, print_json, print_table
-from mkb.files import write_file
+from mkb.system.files import write_file
 
 if TYPE_CHECKING:
-    from mkb.reports.metrics import Report
+    from mkb.runs.metrics import Report
 
 
 def report(
@@ -19,13 +19,13 @@ def report(
     csv: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the metrics as CSV.")] = None,
     html: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write one page with charts.")] = None,
     per_task: Annotated[bool, typer.Option("--per-task", help="Also print each task's result.")] = False,
-    json: options.Json = False,
+    json: Json = False,
 ) -> None:
     """Show the metrics of runs, overall and by category. Runs under the same conditions stand side by side."""
     from mkb.reports.csv import render_csv
     from mkb.reports.html import render_html
-    from mkb.reports.metrics import report_on
     from mkb.runs.folder import RunFolder
+    from mkb.runs.metrics import report_on
 
     reports = [report_on(RunFolder(path)) for path in runs]
     for path, render in ((csv, render_csv), (html, render_html)):

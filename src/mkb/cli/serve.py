@@ -1,4 +1,4 @@
-"""mkb serve and mkb worker"""
+"""The `mkb serve` and `mkb worker` commands."""
 
 import os
 import signal
@@ -9,13 +9,15 @@ from typing import Annotated, Literal
 
 import typer
 
-from mkb.cli import options
+from mkb.cli.options import takes_sandbox
 from mkb.errors import MkbError
+from mkb.pipeline.options import Options
 
 _LogLevel = Annotated[Literal["info", "warning"], typer.Option(help="`info` logs each step of each job.")]
 _FIRST_TEAM = "default"
 
 
+@takes_sandbox
 def serve(
     command: Annotated[
         list[str] | None,
@@ -25,30 +27,31 @@ def serve(
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     workers: Annotated[bool, typer.Option(help="Also start one worker of each role.")] = True,
     log_level: _LogLevel = "info",
-    allow_unsandboxed: options.AllowUnsandboxed = False,
+    *,
+    options: Options,
 ) -> None:
     """Start a farm: on SQLite in MKB_HOME, or on MKB_DATABASE_URL and MKB_BROKER_URL."""
-    from mkb.cli.crew import Crew
-    from mkb.farm import teams
-    from mkb.farm.bell import ROLES
-    from mkb.farm.logs import start_logging
-    from mkb.farm.migrate import migrate
+    from mkb.cli.local_workers import LocalWorkers
+    from mkb.farm.accounts import teams
+    from mkb.farm.queue.notifier import ROLES
     from mkb.farm.settings import FarmSettings
-    from mkb.home import scratch
+    from mkb.farm.storage.migrate import migrate
     from mkb.services.api.backend import Backend
     from mkb.services.api.main import listen, serving
+    from mkb.system.home import scratch
+    from mkb.system.logs import start_logging
 
     with ExitStack() as stack:
-        if command:  # Apart from any lasting farm, which would go on with a run that the command left unfinished.
+        if command:  # The farm is temporary, since a lasting farm would go on with the command's unfinished runs.
             log_level = "warning"
             os.environ.update(MKB_DATABASE_URL=f"sqlite:///{stack.enter_context(scratch())}/farm.db", MKB_BROKER_URL="")
         start_logging("api", log_level)
         listener = stack.enter_context(listen(host, port))
         backend = Backend(FarmSettings.load())
         migrate(backend.database)
-        flags = ["--log-level", log_level, *["--allow-unsandboxed"] * allow_unsandboxed]
-        crew = stack.enter_context(Crew(ROLES if workers else (), flags))
-        crew.wait_until_joined(backend.database)
+        flags = ["--log-level", log_level, *["--allow-unsandboxed"] * options.allow_unsandboxed]
+        local_workers = stack.enter_context(LocalWorkers(ROLES if workers else (), flags))
+        local_workers.wait_until_joined(backend.database)
         api = stack.enter_context(serving(backend, listener))
 
         address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
@@ -57,7 +60,7 @@ def serve(
         if command:
             print(f"A temporary farm is at {address}", file=sys.stderr)
             raise typer.Exit(
-                crew.keep_up_during(command, os.environ | {"MKB_SERVER": address, "MKB_TOKEN": str(token)})
+                local_workers.keep_up_during(command, os.environ | {"MKB_SERVER": address, "MKB_TOKEN": str(token)})
             )
         for number in (signal.SIGTERM, signal.SIGINT):  # The workers take the time that they need to stop.
             if signal.getsignal(number) is not signal.SIG_IGN:
@@ -65,10 +68,11 @@ def serve(
         with suppress(KeyboardInterrupt):
             print(f"The farm is at {address}. To use it:\n\n  export MKB_SERVER={address}")
             print(f"  export MKB_TOKEN={token or '$(mkb admin token TEAM)'}\n", flush=True)
-            crew.keep_up(api.is_alive)
+            local_workers.keep_up(api.is_alive)
             raise MkbError("internal_error", "the API has stopped; the log above says why")
 
 
+@takes_sandbox
 def worker(
     role: Annotated[
         Literal["builder", "device", "agent"], typer.Argument(metavar="ROLE", help="builder, device or agent.")
@@ -82,14 +86,15 @@ def worker(
     ] = None,
     pool: Annotated[str | None, typer.Option(help="Keep its devices for the teams that have this pool.")] = None,
     log_level: _LogLevel = "info",
-    allow_unsandboxed: options.AllowUnsandboxed = False,
+    *,
+    options: Options,
     tethered: Annotated[bool, typer.Option(hidden=True)] = False,
 ) -> None:
     """Join the farm at MKB_DATABASE_URL and MKB_BROKER_URL, and work until stopped."""
-    from mkb.farm.child import end_with_parent
-    from mkb.farm.logs import start_logging
     from mkb.farm.settings import FarmSettings
-    from mkb.farm.worker import Worker
+    from mkb.farm.worker.worker import Worker
+    from mkb.system.child import end_with_parent
+    from mkb.system.logs import start_logging
 
     if slots if role == "device" else target or pool:
         raise MkbError("usage", "--target and --pool are for a device worker, and --slots is for the other two")
@@ -100,11 +105,11 @@ def worker(
     if role == "builder":
         from mkb.services.builder import main as builder
 
-        builder.serve(member, slots=slots or 1, allow_unsandboxed=allow_unsandboxed)
+        builder.serve(member, slots=slots or 1, guards=options.guards)
     elif role == "device":
         from mkb.services.device_worker import main as device
 
-        device.serve(member, targets=target or ["host"], pool=pool, allow_unsandboxed=allow_unsandboxed)
+        device.serve(member, targets=target or ["host"], pool=pool, guards=options.guards)
     else:
         from mkb.services.agent_worker import main as agent
 

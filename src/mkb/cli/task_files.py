@@ -1,4 +1,4 @@
-"""mkb tasks import, mkb tasks export"""
+"""The `mkb tasks import` and `mkb tasks export` commands."""
 
 from collections import defaultdict
 from pathlib import Path
@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mkb.cli import options
+from mkb.cli.options import Json
 from mkb.cli.output import plain, print_json, print_table
 from mkb.cli.saving import check_folder, save_all
 from mkb.errors import MkbError
 
 if TYPE_CHECKING:
-    from mkb.tasks.importing.split import Imported
+    from mkb.graphs.split import Imported
 
 Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder to write to.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace files that exist with other content.")]
@@ -33,12 +33,12 @@ def import_tasks(
         typer.Option("--fuse/--no-fuse", help="Make one task of the whole graph. [default: for a small PyTorch model]"),
     ] = None,
     force: Force = False,
-    json: options.Json = False,
+    json: Json = False,
 ) -> None:
-    """Make a task of each distinct node of a model. Exits 2 if no node can be one."""
-    from mkb.tasks.from_onnx import task_to_onnx
-    from mkb.tasks.importing.feeds import Given, parse_shapes, read_samples
-    from mkb.tasks.importing.files import import_model
+    """Make a task of each distinct node of a model. Exits 2 if no node can be a task."""
+    from mkb.graphs.feeds import Given, parse_shapes, read_samples
+    from mkb.graphs.files import import_model
+    from mkb.graphs.from_onnx import task_to_onnx
 
     check_folder(out)
     imported = import_model(file, Given(parse_shapes(shape or []), read_samples(inputs) if inputs else {}), fused=fuse)
@@ -99,12 +99,12 @@ def export_tasks(
         typer.Argument(metavar="[TASK...]", help="Ids, categories, operators, task files or folders. [default: all]"),
     ] = None,
     force: Force = False,
-    json: options.Json = False,
+    json: Json = False,
 ) -> None:
-    """Write each task's model.py, model.onnx and a starter kernel.cpp, in a folder named after it."""
+    """Write each task's model.py, model.onnx and a starter kernel.cpp, in a folder named after the task."""
+    from mkb.graphs.exporting.export import export
+    from mkb.graphs.lookup import load_tasks
     from mkb.tasks import catalog
-    from mkb.tasks.exporting.export import export
-    from mkb.tasks.lookup import load_tasks
 
     check_folder(out)
     exports = {task.id: export(task) for task in load_tasks(tasks or catalog.listings())}

@@ -1,10 +1,11 @@
-"""mkb tasks"""
+"""The `mkb tasks` commands."""
 
 from typing import Annotated
 
 import typer
 
-from mkb.cli import options, task_files
+from mkb.cli import task_files
+from mkb.cli.options import Json, TaskArgument
 from mkb.cli.output import plain, print_json, print_table
 from mkb.errors import MkbError, did_you_mean
 
@@ -13,7 +14,7 @@ app = typer.Typer(help="The catalog, and your own tasks.")
 
 @app.command("list")
 def list_tasks(
-    category: Annotated[str | None, typer.Option(help="List only this category.")] = None, json: options.Json = False
+    category: Annotated[str | None, typer.Option(help="List only this category.")] = None, json: Json = False
 ) -> None:
     """List the catalog's tasks."""
     from mkb.tasks import catalog
@@ -34,21 +35,21 @@ def list_tasks(
 
 
 @app.command()
-def show(task: options.TaskName, json: options.Json = False) -> None:
+def show(task: TaskArgument, json: Json = False) -> None:
     """Show a task's attributes, inputs and outputs as a kernel sees them, and its kind in the mnn form."""
-    from mkb.pipeline import BuildStage
-    from mkb.tasks.lookup import load_task
+    from mkb.compiler.runtime import host_sandbox
+    from mkb.engines.registry import host_of
+    from mkb.graphs.lookup import load_task
+    from mkb.system.sandbox import Guard
     from mkb.tasks.task import Constant
 
     loaded = load_task(task)
     try:
-        placement, problem = BuildStage(allow_unsandboxed=True).place(loaded), None
-    except MkbError as error:  # Such as no compiler, which the rest does without.
-        placement, problem = None, f"unknown: {error.message}"
+        text, placement = host_of("mnn").placement(loaded, host_sandbox(Guard(0)))
+    except MkbError as error:  # Such as a missing compiler, which the rest of the output does not need.
+        text, placement = f"unknown: {error.message}", None
     if not json:
-        print(plain(f"{loaded.describe()}\nIn the mnn form: {placement or problem}"))
-        for node in placement.graph if placement and not placement.custom else ():
-            print(plain(f"  {node}"))
+        print(plain(f"{loaded.describe()}\nIn the mnn form: {text}"))
         return
     case = loaded.case.model_dump(mode="json", exclude={"onnx": True, "inputs": {"__all__": {"data", "origin"}}})
     for entry, tensor in zip(case["inputs"], loaded.case.inputs, strict=True):

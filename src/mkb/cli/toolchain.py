@@ -1,4 +1,4 @@
-"""mkb toolchain"""
+"""The `mkb toolchain` command."""
 
 import sys
 from pathlib import Path
@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mkb.cli import options
+from mkb.cli.options import Json
 from mkb.cli.output import plain, print_json, print_table
 from mkb.errors import MkbError
 
 if TYPE_CHECKING:
-    from mkb.kits import Kit
+    from mkb.system.kits import Kit
 
 
 def toolchain(
@@ -21,13 +21,14 @@ def toolchain(
     source: Annotated[
         Path | None, typer.Option("--from", exists=True, help="An archive or a folder, in place of a download.")
     ] = None,
-    json: options.Json = False,
+    json: Json = False,
 ) -> None:
     """Install the NDK, or MNN's tree or Android library, from its makers. With no KIT, show what is installed."""
     from mkb.compiler.ndk import NDK
-    from mkb.mnn.releases import ANDROID, TREE
+    from mkb.engines.registry import ENGINES, engine_named
 
-    kits, names = {kit.name: kit for kit in (NDK, ANDROID, TREE)}, names or []
+    of_engines = (kit for name in ENGINES for kit in engine_named(name).kits)
+    kits, names = {kit.name: kit for kit in (NDK, *of_engines)}, names or []
     if unknown := [name for name in names if name not in kits]:
         raise MkbError("usage", f"there is no kit '{unknown[0]}'; there are {', '.join(kits)}")
     if source and len(names) != 1:

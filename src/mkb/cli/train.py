@@ -1,4 +1,4 @@
-"""mkb train"""
+"""The `mkb train` commands."""
 
 import math
 import sys
@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from mkb.cli import options
-from mkb.cli.evaluate import choose_evaluator
+from mkb.cli.options import Json, takes
 from mkb.cli.output import plain, print_json
 from mkb.cli.run import MoreTasks, task_names
 from mkb.errors import MkbError
+from mkb.pipeline.options import Options
 from mkb.reports.text import count
 
 if TYPE_CHECKING:
@@ -28,8 +28,8 @@ def _positive(value: float) -> float:
     return value
 
 
-Split = Annotated[Literal["tasks", "operators", "none"], typer.Option(help="What is kept back for testing.")]
-Prompts = Annotated[str | None, typer.Option(metavar="DIR", help="Templates to use in place of ours.")]
+SplitOption = Annotated[Literal["tasks", "operators", "none"], typer.Option(help="What is kept back for testing.")]
+PromptsOption = Annotated[str | None, typer.Option(metavar="DIR", help="Templates to use in place of ours.")]
 _Model = Annotated[str, typer.Option(help="A chat model's name on Hugging Face, or its folder.")]
 _Out = Annotated[Path, typer.Option(help="The training's folder. The same command resumes it.")]
 _Epochs = Annotated[float, typer.Option(callback=_positive, help="Passes over the data.")]
@@ -42,8 +42,8 @@ _Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1)]
 @app.command("tasks")
 def list_side(
     side: Annotated[Literal["train", "test"], typer.Argument(metavar="train|test")],
-    split: Split = "tasks",
-    json: options.Json = False,
+    split: SplitOption = "tasks",
+    json: Json = False,
 ) -> None:
     """List one side of a split, for `mkb run --tasks`."""
     from mkb.training.splits import held_out_ids, training_ids
@@ -69,7 +69,7 @@ def lora(
     max_length: Annotated[int, typer.Option(min=1, help="Examples of more tokens are left out.")] = 16384,
     save_steps: _SaveSteps = 10,
     seed: _Seed = 0,
-    json: options.Json = False,
+    json: Json = False,
 ) -> None:
     """Fine-tune an adapter on verified kernels."""
     from mkb.training.folder import TrainingFolder
@@ -81,11 +81,12 @@ def lora(
 
 
 @app.command()
+@takes(Options, form="portable")
 def grpo(
     context: typer.Context,
     model: _Model,
     out: _Out,
-    split: Split = "tasks",
+    split: SplitOption = "tasks",
     tasks: Annotated[
         list[str] | None,
         typer.Option(metavar="TASK...", help="As for `mkb run`, less the test side. [default: the training side]"),
@@ -101,19 +102,16 @@ def grpo(
     ] = None,
     max_tokens: Annotated[int, typer.Option(min=1, help="The longest reply.")] = 4096,
     temperature: Annotated[float, typer.Option(max=2, callback=_positive)] = 1,
-    prompts: Prompts = None,
+    prompts: PromptsOption = None,
     save_steps: _SaveSteps = 10,
     seed: _Seed = 0,
-    target: options.Target = "host",
-    form: options.Form = "portable",
-    isa: options.Isa = "engine",
-    threads: options.Threads = 1,
-    timeout: options.Timeout = 10,
-    allow_unsandboxed: options.AllowUnsandboxed = False,
-    json: options.Json = False,
+    *,
+    options: Options,
+    json: Json = False,
 ) -> None:
     """Reinforce the kernels that the judge rewards, here or on the farm at MKB_SERVER."""
-    from mkb.tasks.lookup import load_tasks
+    from mkb.cli.location import evaluator_for
+    from mkb.graphs.lookup import load_tasks
     from mkb.training.folder import TrainingFolder
     from mkb.training.grpo import train_grpo
     from mkb.training.splits import is_held_out, training_ids
@@ -125,7 +123,7 @@ def grpo(
             raise MkbError("no_data", f"all these tasks are on the test side of --split {split}; name others")
         if held_out:
             print(plain(f"Left out, as they are on the test side: {', '.join(held_out)}"))
-        evaluator = choose_evaluator(target, form, isa, threads, timeout, allow_unsandboxed=allow_unsandboxed)
+        evaluator = evaluator_for(options)
         chosen = [task for task in named if task.id not in held_out]
         result = train_grpo(chosen, evaluator, prompts, _recipe("grpo", context), TrainingFolder(out))
     _show(result, json)

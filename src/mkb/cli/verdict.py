@@ -1,10 +1,10 @@
-"""An evaluation as `mkb eval` prints it."""
+"""Formats an evaluation as `mkb eval` prints it."""
 
 import textwrap
 
 from mkb.judge.evaluation import Evaluation
 from mkb.judge.findings import Findings
-from mkb.kernel import Kernel
+from mkb.kernels.kernel import Kernel
 from mkb.reports.text import count, duration, speedup
 
 _ENDINGS = {"precise": "until within 2%", "time_limit": "until the time limit"}
@@ -23,26 +23,28 @@ def describe(result: Evaluation, kernel: Kernel, findings: Findings | None) -> s
     lines += [f"  {remark.file}:{remark.line}: {remark.message}" for remark in (findings.remarks if findings else ())]
 
     shares = ", ".join(f"{name} {share:.0%}" for name, share in (result.baseline_operators or {}).items())
+    baseline = result.baseline_us and duration(result.baseline_us) + (f" ({shares})" if shares else "")
     general = {
         True: "yes",
         False: f"no: {result.general_problem}",
         None: "not tried, as the task has no other shapes or values",
     }
+    width = max(8, len(result.conditions.engine_title))
     facts = {
         "pattern": result.mismatch and result.mismatch.pattern,
         "cause": findings and findings.crash,
         "kernel": result.kernel_us and duration(result.kernel_us),
-        "MNN": f"{duration(result.baseline_us)} ({shares})" if result.baseline_us else result.baseline_problem,
+        result.conditions.engine_title: baseline or result.baseline_problem,
         "speedup": result.speedup and speedup(result.speedup, result.speedup_interval),
         "timing": _timing(result),
         "mean": _means(result),
         "prepare": _prepare(result),
         "general": result.correct and general[result.general],
-        "printed": textwrap.indent(result.printed[:1000].strip(), " " * 11).strip(),
+        "printed": textwrap.indent(result.printed[:1000].strip(), " " * (width + 3)).strip(),
         "seed": result.compiled and str(result.seed),
         "on": str(result.conditions),
     }
-    return "\n".join(lines + [f"  {name:<8} {fact}" for name, fact in facts.items() if fact])
+    return "\n".join(lines + [f"  {name:<{width}} {fact}" for name, fact in facts.items() if fact])
 
 
 def _timing(result: Evaluation) -> str | None:
@@ -55,12 +57,13 @@ def _timing(result: Evaluation) -> str | None:
 def _means(result: Evaluation) -> str | None:
     if not result.mean_calls:
         return None
-    return f"{_beside_mnn(result.kernel_mean_us, result.baseline_mean_us)}, over {count(result.mean_calls, 'call')}"
+    times = _beside_engine(result, result.kernel_mean_us, result.baseline_mean_us)
+    return f"{times}, over {count(result.mean_calls, 'call')}"
 
 
 def _prepare(result: Evaluation) -> str | None:
-    return _beside_mnn(result.prepare_us, result.baseline_prepare_us) if result.prepare_us else None
+    return _beside_engine(result, result.prepare_us, result.baseline_prepare_us) if result.prepare_us else None
 
 
-def _beside_mnn(kernel_us: float | None, baseline_us: float | None) -> str:
-    return duration(kernel_us) + (f" (MNN {duration(baseline_us)})" if baseline_us else "")
+def _beside_engine(result: Evaluation, kernel_us: float | None, baseline_us: float | None) -> str:
+    return duration(kernel_us) + (f" ({result.conditions.engine_title} {duration(baseline_us)})" if baseline_us else "")

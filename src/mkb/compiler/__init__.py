@@ -1,1 +1,1 @@
-"""From a kernel's source to a binary for a device."""
+"""Compiles a kernel's source into a binary for a device."""

@@ -2,27 +2,27 @@
 
 import re
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from mkb.compiler import against_mnn, isa, ndk, remarks, runtime
+from mkb.compiler import isa, remarks, runtime
+from mkb.compiler.device import Binary, Device
 from mkb.compiler.diagnostics import Diagnostic, parse_diagnostics
-from mkb.compiler.toolchain import Toolchain
+from mkb.compiler.toolchain import Toolchain, find_toolchain
 from mkb.errors import Fault, MkbError
 from mkb.frozen import Frozen
-from mkb.home import scratch
-from mkb.kernel import Kernel
-from mkb.targets.device import Binary, Device
-from mkb.targets.sandbox import Finished, Limits, Sandbox
+from mkb.kernels.kernel import Kernel
+from mkb.system.home import scratch
+from mkb.system.sandbox import Finished, Limits, Sandbox
 
 LIMITS = Limits(seconds=60, memory_bytes=2 << 30, file_bytes=64 << 20)
 
-# A missing function, or one that MNN hides, is then an error of the build and not a crash on the target.
+# With these flags, a missing function, or a function that MNN hides, is a build error and not a crash on the target.
 _STRICT_LINK = ["-s", "-Wl,--no-undefined"]
-# Without inlining, each frame of a report is one line of source.
+# Without inlining, each frame of a sanitizer's report is one line of source.
 _TRACEABLE = ["-O1", "-fno-inline", "-fno-optimize-sibling-calls", "-g2", "-gdwarf-4", "-D_GLIBCXX_ASSERTIONS"]
-IDLE_KERNEL = Kernel.from_source("struct K : mkb::Kernel { void run(const mkb::Op&) override {} }; MKB_KERNEL(K)")
+_EMPTY_KERNEL = Kernel.from_source("struct K : mkb::Kernel { void run(const mkb::Op&) override {} }; MKB_KERNEL(K)")
 _PART_KILLED = re.compile(r"^[\w+.-]+: (fatal )?error: .*\b(Killed|Terminated|Hangup|Interrupt)\b", re.MULTILINE)
 
 
@@ -33,7 +33,7 @@ class Build(Frozen):
 
     @property
     def problem(self) -> str:
-        """Why there is no binary."""
+        """The reason why there is no binary."""
         return f"the kernel {self.broken_rule}" if self.broken_rule else str(self.diagnostics[0])
 
 
@@ -42,8 +42,7 @@ class Builder:
     toolchain: Toolchain
     sandbox: Sandbox
     limits: Limits = LIMITS
-    mnn: Path | None = None  # libMNN.so, for a phone.
-    against: against_mnn.Mnn | None = None  # For the mnn form.
+    setup: Callable[[Toolchain, Device], runtime.CompileSetup] = runtime.portable_setup  # Depends on the kernel's form.
 
     def build(self, kernel: Kernel, device: Device) -> Build:
         finished, library = self._compile_as_judged(kernel, device)
@@ -53,7 +52,7 @@ class Builder:
             if library and (broken_rule := isa.beyond_avx2(library)):
                 return Build(binary=None, diagnostics=diagnostics, broken_rule=broken_rule)
         if library:
-            return Build(binary=self._binary(library, device), diagnostics=diagnostics)
+            return Build(binary=self.binary(library, device), diagnostics=diagnostics)
         errors = [entry for entry in diagnostics if entry.severity == "error"]
         if not any(error.line for error in errors):
             if not finished.timed_out and (finished.killed or _PART_KILLED.search(finished.log)):
@@ -64,9 +63,9 @@ class Builder:
         return Build(binary=None, diagnostics=diagnostics)
 
     def build_sanitized(self, kernel: Kernel, device: Device) -> Binary | None:
-        """None where it cannot be had, as when the compiler was installed without its sanitizers."""
-        # The sanitizer does not fit in an emulator's sandbox, a phone's, or the process that MNN's wheel needs.
-        if device.platform != device.arch or self.against:
+        """Returns the kernel built with AddressSanitizer, or None if that fails, as when the compiler lacks it."""
+        # The sanitizer does not fit in an emulator's sandbox, a phone's, or the process that hosts an engine.
+        if device.platform != device.arch or self.setup is not runtime.portable_setup:
             return None
         try:
             runner = runtime.build_sanitized_runner(self.toolchain)
@@ -74,10 +73,22 @@ class Builder:
             return None
         header = runtime.KERNEL_HEADER.resolve()
         flags = [*runtime.kernel_flags(device), *runtime.SANITIZE, *_TRACEABLE, f"-I{header.parents[1]}"]
-        if self.toolchain.family == "gcc":  # Otherwise its checks move to the function's end, away from their lines.
+        if self.toolchain.family == "gcc":  # Otherwise gcc moves checks to a function's end, away from their lines.
             flags.append("--param=asan-instrumentation-with-call-threshold=0")
-        _, library = self._compile(kernel, runtime.Setting([*flags, "-include", str(header)], [], [header.parents[1]]))
-        return self._binary(library, device, runner) if library else None
+        _, library = self._compile(
+            kernel, runtime.CompileSetup([*flags, "-include", str(header)], [], [header.parents[1]])
+        )
+        return self.binary(library, device, runner) if library else None
+
+    def binary(self, library: bytes, device: Device, runner: Path | None = None) -> Binary:
+        """Returns a compiled kernel with the programs that run it."""
+        programs, setup = runtime.build_programs(self.toolchain, device), self.setup(self.toolchain, device)
+        return Binary(
+            kernel=library,
+            supervisor=(programs / "supervisor").read_bytes(),
+            runner=(runner or setup.runner or programs / "runner").read_bytes(),
+            companions={path.name: path.read_bytes() for path in (*self.toolchain.libraries, *setup.libraries)},
+        )
 
     def remarks(self, kernel: Kernel, device: Device) -> tuple[remarks.Remark, ...]:
         finished, _ = self._compile_as_judged(kernel, device, remarks.FLAGS[self.toolchain.family])
@@ -86,37 +97,32 @@ class Builder:
     def _compile_as_judged(
         self, kernel: Kernel, device: Device, extra: Sequence[str] = ()
     ) -> tuple[Finished, bytes | None]:
-        setting = (
-            against_mnn.setting(self.toolchain, device, self.against)
-            if self.against
-            else runtime.portable_setting(self.toolchain, device)
-        )
-        return self._compile(kernel, replace(setting, flags=[*setting.flags, *extra, *_STRICT_LINK]))
+        setup = self.setup(self.toolchain, device)
+        return self._compile(kernel, replace(setup, flags=[*setup.flags, *extra, *_STRICT_LINK]))
 
-    def _compile(self, kernel: Kernel, setting: runtime.Setting) -> tuple[Finished, bytes | None]:
+    def _compile(self, kernel: Kernel, setup: runtime.CompileSetup) -> tuple[Finished, bytes | None]:
         most_errors = "-fmax-errors=20" if self.toolchain.family == "gcc" else "-ferror-limit=20"
         with scratch() as folder:
-            forwarding = against_mnn.forwarding_headers(kernel) if self.against else {}
-            for name, text in {**forwarding, **kernel.files}.items():
+            for name, text in {**setup.extra_files(kernel), **kernel.files}.items():
                 (folder / name).parent.mkdir(parents=True, exist_ok=True)
                 (folder / name).write_bytes(text.encode())
             finished = self.sandbox.run(
                 [
                     *self.toolchain.command,
-                    *setting.flags,
+                    *setup.flags,
                     most_errors,
                     "-iquote",
                     ".",
                     "-shared",
                     *self.toolchain.link_flags,
                     *kernel.sources,
-                    *setting.link_flags,
+                    *setup.link_flags,
                     "-o",
                     "kernel.so",
                 ],
                 folder=folder,
                 limits=self.limits,
-                readable=[*setting.readable, *self.toolchain.folders],
+                readable=[*setup.readable, *self.toolchain.folders],
                 environment=self.toolchain.environment,
             )
             if not finished.ok and shutil.disk_usage(folder).free < self.limits.file_bytes:
@@ -125,23 +131,12 @@ class Builder:
                 )
             return finished, (folder / "kernel.so").read_bytes() if finished.ok else None
 
-    def _binary(self, library: bytes, device: Device, runner: Path | None = None) -> Binary:
-        programs = runtime.build_programs(self.toolchain, device, self.mnn)
-        companions = [programs / "baseline", self.mnn, ndk.cxx_library(self.toolchain)] if self.mnn else []
-        if self.against:
-            runner = against_mnn.build_host(self.toolchain, self.against)
-            companions += self.against.libraries.values() if self.mnn else ()
-        return Binary(
-            kernel=library,
-            supervisor=(programs / "supervisor").read_bytes(),
-            runner=(runner or programs / "runner").read_bytes(),
-            baseline_runner=(programs / "baseline.so").read_bytes(),
-            companions={path.name: path.read_bytes() for path in companions},
-        )
-
     def _check_compiler(self, device: Device) -> None:
-        """A failure that points at no line of the kernel may be ours, and then it must not become a verdict."""
-        finished, library = self._compile_as_judged(IDLE_KERNEL, device)
+        """Checks that the compiler can build an empty kernel, and raises Fault if not.
+
+        A failure that points at no line of the kernel may be ours, and then it must not become a verdict.
+        """
+        finished, library = self._compile_as_judged(_EMPTY_KERNEL, device)
         if library is None:
             raise Fault(
                 "broken_compiler",
@@ -158,3 +153,14 @@ class Builder:
             f"the compiler gave up (it has {self.limits.memory_bytes >> 20} MiB of memory, and "
             f"{self.limits.file_bytes >> 20} MiB for a file): {finished.log.strip()[:500]}"
         )
+
+
+def check_compiles(toolchain: Toolchain, device: Device) -> str:
+    """Builds an empty kernel in the sandbox, with the programs that would run it, and describes the toolchain."""
+    build = Builder(toolchain, runtime.build_sandbox(find_toolchain())).build(_EMPTY_KERNEL, device)
+    if not build.binary:
+        raise MkbError(
+            "broken_compiler",
+            f"{toolchain.path} cannot build an empty kernel ({build.diagnostics[0]}); name another compiler in CXX",
+        )
+    return f"{toolchain} at {toolchain.path}"

@@ -14,7 +14,7 @@ _MAX_MESSAGE = 1000
 
 _PLACE = r"(?P<file>[^\s:][^:]*):(?P<line>\d{1,9})(?::(?P<column>\d{1,9}))?"
 _COMPLAINT = re.compile(_PLACE + r": (?:fatal )?(?P<severity>error|warning|Error): (?P<message>.*)")
-# gcc says how it got somewhere before its complaint, and clang in notes after it.
+# gcc prints the includes and instantiations that led to an error before the error, and clang in notes after it.
 _CONTEXT = re.compile(r"(?:In file included from | +(?:inlined from .* at |from ))?" + _PLACE + r"(?:[:,]$|:   .*)")
 _NOTE = re.compile(_PLACE + r": note: (?P<message>.*)")
 _LINKER = re.compile(
@@ -24,7 +24,7 @@ _LINKER = re.compile(
 
 
 class Diagnostic(Frozen):
-    """A complaint at a place in the kernel. `origin` is the place in another header, where that is what it is about."""
+    """An error or a warning at a place in the kernel. If it arose in another header, `origin` is the place there."""
 
     file: str
     line: int | None = None
@@ -40,7 +40,7 @@ class Diagnostic(Frozen):
 
 
 def parse_diagnostics(log: str, files: Collection[str]) -> tuple[Diagnostic, ...]:
-    """Errors first, each once. `files` are the kernel's."""
+    """Returns the distinct diagnostics in a compiler's log, errors first. `files` are the kernel's file names."""
     lines = [line[: 4 * _MAX_MESSAGE] for line in log.splitlines()]
     starts = [index for index, line in enumerate(lines) if _COMPLAINT.match(line)]
     found = [
@@ -59,7 +59,7 @@ def _complaint(before: list[str], line: str, after: list[str], files: Collection
     assert match
     notes = list(filter(None, map(_NOTE.match, after)))
     context = list(filter(None, map(_CONTEXT.match, before)))
-    # The line that includes a header says less than the one that uses it.
+    # The line that includes a header says less than the line that uses the header's code.
     uses = sorted([*context, *notes], key=lambda place: place.re is _CONTEXT and not place["column"])
     place = _first_in([match, *uses], files)
     return Diagnostic(
@@ -93,6 +93,6 @@ def _first_in(places: Iterable[re.Match[str]], files: Collection[str]) -> re.Mat
 
 
 def _name(place: re.Match[str]) -> str:
-    """Our header and MNN's go by the names that kernels know them by, not by their places in the cache."""
-    name = re.sub(r".*/cache/(?:mnn-headers|header)/\w+/", "", posixpath.normpath(place["file"]))
+    """Returns a place's file name. Our header and an engine's get the names that kernels use, not their cache paths."""
+    name = re.sub(r".*/cache/(?:\w+-headers|header)/\w+/", "", posixpath.normpath(place["file"]))
     return "mkb/kernel.hpp" if name.endswith("/mkb/kernel.hpp") else name

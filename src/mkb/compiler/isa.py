@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from mkb.compiler.diagnostics import Diagnostic
 
 RULE = (
-    "MNN's build uses nothing newer than AVX2 and FMA, and under --isa engine neither may a kernel; "
+    "The engine's build uses nothing newer than AVX2 and FMA, and under --isa engine neither may a kernel; "
     "--isa native allows all that the CPU has"
 )
 
@@ -21,7 +21,7 @@ _NOT_ENABLED = re.compile("target specific option mismatch|(requires|needs) targ
 
 
 def beyond_avx2(library: bytes) -> str | None:
-    """Returns the rest of a sentence about the kernel that says what it uses beyond AVX2, or None if nothing."""
+    """Returns what a kernel uses beyond AVX2, as the rest of a sentence that starts "the kernel", or None."""
     examples: dict[str, str] = {}
     for extension, instruction in _newer_instructions(library):
         examples.setdefault(extension, instruction)
@@ -48,7 +48,7 @@ def _newer_instructions(library: bytes) -> Iterator[tuple[str, str]]:
         if not section["sh_flags"] & SH_FLAGS.SHF_EXECINSTR:
             continue
         for instruction in {each.code: each for each in Decoder(64, section.data())}.values():
-            if instruction.is_invalid:  # It may be of an extension that is newer than the decoder.
+            if instruction.is_invalid:  # The instruction may belong to an extension newer than the decoder.
                 yield "an unknown instruction, or data among its code", str(instruction)
             elif newer := [names[each] for each in instruction.cpuid_features() if names[each] not in allowed]:
                 yield newer[-1], str(instruction)

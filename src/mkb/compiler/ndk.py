@@ -6,10 +6,10 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from mkb.compiler.device import ANDROID_API
 from mkb.compiler.toolchain import Toolchain, identify
 from mkb.errors import MkbError
-from mkb.kits import Kit
-from mkb.targets.device import ANDROID_API
+from mkb.system.kits import Kit
 
 _OLDEST = 27
 _COMPILER = "toolchains/llvm/prebuilt/linux-x86_64/bin/clang++"
@@ -34,7 +34,7 @@ def _revision(folder: Path) -> tuple[int, ...]:
 
 
 def _users_own() -> Path | None:
-    """The one that is named or, unless we installed one, the newest in the usual places."""
+    """Returns the NDK named in the environment or, unless we installed an NDK, the newest in the usual places."""
     if named := os.environ.get("ANDROID_NDK_HOME") or os.environ.get("ANDROID_NDK_ROOT"):
         return Path(named).expanduser().absolute()
     if NDK.folder.exists():
@@ -61,9 +61,9 @@ NDK: Kit = Kit(
 
 def find_ndk() -> Toolchain:
     folder = NDK.find()
-    return replace(identify(folder / _COMPILER), target_flags=_TARGET, link_flags=_LINK, kit=_release(folder))
-
-
-def cxx_library(ndk: Toolchain) -> Path:
-    """Android has none for us. The runner and its kernel must share one, as must the baseline and MNN."""
-    return ndk.path.parents[1] / "sysroot/usr/lib/aarch64-linux-android/libc++_shared.so"
+    compiler = folder / _COMPILER
+    # Android gives our programs no C++ library. The runner and its kernel must share one copy, as must the baseline and
+    # its engine.
+    cxx_library = compiler.parents[1] / "sysroot/usr/lib/aarch64-linux-android/libc++_shared.so"
+    ndk = replace(identify(compiler), target_flags=_TARGET, link_flags=_LINK)
+    return replace(ndk, kit=_release(folder), libraries=(cxx_library,))

@@ -1,4 +1,4 @@
-"""What the compiler's vectoriser says about a kernel's loops."""
+"""Reads what the compiler's vectoriser says about a kernel's loops."""
 
 import posixpath
 import re
@@ -27,7 +27,7 @@ class Remark(Frozen):
 
 
 def parse_remarks(log: str, files: Collection[str]) -> tuple[Remark, ...]:
-    """One for each loop of the kernel. A loop counts as vectorised if any copy of it was."""
+    """Returns a remark for each loop of the kernel. A loop counts as vectorised if any copy of it was."""
     said = [match for match in map(_REMARK.match, log.splitlines()) if match]
     loops: dict[tuple[str, int], Remark] = {}
     for match, following in zip(said, [*said[1:], None], strict=False):

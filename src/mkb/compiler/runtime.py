@@ -2,40 +2,42 @@
 
 import shutil
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from mkb.compiler.device import Device
 from mkb.compiler.diagnostics import ENTRY_POINT
-from mkb.compiler.toolchain import Toolchain, cpu_flags
+from mkb.compiler.toolchain import Toolchain, cpu_flags, find_toolchain
 from mkb.errors import MkbError
 from mkb.frozen import digest
-from mkb.home import cached
-from mkb.targets.device import Device
-from mkb.targets.sandbox import Sandbox
+from mkb.kernels.kernel import Kernel
+from mkb.system.home import cached
+from mkb.system.sandbox import Guard, Sandbox
 
 NATIVE = Path(__file__).parents[1] / "native"
 KERNEL_HEADER = NATIVE / "include/mkb/kernel.hpp"
 _SHARED = ("include", "protocol", "sandbox", "worker")
 SANITIZE = ["-fsanitize=address", "-fno-omit-frame-pointer"]
 
-# A kernel can open no library, so the runner brings those that it may need.
+# A kernel cannot open a library, so the runner links the libraries that a kernel may need.
 LOADER = ["-Wl,--no-as-needed", "-ldl", "-lm"]
 _RUNNER = ["worker/runner.cpp", "-O2", "-pthread", *LOADER]
 _SUPERVISOR = ["supervisor/supervisor.cpp", "-O3", "-ffp-contract=off"]
-# MNN's wheel is built with libstdc++'s older std::string.
-_BASELINE = ["baseline/baseline.cpp", "-O2", "-shared", "-fPIC", "-D_GLIBCXX_USE_CXX11_ABI=0"]
 
 
 @dataclass(frozen=True)
-class Setting:
-    """What a kernel of one form is compiled with."""
+class CompileSetup:
+    """The flags and files with which kernels of one form are compiled."""
 
     flags: Sequence[str]
     link_flags: Sequence[str]
     readable: Sequence[Path]
+    runner: Path | None = None  # Replaces the portable form's runner.
+    libraries: Sequence[Path] = ()  # The libraries that the runner needs and the device lacks.
+    extra_files: Callable[[Kernel], Mapping[str, str]] = lambda _: {}
 
 
 def kernel_flags(device: Device) -> list[str]:
@@ -52,23 +54,25 @@ def kernel_flags(device: Device) -> list[str]:
     ]
 
 
+def host_sandbox(required: Guard) -> Sandbox:
+    """Returns this machine's sandbox. Raises MkbError if it lacks a guard that is required."""
+    sandbox = build_sandbox(find_toolchain())
+    if required:
+        sandbox.require()
+    return sandbox
+
+
 def build_sandbox(toolchain: Toolchain) -> Sandbox:
     return Sandbox(build(toolchain, {"confine": ["sandbox/confine.cpp", "-O0"]}) / "confine")
 
 
-def build_programs(toolchain: Toolchain, device: Device, mnn: Path | None = None) -> Path:
-    """A folder with the supervisor, the kernel's runner and MNN's. `mnn` is the library, where it is not the wheel."""
-    recipes = {"supervisor": [*_SUPERVISOR, *cpu_flags(device)], "runner": _RUNNER, "baseline.so": _BASELINE}
-    if mnn:
-        recipes["baseline"] = ["baseline/main.cpp", "-O2", *LOADER]
-        recipes["baseline.so"] = [*_BASELINE, "-Wl,--no-as-needed", f"-L{mnn.parent}", "-lMNN"]
-        # Workers have no environment, so they find their libraries beside them.
-        recipes = {name: [*recipe, "-Wl,-rpath,$ORIGIN"] for name, recipe in recipes.items()}
-    return build(toolchain, recipes)
+def build_programs(toolchain: Toolchain, device: Device) -> Path:
+    """Returns a folder with the supervisor, and the runner of portable kernels."""
+    return build(toolchain, {"supervisor": [*_SUPERVISOR, *cpu_flags(device)], "runner": _RUNNER})
 
 
 def build_emulator_tools(toolchain: Toolchain) -> Path:
-    """A folder with what runs outside an emulator: the supervisor, and the launcher that confines it."""
+    """Returns a folder with the programs outside an emulator: the supervisor, and the emulator's sandbox launcher."""
     return build(toolchain, {"supervisor": _SUPERVISOR, "emulate": ["sandbox/emulate.cpp", "-O0"]})
 
 
@@ -76,16 +80,16 @@ def build_sanitized_runner(toolchain: Toolchain) -> Path:
     return build(toolchain, {"runner": [*_RUNNER, *SANITIZE, "-O0", "-DMKB_SANITIZE"]}) / "runner"
 
 
-def portable_setting(toolchain: Toolchain, device: Device) -> Setting:
+def portable_setup(toolchain: Toolchain, device: Device) -> CompileSetup:
     headers, flags = precompile(toolchain, "mkb/kernel.hpp", ["include/mkb"], kernel_flags(device))
-    # A missing MKB_KERNEL is then an error of the build, and not a crash on the target.
-    return Setting(flags, [f"-Wl,--defsym=mkb_required={ENTRY_POINT}"], [headers])
+    # The symbol makes a missing MKB_KERNEL a build error, and not a crash on the target.
+    return CompileSetup(flags, [f"-Wl,--defsym=mkb_required={ENTRY_POINT}"], [headers])
 
 
 def precompile(
     toolchain: Toolchain, header: str, folders: Sequence[str], flags: Sequence[str]
 ) -> tuple[Path, list[str]]:
-    """A copy of `folders` of native/, with the precompiled form of one header in them, and the flags that use them."""
+    """Returns a copy of `folders` of native/ in which `header` is precompiled, and the flags that use the copy."""
     precompiled = header + (".gch" if toolchain.family == "gcc" else ".pch")
 
     def make(folder: Path) -> None:
@@ -102,22 +106,25 @@ def precompile(
     return folder, [*flags, f"-I{folder}", *use]
 
 
-def build(toolchain: Toolchain, recipes: Mapping[str, Sequence[str]], also: Sequence[str] = ()) -> Path:
-    """A folder with a program for each recipe: a source under native/, then flags.
+def build(toolchain: Toolchain, recipes: Mapping[str, Sequence[str]]) -> Path:
+    """Returns a folder with a program for each recipe. A recipe is a source under native/, followed by flags.
 
-    A source may include its own folder, those that all share, and `also`.
+    A source may include files from its own top folder, and from the folders that all programs share.
     """
 
     def make(folder: Path) -> None:
+        # Workers have no environment, so they find their libraries beside them.
+        beside = ["-Wl,-rpath,$ORIGIN"] if toolchain.libraries else []
+
         def build_one(name: str) -> None:
-            source, *flags = *recipes[name], *toolchain.link_flags
-            includes = [f"-I{NATIVE}", f"-I{NATIVE}/include"]
+            source, *flags = *recipes[name], *toolchain.link_flags, *beside
+            includes = [f"-I{NATIVE}", f"-I{NATIVE}/include", f"-I{NATIVE / source.partition('/')[0]}"]
             _compile(toolchain, ["-std=c++17", "-s", *includes, NATIVE / source, *flags, "-o", folder / name])
 
         with ThreadPoolExecutor() as pool:
             list(pool.map(build_one, recipes))
 
-    folders = sorted({*_SHARED, *also, *(recipe[0].partition("/")[0] for recipe in recipes.values())})
+    folders = sorted({*_SHARED, *(recipe[0].partition("/")[0] for recipe in recipes.values())})
     return cached("programs", digest(toolchain.identity, _sources_digest(*folders), repr(recipes)), make)
 
 

@@ -9,14 +9,16 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
+from mkb.compiler.device import Device
 from mkb.errors import MkbError
-from mkb.targets.device import Device
-from mkb.targets.emulator import ARM64_ROOT
+
+# Where Debian keeps the cross compiler's C library.
+ARM64_ROOT = Path("/usr/aarch64-linux-gnu")
 
 _OLDEST = {"gcc": 9, "clang": 10}
 _CURE = "install one (Debian and Ubuntu: apt install g++; Fedora: dnf install gcc-c++), or name one in CXX"
 
-# From /proc/cpuinfo's name of an extension to the compilers'.
+# Maps /proc/cpuinfo's name of an extension to the compilers' name.
 _X86 = {
     **{name: name for name in ("ssse3", "popcnt", "avx", "avx2", "fma", "f16c", "bmi2")},
     **{name: name for name in ("avx512f", "avx512vl", "avx512bw", "avx512dq", "avx512cd")},
@@ -34,9 +36,10 @@ class Toolchain:
     family: Literal["gcc", "clang"]
     version: str
     machine: str
-    target_flags: tuple[str, ...] = ()  # What makes it build for another machine.
+    target_flags: tuple[str, ...] = ()  # The flags that make the compiler build for another machine.
     link_flags: tuple[str, ...] = ()
-    kit: str = ""  # The release that it came in, where that fixes the system's headers and libraries too.
+    kit: str = ""  # The compiler's release, such as an NDK, if that fixes the system's headers and libraries too.
+    libraries: tuple[Path, ...] = ()  # The libraries that compiled programs need and the device lacks.
 
     def __str__(self) -> str:
         return f"{self.family} {self.version}" + (f" ({self.kit})" if self.kit else "")
@@ -47,13 +50,13 @@ class Toolchain:
 
     @property
     def identity(self) -> str:
-        """Changes when the compiler does, even by a rebuild that keeps its version."""
+        """A text that changes whenever the compiler does, even by a rebuild that keeps its version."""
         status = self.path.stat()
         return f"{self.path} {self} {self.target_flags} {status.st_size} {status.st_mtime_ns}"
 
     @property
     def folders(self) -> list[Path]:
-        """All that the compiler may read: its own parts, and the system's headers."""
+        """The paths that the compiler may read: its own parts, and the system's headers."""
         prefixes = dict.fromkeys([self.path.parents[1], self.path.resolve().parents[1]])
         parts = ("bin", "include", "lib", "lib64", "libexec", "sysroot", self.machine)
         own = [prefix / part for prefix in prefixes for part in parts]
@@ -74,7 +77,7 @@ def find_toolchain() -> Toolchain:
 
 
 def find_arm64_toolchain() -> Toolchain:
-    """The cross gcc or, where this machine's own compiler is clang, that clang with the cross gcc's libraries."""
+    """Returns the cross gcc or, if this machine's own compiler is clang, that clang with the cross gcc's libraries."""
     for path in _candidates(["aarch64-linux-gnu-g++"]):
         own = find_toolchain()
         return replace(own, target_flags=("--target=aarch64-linux-gnu",)) if own.family == "clang" else identify(path)
@@ -91,13 +94,13 @@ def cpu_flags(device: Device) -> list[str]:
 
 
 def instruction_sets(device: Device) -> list[str]:
-    """Those that `cpu_flags` lets a kernel use."""
+    """Returns the instruction sets that `cpu_flags` lets a kernel use."""
     base, extensions = ("sse2", _X86) if device.arch == "x86_64" else ("neon", _ARM)
     return [base, *(flag for name, flag in extensions.items() if name in device.features)]
 
 
 def required_features(device: Device) -> list[str]:
-    """What a CPU must have to run code that was built with `cpu_flags`, as /proc/cpuinfo names it."""
+    """Returns the features that a CPU needs to run code built with `cpu_flags`, as /proc/cpuinfo names them."""
     used = [name for name in (_X86 if device.arch == "x86_64" else _ARM) if name in device.features]
     of_armv8_2 = [name for name in ("atomics", "asimdrdm", "crc32") if name in device.features]
     return used + of_armv8_2 if used and device.arch == "arm64" else used

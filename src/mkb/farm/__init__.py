@@ -1,1 +1,1 @@
-"""What the farm's services share. The database owns every job's state, and the broker only says when to look."""
+"""The code that the farm's services share. The database owns job state, and the broker only wakes workers."""

@@ -1,75 +1,64 @@
-"""What clients and the API say to each other. docs/api.md describes it."""
+"""The requests and responses of the API. docs/api.md describes them."""
 
 from datetime import datetime
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal
 
 from pydantic import (
     ConfigDict,
     Field,
-    NonNegativeFloat,
-    NonNegativeInt,
-    ValidationError,
     ValidationInfo,
     field_validator,
 )
 
-from mkb.errors import MkbError
+from mkb.compiler.device import Device
 from mkb.frozen import Frozen
 from mkb.judge.evaluation import Conditions, Evaluation, Status
 from mkb.judge.findings import Findings
-from mkb.kernel import Form
-from mkb.optimize.race import RaceResult
-from mkb.pipeline import MAX_THREADS, MIN_TIMEOUT_S
+from mkb.kernels.kernel import Form
+from mkb.pipeline.models import ModelTiming
+from mkb.pipeline.options import MIN_TIMEOUT_S, Measuring, one_of
 from mkb.reports import text
-from mkb.reports.metrics import Report
-from mkb.runs.folder import FREE_SETTINGS
-from mkb.targets.device import Device, Isa
+from mkb.runs.metrics import Report
+from mkb.runs.settings import FREE_SETTINGS, Solving
+from mkb.solvers.registry import SOLVERS
 
 MAX_TASK_BYTES = 128 << 20
 MAX_TIMEOUT_S = 120  # Other teams are waiting for the device.
 MAX_WAIT_S = 4  # Within the time that any HTTP client allows by default.
 
-Kind = Literal["evaluation", "examination", "race", "run"]
+JobKind = Literal["evaluation", "examination", "race", "run"]
 State = Literal["queued", "running", "done", "failed", "cancelled"]
-Role = Literal["builder", "device", "agent"]
-Stage = Literal[Role, "client"]  # Who has the job, or is to take it next.
+WorkerRole = Literal["builder", "device", "agent"]
+Stage = Literal[WorkerRole, "client"]  # Who has the job, or is to take it next.
 ENDED: tuple[State, ...] = ("done", "failed", "cancelled")
+_SOLVERS = (*SOLVERS, "client")
 _RESULTS: dict[str, type[Frozen]] = {
     "evaluation": Evaluation,
     "examination": Findings,
-    "race": RaceResult,
+    "race": ModelTiming,
     "run": Report,
 }
 
-# Safe to store and to print.
+# These strings are safe to store and to print.
 Name = Annotated[str, Field(pattern=r"^[ -~]{1,200}$")]
 JobId = Annotated[str, Field(pattern=r"^[0-9a-f]{32}$")]
 FileId = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
-Threads = Annotated[int, Field(ge=1, le=MAX_THREADS)]
 
 
-class Measuring(Frozen):
-    """Where and how kernels are measured."""
+class FarmOptions(Measuring):
+    """The options that say where and how kernels are measured."""
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, defer_build=False)
 
     target: Name = Field(default="host", description="A device's name, its model, or its kind of target.")
-    form: Form | None = Field(default=None, description="Default: the form that a kernel's source shows.")
-    isa: Isa = Field(default="engine", description="Kernels may use the engine's instruction sets, or all the CPU's.")
-    threads: Threads = 1
     timeout: float = Field(default=10, ge=MIN_TIMEOUT_S, le=MAX_TIMEOUT_S)
 
     @classmethod
-    def of(cls, **fields: object) -> Self:
-        """For values that a user chose, and so must be told about."""
-        try:
-            return cls.model_validate(fields)
-        except ValidationError as error:
-            first = error.errors()[0]
-            raise MkbError("bad_option", f"on a farm, {first['loc'][0]}: {first['msg'].lower()}") from None
+    def _refusal(cls, problem: str) -> str:
+        return f"on a farm, {problem}"
 
 
-class EvaluationRequest(Measuring):
+class EvaluationRequest(FarmOptions):
     task: Name = Field(description="An id from the catalog, or from POST /tasks.", examples=["erf_gelu_encoder"])
     files: dict[str, str] = Field(examples=[{"kernel.cpp": "#include <mkb/kernel.hpp>\n"}])
     seed: int | None = Field(default=None, ge=0, lt=1 << 53)
@@ -85,50 +74,38 @@ class StoredFile(Frozen):
     id: FileId
 
 
-class RaceFiles(Frozen):
-    """Ids from POST /race-files."""
+class ModelFiles(Frozen):
+    """The files of a model job, as ids from POST /race-files."""
 
     race: FileId = Field(description="The sample, the settings and the kernels, as the Python client writes them.")
     stock: FileId = Field(description="An .mnn file.")
     tuned: FileId | None = Field(default=None, description="Another, with custom nodes, to time in turns with it.")
 
 
-class RaceRequest(Measuring):
+class ModelRequest(FarmOptions):
     form: None = None
-    files: RaceFiles
+    files: ModelFiles
 
 
-class RunRequest(Measuring):
-    """Every setting that a client may choose. None of them is a path, a URL or a module."""
+class RunRequest(FarmOptions, Solving):
+    """A request for a run, with every setting that a client may choose. No setting is a path, a URL or a module."""
+
+    model_config = FarmOptions.model_config  # Or the last base's would prevail.
 
     form: Form = "portable"
-    solver: Literal["library", "oneshot", "moka", "client"] = Field(
-        description="With `client`, the solver stays with you, and the run groups the evaluations that it sends."
+    solver: Annotated[str, one_of(_SOLVERS)] = Field(
+        json_schema_extra={"enum": [*_SOLVERS]},
+        description="With `client`, the solver stays with you, and the run groups the evaluations that it sends.",
     )
     tasks: tuple[Name, ...] | None = Field(default=None, min_length=1, max_length=1000, description="Default: all.")
     resumes: JobId | None = Field(default=None, description="A run that has ended, whose steps this one starts from.")
     model: Name | None = None
-    samples: int = Field(default=1, ge=1, le=1000)
-    iterations: int = Field(default=10, ge=1, le=1000)
-    temperature: float | None = Field(default=None, ge=0, le=2)
     reasoning_effort: str | None = Field(default=None, pattern="^[a-z]{1,20}$")
     max_tokens: int | None = Field(default=None, ge=1, le=10**9)
     context_tokens: int | None = Field(default=None, ge=1, le=10**9)
-    strategy: Literal["best", "paper"] = "best"
     coder_model: Name | None = None
     debugger_model: Name | None = None
     accelerator_model: Name | None = None
-    task_tokens: NonNegativeInt | None = None
-    task_usd: NonNegativeFloat | None = None
-    task_seconds: NonNegativeFloat | None = None
-    run_tokens: NonNegativeInt | None = None
-    run_usd: NonNegativeFloat | None = None
-    run_seconds: NonNegativeFloat | None = None
-    jobs: int = Field(default=4, ge=1, le=64)
-
-    @property
-    def models(self) -> list[str]:
-        return sorted(filter(None, {self.model, self.coder_model, self.debugger_model, self.accelerator_model}))
 
     @property
     def approach(self) -> str:
@@ -140,12 +117,12 @@ class RunRequest(Measuring):
         return ", ".join(parts + [f"best of {self.samples}"] * (self.samples > 1))
 
     def differences(self, other: "RunRequest") -> list[str]:
-        """The settings that keep one run from resuming the other."""
+        """Returns the names of the settings that keep one run from resuming the other."""
         free = {"resumes", *FREE_SETTINGS}
         return [name for name, value in self if name not in free and getattr(other, name) != value]
 
 
-AnyRequest = EvaluationRequest | RaceRequest | RunRequest
+AnyRequest = EvaluationRequest | ModelRequest | RunRequest
 
 
 class Problem(Frozen):
@@ -159,7 +136,7 @@ class Refusal(Frozen):
 
 class JobSummary(Frozen):
     id: str
-    kind: Kind
+    kind: JobKind
     team: str
     state: State
     stage: Stage
@@ -180,12 +157,15 @@ class JobSummary(Frozen):
 class Job(JobSummary):
     revision: int = Field(description="The number of its latest event.")
     waiting: str | None = Field(description="Why no worker can take a queued job.")
-    result: Evaluation | Report | Findings | RaceResult | None
+    result: Evaluation | Report | Findings | ModelTiming | None
 
     @field_validator("result", mode="before")
     @classmethod
     def _by_kind(cls, result: object, info: ValidationInfo) -> object:
-        """Left to guess, pydantic would take anything for Findings, whose fields are all optional."""
+        """Parses the result by the job's kind.
+
+        Left to guess, pydantic would take anything for Findings, whose fields are all optional.
+        """
         model = _RESULTS.get(info.data.get("kind", ""))
         return model.model_validate(result) if model and result is not None else result
 
@@ -234,7 +214,10 @@ class TaskInfo(Frozen):
 
 
 class Offer(Frozen):
-    """What a target stands for at present. Ask for its `target` and its compiler, and results are comparable."""
+    """The device and conditions that a target stands for at present.
+
+    Ask for the offer's `target` and compiler, and results are comparable.
+    """
 
     target: str
     device: Device
@@ -255,7 +238,7 @@ class DeviceInfo(Frozen):
 
 class WorkerInfo(Frozen):
     id: str
-    role: Role
+    role: WorkerRole
     online: bool
     compilers: dict[str, str] = Field(default_factory=dict, description="By the platform that each builds for.")
     forms: tuple[Form, ...] = Field(default=(), description="Those that a builder can build.")
@@ -263,7 +246,7 @@ class WorkerInfo(Frozen):
 
 
 class Quotas(Frozen):
-    """None is no limit. A day starts at midnight UTC."""
+    """A team's limits. None means no limit, and a day starts at midnight UTC."""
 
     queued_jobs: int
     requests_per_minute: int

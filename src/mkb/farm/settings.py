@@ -9,7 +9,7 @@ from sqlalchemy import URL, make_url
 from sqlalchemy.exc import ArgumentError
 
 from mkb.errors import MkbError
-from mkb.home import home
+from mkb.system.home import home
 
 # So many renewals of a lease can be late or lost before it passes.
 _PULSES_IN_A_LEASE = 8
@@ -51,7 +51,7 @@ class FarmSettings(BaseSettings):
 
     @property
     def embedded_folder(self) -> Path | None:
-        """Where a farm on SQLite, which is all on one machine, keeps its files."""
+        """The folder of a farm on SQLite, which runs all on one machine. None for a farm on PostgreSQL."""
         url = self.database
         return Path(str(url.database)).absolute().parent if url.get_backend_name() == "sqlite" else None
 

@@ -1,1 +1,1 @@
-"""From what was observed on a target to a verdict."""
+"""Turns what was observed on a target into a verdict."""

@@ -2,15 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from mkb.errors import MkbError
-from mkb.judge.compare import Mismatch, compare, typical_size
+from mkb.judge.compare import Mismatch, compare
 from mkb.judge.conditioning import counts
 from mkb.targets.observation import Call, Side
+from mkb.tasks.elements import Array
 from mkb.tasks.hidden import HiddenDraw
 from mkb.tasks.inputs import Draw, inputs_for
 from mkb.tasks.reference import Reference
-from mkb.tasks.task import Array, Case
+from mkb.tasks.task import Case
+from mkb.tasks.tolerance import typical_size
 
 
 @dataclass(frozen=True)
@@ -55,7 +58,10 @@ class Answers:
     def mismatch(self, draw: Draw, outputs: Sequence[Array]) -> Mismatch | None:
         indices = [index for index, tensor in enumerate(self._case.outputs) if tensor]
         wanted = self._known.get(draw) or self._compute(draw)
-        return next(filter(None, map(compare, indices, outputs, wanted, self._scales)), None)
+        return next(
+            filter(None, map(partial(compare, tolerance=self._case.tolerance), indices, outputs, wanted, self._scales)),
+            None,
+        )
 
     def counts(self, hidden: HiddenDraw) -> bool:
         """Returns whether a hidden draw has an answer that a kernel can be held to."""
@@ -64,7 +70,7 @@ class Answers:
     def _check(self, call: Call) -> Mismatch | None:
         hidden = self._hidden.get(call.draw)
         try:
-            if call.draw not in self._known:  # The other side, or a later sitting, has had the same inputs.
+            if call.draw not in self._known:  # The other side, or a later repetition, has had the same inputs.
                 self._known[call.draw] = self._compute(call.draw)
         except MkbError:
             if hidden:  # ONNX Runtime refuses values that the task's author did not choose.

@@ -1,8 +1,7 @@
-"""Whether an output is right, and where it is most wrong."""
+"""Decides whether an output is right, and finds where it is most wrong."""
 
 import json
 import math
-from collections.abc import Sequence
 
 import numpy as np
 import numpy.typing as npt
@@ -10,10 +9,8 @@ from pydantic import field_serializer
 
 from mkb.frozen import Frozen
 from mkb.judge.pattern import find_pattern
-from mkb.targets.observation import UNWRITTEN
-from mkb.tasks.task import Array
-
-TOLERANCE = 1e-4
+from mkb.tasks.elements import Array, element_of, left_unwritten
+from mkb.tasks.tolerance import Tolerance
 
 
 class Mismatch(Frozen):
@@ -31,7 +28,7 @@ class Mismatch(Frozen):
 
     @field_serializer("got", "want", "allowed", when_used="json")
     def _spelled_out(self, value: float) -> int | float | str:
-        """JSON has no infinity and no NaN, and only model_dump_json() heeds our setting for them."""
+        """Spells infinity and NaN as strings, since JSON lacks them and only model_dump_json() heeds our setting."""
         return value if math.isfinite(value) else json.dumps(value)
 
     def __str__(self) -> str:
@@ -43,34 +40,26 @@ class Mismatch(Frozen):
         return text + (f" (within {self.allowed:.2g})" if self.allowed else "")
 
 
-def typical_size(wanted: Sequence[Array]) -> float:
-    """The median of the finite, non-zero magnitudes. A mean would let one huge value excuse the rest."""
-    sizes = np.abs(np.concatenate([array.ravel() for array in wanted]).astype(np.float32, copy=False))
-    # Widened, since the mean of the middle two can overflow, and an infinite size would allow anything.
-    counted = sizes[np.isfinite(sizes) & (sizes > 0)].astype(np.float64)
-    return float(np.median(counted, overwrite_input=True)) if counted.size else 0.0
-
-
-def wrong_elements(got: Array, want: Array, scale: float) -> npt.NDArray[np.bool_]:
+def wrong_elements(got: Array, want: Array, scale: float, tolerance: Tolerance) -> npt.NDArray[np.bool_]:
     wrong: npt.NDArray[np.bool_] = np.asarray(got != want)
-    if want.dtype != np.float32:
+    if not element_of(want).is_float:
         return wrong
     with np.errstate(all="ignore"):
-        close = np.abs(got - want) <= _allowed(want, scale)
-    # An element left as it was is a NaN too, but no answer.
-    both_nan = np.isnan(want) & np.isnan(got) & (got.view(np.uint32) != UNWRITTEN)
+        close = np.abs(got - want) <= tolerance.allowed(want, scale)
+    # An unwritten element is a NaN too, but it does not count as an answer.
+    both_nan = np.isnan(want) & np.isnan(got) & ~left_unwritten(got)
     return np.asarray(wrong & ~(close & np.isfinite(want)) & ~both_nan)
 
 
-def compare(output: int, got: Array, want: Array, scale: float) -> Mismatch | None:
-    """`scale` is the output's typical size on ordinary inputs."""
-    wrong = wrong_elements(got, want, scale)
+def compare(output: int, got: Array, want: Array, scale: float, tolerance: Tolerance) -> Mismatch | None:
+    """Returns how an output is wrong, or None if it is right. `scale` is its typical size on ordinary inputs."""
+    wrong = wrong_elements(got, want, scale, tolerance)
     places = np.flatnonzero(wrong)
     if not places.size:
         return None
     gots, wants = got.ravel()[places], want.ravel()[places]
     with np.errstate(all="ignore"):
-        allowed = _allowed(wants, scale) if want.dtype == np.float32 else np.zeros(places.size, np.float32)
+        allowed = tolerance.allowed(wants, scale) if element_of(want).is_float else np.zeros(places.size, np.float32)
         excess = np.abs(gots.astype(np.float64) - wants) / np.where(allowed > 0, allowed, 1)
     worst = int(np.argmax(np.nan_to_num(excess, nan=np.inf, posinf=np.inf)))
     return Mismatch(
@@ -80,12 +69,7 @@ def compare(output: int, got: Array, want: Array, scale: float) -> Mismatch | No
         want=wants[worst].item(),
         allowed=float(allowed[worst]) if np.isfinite(allowed[worst]) else 0,
         wrong=places.size,
-        unwritten=int(np.count_nonzero(gots.view(np.uint32) == UNWRITTEN)),
+        unwritten=int(np.count_nonzero(left_unwritten(gots))),
         size=want.size,
-        pattern=find_pattern(got, want, wrong, lambda a, b: not wrong_elements(a, b, scale).any()),
+        pattern=find_pattern(got, want, wrong, lambda a, b: not wrong_elements(a, b, scale, tolerance).any()),
     )
-
-
-def _allowed(want: Array, scale: float) -> npt.NDArray[np.float32]:
-    # Scaled before the sum, which could overflow and so allow anything.
-    return np.asarray(TOLERANCE * np.abs(want) + TOLERANCE * scale, np.float32)

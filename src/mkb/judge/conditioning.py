@@ -1,4 +1,4 @@
-"""Whether rounding could decide the answer to a hidden draw.
+"""Decides whether rounding could change the answer to a hidden draw.
 
 The draws are shaped to be well conditioned, but a user's graph can amplify any error. No author has checked a hidden
 draw, so such a draw is our fault and must not become a verdict.
@@ -10,10 +10,12 @@ import numpy as np
 
 from mkb.errors import MkbError
 from mkb.judge.compare import wrong_elements
+from mkb.tasks.elements import Array
 from mkb.tasks.hidden import HiddenDraw
 from mkb.tasks.inputs import keys, sample
 from mkb.tasks.reference import Reference
-from mkb.tasks.task import Array, Case, Distribution, Tensor
+from mkb.tasks.task import Case, Distribution, Tensor
+from mkb.tasks.tolerance import Tolerance
 
 # About what a sum of a thousand terms loses to rounding.
 _ERROR = Distribution(low=1 - 2**-19, high=1 + 2**-19)
@@ -23,15 +25,15 @@ _TRIALS = 3
 def counts(hidden: HiddenDraw, case: Case, reference: Reference, scales: Sequence[float]) -> bool:
     """Returns whether a hidden draw has an answer that a kernel can be held to."""
     try:
-        return not _ill_conditioned(hidden, hidden.inputs(case), reference, scales)
+        return not _ill_conditioned(hidden, hidden.inputs(case), reference, scales, case.tolerance)
     except MkbError:  # ONNX Runtime refuses these values.
         return False
 
 
 def _ill_conditioned(
-    hidden: HiddenDraw, inputs: Mapping[str, Array], reference: Reference, scales: Sequence[float]
+    hidden: HiddenDraw, inputs: Mapping[str, Array], reference: Reference, scales: Sequence[float], tolerance: Tolerance
 ) -> bool:
-    """Returns whether the reference overflows, or fails its own answer once the inputs carry a rounding error."""
+    """Returns whether the reference overflows, or leaves the tolerance once the inputs carry a rounding error."""
     wanted = reference.outputs(inputs)
     if not hidden.accumulated:
         return False
@@ -41,7 +43,7 @@ def _ill_conditioned(
         named = zip(hidden.accumulated, keys(trial, "errors", len(hidden.accumulated)), strict=True)
         moved = {name: _with_error(inputs[name], key) for name, key in named}
         answers = zip(reference.outputs({**inputs, **moved}), wanted, scales, strict=True)
-        if any(wrong_elements(*answer).any() for answer in answers):
+        if any(wrong_elements(*answer, tolerance).any() for answer in answers):
             return True
     return False
 

@@ -23,16 +23,16 @@ _MEANINGS = {
 _EVENTS = {"FPE": "an integer division by zero", "ABRT": "a failed assertion or index check, or abort()"}
 
 
-class Place(Frozen):
+class SourcePlace(Frozen):
     file: str
     line: int
 
 
 class Crash(Frozen):
-    """`stack` holds the kernel's own lines, the innermost first."""
+    """What a kernel did wrong, and where. `stack` holds the kernel's own lines, the innermost first."""
 
     what: str
-    stack: tuple[Place, ...]
+    stack: tuple[SourcePlace, ...]
 
     def __str__(self) -> str:
         places = ", called from ".join(f"{place.file}:{place.line}" for place in self.stack)
@@ -55,11 +55,11 @@ def read_crash(report: str, library: bytes, files: Collection[str]) -> Crash | N
     return Crash(what=what, stack=tuple(dict.fromkeys(places))[:_MAX_LINES])
 
 
-def _line_table(library: bytes, files: Collection[str]) -> list[tuple[int, Place | None]]:
-    """Where each run of code begins, in order, and its line in the kernel if it has one."""
+def _line_table(library: bytes, files: Collection[str]) -> list[tuple[int, SourcePlace | None]]:
+    """Returns the address where each run of code begins, in order, with its line in the kernel if it has one."""
     from elftools.elf.elffile import ELFFile
 
-    rows: list[tuple[int, Place | None]] = []
+    rows: list[tuple[int, SourcePlace | None]] = []
     try:
         dwarf = ELFFile(io.BytesIO(library)).get_dwarf_info()
         for program in filter(None, map(dwarf.line_program_for_CU, dwarf.iter_CUs())):
@@ -73,11 +73,11 @@ def _line_table(library: bytes, files: Collection[str]) -> list[tuple[int, Place
                 # An intrinsic is always inlined, and its code belongs to the line of the kernel that came before.
                 if state.end_sequence or not (re.search(r"intrin\.h$|arm_neon\.h$", name) or state.line == 0):
                     own = name in files and not state.end_sequence
-                    rows.append((state.address, Place(file=name, line=state.line) if own else None))
+                    rows.append((state.address, SourcePlace(file=name, line=state.line) if own else None))
     except Exception:  # A kernel's assembly can put anything in these sections.
         return []
     return sorted(rows, key=lambda row: (row[0], row[1] is not None))
 
 
-def _place_of(offset: int, rows: list[tuple[int, Place | None]]) -> Place | None:
+def _place_of(offset: int, rows: list[tuple[int, SourcePlace | None]]) -> SourcePlace | None:
     return next((place for address, place in reversed(rows) if address <= offset), None)

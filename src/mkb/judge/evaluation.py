@@ -1,16 +1,16 @@
 """The verdict on one kernel, as users see and store it."""
 
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
+from mkb.compiler.device import Isa, PhoneState, TimingKind
 from mkb.compiler.diagnostics import Diagnostic
 from mkb.frozen import Frozen
 from mkb.judge.compare import Mismatch
-from mkb.kernel import Form
-from mkb.targets.device import Isa, PhoneState
+from mkb.kernels.kernel import Form
 
-# Goes up with any change that could alter a verdict or a time.
+# The version goes up with any change that could alter a verdict or a time.
 JUDGE_VERSION = 3
 
 Status = Literal["correct", "compile_error", "wrong_result", "crashed", "timeout", "rejected"]
@@ -25,22 +25,45 @@ class Conditions(Frozen):
     threads: int
     precision: Literal["fp32"] = "fp32"
     backend: Literal["cpu"] = "cpu"
-    mnn: str
+    mnn: str | None = None  # The engine's version, where the engine is MNN.
     compiler: str
     judge: int
-    emulated: bool = False  # Then there are verdicts, and no times.
-    isa: Isa = "native"  # Results that were stored without it had no limit.
+    emulated: bool = False
+    isa: Isa
+    engine: str
+    engine_release: str  # Its title and version.
+    timing: TimingKind
+
+    @model_validator(mode="before")
+    @classmethod
+    def _complete(cls, given: Any) -> Any:
+        """Fills in what results of judge 2 leave out. They were all against MNN, with no limit on instruction sets."""
+        if not isinstance(given, dict):
+            return given
+        timing = "none" if given.get("emulated") else "measured"
+        fields = {
+            "isa": "native",
+            "engine": "mnn",
+            "engine_release": f"MNN {given.get('mnn')}",
+            "timing": timing,
+        } | given
+        return fields | {
+            "mnn": str(fields["engine_release"]).removeprefix("MNN ") if fields["engine"] == "mnn" else None
+        }
+
+    @property
+    def engine_title(self) -> str:
+        return self.engine_release.rpartition(" ")[0]
 
     def __str__(self) -> str:
+        device = self.device + {"none": " (emulated, so not timed)", "estimated": " (estimated)"}.get(self.timing, "")
         threads = f"{self.threads} thread{'s' * (self.threads != 1)}"
-        tools = f"MNN {self.mnn}, {self.compiler}, judge {self.judge}"
-        device = f"{self.device} (emulated, so not timed)" if self.emulated else self.device
-        kernels = f"{self.form} form, {self.isa} ISA"
-        return f"{device}, {threads}, {self.precision} on the {self.backend.upper()}, {kernels}, {tools}"
+        kernels = f"{self.precision} on the {self.backend.upper()}, {self.form} form, {self.isa} ISA"
+        return f"{device}, {threads}, {kernels}, {self.engine_release}, {self.compiler}, judge {self.judge}"
 
 
 class Evaluation(Frozen):
-    """What was not measured is None. Times are medians, in microseconds."""
+    """The verdict on a kernel, with its times as medians in microseconds. What was not measured is None."""
 
     schema_version: Literal[1] = Field(default=1, alias="schema")
     task: str
@@ -66,12 +89,12 @@ class Evaluation(Frozen):
     baseline_prepare_us: float | None = None
     timed_calls: int | None = None
     sampling_ended: SamplingEnd | None = None  # "precise" where the interval came within 2% of the figure.
-    clock: Literal["worker", "supervisor"] | None = None  # Which the kernel's time is from: whichever is the slower.
+    clock: Literal["worker", "supervisor"] | None = None  # The clock that gave `kernel_us`: whichever shows more.
     noisy: bool | None = None  # Whether other work on the machine disturbed the timing.
     kernel_mean_us: float | None = None  # The paper's figure: the mean of `mean_calls` calls.
     baseline_mean_us: float | None = None
     mean_calls: int | None = None  # 100, or as many as the time limit left room for.
-    kernel_quantiles_us: tuple[float, ...] | None = None  # 21 of them: the fastest call, every 5%, the slowest.
+    kernel_quantiles_us: tuple[float, ...] | None = None  # 21 values: the fastest call, every 5%, the slowest.
     baseline_quantiles_us: tuple[float, ...] | None = None
     baseline_problem: str | None = None
     baseline_operators: dict[str, float] | None = None
@@ -91,5 +114,5 @@ class Evaluation(Frozen):
 
     @property
     def rank(self) -> tuple[bool, bool, float, float]:
-        """Sorts evaluations of one task from worst to best."""
+        """A key that sorts evaluations of one task from worst to best."""
         return self.correct, self.compiled, self.speedup or 0, -(self.kernel_us or 0)

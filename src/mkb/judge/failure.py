@@ -3,10 +3,10 @@
 import signal
 
 from mkb.judge.evaluation import Status
-from mkb.targets.observation import Ending, Failure, Step
+from mkb.targets.observation import Ending, Failure, WorkerStep
 from mkb.targets.plan import OUTPUT_LIMIT
 
-_WHERE = {Step.LOAD: "while being loaded and constructed", Step.PREPARE: "in prepare()"}
+_WHERE = {WorkerStep.LOAD: "while being loaded and constructed", WorkerStep.PREPARE: "in prepare()"}
 _SIGNALS: dict[int, str] = {
     signal.SIGSEGV: "an invalid memory access",
     signal.SIGBUS: "an invalid memory access",
@@ -19,7 +19,7 @@ _SIGNALS: dict[int, str] = {
 
 
 def explain(failure: Failure, timeout_s: float) -> tuple[Status, str]:
-    """The status, and the rest of a sentence whose subject is the kernel."""
+    """Returns the status for a failure, and the rest of a sentence whose subject is the kernel."""
     where = _WHERE.get(failure.step, "in run()")
     match failure.ending:
         case Ending.TIMED_OUT:
@@ -29,7 +29,7 @@ def explain(failure: Failure, timeout_s: float) -> tuple[Status, str]:
         case Ending.SIGNALLED if failure.code == signal.SIGXFSZ:
             return "rejected", f"printed more than {OUTPUT_LIMIT >> 20} MiB of output ({where}); remove the printing"
         case Ending.SIGNALLED if failure.code == signal.SIGSYS:
-            # The C library blocks signals while it starts a thread, so that call gets no note.
+            # The C library blocks signals while it starts a thread, so the crash handler cannot leave a note.
             return "rejected", f"made a forbidden system call ({where}); instead of threads, use op.parallel_for"
         case Ending.SIGNALLED:
             name = next((known.name for known in signal.Signals if known == failure.code), f"signal {failure.code}")

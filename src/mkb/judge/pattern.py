@@ -6,8 +6,7 @@ from collections.abc import Callable
 import numpy as np
 import numpy.typing as npt
 
-from mkb.targets.observation import UNWRITTEN
-from mkb.tasks.task import Array
+from mkb.tasks.elements import Array, element_of, left_unwritten
 
 Mask = npt.NDArray[np.bool_]
 Matches = Callable[[Array, Array], bool]
@@ -23,7 +22,7 @@ def _transposition(got: Array, want: Array, matches: Matches) -> str | None:
     long_axes = [axis for axis, extent in enumerate(want.shape) if extent > 1]
     for first, second in itertools.combinations(long_axes, 2):
         swapped = np.swapaxes(want, first, second)
-        # A few elements first, since a copy of the whole is dear.
+        # Compare a few elements first, since copying the whole output is slow.
         if matches(got.flat[:64], swapped.flat[:64]) and matches(got, swapped.reshape(want.shape)):
             return f"the values are right, but laid out with axes {first} and {second} transposed"
     return None
@@ -63,7 +62,7 @@ def _borders(wrong: Mask) -> str | None:
 
 
 def _values(got: Array, want: Array) -> str | None:
-    if (got.view(np.uint32) == UNWRITTEN).all():
+    if left_unwritten(got).all():
         return "the wrong elements were never written"
     if np.isnan(got).all():
         return (
@@ -83,6 +82,6 @@ def _values(got: Array, want: Array) -> str | None:
             and (relation is error or abs(middle - 1) > 0.01)
         ):
             return f"the wrong values are {name} {middle:.6g}"
-    if want.dtype == np.float32 and np.abs(error).max() <= 0.01 * np.abs(want).max():
+    if element_of(want).is_float and np.abs(error).max() <= 0.01 * np.abs(want).max():
         return "the errors are small, as from an approximation or a sum that is not precise enough"
     return None

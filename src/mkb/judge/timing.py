@@ -1,4 +1,4 @@
-"""From the times of single calls to a speedup and its interval."""
+"""Turns the times of single calls into a speedup and its interval."""
 
 import math
 from collections import Counter
@@ -28,9 +28,9 @@ class Estimate:
 
 
 def estimate(kernel: Times, baseline: Times | None) -> Estimate:
-    """The geometric mean of each side's medians, over the sittings whose ratios are in the middle half.
+    """Returns the geometric mean of each side's medians, over the repetitions whose ratios are in the middle half.
 
-    The calls of one sitting share its addresses and pages, so the margin rests on whole sittings, and on all of them.
+    The calls of one repetition share its addresses and pages, so the margin rests on whole repetitions.
     """
     ours = np.log([np.median(calls) for calls in kernel])
     theirs = np.log([np.median(calls) for calls in baseline]) if baseline else np.zeros_like(ours)
@@ -41,13 +41,13 @@ def estimate(kernel: Times, baseline: Times | None) -> Estimate:
 
 
 def measure(kernel: Side, baseline: Side | None, *, precise: bool) -> dict[str, Any]:
-    """The fields of an evaluation that come from timing."""
+    """Returns the fields of an evaluation that come from timing."""
     theirs = clocks.inside(baseline) if baseline else None
     inside, outside = clocks.inside(kernel), clocks.outside(kernel, baseline)
     claimed, seen = estimate(inside, theirs), estimate(outside, theirs)
     believed = claimed.speedup <= seen.speedup
     result = claimed if believed else seen
-    # Nor can a falsified minority of calls lower the mean.
+    # No call counts as faster than the supervisor's fastest, so a falsified minority of calls cannot lower the mean.
     ours = [np.maximum(a, b.min()) for a, b in zip(inside, outside, strict=True)] if believed else outside
     calls = sum(map(len, ours))
     fields = {
@@ -71,12 +71,12 @@ def measure(kernel: Side, baseline: Side | None, *, precise: bool) -> dict[str, 
         "baseline_prepare_us": clocks.prepare_us(baseline),
         "baseline_mean_us": mean(theirs),
         "baseline_quantiles_us": quantiles(theirs),
-        "baseline_operators": operator_shares(baseline.profile),
+        "baseline_operators": operator_shares(baseline),
     }
 
 
 def mean(times: Times) -> float:
-    """The paper's figure, of 100 calls spread evenly over the sittings, or of all where there are fewer."""
+    """Returns the paper's figure: the mean of 100 calls spread evenly over the repetitions, or of all if fewer."""
     calls = np.concatenate(times)
     count = min(len(calls), sampling.MEAN_CALLS)
     return float(calls[np.arange(count) * len(calls) // count].mean())
@@ -87,22 +87,21 @@ def quantiles(times: Times) -> tuple[float, ...]:
 
 
 def noisy(side: Side) -> bool:
-    """Whether the same work took unequal times, because it was interrupted or the core's speed changed."""
-    times = [call.outer_ns for sitting in side.sittings for call in sitting.calls]
+    """Returns whether the same work took unequal times, because it was interrupted or the core's speed changed."""
+    times = [call.outer_ns for repetition in side.repetitions for call in repetition.calls]
     low, middle, high = np.percentile(times, [25, 50, 75])
     return bool(np.mean(times) > _NOISY_STALLS * middle or high > _NOISY_DRIFT * low)
 
 
-def operator_shares(profile: str) -> dict[str, float]:
-    """The share of MNN's time that each of its operator types took. Raster is mostly changes of layout."""
+def operator_shares(baseline: Side) -> dict[str, float]:
+    """Returns the share of the engine's time that each type of operator took, where the engine tells."""
     totals: Counter[str] = Counter()
-    for line in profile.splitlines():
-        name, _, elapsed = line.rpartition(" ")
-        totals[name] += int(elapsed)
+    for operator in (operator for profile in baseline.profiles for operator in profile):
+        totals[operator.type] += operator.ns
     return {name: round(elapsed / totals.total(), 3) for name, elapsed in totals.most_common() if elapsed}
 
 
 def event_counts(side: Side) -> dict[str, int] | None:
-    """The median of each event that could be counted."""
+    """Returns the median count of each event that could be counted."""
     by_event = zip(EVENTS, zip(*side.counts, strict=True), strict=False)
     return {name: int(np.median(counts)) for name, counts in by_event if any(counts)} or None

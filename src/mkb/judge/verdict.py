@@ -1,4 +1,4 @@
-"""Judges a build and what was observed of it."""
+"""Judges a kernel from its build and from what the supervisor observed."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,13 +10,14 @@ from mkb.judge import clocks, timing
 from mkb.judge.answers import Answers
 from mkb.judge.evaluation import Conditions, Evaluation
 from mkb.judge.failure import explain
-from mkb.targets.observation import CaseObservation, Observation, Side, Step
+from mkb.targets.observation import CaseObservation, Observation, Side, WorkerStep
 from mkb.targets.plan import Plan
 from mkb.tasks.hidden import HiddenDraw
-from mkb.tasks.task import Case
+from mkb.tasks.task import Case, Task
 
 
 def judge(
+    task: Task,
     plan: Plan,
     build: Build,
     observation: Observation | None,
@@ -26,8 +27,7 @@ def judge(
     conditions: Conditions,
     conversion_problem: str | None,
 ) -> Evaluation:
-    """`observation` is None where there was no binary to run."""
-    task = plan.task
+    """Returns the verdict on a kernel. `observation` is None where there was no binary to run."""
     verdict = partial(
         Evaluation,
         task=task.id,
@@ -58,39 +58,38 @@ def judge(
     general_problem = next(filter(None, others), None) or problem_beyond(plan, kernel, answers)
     general = general_problem is None if task.other_cases or any(each.beyond for each in plan.hidden) else None
     verdict = partial(verdict, status="correct", general=general, general_problem=general_problem)
-    problem = _baseline_problem(baseline, answers, plan) if baseline else conversion_problem
-    if conditions.emulated:
+    problem = _baseline_problem(baseline, answers, plan, conditions.engine_title) if baseline else conversion_problem
+    if conditions.timing != "measured":
         return verdict(message="correct; an emulated device gives no speed", baseline_problem=problem)
 
     measured = timing.measure(kernel, None if problem else baseline, precise=observation.cases[0].precise)
     if speedup := measured.get("speedup"):
-        return verdict(message=f"correct, and {speedup:.2f} times as fast as MNN", **measured)
+        return verdict(message=f"correct, and {speedup:.2f} times as fast as {conditions.engine_title}", **measured)
     return verdict(message=f"correct, but there is no speedup. {problem}", baseline_problem=problem, **measured)
 
 
 @dataclass(frozen=True)
 class Baseline:
-    """MNN's time on a task, or why it has none."""
+    """An engine's time on a task, or why it has none."""
 
     us: float | None = None
     problem: str | None = None
 
 
-def judge_baseline(plan: Plan, observation: Observation) -> Baseline:
-    """Judges MNN's side alone, as `judge` would beside a correct kernel."""
+def judge_baseline(task: Task, plan: Plan, observation: Observation, engine: str) -> Baseline:
+    """Judges an engine that ran alone, as `judge` would beside a correct kernel."""
     check_started(observation)
-    kernel, baseline = observation.cases[0].kernel, observation.cases[0].baseline
-    if kernel.failure or not baseline:
-        raise Fault("target_failed", "a kernel that does nothing failed, so MNN was not run; see `mkb doctor`")
-    if problem := _baseline_problem(baseline, answers_for(plan.task.case, kernel), plan):
+    baseline = observation.cases[0].first
+    answers = Answers(task.case, [draw for draw in plan.checks() if draw.edge == 0])
+    if problem := _baseline_problem(baseline, answers, plan, engine):
         return Baseline(problem=problem)
     return Baseline(us=timing.estimate(clocks.inside(baseline), None).kernel_us)
 
 
 def check_started(observation: Observation) -> None:
-    """Before Step.LOAD neither the kernel nor the task has had any effect, so a failure there is ours."""
+    """Raises Fault if a worker failed before WorkerStep.LOAD, when neither kernel nor task has had any effect."""
     for side in (side for case in observation.cases for side in (case.kernel, case.baseline)):
-        if side and side.failure and side.failure.step < Step.LOAD:
+        if side and side.failure and side.failure.step < WorkerStep.LOAD:
             reason = side.failure.note or side.printed.strip() or side.failure.ending.name.lower()
             raise Fault("target_failed", f"a worker process did not start: {reason}")
 
@@ -118,16 +117,16 @@ def _occasion_of_failure(plan: Plan, kernel: Side) -> str:
 
 
 def _problem(case: Case, seen: CaseObservation, plan: Plan) -> str | None:
-    """What went wrong at one of the other shapes."""
+    """Returns what went wrong at one of the task's other shapes."""
     if seen.kernel.failure:
         return f"with {case.shapes()}, the kernel {explain(seen.kernel.failure, plan.timeout_s)[1]}"
     wrong = answers_for(case, seen.kernel).first_wrong(seen.kernel)
     return f"with {case.shapes()}, {wrong}" if wrong else None
 
 
-def _baseline_problem(baseline: Side, answers: Answers, plan: Plan) -> str | None:
+def _baseline_problem(baseline: Side, answers: Answers, plan: Plan, engine: str) -> str | None:
     if baseline.failure:
         note = baseline.failure.note.removeprefix("threw an exception: ")
-        return f"MNN cannot run this task: {note or 'it ' + explain(baseline.failure, plan.timeout_s)[1]}"
+        return f"{engine} cannot run this task: {note or 'it ' + explain(baseline.failure, plan.timeout_s)[1]}"
     wrong = answers.first_wrong(baseline)
-    return f"MNN's own result does not match ONNX Runtime's: {wrong.mismatch}" if wrong else None
+    return f"{engine}'s own result does not match ONNX Runtime's reference: {wrong.mismatch}" if wrong else None

@@ -1,1 +1,1 @@
-"""Faster kernels for a whole model: `mkb optimize`."""
+"""Finds faster kernels for a whole model, for `mkb optimize`."""

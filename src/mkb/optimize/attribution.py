@@ -1,22 +1,22 @@
-"""Which nodes of the ONNX graph each of MNN's operators stands for.
+"""Finds which nodes of the ONNX graph each of MNN's operators stands for.
 
-The converter fuses some nodes and splits others, but what it keeps of a graph's tensors keeps its name.
+The converter fuses some nodes and splits others, but a tensor that it keeps also keeps its name.
 """
 
 import re
 from collections import defaultdict
 from collections.abc import Collection
 
-from mkb.mnn.model_file import Outline
-from mkb.tasks.importing.network import Network, reads
+from mkb.engines.engine import Outline
+from mkb.graphs.network import Network, reads
 
 # What the converter, and then the session, add to a name when they make several operators of one.
 _SUFFIX = re.compile(r"(__matmul_converted|_raster_\d+)+$")
-_DROPPED = ("Dropout", "Identity")  # Their outputs are gone because they are, and not because they were fused.
+_DROPPED = ("Dropout", "Identity")  # The converter removes these nodes, so a missing output does not mean a fusion.
 
 
 def clusters_of(network: Network, outline: Outline) -> dict[str, str]:
-    """For each tensor that is computed at run time, its cluster: the nodes that MNN computes as one.
+    """Returns the cluster of each tensor that is computed at run time: the nodes that MNN computes as one.
 
     A cluster goes by the first output of its last node.
     """

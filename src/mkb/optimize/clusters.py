@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from onnx import helper
 
 from mkb.errors import MkbError
-from mkb.tasks.importing.network import Network
-from mkb.tasks.importing.single import Piece
-from mkb.tasks.importing.trace import Traced, label
+from mkb.graphs.network import Network
+from mkb.graphs.single import Piece
+from mkb.graphs.trace import Traced, label
 
 Shapes = Mapping[str, tuple[int, ...]]
 
-# Beside one of these, whatever MNN fuses in costs little.
+# Beside one of these operators, whatever MNN fuses in costs little.
 _HEAVY = ("Conv", "ConvTranspose", "Gemm", "MatMul")
 
 
@@ -22,7 +22,7 @@ class Cluster:
     name: str
     operators: str
     part: Traced
-    shapes: Shapes  # Those that the part's tensors have in the graph, where its kernel sees others.
+    shapes: Shapes  # The shapes that the part's tensors have in the graph, where its kernel sees other shapes.
 
 
 def gather(steps: Iterable[Traced], clusters: Mapping[str, str], network: Network) -> Iterator[Cluster]:
@@ -54,7 +54,10 @@ def _part(members: Sequence[Traced]) -> Traced:
 
 
 def _as_gemm(members: Sequence[Traced], network: Network) -> tuple[Traced, Shapes] | None:
-    """A linear layer is exported as a MatMul and an Add. With its rows in one axis it is a Gemm, and one pass."""
+    """Returns a MatMul and an Add as one Gemm, if they are a linear layer.
+
+    Exporters write a linear layer as those two nodes. With its rows in one axis the layer is a Gemm, and one pass.
+    """
     if [member.node.op_type for member in members] != ["MatMul", "Add"]:
         return None
     if any(isinstance(member.piece, MkbError) for member in members):

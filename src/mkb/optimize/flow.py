@@ -1,25 +1,27 @@
-"""From a model to its profile, to kernels for its hot spots, to a faster model."""
+"""Profiles a model, finds kernels for its hot spots, and builds a faster model with them."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
+from mkb.engines.engine import KernelHost
 from mkb.errors import MkbError
-from mkb.export.judging import other_threads
-from mkb.mnn.model_file import read_outline
-from mkb.optimize.model import Model
+from mkb.optimize.model import UserModel
 from mkb.optimize.outcome import ModelOutcome, SpotOutcome
-from mkb.optimize.race import Race, RaceResult, not_run
 from mkb.optimize.selection import Selection, allowed_error, flawed, select
 from mkb.optimize.settings import advice_on, compare_settings
 from mkb.optimize.spots import HotSpot, mnn_spots, onnx_spots
-from mkb.optimize.track import Track
-from mkb.optimize.tuned import Workshop
 from mkb.optimize.tuning import Tuner, Winner
+from mkb.pipeline.evaluator import FullEvaluator
+from mkb.pipeline.models import ModelJob, ModelTiming, not_run
+from mkb.pipeline.shipping import other_threads
 from mkb.reports import text
+from mkb.system.sandbox import Sandbox
+
+MODEL, EXPORT = "model.mnn", "export"
 
 # How long a timing may go on if it is not yet precise.
-_SURVEY_S, _TRIAL_S, _FINAL_S = 2, 5, 12
+_STOCK_S, _TRIAL_S, _FINAL_S = 2, 5, 12
 
 
 @dataclass(frozen=True)
@@ -30,22 +32,25 @@ class Optimized:
 
 @dataclass(frozen=True)
 class Optimizer:
-    track: Track
-    workshop: Workshop
+    evaluator: FullEvaluator
+    host: KernelHost
+    sandbox: Sandbox  # Models are converted on this machine, wherever they are run.
     tuner: Tuner
     most_spots: int
     say: Callable[[str], None]
 
-    def optimize(self, model: Model) -> Optimized:
-        conditions, device = self.track.evaluator.conditions, self.track.evaluator.device
-        if conditions.emulated:
+    def optimize(self, model: UserModel) -> Optimized:
+        conditions, device = self.evaluator.conditions, self.evaluator.device
+        if conditions.timing == "none":
             raise MkbError("bad_option", "an emulated device has no speed to improve; choose another --target")
         self.say("Timing and profiling the model in stock MNN")
-        race = Race(stock=self.workshop.stock(model), sample=model.sample, seconds=_SURVEY_S)
-        first = self._alone(model, race)
+        job = ModelJob(
+            stock=self._converted(model, ()) if model.is_onnx else model.content, sample=model.sample, seconds=_STOCK_S
+        )
+        first = self._alone(model, job)
         before = first.stock
-        times = self._alone(model, race.model_copy(update={"profile": True, "seconds": 0})).stock.operators
-        settings = compare_settings(self.track, race, before)
+        times = self._alone(model, job.model_copy(update={"profile": True, "seconds": 0})).stock.operators
+        settings = compare_settings(self.evaluator, job, before)
         assert before.us
         outcome = partial(
             ModelOutcome,
@@ -63,7 +68,7 @@ class Optimizer:
             return Optimized(outcome(status="needs_onnx", message=message, profile=mnn_spots(times)))
 
         self.say("Tracing it, to make tasks of its hot nodes")
-        profile, hot = onnx_spots(model, read_outline(race.stock), times, self.most_spots)
+        profile, hot = onnx_spots(model, self.host.outline(job.stock), times, self.most_spots)
         attempts, winners = self._tune(hot)
         allowed = allowed_error(before.error)
         outcome = partial(
@@ -74,14 +79,14 @@ class Optimizer:
             error_before=before.error,
             error_allowed=allowed,
         )
-        if problem := self.track.tree_problem():
+        if problem := self.evaluator.hosting_problem():
             message = (
                 f"Node by node, kernels are faster than MNN at {len(winners)} of {text.count(len(hot), 'hot spot')}. "
                 f"Nothing was changed, and the whole-model figure needs MNN's tree: {problem}."
             )
             return Optimized(outcome(status="needs_tree", message=message, attempts=attempts))
 
-        selection = self.choose(model, race, winners, allowed) if winners else Selection()
+        selection = self.choose(model, job, winners, allowed) if winners else Selection()
         outcome = partial(outcome, attempts=[_after(attempt, selection) for attempt in attempts])
         if not (result := selection.result):
             aim = "faster" if before.error <= allowed else "both faster and right"
@@ -98,11 +103,19 @@ class Optimizer:
             speedup=result.speedup,
             speedup_interval=result.speedup_interval,
             noisy=first.noisy or result.noisy,
-            outputs_match=True,  # Or it would not have been selected.
+            outputs_match=True,  # Otherwise the kernels would not have been selected.
             error_after=result.tuned.error,
             advice=advice_on(settings, device, conditions.threads, result.speedup),
         )
-        return Optimized(faster, self.workshop.files(model, kept, device))
+        export = {f"{EXPORT}/{path}": data for path, data in self.host.export_kernels(kept, device).items()}
+        return Optimized(faster, {MODEL: self._converted(model, kept), **export})
+
+    def _converted(self, model: UserModel, kernels: Sequence[Winner]) -> bytes:
+        conversion = self.host.convert_model(model.content, kernels, self.sandbox, for_app=True)
+        if not conversion.model:
+            reason = str(conversion.problem).partition(": ")[2]
+            raise MkbError("mnn_cannot_run", f"MNN cannot convert {model.name}: {reason}")
+        return conversion.model
 
     def _tune(self, hot: Sequence[HotSpot]) -> tuple[list[SpotOutcome], list[Winner]]:
         attempts, winners = [], []
@@ -113,36 +126,39 @@ class Optimizer:
             self.say(f"[{len(attempts)}/{len(hot)}] {each.spot.operators} {each.spot.shapes}: {attempt.reason}")
         return attempts, winners
 
-    def _alone(self, model: Model, race: Race) -> RaceResult:
-        result = self._run(race)
+    def _alone(self, model: UserModel, job: ModelJob) -> ModelTiming:
+        result = self._run(job)
         if problem := result.stock.problem:
             if model.control_flow:
                 problem += f". A session cannot run {model.control_flow} nodes; export the model without control flow"
             raise MkbError("mnn_cannot_run", f"stock MNN cannot run {model.name}: {problem}")
         return result
 
-    def choose(self, model: Model, race: Race, winners: Sequence[Winner], allowed: float) -> Selection:
-        """Those that belong in the model. `race` is the stock model's, and `allowed` the most error in its outputs."""
+    def choose(self, model: UserModel, job: ModelJob, winners: Sequence[Winner], allowed: float) -> Selection:
+        """Selects the winners that belong in the model.
+
+        `job` is the stock model's job, and `allowed` is the most error that the model's outputs may have.
+        """
         by_name = {each.task.id: each for each in sorted(winners, key=lambda each: each.saving_us)}
 
-        def enter(names: Sequence[str], *, seconds: float, threads: int | None = None) -> RaceResult:
+        def time_with(names: Sequence[str], *, seconds: float, threads: int | None = None) -> ModelTiming:
             chosen = [by_name[name] for name in names]
-            conversion = self.workshop.tuned(model, chosen)
+            conversion = self.host.convert_model(model.content, chosen, self.sandbox)
             if not conversion.model:
                 return not_run(str(conversion.problem))
             kernels = {each.kernel_name: each.kernel for each in chosen}
-            entry = {"tuned": conversion.model, "kernels": kernels, "seconds": seconds}
-            return self._run(race.model_copy(update=entry), threads)
+            changes = {"tuned": conversion.model, "kernels": kernels, "seconds": seconds}
+            return self._run(job.model_copy(update=changes), threads)
 
-        def measure(seconds: float, names: Sequence[str]) -> RaceResult:
-            result = enter(names, seconds=seconds)
+        def measure(seconds: float, names: Sequence[str]) -> ModelTiming:
+            result = time_with(names, seconds=seconds)
             self.say(f"The model with {len(names)} of {len(winners)} spots replaced: {text.speedup(result.speedup)}")
             return result
 
         # An app chooses its own number of threads.
-        names, other = list(by_name), other_threads(self.track.evaluator.conditions.threads)
+        names, other = list(by_name), other_threads(self.evaluator.conditions.threads)
         self.say(f"Building the winners into the model, and checking it on {other} threads")
-        check = partial(enter, seconds=0, threads=other)
+        check = partial(time_with, seconds=0, threads=other)
         flaws = flawed(names, check, check(names), allowed)
         unsafe = {name: f"on {other} threads {flaw}" for name, flaw in flaws.items()}
         safe = [name for name in names if name not in unsafe]
@@ -151,8 +167,8 @@ class Optimizer:
         selection = select(safe, partial(measure, _TRIAL_S), partial(measure, _FINAL_S), allowed)
         return replace(selection, dropped=unsafe | selection.dropped)
 
-    def _run(self, race: Race, threads: int | None = None) -> RaceResult:
-        return self.track.run(race, threads or self.track.evaluator.conditions.threads)
+    def _run(self, job: ModelJob, threads: int | None = None) -> ModelTiming:
+        return (self.evaluator.on_threads(threads) if threads else self.evaluator).time_model(job)
 
 
 def _after(attempt: SpotOutcome, selection: Selection) -> SpotOutcome:
@@ -163,7 +179,7 @@ def _after(attempt: SpotOutcome, selection: Selection) -> SpotOutcome:
     return attempt
 
 
-def _success(result: RaceResult, kept: Sequence[Winner]) -> str:
+def _success(result: ModelTiming, kept: Sequence[Winner]) -> str:
     assert result.tuned
     kernels = text.count(len({each.kernel_name for each in kept}), "kernel")
     places = text.count(sum(len(each.sites) for each in kept), "place")

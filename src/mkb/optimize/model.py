@@ -7,34 +7,36 @@ import numpy as np
 import onnx
 from onnx import helper, inliner
 
+from mkb.engines.engine import Input, KernelHost
 from mkb.errors import MkbError, did_you_mean
 from mkb.frozen import Frozen
-from mkb.mnn.model_file import Input, read_outline
-from mkb.optimize.race import Sample
-from mkb.tasks.graph import MAX_INPUT_BYTES, check_size, dtype_of
-from mkb.tasks.importing.feeds import AnyArray, Given, settle
-from mkb.tasks.importing.files import naming
-from mkb.tasks.importing.isolation import isolated
-from mkb.tasks.importing.network import analyse
-from mkb.tasks.importing.ranges import made_up
-from mkb.tasks.importing.reading import read_model
+from mkb.graphs.feeds import AnyArray, Given, settle
+from mkb.graphs.files import naming
+from mkb.graphs.isolation import isolated
+from mkb.graphs.network import analyse
+from mkb.graphs.ranges import made_up
+from mkb.graphs.reading import read_model
+from mkb.pipeline.models import ModelSample
+from mkb.tasks.cases import dtype_of
+from mkb.tasks.elements import stored
 from mkb.tasks.inputs import sample
-from mkb.tasks.reference import Session, stored
-from mkb.tasks.task import Constant, Distribution, Fixed, Tensor
+from mkb.tasks.reference import Session
+from mkb.tasks.task import MAX_INPUT_BYTES, Constant, Distribution, Fixed, Tensor, check_size
 
 MAX_MODEL_BYTES = 512 << 20  # A worker has 2 GiB, and MNN holds the weights more than once.
 
 _CONTROL_FLOW = ("If", "Loop", "Scan")
-_CUSTOM_NODE = b"mkb.operator"  # An attribute of each.
+_CUSTOM_NODE = b"mkb.operator"  # An attribute that every custom node has.
 
 
-class Model(Frozen):
+class UserModel(Frozen):
     name: str
     content: bytes
     is_onnx: bool
-    sample: Sample
+    sample: ModelSample
     made_up: tuple[str, ...]  # The inputs that the user gave no values for.
-    control_flow: str | None = None  # Such an operator, if it has one. The converter folds some away.
+    # The type of a control-flow node, if the model has any. The converter folds some away.
+    control_flow: str | None = None
 
     @property
     def given(self) -> Given:
@@ -42,17 +44,17 @@ class Model(Frozen):
         return Given(samples={each.name: each.unpack(each.data).astype(each.dtype) for each in self.sample.inputs})
 
 
-def load_model(path: Path, given: Given) -> Model:
+def load_model(path: Path, given: Given, host: KernelHost) -> UserModel:
     with naming(path):
         match path.suffix.lower():
             case ".onnx":
                 return isolated(partial(_from_onnx, path, given))
             case ".mnn":
-                return _from_mnn(path, given)
+                return _from_mnn(path, given, host)
         raise MkbError("bad_model", "this is not a model's file, which ends in .onnx or .mnn")
 
 
-def _from_onnx(path: Path, given: Given) -> Model:
+def _from_onnx(path: Path, given: Given) -> UserModel:
     model = read_model(path)
     _check_size(model.ByteSize())
     if model.functions:
@@ -65,7 +67,7 @@ def _from_onnx(path: Path, given: Given) -> Model:
         raise MkbError("bad_model", "its outputs depend on no input, so there is nothing to time")
     inputs = tuple(Fixed(**_fields(name, array)) for name, array in arrays.items())
 
-    # The inputs that nothing reads go, and so do the weights that old exporters also list as inputs.
+    # Drop the inputs that nothing reads, and the weights that old exporters also list as inputs.
     declared = [helper.make_tensor_value_info(feed.name, feed.onnx_type, feed.shape) for feed in feeds]
     model.graph.ClearField("input")
     model.graph.input.extend(declared)
@@ -75,17 +77,17 @@ def _from_onnx(path: Path, given: Given) -> Model:
     names = [value.name for value in model.graph.output]
     outputs = dict(zip(names, Session(content).run(arrays), strict=True))
     expected = tuple(Constant(**_fields(name, array)) for name, array in outputs.items())
-    return _model(path, content, Sample(inputs=inputs, expected=expected), given, control_flow)
+    return _model(path, content, ModelSample(inputs=inputs, expected=expected), given, control_flow)
 
 
-def _from_mnn(path: Path, given: Given) -> Model:
+def _from_mnn(path: Path, given: Given, host: KernelHost) -> UserModel:
     if not path.is_file():
         raise MkbError("bad_model", f"the file {'is not a plain file' if path.exists() else 'does not exist'}")
     _check_size(path.stat().st_size)
     content = path.read_bytes()
     if _CUSTOM_NODE in content:
         raise MkbError("bad_model", "it has our kernels in it already; give the model that it was made from")
-    declared = {each.name: each for each in read_outline(content).inputs}
+    declared = {each.name: each for each in host.outline(content).inputs}
     for name in (*given.shapes, *given.samples):
         if name not in declared:
             hint = did_you_mean(name, declared) or f"; it has {', '.join(declared)}"
@@ -93,7 +95,7 @@ def _from_mnn(path: Path, given: Given) -> Model:
     tensors = [_settled(each, given) for each in declared.values()]
     check_size("inputs", (tensor.shape for tensor in tensors), MAX_INPUT_BYTES)
     inputs = tuple(Fixed(**dict(tensor), data=_values(tensor, given).tobytes()) for tensor in tensors)
-    return _model(path, content, Sample(inputs=inputs), given)
+    return _model(path, content, ModelSample(inputs=inputs), given)
 
 
 def _settled(declared: Input, given: Given) -> Tensor:
@@ -107,15 +109,15 @@ def _settled(declared: Input, given: Given) -> Tensor:
 
 def _values(tensor: Tensor, given: Given) -> AnyArray:
     if tensor.name not in given.samples:  # Any integer but 0 could be an index that is out of bounds.
-        is_float = tensor.dtype == "float32"
+        is_float = tensor.is_float
         return sample(tensor, Distribution(low=-1, high=1), 0) if is_float else np.zeros(tensor.shape, np.int32)
     if given.samples[tensor.name].dtype.kind not in "biuf":
         raise MkbError("bad_option", f"the sample of '{tensor.name}' does not hold numbers; convert it")
     return given.samples[tensor.name].astype(tensor.storage)
 
 
-def _model(path: Path, content: bytes, values: Sample, given: Given, control_flow: str | None = None) -> Model:
-    return Model(
+def _model(path: Path, content: bytes, values: ModelSample, given: Given, control_flow: str | None = None) -> UserModel:
+    return UserModel(
         name=path.name.encode(errors="replace").decode(),
         content=content,
         is_onnx=bool(values.expected),

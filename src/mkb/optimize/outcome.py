@@ -6,10 +6,10 @@ from pydantic import Field
 
 from mkb.frozen import Frozen
 from mkb.judge.evaluation import Conditions, Evaluation
-from mkb.optimize.race import Precision
 from mkb.optimize.spots import Spot
+from mkb.pipeline.models import Precision
 
-Source = Literal["folder", "library", "moka"]
+KernelSource = Literal["folder", "library", "moka"]
 Fate = Literal["kept", "dropped", "faster_alone", "slower", "incorrect", "no_kernel"]
 
 
@@ -18,27 +18,27 @@ class SpotOutcome(Frozen):
 
     spot: Spot
     task: str | None = None
-    operator: str | None = None  # The task's, which need not be the spot's: MatMul and Add are a Gemm.
-    solver: Source | None = None
+    operator: str | None = None  # The task's operator, which need not be the spot's: MatMul and Add are a Gemm.
+    solver: KernelSource | None = None
     evaluation: Evaluation | None = None
-    passed_over: Evaluation | None = None  # Of the user's own kernel, where the library's did better.
+    passed_over: Evaluation | None = None  # The evaluation of the user's own kernel, where the library's did better.
     fate: Fate
     reason: str
 
 
-class Setting(Frozen):
+class StockSetting(Frozen):
     """Stock MNN with nothing changed but its threads and precision."""
 
     threads: int
     precision: Precision
     us: float | None
-    speedup: float | None  # Over fp32 with the threads that were asked for.
+    speedup: float | None  # The speedup over fp32 with the threads that were asked for.
     error: float | None
     problem: str | None
 
 
 class ModelOutcome(Frozen):
-    """Times are medians, in microseconds. What was not measured is None."""
+    """The result of optimizing a model. Times are medians, in microseconds. What was not measured is None."""
 
     schema_version: Literal[1] = Field(default=1, alias="schema")
     model: str
@@ -53,14 +53,14 @@ class ModelOutcome(Frozen):
     speedup: float | None = None
     speedup_interval: tuple[float, float] | None = None
     noisy: bool  # Whether the device was disturbed while it was timing the model.
-    outputs_match: bool | None = None  # Of the model that `after_us` is the time of, or else of the stock one.
+    outputs_match: bool | None = None  # For the model that `after_us` is the time of, or else for the stock model.
     error_before: float | None = None
     error_after: float | None = None
     error_allowed: float | None = None
 
     profile: tuple[Spot, ...]
     attempts: tuple[SpotOutcome, ...] = ()
-    unused_kernels: tuple[str, ...] = ()  # Those of the user's own that are named after no hot spot.
-    settings: tuple[Setting, ...]
+    unused_kernels: tuple[str, ...] = ()  # The user's own kernels that are named after no hot spot.
+    settings: tuple[StockSetting, ...]
     advice: tuple[str, ...]  # Each setting that alone beats the kernels.
-    files: tuple[str, ...] = ()  # Those that were written besides the report, from its folder.
+    files: tuple[str, ...] = ()  # The files that were written besides the report, relative to its folder.

@@ -3,47 +3,48 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from mkb.judge.compare import TOLERANCE
-from mkb.optimize.race import RaceResult
+from mkb.pipeline.models import ModelTiming
 from mkb.reports import text
+from mkb.tasks.tolerance import Tolerance
 
 LEAST_GAIN = 1.01
 
 # A kernel is something more to ship, so it has to add this much.
 _WORTH_KEEPING = 1.003
-# Rounding adds up over a model's layers, so the whole has more room than one kernel.
-_LEAST_ALLOWED, _MOST_ALLOWED = 10 * TOLERANCE, 500 * TOLERANCE
+# Rounding adds up over a model's layers, so a whole model is allowed more error than one kernel.
+_LEAST_ALLOWED, _MOST_ALLOWED = 10 * Tolerance().relative, 500 * Tolerance().relative
 
-Measure = Callable[[Sequence[str]], RaceResult]
+TimeWith = Callable[[Sequence[str]], ModelTiming]
 
 
 @dataclass(frozen=True)
 class Selection:
     kept: Sequence[str] = ()
-    dropped: dict[str, str] = field(default_factory=dict)  # With the reason for each.
-    result: RaceResult | None = None  # Of the model with those that are kept.
+    dropped: dict[str, str] = field(default_factory=dict)  # The reason for dropping each kernel.
+    result: ModelTiming | None = None  # The model's timing with the kept kernels.
 
 
 def allowed_error(stock_error: float) -> float:
-    """As near to ONNX Runtime as stock MNN is, give or take, but never so far off that a wrong model would pass."""
+    """Returns the error allowed in a tuned model: about stock MNN's, but never so much that a wrong model passes."""
     return min(max(2 * stock_error, _LEAST_ALLOWED), _MOST_ALLOWED)
 
 
-def flawed(names: Sequence[str], measure: Measure, together: RaceResult, allowed: float) -> dict[str, str]:
-    """The kernels that spoil the model even alone, each with how. `together` is the model's race with them all."""
+def flawed(names: Sequence[str], measure: TimeWith, together: ModelTiming, allowed: float) -> dict[str, str]:
+    """Returns the kernels that spoil the model even alone, each with how. `together` is the timing with them all."""
     if not _flaw(together, allowed):
         return {}
     flaws = {name: _flaw(measure([name]) if len(names) > 1 else together, allowed) for name in names}
     return {name: f"with it, {flaw}" for name, flaw in flaws.items() if flaw}
 
 
-def select(names: Sequence[str], measure: Measure, confirm: Measure, allowed: float) -> Selection:
-    """`names` are the kernels, the least promising first.
+def select(names: Sequence[str], measure: TimeWith, confirm: TimeWith, allowed: float) -> Selection:
+    """Selects the kernels that make the model faster. `names` lists the kernels, the least promising first.
 
-    It starts from all and takes them away, since neighbours may gain only together, with no conversion between them.
+    The search starts from all kernels and takes them away, since neighbours may gain only together, with no conversion
+    between them.
     """
 
-    def speedup(result: RaceResult) -> float:
+    def speedup(result: ModelTiming) -> float:
         return 0 if _flaw(result, allowed) else result.speedup or 0
 
     best = speedup(together := measure(names))
@@ -74,7 +75,7 @@ def select(names: Sequence[str], measure: Measure, confirm: Measure, allowed: fl
     return Selection(dropped=dropped | dict.fromkeys(kept, f"measured again, {reason}"))
 
 
-def _flaw(result: RaceResult, allowed: float) -> str | None:
+def _flaw(result: ModelTiming, allowed: float) -> str | None:
     if not result.tuned or result.tuned.error is None:
         return f"the model does not run: {(result.tuned or result.stock).problem}"
     if result.tuned.error > allowed:

@@ -1,13 +1,13 @@
-"""Stock MNN at other thread counts and at low precision, which an app gets with no kernel at all."""
+"""Times stock MNN at other thread counts and at low precision, which an app gets with no kernel at all."""
 
 from collections.abc import Sequence
 from typing import get_args
 
-from mkb.optimize.outcome import Setting
-from mkb.optimize.race import Lap, Precision, Race
-from mkb.optimize.track import Track
+from mkb.compiler.device import Device
+from mkb.optimize.outcome import StockSetting
+from mkb.pipeline.evaluator import FullEvaluator
+from mkb.pipeline.models import ModelJob, ModelRun, Precision
 from mkb.reports import text
-from mkb.targets.device import Device
 
 _THREADS = (1, 2, 4)  # Few phones have more than four fast cores.
 # Settings are timed one after another and not in turns, so a smaller gain may be the machine's doing.
@@ -15,24 +15,28 @@ _CLEAR_GAIN = 1.05
 _FP16 = "asimdhp"
 
 
-def compare_settings(track: Track, race: Race, own: Lap) -> list[Setting]:
-    """`own` is how the race went in fp32, with the threads that were asked for."""
-    asked = track.evaluator.conditions.threads
+def compare_settings(evaluator: FullEvaluator, job: ModelJob, own: ModelRun) -> list[StockSetting]:
+    """Times the stock model at each setting. `own` is its run in fp32, with the threads that were asked for."""
+    asked = evaluator.conditions.threads
     settings = []
-    for threads in sorted({asked, *(count for count in _THREADS if count <= track.evaluator.device.cores)}):
+    for threads in sorted({asked, *(count for count in _THREADS if count <= evaluator.device.cores)}):
         for precision in get_args(Precision):
-            changed = race.model_copy(update={"precision": precision})
-            lap = own if (threads, precision) == (asked, "fp32") else track.run(changed, threads).stock
-            speedup = own.us / lap.us if own.us and lap.us else None
-            measured = lap.model_dump(include={"us", "error", "problem"})
-            settings.append(Setting(threads=threads, precision=precision, speedup=speedup, **measured))
+            changed = job.model_copy(update={"precision": precision})
+            run = (
+                own
+                if (threads, precision) == (asked, "fp32")
+                else evaluator.on_threads(threads).time_model(changed).stock
+            )
+            speedup = own.us / run.us if own.us and run.us else None
+            measured = run.model_dump(include={"us", "error", "problem"})
+            settings.append(StockSetting(threads=threads, precision=precision, speedup=speedup, **measured))
     return settings
 
 
 def advice_on(
-    settings: Sequence[Setting], device: Device, asked_threads: int, tuned_speedup: float | None
+    settings: Sequence[StockSetting], device: Device, asked_threads: int, tuned_speedup: float | None
 ) -> list[str]:
-    """A sentence on the best thread count, and on low precision, where either beats the kernels."""
+    """Returns a sentence on the best thread count, and on low precision, where either beats the kernels."""
     to_beat = max(tuned_speedup or 1, _CLEAR_GAIN)
     full = _fastest([each for each in settings if each.precision == "fp32" and each.threads != asked_threads])
     low = _fastest([each for each in settings if each.precision == "low" and each.threads == asked_threads])
@@ -49,5 +53,5 @@ def advice_on(
     return advice
 
 
-def _fastest(settings: Sequence[Setting]) -> Setting | None:
+def _fastest(settings: Sequence[StockSetting]) -> StockSetting | None:
     return max(settings, key=lambda setting: setting.speedup or 0, default=None)

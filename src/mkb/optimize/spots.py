@@ -1,4 +1,4 @@
-"""Where a model's time goes, and tasks for the places that take the most."""
+"""Finds where a model's time goes, and makes tasks of the places that take the most."""
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
@@ -8,22 +8,22 @@ from functools import partial
 import onnx
 from onnx import numpy_helper
 
+from mkb.engines.engine import Outline, Site
 from mkb.errors import MkbError
 from mkb.frozen import Frozen
-from mkb.mnn.model_file import Outline
+from mkb.graphs.feeds import settle
+from mkb.graphs.isolation import isolated
+from mkb.graphs.network import Network, analyse
+from mkb.graphs.single import Piece
+from mkb.graphs.split import NodeGroup, NodeGroups, task_of
+from mkb.graphs.trace import label, trace
 from mkb.optimize.attribution import Owners, clusters_of, stem
-from mkb.optimize.clusters import Cluster, Shapes, gather
-from mkb.optimize.model import Model
-from mkb.optimize.race import OperatorTime
-from mkb.tasks.importing.feeds import settle
-from mkb.tasks.importing.isolation import isolated
-from mkb.tasks.importing.network import Network, analyse
-from mkb.tasks.importing.single import Piece
-from mkb.tasks.importing.split import Group, Groups, task_of
-from mkb.tasks.importing.trace import label, trace
+from mkb.optimize.clusters import Cluster, gather
+from mkb.optimize.model import UserModel
+from mkb.pipeline.models import OperatorTime
 from mkb.tasks.task import Task
 
-# The gain from a kernel for less of the time than this would be lost in the noise of timing the whole model.
+# Below this share of the time, a kernel's gain would be lost in the noise of timing the whole model.
 LEAST_SHARE = 0.01
 
 _TRACE_SECONDS = 1800
@@ -38,31 +38,23 @@ class Spot(Frozen):
     nodes: tuple[str, ...]
     us: float
     share: float
-    copying_us: float  # The part of `us` in which MNN only rearranges data for them.
-
-
-class Site(Frozen):
-    """One place where a kernel can go."""
-
-    tensors: Mapping[str, str]  # From the task's names to the graph's.
-    constants: tuple[bytes, ...]  # TensorProtos that it reads, and that are not among the graph's initializers.
-    shapes: Shapes  # By the graph's names, where they are not the task's.
+    copying_us: float  # The part of `us` in which MNN only rearranges data for the nodes.
 
 
 class HotSpot(Frozen):
     spot: Spot
     task: Task | None = None
     sites: tuple[Site, ...] = ()
-    problem: str | None = None  # Why it has no task.
+    problem: str | None = None  # Why the spot has no task.
 
 
 @dataclass
-class _Tally:
+class _Total:
     operators: str
     shapes: str = ""
     nodes: list[str] = field(default_factory=list)
     times: list[OperatorTime] = field(default_factory=list)
-    group: Group | None = None
+    group: NodeGroup | None = None
     sites: list[Site] = field(default_factory=list)
     problem: str | None = None
 
@@ -82,23 +74,23 @@ class _Tally:
 
 
 def mnn_spots(times: Sequence[OperatorTime]) -> list[Spot]:
-    """With no ONNX graph to go by, each of MNN's operators is a spot, with the copies that are made for it."""
+    """Returns a spot for each of MNN's operators, with the copies made for it, for a model with no ONNX graph."""
     by_name = defaultdict(list)
     for time in times:
         by_name[stem(time.name)].append(time)
-    tallies = (_Tally(_types(own), nodes=[name], times=own) for name, own in by_name.items())
-    return [tally.spot(sum(time.us for time in times)) for tally in _longest_first(tallies)]
+    totals = (_Total(_types(own), nodes=[name], times=own) for name, own in by_name.items())
+    return [total.spot(sum(time.us for time in times)) for total in _longest_first(totals)]
 
 
 def onnx_spots(
-    model: Model, outline: Outline, times: Sequence[OperatorTime], most: int
+    model: UserModel, outline: Outline, times: Sequence[OperatorTime], most: int
 ) -> tuple[list[Spot], list[HotSpot]]:
-    """Every spot, the longest first, and the hot ones, of which up to `most` have a task."""
+    """Returns every spot, the longest first, and up to `most` hot spots, each with a task if it can have one."""
     return isolated(partial(_onnx_spots, model, outline, times, most), _TRACE_SECONDS)
 
 
 def _onnx_spots(
-    model: Model, outline: Outline, times: Sequence[OperatorTime], most: int
+    model: UserModel, outline: Outline, times: Sequence[OperatorTime], most: int
 ) -> tuple[list[Spot], list[HotSpot]]:
     # No input counts as a constant here, since the tuned model must take any values.
     network = analyse(onnx.load_from_string(model.content))
@@ -107,29 +99,29 @@ def _onnx_spots(
     for time in times:
         by_cluster[clusters.get(owners.of(time.name) or "")].append(time)
 
-    groups = Groups(network)
-    tallies: dict[Hashable, _Tally] = {None: _Tally("(not traced to a node)", times=by_cluster[None])}
+    groups = NodeGroups(network)
+    totals: dict[Hashable, _Total] = {None: _Total("(not traced to a node)", times=by_cluster[None])}
     for cluster in gather(trace(network, *settle(network, model.given)), clusters, network):
-        tally = _tally_for(cluster, tallies, groups, network)
-        tally.nodes.append(label(cluster.part.node))
-        tally.times += by_cluster[cluster.name]
+        total = _total_for(cluster, totals, groups, network)
+        total.nodes.append(label(cluster.part.node))
+        total.times += by_cluster[cluster.name]
 
     total_us = sum(time.us for time in times)
-    ranked = _longest_first(tallies.values())
-    hot = [tally for tally in ranked if tally.nodes and tally.us >= LEAST_SHARE * total_us][:most]
-    return [tally.spot(total_us) for tally in ranked], [_with_task(tally, total_us, model.name) for tally in hot]
+    ranked = _longest_first(totals.values())
+    hot = [total for total in ranked if total.nodes and total.us >= LEAST_SHARE * total_us][:most]
+    return [total.spot(total_us) for total in ranked], [_with_task(total, total_us, model.name) for total in hot]
 
 
-def _tally_for(cluster: Cluster, tallies: dict[Hashable, _Tally], groups: Groups, network: Network) -> _Tally:
-    """Clusters share a tally where one kernel would serve them all."""
+def _total_for(cluster: Cluster, totals: dict[Hashable, _Total], groups: NodeGroups, network: Network) -> _Total:
+    """Returns the total that a cluster counts towards. Clusters share a total where one kernel would serve them all."""
     piece = cluster.part.piece
     if isinstance(piece, MkbError):
-        return tallies.setdefault((cluster.operators, piece.message), _Tally(cluster.operators, problem=piece.message))
+        return totals.setdefault((cluster.operators, piece.message), _Total(cluster.operators, problem=piece.message))
     group, names = groups.add(cluster.part, piece)
-    tally = tallies.setdefault(group, _Tally(cluster.operators, _shapes(group), group=group))
-    tally.operators = max(tally.operators, cluster.operators, key=len)
-    tally.sites.append(_site(cluster, piece, names, network))
-    return tally
+    total = totals.setdefault(group, _Total(cluster.operators, _shapes(group), group=group))
+    total.operators = max(total.operators, cluster.operators, key=len)
+    total.sites.append(_site(cluster, piece, names, network))
+    return total
 
 
 def _site(cluster: Cluster, piece: Piece, names: Mapping[str, str], network: Network) -> Site:
@@ -141,17 +133,17 @@ def _site(cluster: Cluster, piece: Piece, names: Mapping[str, str], network: Net
     return Site(tensors=tensors, constants=tuple(constants), shapes=cluster.shapes)
 
 
-def _with_task(tally: _Tally, total_us: float, source: str) -> HotSpot:
-    spot = tally.spot(total_us)
-    if not tally.group:
-        return HotSpot(spot=spot, problem=tally.problem)
+def _with_task(total: _Total, total_us: float, source: str) -> HotSpot:
+    spot = total.spot(total_us)
+    if not total.group:
+        return HotSpot(spot=spot, problem=total.problem)
     try:
-        return HotSpot(spot=spot, task=task_of(tally.group, source), sites=tuple(tally.sites))
+        return HotSpot(spot=spot, task=task_of(total.group, source), sites=tuple(total.sites))
     except MkbError as error:
         return HotSpot(spot=spot, problem=error.message)
 
 
-def _shapes(group: Group) -> str:
+def _shapes(group: NodeGroup) -> str:
     weights = (value.shape for value in group.constants.values() if value.ndim > 1)
     return ", ".join("x".join(map(str, shape)) or "scalar" for shape in (*(t.shape for t in group.inputs), *weights))
 
@@ -160,5 +152,5 @@ def _types(times: Iterable[OperatorTime]) -> str:
     return "+".join(Counter(time.type for time in times if time.type != _COPYING)) or _COPYING
 
 
-def _longest_first(tallies: Iterable[_Tally]) -> list[_Tally]:
-    return sorted((tally for tally in tallies if tally.times), key=lambda tally: -tally.us)
+def _longest_first(totals: Iterable[_Total]) -> list[_Total]:
+    return sorted((total for total in totals if total.times), key=lambda total: -total.us)

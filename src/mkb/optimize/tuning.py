@@ -1,4 +1,4 @@
-"""Finds the best kernel for a hot spot: the user's own or the library's, or what MoKA makes of that."""
+"""Finds the best kernel for a hot spot: the user's own, the library's, or MoKA's improvement on either."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -6,19 +6,20 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+from mkb.engines.engine import Judged
 from mkb.errors import Fault
-from mkb.judge.evaluation import Evaluation
-from mkb.kernel import SOURCE_SUFFIXES, Kernel
-from mkb.optimize.outcome import Source, SpotOutcome
-from mkb.optimize.spots import HotSpot, Site
-from mkb.pipeline import Evaluator
+from mkb.kernels.kernel import SOURCE_SUFFIXES, Kernel
+from mkb.kernels.library import find_kernel
+from mkb.optimize.outcome import KernelSource, SpotOutcome
+from mkb.optimize.spots import HotSpot
+from mkb.pipeline.evaluator import Evaluator
 from mkb.reports import text
 from mkb.runs.folder import RunFolder
-from mkb.runs.records import Manifest, Settings, Trial
+from mkb.runs.records import Manifest, Trial
+from mkb.runs.settings import Settings
 from mkb.solvers.choose import choose_solver
 from mkb.solvers.folder import FolderSolver
 from mkb.solvers.journal import Journal, trial_of
-from mkb.solvers.library import library_kernel
 from mkb.solvers.moka.agent import Moka
 from mkb.solvers.run import Run
 from mkb.solvers.solver import TryEnded
@@ -26,27 +27,19 @@ from mkb.tasks.task import Task
 
 
 @dataclass(frozen=True)
-class Winner:
+class Winner(Judged):
     """A kernel that is worth trying in the whole model."""
 
-    task: Task
-    sites: Sequence[Site]
-    kernel: Kernel
-    evaluation: Evaluation
-    saving_us: float  # For the model, if a node took as long there as it does alone.
-
-    @property
-    def kernel_name(self) -> str:
-        """The same at every spot that one kernel serves."""
-        return f"{self.task.operator.replace('+', '_')[:40]}_{self.kernel.hash[:8]}"
+    saving_us: float = 0  # The model's saving, if a node took as long in the model as it does alone.
 
 
 class Agent:
-    """MoKA. Each task is a run of its own in `folder`, so the same command pays for no reply twice."""
+    """Improves kernels with MoKA. Each task is a run of its own in `folder`, so no reply is paid for twice."""
 
     def __init__(self, settings: Settings, folder: Path) -> None:
         self._make_solver = choose_solver(settings)
-        # Under another name, so that no report takes these runs for the benchmark's, which start from nothing.
+        # The solver gets another name, so that no report takes these runs for the benchmark's, which start from
+        # nothing.
         self._settings, self._folder = settings.model_copy(update={"solver": "moka from the library"}), folder
 
     def improve(self, task: Task, start: Kernel | None, evaluator: Evaluator) -> Trial | None:
@@ -67,7 +60,7 @@ class Agent:
 @dataclass(frozen=True)
 class Tuner:
     evaluator: Evaluator
-    folder: Path | None = None  # Of the user's own kernels.
+    folder: Path | None = None  # The folder of the user's own kernels.
     agent: Agent | None = None
 
     def tune(self, hot: HotSpot) -> tuple[SpotOutcome, Winner | None]:
@@ -97,7 +90,7 @@ class Tuner:
         if not evaluation.kernel_us:
             return attempt(fate="incorrect", reason=text.shortened(evaluation.message, 200)), None
         saving_us = hot.spot.us - len(hot.sites) * evaluation.kernel_us
-        winner = Winner(task, hot.sites, trial.kernel, evaluation, saving_us)
+        winner = Winner(task, trial.kernel, evaluation, hot.sites, saving_us)
         if (evaluation.speedup or 0) > 1:
             return attempt(fate="faster_alone", reason="faster than MNN on its own"), winner
         # Where MNN's result for the node is outside the tolerance there is no speedup, but the profile stands.
@@ -106,18 +99,18 @@ class Tuner:
         return attempt(fate="slower", reason="no faster than MNN"), None
 
     def unused(self, hot: Sequence[HotSpot]) -> list[str]:
-        """The user's kernels that are named after no hot spot."""
+        """Returns the user's kernels that are named after no hot spot."""
         wanted = {name for each in hot if each.task for name in (each.task.id, each.task.operator)}
         found = sorted(self.folder.glob("[!.]*")) if self.folder else []
         kernels = (path for path in found if path.is_dir() or path.suffix in SOURCE_SUFFIXES)
         return [path.name for path in kernels if path.stem not in wanted]
 
-    def _ready_made(self, task: Task) -> dict[Source, Kernel]:
-        """The user's kernel and then the library's, as far as there are any."""
-        found: dict[Source, Kernel] = {}
+    def _ready_made(self, task: Task) -> dict[KernelSource, Kernel]:
+        """Returns the user's kernel and then the library's kernel for a task, where they exist."""
+        found: dict[KernelSource, Kernel] = {}
         with suppress(TryEnded):
             if self.folder:
                 found["folder"] = FolderSolver(self.folder).solve(task, self.evaluator)
-        with suppress(TryEnded):
-            found["library"] = library_kernel(task.operator)
+        if kernel := find_kernel(task.operator):
+            found["library"] = kernel
         return found

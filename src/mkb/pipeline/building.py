@@ -1,150 +1,124 @@
-"""The stage that needs a compiler."""
+"""The build stage: the part of an evaluation that needs a compiler."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 from typing import Self
 
-from mkb.compiler.against_mnn import Mnn
 from mkb.compiler.build import Build, Builder
-from mkb.compiler.ndk import find_ndk
-from mkb.compiler.runtime import build_sandbox
-from mkb.compiler.toolchain import find_arm64_toolchain, find_toolchain
-from mkb.errors import MkbError
+from mkb.compiler.device import Device
+from mkb.compiler.runtime import host_sandbox, portable_setup
+from mkb.compiler.toolchain import Toolchain
+from mkb.engines.engine import Conversion
+from mkb.engines.registry import engine_named, host_of
 from mkb.frozen import Frozen
 from mkb.judge.findings import Findings
-from mkb.kernel import Form, Kernel
-from mkb.mnn import wheel
-from mkb.mnn.adapter import adapt
-from mkb.mnn.assignment import Assignment, assign, encode_assignments
-from mkb.mnn.convert import Conversion, convert, convert_model, dump_json
-from mkb.mnn.edges import convert_for_timing
-from mkb.mnn.headers import INCLUDE_FOLDERS, framework_headers
-from mkb.mnn.nodes import mnn_nodes
-from mkb.mnn.placement import Placement, place
-from mkb.mnn.releases import android_libraries, android_library
-from mkb.targets.cpu import host_device
-from mkb.targets.device import QEMU, Device, Isa
+from mkb.kernels.kernel import Kernel
+from mkb.pipeline.conditions import as_kernels_see, has_baseline
+from mkb.pipeline.options import Measuring
+from mkb.system.sandbox import ALL_GUARDS, Guard
+from mkb.targets.registry import builds_for
 from mkb.tasks.task import Task
 
 
 class Built(Frozen):
     """All that a device needs of a kernel. It holds no source."""
 
-    kernel_hash: str
-    files: tuple[str, ...]
+    options: Measuring
+    kernel_hash: str = ""
+    files: tuple[str, ...] = ()
     compiler: str
-    isa: Isa = "native"
     build: Build
-    conversion: Conversion
-    form: Form = "portable"
+    conversion: Conversion = Conversion()
 
-    def assigned(self, assignments: Iterable[Assignment]) -> Self:
-        """A kernel of the mnn form, with the models that it is to run in."""
+    def with_parts(self, **parts: object) -> Self:
+        """Returns a copy with the given parts of the binary replaced."""
         assert self.build.binary
-        binary = self.build.binary.model_copy(update={"assignments": encode_assignments(assignments)})
+        binary = self.build.binary.model_copy(update=parts)
         return self.model_copy(update={"build": self.build.model_copy(update={"binary": binary})})
 
 
 class BuildStage:
-    """The part of the work that needs a compiler."""
-
-    def __init__(self, *, allow_unsandboxed: bool) -> None:
-        wheel.check_installed()
-        toolchain = find_toolchain()
-        self._sandbox = build_sandbox(toolchain)
-        if not allow_unsandboxed:
-            self._sandbox.require()
-        self._builders = {host_device().platform: Builder(toolchain, self._sandbox)}
+    def __init__(self, required: Guard = ALL_GUARDS) -> None:
+        self.sandbox = host_sandbox(required)
+        self._toolchains: dict[str, Toolchain] = {}
         self._latest: tuple[object, Built] | None = None  # A kernel is often tried on several tasks in a row.
 
-    def compiler(self, platform: str, form: Form = "portable") -> str:
-        """Raises MkbError if something is missing to build that form for that platform."""
-        return str(self._builder(platform, form).toolchain)
+    def compiler(self, platform: str, options: Measuring) -> str:
+        """Returns the compiler's name. Raises MkbError if something is missing to build for that platform."""
+        return str(self._builder(platform, options).toolchain)
 
-    def build(self, task: Task, kernel: Kernel, device: Device, form: Form = "portable") -> Built:
-        return self.complete(task, kernel, device, self.compile(kernel, device, form))
+    def build(self, task: Task, kernel: Kernel, device: Device, options: Measuring) -> Built:
+        return self.complete(task, kernel, device, self.compile(kernel, device, options))
 
-    def compile(self, kernel: Kernel, device: Device, form: Form = "portable", *, parts: int = 1) -> Built:
-        """The part of `build` that is the same for every task. A kernel made of several `parts` has time for each."""
-        builder, wanted = self._builder(device.platform, form), (kernel.hash, device, form)
+    def compile(self, kernel: Kernel, device: Device, options: Measuring, *, parts: int = 1) -> Built:
+        """Does the part of `build` that is the same for every task. The time limit is multiplied by `parts`."""
+        options, device = _for_kernel(options, kernel), as_kernels_see(device, options)
+        builder, wanted = self._builder(device.platform, options), (kernel.hash, device, options.form, options.engine)
         if (latest := self._latest) and latest[0] == wanted:
-            return latest[1]
+            return latest[1].model_copy(update={"options": options})
         builder = replace(builder, limits=replace(builder.limits, seconds=parts * builder.limits.seconds))
-        built = self._built(kernel, device, builder.build(_as_compiled(kernel, form), device), form)
-        if built.build.binary:  # A compiler that ran out of time may not do so again.
+        built = _built(builder, builder.build(_as_compiled(kernel, options), device), kernel, options)
+        if built.build.binary:  # A failure is not kept, since a compiler that ran out of time may not do so again.
+            built = _with_baseline(built, builder.toolchain, device)
             self._latest = wanted, built
         return built
 
     def complete(self, task: Task, kernel: Kernel, device: Device, built: Built) -> Built:
-        """The rest of `build`: adds the task's models to what `compile` gave."""
-        if not built.build.binary or device.platform == QEMU:
+        """Does the rest of `build`: adds the task's models to what `compile` gave."""
+        options = built.options
+        if not built.build.binary or not has_baseline(device, options):
             return built
-        if built.form == "mnn":
-            built = self.assign(task, built, adapted=kernel.form == "portable")
-        return built.model_copy(update={"conversion": self.convert_for_timing(task)})
+        if options.form == "mnn":
+            built = built.with_parts(assignments=host_of(options.engine).assign_task(task, kernel, self.sandbox))
+        return built.model_copy(update={"conversion": engine_named(options.engine).convert(task, self.sandbox)})
 
-    def assign(self, task: Task, built: Built, *, adapted: bool) -> Built:
-        return built.assigned(assign(task, self._sandbox, adapted=adapted))
-
-    def convert(self, task: Task) -> Conversion:
-        return convert(task, self._sandbox)
-
-    def convert_for_timing(self, task: Task) -> Conversion:
-        return convert_for_timing(task, self._sandbox)
-
-    def convert_custom(self, model: bytes) -> Conversion:
-        """An ONNX model with custom nodes."""
-        return convert_model(model, self._sandbox, custom_nodes=True)
-
-    def place(self, task: Task) -> Placement:
-        return place(task, self._sandbox)
+    def baseline_alone(self, conversion: Conversion, device: Device, options: Measuring) -> Built:
+        """Returns what a device needs to run a converted model in its engine, with no kernel."""
+        options, device = Measuring(**options.measuring | {"form": "portable"}), as_kernels_see(device, options)
+        builder = self._builder(device.platform, options)
+        build = Build(binary=builder.binary(b"", device), diagnostics=())
+        built = Built(options=options, compiler=str(builder.toolchain), build=build, conversion=conversion)
+        return _with_baseline(built, builder.toolchain, device)
 
     def examine(
-        self, task: Task, kernel: Kernel, device: Device, *, correct: bool, form: Form = "portable"
+        self, task: Task, kernel: Kernel, device: Device, options: Measuring, *, correct: bool
     ) -> tuple[Findings, Built | None]:
-        """What can be found without the device and, of a kernel that failed, a sanitized build to run there."""
-        builder = self._builder(device.platform, form)
+        """Returns what can be found without the device and, for a failed kernel, a sanitized build to run there."""
+        options, device = _for_kernel(options, kernel), as_kernels_see(device, options)
+        builder = self._builder(device.platform, options)
         if correct:
-            remarks = builder.remarks(_as_compiled(kernel, form), device)
+            remarks = builder.remarks(_as_compiled(kernel, options), device)
             return Findings(remarks=tuple(remark for remark in remarks if remark.file in kernel.files)), None
-        model = self.convert(task).model
-        dump = model and dump_json(model, self._sandbox)
+        findings = Findings(mnn_nodes=engine_named(options.engine).nodes(task, self.sandbox))
         binary = builder.build_sanitized(kernel, device)
-        sanitized = self._built(kernel, device, Build(binary=binary, diagnostics=()), form) if binary else None
-        return Findings(mnn_nodes=mnn_nodes(dump) if dump else ()), sanitized
+        return findings, _built(builder, Build(binary=binary, diagnostics=()), kernel, options) if binary else None
 
-    def _builder(self, platform: str, form: Form) -> Builder:
-        if form == "mnn":
-            against = _mnn_for(platform)
-            return replace(self._builder(platform, "portable"), against=against)
-        if platform not in self._builders:
-            self._builders[platform] = (
-                Builder(find_ndk(), self._sandbox, mnn=android_library())
-                if platform == "android"
-                else Builder(find_arm64_toolchain(), self._sandbox)
-            )
-        return self._builders[platform]
-
-    def _built(self, kernel: Kernel, device: Device, build: Build, form: Form) -> Built:
-        return Built(
-            kernel_hash=kernel.hash,
-            files=tuple(kernel.files),
-            compiler=self.compiler(device.platform),
-            isa=device.isa,
-            build=build,
-            conversion=Conversion(),
-            form=form,
-        )
+    def _builder(self, platform: str, options: Measuring) -> Builder:
+        host = host_of(options.engine) if options.form == "mnn" else None
+        if host:
+            host.check_ready(platform)
+        if platform not in self._toolchains:
+            self._toolchains[platform] = builds_for(platform).toolchain()
+        engine_named(options.engine).check_ready(platform)
+        return Builder(self._toolchains[platform], self.sandbox, setup=host.compile_setup if host else portable_setup)
 
 
-def _mnn_for(platform: str) -> Mnn:
-    if platform == QEMU:
-        raise MkbError("unknown_form", f"the mnn form needs MNN, which {QEMU} lacks; use the host or a phone")
-    headers = framework_headers()
-    on_android = platform == "android"
-    libraries = {path.name: path for path in android_libraries()} if on_android else {"libMNN.so": wheel.engine()}
-    return Mnn(headers, INCLUDE_FOLDERS, libraries)
+def _for_kernel(options: Measuring, kernel: Kernel) -> Measuring:
+    return Measuring(**options.measuring | {"form": options.form or kernel.form})
 
 
-def _as_compiled(kernel: Kernel, form: Form) -> Kernel:
-    return adapt(kernel) if form == "mnn" and kernel.form == "portable" else kernel
+def _as_compiled(kernel: Kernel, options: Measuring) -> Kernel:
+    return host_of(options.engine).as_compiled(kernel) if options.form == "mnn" else kernel
+
+
+def _built(builder: Builder, build: Build, kernel: Kernel, options: Measuring) -> Built:
+    compiler = str(builder.toolchain)
+    return Built(options=options, kernel_hash=kernel.hash, files=tuple(kernel.files), compiler=compiler, build=build)
+
+
+def _with_baseline(built: Built, toolchain: Toolchain, device: Device) -> Built:
+    assert built.build.binary
+    if not has_baseline(device, built.options):
+        return built
+    program, companions = engine_named(built.options.engine).runner(toolchain, device)
+    needed = built.build.binary.companions | {path.name: path.read_bytes() for path in companions}
+    return built.with_parts(baseline_runner=program.read_bytes(), companions=needed)

@@ -1,20 +1,24 @@
-"""The seam that solvers know, and the evaluator that calls both stages in a row."""
+"""The interface that solvers evaluate through, and the evaluator that calls both stages in a row."""
 
+import copy
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import Protocol
+from typing import Protocol, Self
 
-from mkb.errors import Fault
+from mkb.compiler.device import Device
+from mkb.engines.registry import host_of
+from mkb.errors import Fault, MkbError
 from mkb.judge.evaluation import Conditions, Evaluation
 from mkb.judge.findings import Findings
-from mkb.kernel import Kernel
-from mkb.pipeline.building import BuildStage
-from mkb.pipeline.options import check_options, choose_seed, known_form, known_isa
-from mkb.pipeline.running import DeviceStage, conditions_of
-from mkb.targets.device import Device
-from mkb.targets.plan import Plan
+from mkb.kernels.kernel import Kernel
+from mkb.pipeline.building import BuildStage, Built
+from mkb.pipeline.conditions import as_kernels_see, conditions_of, has_baseline
+from mkb.pipeline.model_building import ModelBuilder
+from mkb.pipeline.models import ModelJob, ModelTiming
+from mkb.pipeline.options import Options, choose_seed
+from mkb.pipeline.running import DeviceStage
 from mkb.tasks.task import Task
 
 
@@ -28,10 +32,25 @@ class Evaluator(Protocol):
         """The CPU that kernels are built for, with the features that they may use."""
 
     def evaluate(self, task: Task, kernel: Kernel) -> Evaluation:
-        """Whatever the kernel does is a verdict. Raises MkbError only when it could not be judged."""
+        """Returns the verdict, whatever the kernel does. Raises MkbError only when the kernel could not be judged."""
 
     def examine(self, task: Task, kernel: Kernel, evaluation: Evaluation) -> Findings:
         """Looks into why the kernel got that evaluation: where it crashed, or which of its loops are vectorised."""
+
+
+class FullEvaluator(Evaluator, Protocol):
+    """The evaluator that commands use, on this machine or on a farm. A solver is given only an Evaluator."""
+
+    def evaluate(self, task: Task, kernel: Kernel, *, seed: int | None = None) -> Evaluation: ...
+
+    def time_model(self, job: ModelJob) -> ModelTiming:
+        """Times a whole model. The model's failures are in the result. Raises MkbError only if it could not be run."""
+
+    def on_threads(self, threads: int) -> "FullEvaluator":
+        """Returns an evaluator for the same device, with another number of threads."""
+
+    def hosting_problem(self) -> str | None:
+        """Returns why no kernel can be run inside the engine, if something is missing for that."""
 
 
 def worth_examining(evaluation: Evaluation) -> bool:
@@ -47,65 +66,71 @@ def system_faults() -> Iterator[None]:
 
 
 class LocalEvaluator:
-    """Evaluates kernels here or on an attached phone. Several threads may share one; their evaluations take turns.
+    """Evaluates kernels here or on an attached phone. Threads may share an evaluator; their evaluations take turns.
 
-    With no `form`, each kernel is judged in the form that its source shows, and `conditions` is the portable form's.
+    The constructor takes Options, or their fields. With no `form`, each kernel is judged in the form that its source
+    shows, and `conditions` is the portable form's.
     """
 
-    def __init__(
-        self,
-        *,
-        target: str = "host",
-        form: str | None = None,
-        isa: str = "engine",
-        threads: int = 1,
-        timeout: float = 10,
-        allow_unsandboxed: bool = False,
-    ) -> None:
-        check_options(form, threads, timeout)
-        self._threads, self._timeout = threads, timeout
-        self._form = None if form is None else known_form(form)
-        self._isa = known_isa(isa)
-        self._device_stage = DeviceStage(target, allow_unsandboxed=allow_unsandboxed)
-        self._build_stage = BuildStage(allow_unsandboxed=allow_unsandboxed)
-        self._compiler = self._build_stage.compiler(self.device.platform, self._form or "portable")
+    def __init__(self, options: Options | None = None, /, **fields: object) -> None:
+        self._options = options or Options.of(**fields)
+        self._device_stage = DeviceStage(self._options.target, self._options.guards)
+        self._build_stage = BuildStage(self._options.guards)
+        has_baseline(self.device, self._options)
+        self._compiler = self._build_stage.compiler(self.device.platform, self._options)
+        self._models = ModelBuilder(self._build_stage, self._device_stage.device)
         self._turn = threading.Lock()  # A compiler at work would disturb a timing.
 
     @property
     def conditions(self) -> Conditions:
-        return conditions_of(self.device, self._threads, self._compiler, self._form or "portable")
+        return conditions_of(self.device, self._options, self._compiler)
 
     @property
     def device(self) -> Device:
-        return self._device_stage.device.under(self._isa)
+        return as_kernels_see(self._device_stage.device, self._options)
 
     def evaluate(self, task: Task, kernel: Kernel, *, seed: int | None = None) -> Evaluation:
-        """Passing an earlier evaluation's `seed` repeats its inputs."""
+        """Judges a kernel. Passing an earlier evaluation's `seed` repeats its inputs."""
         return self._evaluate(lambda: task, kernel, seed)
 
-    def _evaluate(self, task: Callable[[], Task], kernel: Kernel, seed: int | None) -> Evaluation:
-        """Asks for the task only when the compiler is done."""
+    def _evaluate(self, load: Callable[[], Task], kernel: Kernel, seed: int | None) -> Evaluation:
+        """Judges a kernel, and asks for the task only when the compiler is done."""
         chosen = choose_seed(seed)
         with self._turn, system_faults():
-            compiled = self._build_stage.compile(kernel, self.device, self._form or kernel.form)
-            plan = Plan(task(), chosen, self._threads, self._timeout)
-            built = self._build_stage.complete(plan.task, kernel, self.device, compiled)
-            return self._device_stage.evaluate(plan, built)
+            compiled, task = self._build_stage.compile(kernel, self.device, self._options), load()
+            built = self._build_stage.complete(task, kernel, self.device, compiled)
+            return self._device_stage.evaluate(task, built, chosen)
 
     def examine(self, task: Task, kernel: Kernel, evaluation: Evaluation) -> Findings:
         if not worth_examining(evaluation):
             return Findings()
-        plan = Plan(task, evaluation.seed, self._threads, self._timeout)
         with self._turn, system_faults():
-            findings, sanitized = self._build_stage.examine(
-                task, kernel, self.device, correct=evaluation.correct, form=evaluation.conditions.form
+            findings, built = self._build_stage.examine(
+                task, kernel, self.device, self._options, correct=evaluation.correct
             )
-            return self._device_stage.examine(plan, sanitized, findings) if sanitized else findings
+            return self._device_stage.examine(task, built, evaluation.seed, findings) if built else findings
+
+    def time_model(self, job: ModelJob) -> ModelTiming:
+        with self._turn, system_faults():
+            built = self._models.build(job, self._options)
+            return self._device_stage.time_model(job, built) if isinstance(built, Built) else built
+
+    def on_threads(self, threads: int) -> Self:
+        other = copy.copy(self)
+        other._options = self._options.changed(threads=threads)
+        return other
+
+    def hosting_problem(self) -> str | None:
+        try:
+            host_of(self._options.engine).check_ready(self.device.platform)
+        except MkbError as error:
+            return error.message
+        return None
 
 
 def evaluate_while_loading(
     evaluator: LocalEvaluator, load: Callable[[], Task], kernel: Kernel, seed: int | None
 ) -> Evaluation:
-    """Loads the task while the kernel compiles. A process's first task takes a good part of that time."""
+    """Judges a kernel, and loads the task while the kernel compiles, since a process's first task is slow to load."""
     with ThreadPoolExecutor(1) as pool:
         return evaluator._evaluate(pool.submit(load).result, kernel, seed)

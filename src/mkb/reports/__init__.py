@@ -1,1 +1,1 @@
-"""From run folders to metrics, tables and charts."""
+"""Presents the metrics of runs as tables, charts, CSV and HTML."""

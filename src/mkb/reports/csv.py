@@ -4,7 +4,7 @@ import csv
 import io
 from collections.abc import Iterable, Mapping, Sequence
 
-from mkb.reports.metrics import Metrics, Report
+from mkb.runs.metrics import Metrics, Report
 
 
 def render_csv(reports: Sequence[Report]) -> str:
@@ -47,5 +47,5 @@ def _row(report: Report, scope: str, metrics: Metrics, ks: Sequence[str]) -> dic
 
 
 def _inert(value: object) -> object:
-    """A spreadsheet would run text that begins like a formula."""
+    """Returns the value, with a quote before text that begins like a formula, which a spreadsheet would run."""
     return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")) else value

@@ -1,4 +1,4 @@
-"""One page that needs nothing else: no script, font or image comes from anywhere."""
+"""Renders reports as one self-contained HTML page, which loads no script, font or image."""
 
 from collections.abc import Sequence
 
@@ -6,13 +6,13 @@ import jinja2
 
 from mkb.reports import text
 from mkb.reports.axes import LogAxis, TimeAxis
-from mkb.reports.metrics import Report
 from mkb.reports.tables import comparable_groups
 from mkb.reports.trajectory import trajectories
+from mkb.runs.metrics import Report
 
 
 def environment(*loaders: jinja2.BaseLoader) -> jinja2.Environment:
-    """For templates that use our charts, which a farm's pages do too."""
+    """Returns a Jinja environment for templates that use the charts, as a farm's pages also do."""
     ours = [jinja2.PackageLoader("mkb.reports", folder) for folder in ("templates", "static")]
     templates = jinja2.Environment(
         loader=jinja2.ChoiceLoader([*loaders, *ours]),

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from mkb.reports import text
-from mkb.reports.metrics import THRESHOLDS, Metrics, Report, Scored
+from mkb.runs.metrics import THRESHOLDS, Metrics, Report, Scored
 
 _SCORES = ("CSR", "FCR", *(f"fast_{p}" for p in THRESHOLDS), "geomean")
 
@@ -17,7 +17,7 @@ class Table:
 
 
 @dataclass(frozen=True)
-class Group:
+class ReportGroup:
     """Runs that may be compared."""
 
     conditions: str
@@ -45,7 +45,7 @@ class Group:
         return Table(header, rows, range(len(labels), len(header)))
 
     def approach_table(self) -> Table | None:
-        """One shot, best of K and MoKA, with what each cost. None where there is nothing to set side by side."""
+        """Returns the scores and costs of one shot, best of K and MoKA, or None if there is nothing to compare."""
         rows = [
             [
                 approach,
@@ -78,7 +78,7 @@ class Group:
             for index, report in enumerate(self.reports)
             if (result := results.get((task, index)))
         ]
-        header = ["task", *self._run("run"), "status", "kernel", "MNN", "speedup (95%)"]
+        header = ["task", *self._run("run"), "status", "kernel", self.engine, "speedup (95%)"]
         return Table(header, rows, range(len(header) - 3, len(header)))
 
     def notes(self) -> list[str]:
@@ -88,7 +88,7 @@ class Group:
         return notes
 
     def head_to_head(self) -> tuple[int, int, int] | None:
-        """Of the tasks that both of two runs timed: how many the first is clearly faster on, ties, and the second's."""
+        """Returns the first run's clear wins, ties and clear losses against the second, on tasks that both timed."""
         if len(self.reports) != 2:
             return None
         first, second = ({r.id: r.speedup_interval for r in run.results if r.speedup_interval} for run in self.reports)
@@ -96,17 +96,21 @@ class Group:
         won, lost = sum(a[0] > b[1] for a, b in pairs), sum(b[0] > a[1] for a, b in pairs)
         return (won, len(pairs) - won - lost, lost) if pairs else None
 
+    @property
+    def engine(self) -> str:
+        return self.reports[0].conditions.engine_title
+
     def _run(self, cell: str) -> list[str]:
-        """The column that names the run, which one run alone does without."""
+        """Returns the cell that names a run, or no cell if the group has only one run."""
         return [cell] if len(self.reports) > 1 else []
 
 
-def comparable_groups(reports: Sequence[Report]) -> list[Group]:
+def comparable_groups(reports: Sequence[Report]) -> list[ReportGroup]:
     groups: dict[str, list[Report]] = {}
     for report in reports:
         tasks = f"catalog version {report.catalog_version}" if report.catalog_version else "your own tasks"
         groups.setdefault(f"{report.settings.target}: {report.conditions}, {tasks}", []).append(report)
-    return [Group(conditions, members) for conditions, members in groups.items()]
+    return [ReportGroup(conditions, members) for conditions, members in groups.items()]
 
 
 def _approaches(report: Report) -> Iterator[tuple[str, Scored]]:
@@ -137,10 +141,11 @@ def _notes(report: Report) -> Iterator[str]:
             f"INCOMPLETE: {text.count(report.incomplete, 'task')} not finished, and counted as missed{fault}. "
             "The run's own command resumes it."
         )
-    if report.conditions.emulated:
+    if report.conditions.timing == "none":
         yield "The device is emulated, so nothing was timed and fast_p says nothing."
     elif report.no_baseline:
-        yield f"{text.count(report.no_baseline, 'correct kernel')} had no MNN baseline, which is a miss in fast_p."
+        kernels = text.count(report.no_baseline, "correct kernel")
+        yield f"{kernels} had no {report.conditions.engine_title} baseline, which is a miss in fast_p."
     if noisy := sum(bool(result.noisy) for result in report.results):
         yield f"{text.count(noisy, 'timing was', 'timings were')} noisy: other work disturbed the device."
     if usage.filtered:

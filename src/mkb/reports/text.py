@@ -1,4 +1,4 @@
-"""Figures as people read them."""
+"""Formats times, speedups, shares and counts for people to read."""
 
 MISSING = "-"
 

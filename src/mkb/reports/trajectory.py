@@ -1,14 +1,14 @@
-"""How a solver got to its kernel, for those that took more than one step."""
+"""The steps by which a solver reached its kernel, for reports on tries that took more than one step."""
 
 import difflib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from mkb.kernel import Kernel
+from mkb.kernels.kernel import Kernel
 from mkb.reports import text
-from mkb.reports.metrics import Report
 from mkb.reports.tables import Table
 from mkb.runs.history import Iteration, iterations_of
+from mkb.runs.metrics import Report
 from mkb.runs.records import TaskRecord
 
 _MOST_IN_A_TERMINAL = 3
@@ -18,7 +18,7 @@ _LONGEST_CELL = 60
 @dataclass(frozen=True)
 class TrajectoryStep:
     iteration: Iteration
-    start: str  # Who planned it, and from which iteration's kernel.
+    start: str  # The role that planned the step, and the iteration whose kernel it started from.
     status: str
     speedup: float | None
 
@@ -41,14 +41,14 @@ def trajectories(report: Report) -> Iterator[Trajectory]:
 
 
 def trajectories_of(record: TaskRecord, samples: int) -> Iterator[Trajectory]:
-    """One for each sample, however short."""
+    """Yields a trajectory for each sample, however short."""
     for number, sample in enumerate(record.samples, 1):
         title = record.task.id + (f", sample {number}" if samples > 1 else "")
         yield Trajectory(record.task.id, title, list(map(_step, iterations_of(sample))), sample.ending)
 
 
 def iteration_table(report: Report) -> Table | None:
-    """None where there is nothing to show, or more than a terminal should."""
+    """Returns a table of the run's iterations, or None if there is no trajectory or too many for a terminal."""
     found = list(trajectories(report))
     if not 0 < len(found) <= _MOST_IN_A_TERMINAL:
         return None

@@ -1,1 +1,1 @@
-"""What a run stores, and where."""
+"""A run's settings, its log of steps, the folder that stores them, and its metrics."""

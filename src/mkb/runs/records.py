@@ -1,75 +1,34 @@
-"""The stored form of a run. Users keep these files, so a change must leave every older one readable."""
+"""The stored form of a run. Users keep these files, so a change must leave every older file readable."""
 
-import re
+import secrets
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from importlib.metadata import version
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, ValidationInfo, field_serializer, field_validator, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from mkb.frozen import Frozen
 from mkb.judge.evaluation import Conditions, Evaluation
-from mkb.kernel import Kernel
+from mkb.kernels.kernel import Kernel
+from mkb.runs.settings import Settings
 from mkb.tasks.task import Task
-from mkb.tasks.taskfile import TASK_ID
+from mkb.tasks.yaml.task_file import TASK_ID
 
-SCHEMA = 1
+SCHEMA = 2
 
-Role = Literal["coder", "debugger", "accelerator"]
-
-
-class Settings(Frozen):
-    """The options of `mkb run`."""
-
-    solver: str
-    model: str | None = None
-    api_base: str | None = None
-    samples: int = 1
-    iterations: int = 10
-    temperature: float | None = None
-    reasoning_effort: str | None = None
-    max_tokens: int | None = None
-    context_tokens: int | None = None
-    prompts: str | None = None
-    strategy: Literal["best", "paper"] = "best"
-    coder_model: str | None = None
-    debugger_model: str | None = None
-    accelerator_model: str | None = None
-    task_tokens: int | None = None
-    task_usd: float | None = None
-    task_seconds: float | None = None
-    run_tokens: int | None = None
-    run_usd: float | None = None
-    run_seconds: float | None = None
-    jobs: int = 1
-    target: str = "host"
-    form: str = "portable"
-    isa: str = "engine"
-    threads: int = 1
-    timeout: float = 10
-    allow_unsandboxed: bool = False
-
-    @property
-    def models(self) -> list[str]:
-        """Returns the models that are named, with --model first."""
-        named = (self.model, self.coder_model, self.debugger_model, self.accelerator_model)
-        return list(dict.fromkeys(filter(None, named)))
-
-    @field_serializer("api_base")
-    def _without_credentials(self, url: str | None) -> str | None:
-        return url and re.sub(r"(?<=//)[^/]*@|\?.*", "", url)
+AgentRole = Literal["coder", "debugger", "accelerator"]
 
 
 class TaskName(Frozen):
-    id: Annotated[str, Field(pattern=f"^{TASK_ID.pattern}$")]  # It names files.
+    id: Annotated[str, Field(pattern=f"^{TASK_ID.pattern}$")]  # The id is used in file names.
     operator: str
     category: str
     hash: str
 
 
 class Manifest(Frozen):
-    schema_version: Literal[1] = Field(default=1, alias="schema")
+    schema_version: Literal[1, 2] = Field(default=1, alias="schema")  # In a folder, the format of the whole folder.
     created: datetime
     versions: dict[str, str]
     settings: Settings
@@ -80,7 +39,7 @@ class Manifest(Frozen):
     @model_validator(mode="before")
     @classmethod
     def _stored_without_isa(cls, stored: Any) -> Any:
-        """A run that was stored without the setting had no limit on instruction sets."""
+        """Reads a missing `isa` as native, since a run stored without the setting had no limit on instruction sets."""
         if isinstance(stored, dict) and isinstance(stored.get("settings"), dict):
             return stored | {"settings": {"isa": "native"} | stored["settings"]}
         return stored
@@ -102,11 +61,24 @@ class Message(Frozen):
     content: str
 
 
-class Reply(Frozen):
+class Logged(Frozen):
+    """An event in a run. An event gets its id as it enters the log, and has no id in a folder of format 1."""
+
+    id: str = ""
+    parents: tuple[str, ...] = ()  # The ids of the steps that led to this step.
+
+    def after(self, *parents: "Logged") -> Self:
+        """Returns a copy of this step with a new id, as a child of `parents`."""
+        return self.model_copy(
+            update={"id": secrets.token_hex(8), "parents": tuple(dict.fromkeys(step.id for step in parents))}
+        )
+
+
+class Reply(Logged):
     """One call of a model."""
 
     kind: Literal["reply"] = "reply"
-    role: Role
+    role: AgentRole
     iteration: int
     model: str
     prompt: tuple[Message, ...]
@@ -127,13 +99,13 @@ class Reply(Frozen):
         return cost if cost or info.data.get("replayed") or info.data.get("filtered") else None
 
 
-class Plan(Frozen):
-    """What the next kernel is to change."""
+class RevisionPlan(Logged):
+    """A plan of what the next kernel is to change."""
 
     kind: Literal["plan"] = "plan"
-    role: Role
+    role: AgentRole
     iteration: int
-    base: int  # Which of the sample's trials it starts from.
+    base: int  # The index, among the sample's trials, of the kernel that the plan starts from.
     content: dict[str, str | tuple[str, ...]]  # Empty where the planner gave no valid plan.
 
     @property
@@ -141,8 +113,8 @@ class Plan(Frozen):
         return str(self.content.get("method") or self.content.get("diagnosis") or "no valid plan")
 
 
-class Trial(Frozen):
-    """One evaluation."""
+class Trial(Logged):
+    """A kernel and one evaluation of it."""
 
     kind: Literal["trial"] = "trial"
     kernel: Kernel
@@ -150,7 +122,7 @@ class Trial(Frozen):
     seconds: float
 
 
-Step = Annotated[Reply | Plan | Trial, Field(discriminator="kind")]
+Step = Annotated[Reply | RevisionPlan | Trial, Field(discriminator="kind")]
 
 
 class Sample(Frozen):
@@ -158,7 +130,7 @@ class Sample(Frozen):
 
     steps: tuple[Step, ...] = ()
     done: bool = False
-    ending: str | None = None  # Why it ended early, or with no kernel.
+    ending: str | None = None  # Why the try ended early, or with no kernel.
 
     @property
     def trials(self) -> list[Trial]:
@@ -168,13 +140,15 @@ class Sample(Frozen):
     def replies(self) -> list[Reply]:
         return [step for step in self.steps if isinstance(step, Reply)]
 
-    def reply(self, role: Role, iteration: int, attempt: int) -> Reply | None:
-        """`attempt` is 0, or 1 for a reply that was asked for again."""
+    def reply(self, role: AgentRole, iteration: int, attempt: int) -> Reply | None:
+        """Returns a role's reply in an iteration, if recorded. `attempt` is 0, or 1 for a repeated request."""
         replies = [reply for reply in self.replies if (reply.role, reply.iteration) == (role, iteration)]
         return replies[attempt] if attempt < len(replies) else None
 
 
 class TaskRecord(Frozen):
+    """The state of a task in a run, which the task's log adds up to."""
+
     schema_version: Literal[1] = Field(default=1, alias="schema")
     task: TaskName
     samples: tuple[Sample, ...] = ()

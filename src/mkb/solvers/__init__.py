@@ -1,1 +1,1 @@
-"""Solvers turn tasks into kernels, and a run applies one to a set of tasks."""
+"""Solvers, which turn tasks into kernels, and the loop that applies a solver to a set of tasks."""

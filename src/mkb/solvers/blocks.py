@@ -18,8 +18,8 @@ class Block:
     label: str
     text: str
     closed: bool
-    info: str  # The line that opens it.
-    caption: str  # The last line of prose before that, if it comes after the block before.
+    info: str  # The line that opens the block.
+    caption: str  # The last line of prose between the previous block and this block.
 
 
 def fenced_blocks(text: str) -> Iterator[Block]:
@@ -36,7 +36,7 @@ def fenced_blocks(text: str) -> Iterator[Block]:
             if closed:
                 yield _block(opening, body, caption, closed=True)
                 opening, caption = None, ""
-        elif fence:  # Also within a block: one that was left open, or that wraps the whole reply.
+        elif fence:  # A fence may also open inside a block that was left open, or that wraps the whole reply.
             if opening:
                 yield _block(opening, body, caption, closed=False)
                 caption = body[-1] if body else ""

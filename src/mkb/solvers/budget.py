@@ -1,10 +1,11 @@
-"""Limits on what a task, and a run, may spend. Each is checked before a step, so the last step can go over."""
+"""Limits on what a task, and a run, may spend. Limits are checked before a step, so the last step can go over."""
 
 import time
 from collections.abc import Iterable, Mapping
 
 from mkb.errors import Fault, MkbError
-from mkb.runs.records import Plan, Reply, Settings, TaskRecord
+from mkb.runs.records import Reply, RevisionPlan, TaskRecord
+from mkb.runs.settings import Settings
 from mkb.solvers.solver import TryEnded
 
 
@@ -14,9 +15,14 @@ class Budget:
         self._started = time.monotonic()
 
     def check(self, task_id: str) -> None:
-        """A task that has spent its own budget is finished. One that the run's budget stops can be resumed."""
+        """Checks the task's budget and the run's.
+
+        Raises TryEnded for the task's budget, which finishes the task, and a Fault for the run's, which can be resumed.
+        """
         settings, record = self._settings, self._records[task_id]
-        working = sum(step.seconds for sample in record.samples for step in sample.steps if not isinstance(step, Plan))
+        working = sum(
+            step.seconds for sample in record.samples for step in sample.steps if not isinstance(step, RevisionPlan)
+        )
         if spent := _spent([record], working, settings.task_tokens, settings.task_usd, settings.task_seconds):
             raise TryEnded(f"the task's budget of {spent} is spent")
         elapsed = time.monotonic() - self._started
@@ -29,7 +35,7 @@ class Budget:
 def _spent(
     records: Iterable[TaskRecord], elapsed: float, tokens: int | None, usd: float | None, seconds: float | None
 ) -> str | None:
-    """The first of the limits that has been reached."""
+    """Returns the first limit that has been reached, in words, or None."""
     replies = [reply for record in records for sample in record.samples for reply in sample.replies]
     if tokens is not None and sum(reply.prompt_tokens + reply.completion_tokens for reply in replies) >= tokens:
         return f"{tokens:,} tokens"

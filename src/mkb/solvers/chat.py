@@ -1,21 +1,24 @@
-"""Asking a model, whether it is live or recorded."""
+"""The interface for asking a model, whether live or recorded."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Protocol
 
-from mkb.runs.records import Message, Reply, Role, TaskName
+from mkb.runs.records import AgentRole, Message, Reply, TaskName
 
 Prompt = tuple[Message, ...]
 
 
 @dataclass(frozen=True)
 class Question:
-    """`prompts` gives ever shorter forms of the prompt. It is not called where the reply is already on record."""
+    """A request for one reply.
+
+    `prompts` yields ever shorter forms of the prompt, and is not called if the reply is already recorded.
+    """
 
     task: TaskName
     sample: int
-    role: Role
+    role: AgentRole
     iteration: int
     attempt: int
     prompts: Callable[[], Iterator[Prompt]]
@@ -23,4 +26,4 @@ class Question:
 
 class Chat(Protocol):
     def ask(self, question: Question) -> Reply | None:
-        """None where a recording has no such reply."""
+        """Returns the model's reply, or None if a recording has no such reply."""

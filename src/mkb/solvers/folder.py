@@ -1,4 +1,4 @@
-"""Kernels that were made elsewhere."""
+"""The folder:DIR solver, which answers with kernels that were written elsewhere."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mkb.errors import MkbError
-from mkb.kernel import SOURCE_SUFFIXES, Form, Kernel
-from mkb.pipeline import Evaluator
-from mkb.runs.records import Settings, TaskRecord
+from mkb.kernels.kernel import SOURCE_SUFFIXES, Form, Kernel
+from mkb.pipeline.evaluator import Evaluator
+from mkb.runs.records import TaskRecord
+from mkb.runs.settings import Settings
 from mkb.solvers.solver import TryEnded
 from mkb.tasks.task import Task
 
@@ -23,7 +24,7 @@ class FolderSolver:
 
 
 def sample_folders(settings: Settings) -> list[Path]:
-    """A folder for each sample. None at all where the solver is of another kind."""
+    """Returns the folder of each sample, or an empty list if the solver is not folder:DIR."""
     kind, _, name = settings.solver.partition(":")
     if kind != "folder" or not name:
         return []
@@ -37,7 +38,7 @@ def sample_folders(settings: Settings) -> list[Path]:
 
 
 def form_of_folders(folders: Iterable[Path]) -> Form:
-    """The form that most of their kernels are written in."""
+    """Returns the form that most of the folders' kernels are written in."""
     forms: Counter[Form] = Counter()
     for path in (path for folder in folders for path in folder.iterdir()):
         if path.is_dir() or path.suffix in SOURCE_SUFFIXES:
@@ -47,7 +48,7 @@ def form_of_folders(folders: Iterable[Path]) -> Form:
 
 
 def is_outdated(settings: Settings, task: Task, record: TaskRecord) -> bool:
-    """Whether a kernel has been edited, added or removed since it was recorded."""
+    """Returns whether the task's kernel has been edited, added or removed since it was recorded."""
 
     def now(folder: Path) -> list[Kernel]:
         try:
@@ -62,7 +63,7 @@ def is_outdated(settings: Settings, task: Task, record: TaskRecord) -> bool:
 
 
 def _kernel_in(folder: Path, task: Task) -> Kernel:
-    """A source file or a folder, named after the task or else after its operator."""
+    """Loads the source file or subfolder that is named after the task, or else after the task's operator."""
     for name in (task.id, task.operator):
         for suffix in (*SOURCE_SUFFIXES, ""):
             if (folder / f"{name}{suffix}").exists():

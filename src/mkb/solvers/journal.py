@@ -9,16 +9,17 @@ from collections.abc import Callable, Iterator, Mapping
 
 import tenacity
 
+from mkb.compiler.device import Device
 from mkb.errors import Fault
 from mkb.judge.evaluation import Conditions, Evaluation
 from mkb.judge.findings import Findings
-from mkb.kernel import Kernel
-from mkb.pipeline import Evaluator
-from mkb.runs.records import Plan, Reply, Role, Sample, Step, TaskRecord, Trial
+from mkb.kernels.kernel import Kernel
+from mkb.pipeline.evaluator import Evaluator
+from mkb.runs.log import Entry, SampleEnded
+from mkb.runs.records import AgentRole, Reply, RevisionPlan, Sample, Step, TaskRecord, Trial
 from mkb.solvers.budget import Budget
 from mkb.solvers.chat import Chat, Prompt, Question
-from mkb.solvers.solver import TryEnded
-from mkb.targets.device import Device
+from mkb.solvers.solver import Solver, TryEnded
 from mkb.tasks.task import Task
 
 _patiently = tenacity.retry(
@@ -36,23 +37,27 @@ def trial_of(evaluator: Evaluator, task: Task, kernel: Kernel) -> Trial:
 
 
 class Journal:
-    """The Evaluator that a solver is given. `records` are those of the whole run, as they stand."""
+    """The Evaluator that a solver is given, which records one try. `records` holds the whole run's current records."""
 
     def __init__(
         self,
         task: Task,
         index: int,
-        sample: Sample,
         *,
         evaluator: Evaluator,
         budget: Budget,
         records: Mapping[str, TaskRecord],
-        save: Callable[[Sample], None],
+        append: Callable[[Entry], None],
     ) -> None:
-        self.task, self.index, self.sample, self.records = task, index, sample, records
-        self._evaluator, self._budget, self._save = evaluator, budget, save
-        self._old_trials = sample.trials
+        self.task, self.index, self.records = task, index, records
+        self._evaluator, self._budget, self._append = evaluator, budget, append
+        self._old_trials = self.sample.trials
         self._has_paid_reply = False
+
+    @property
+    def sample(self) -> Sample:
+        """The record of this try so far."""
+        return next(iter(self.records[self.task.id].samples[self.index :]), Sample())
 
     @property
     def conditions(self) -> Conditions:
@@ -76,7 +81,7 @@ class Journal:
         return _patiently(self._evaluator.examine)(task, kernel, evaluation)
 
     def ask(
-        self, chat: Chat, role: Role, iteration: int, prompts: Callable[[], Iterator[Prompt]], attempt: int = 0
+        self, chat: Chat, role: AgentRole, iteration: int, prompts: Callable[[], Iterator[Prompt]], attempt: int = 0
     ) -> Reply | None:
         reply = self.sample.reply(role, iteration, attempt)
         if not reply:
@@ -89,22 +94,25 @@ class Journal:
         self._has_paid_reply = True
         return reply
 
-    def note(self, plan: Plan) -> None:
-        if plan not in self.sample.steps:
-            self._record(plan)
+    def note(self, plan: RevisionPlan) -> None:
+        if not any(isinstance(step, RevisionPlan) and step.iteration == plan.iteration for step in self.sample.steps):
+            self._record(plan, self.sample.trials[plan.base])
 
     def finish(self, answer: Kernel | None, ending: str | None = None) -> None:
         if answer and all(trial.kernel != answer for trial in self.sample.trials):
             self._try(answer)
         ending = ending or (None if self.sample.trials else "the solver gave no kernel")
-        self.sample = self.sample.model_copy(update={"done": True, "ending": ending})
-        self._save(self.sample)
+        self._record(SampleEnded(ending=ending))
 
     def _try(self, kernel: Kernel) -> Evaluation:
         trial = trial_of(self._evaluator, self.task, kernel)
         self._record(trial)
         return trial.evaluation
 
-    def _record(self, step: Step) -> None:
-        self.sample = self.sample.model_copy(update={"steps": (*self.sample.steps, step)})
-        self._save(self.sample)
+    def _record(self, step: Step | SampleEnded, *parents: Step) -> None:
+        """Logs a step as a child of the previous step and of `parents`."""
+        self._append(Entry(step=step.after(*self.sample.steps[-1:], *parents), sample=self.index))
+
+
+# A function that returns the solver for one try.
+MakeSolver = Callable[[Journal], Solver]

@@ -8,33 +8,33 @@ from collections.abc import Iterator
 from functools import partial
 
 from mkb.errors import MkbError
-from mkb.runs.records import Reply, Settings
+from mkb.runs.records import Reply
+from mkb.runs.settings import Settings
 from mkb.solvers.budget import unknown_price
 from mkb.solvers.chat import Prompt, Question
-from mkb.solvers.providers.completion import Completion
+from mkb.solvers.providers.completion import Completion, Rejection
 from mkb.solvers.providers.endpoint import check_key, endpoint_of
 from mkb.solvers.providers.failures import Filtered, Overflow, StreamingRefused, failure_of
 from mkb.solvers.providers.limits import limits_of
 from mkb.solvers.providers.redaction import redacted
-from mkb.solvers.providers.rejection import Rejection
 from mkb.solvers.providers.retries import through_outages
 from mkb.solvers.providers.table import cost_of, has_price, retirement_of
 from mkb.solvers.providers.transport import complete
 from mkb.solvers.solver import TryEnded
 
 _CHARACTERS_PER_TOKEN = 3  # Code is denser in tokens than prose.
-_SHORTEST_REAL_KEY = 20  # A shorter one, like 12345678, may stand in a kernel by chance.
-_SHRINK = 0.8  # Each further refusal takes off more, so that few are needed.
+_SHORTEST_REAL_KEY = 20  # A shorter key, like 12345678, may appear in a kernel by chance.
+_SHRINK = 0.8  # Each further overflow shrinks the prompt more, so that few requests are needed.
 
 _log = logging.getLogger(__name__)
 
 
-class Model:
+class LanguageModel:
     def __init__(self, name: str, settings: Settings) -> None:
-        """Fails at once, with the cure, on a name that litellm does not know or a key that is not set."""
+        """Checks the model's name and key. Raises MkbError, with the cure, for an unknown name or a missing key."""
         self.name = name
         self._endpoint = endpoint = endpoint_of(name, settings)
-        # The provider has the last word, since some serve a model past its date.
+        # Only a warning, since some providers serve a model past its retirement date.
         if not endpoint.api_base and (retirement := retirement_of(endpoint.route)):
             _log.warning("%s", retirement)
         check_key(name, endpoint)
@@ -47,7 +47,7 @@ class Model:
             "max_tokens": self._limits.max_tokens,
             "num_ctx": self._limits.num_ctx,
             "reasoning_effort": settings.reasoning_effort,
-            # litellm would refuse it for a model that it has never heard of.
+            # litellm would refuse reasoning_effort for a model that it does not know.
             "allowed_openai_params": ["reasoning_effort"] if endpoint.api_base and settings.reasoning_effort else None,
         }
         self._streams, self._has_answered = True, False
@@ -65,7 +65,7 @@ class Model:
                     room = size * _SHRINK**overflows
                     overflows += 1
         problem = f"even the {question.role}'s shortest prompt overflows the context of {self.name}"
-        if question.iteration == 1 and question.attempt == 0:  # Nothing that the model wrote has made it longer.
+        if question.iteration == 1 and question.attempt == 0:  # The first prompt holds nothing that the model wrote.
             raise MkbError("model_refused", f"{problem}; lower --max-tokens, or use another model. It said: {said}")
         raise TryEnded(problem)
 

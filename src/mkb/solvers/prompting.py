@@ -1,6 +1,6 @@
-"""Fills in the templates in prompts/, or those that a user has put in their place.
+"""Fills in the templates in prompts/, or the templates that a user has put in their place.
 
-In the mnn form, a template in the subfolder mnn comes before the one of the same name outside it.
+In the mnn form, a template in the subfolder mnn overrides the template of the same name outside the subfolder.
 """
 
 from collections.abc import Iterator, Mapping
@@ -12,12 +12,11 @@ import jinja2
 from mkb.compiler.runtime import KERNEL_HEADER, kernel_flags
 from mkb.compiler.toolchain import instruction_sets
 from mkb.errors import MkbError, did_you_mean
-from mkb.judge.compare import TOLERANCE
-from mkb.kernel import Form
-from mkb.pipeline import Evaluator
+from mkb.kernels.kernel import Form
+from mkb.pipeline.evaluator import Evaluator
 from mkb.runs.records import Message
 from mkb.solvers.chat import Prompt
-from mkb.solvers.mnn_form.briefing import briefing_on
+from mkb.solvers.mnn_form.facts import facts_about
 from mkb.tasks.task import Task
 
 PROMPTS = Path(__file__).with_name("prompts")
@@ -36,7 +35,7 @@ class Prompts:
     def render(
         self, name: str, task: Task, evaluator: Evaluator, evidence: Mapping[str, Any] | None = None
     ) -> Iterator[Prompt]:
-        """Ever shorter forms of a prompt: it loses its lessons, the oldest first, and then its reference material."""
+        """Yields ever shorter forms of a prompt, dropping lessons, least relevant first, then reference material."""
         form = evaluator.conditions.form
         facts: dict[str, Any] = {
             "task": task,
@@ -45,8 +44,8 @@ class Prompts:
             "flags": " ".join(kernel_flags(evaluator.device)),
             "instruction_sets": instruction_sets(evaluator.device),
             "header": KERNEL_HEADER.read_text(),
-            "tolerance": TOLERANCE,
-            "mnn": briefing_on(task, evaluator.device) if form == "mnn" else None,
+            "tolerance": task.case.tolerance.relative,
+            "mnn": facts_about(task, evaluator.device) if form == "mnn" else None,
             **(evidence or {}),
         }
         lessons = facts.pop("lessons", ())

@@ -1,11 +1,13 @@
 """Plays the replies of an earlier run again, so that its kernels are compiled and timed anew."""
 
 from collections.abc import Collection
+from functools import lru_cache
 from pathlib import Path
 
 from mkb.errors import Fault, MkbError
 from mkb.runs.folder import RunFolder
-from mkb.runs.records import Reply, Settings
+from mkb.runs.records import Reply
+from mkb.runs.settings import Settings
 from mkb.solvers.chat import Question
 from mkb.solvers.solver import TryEnded
 
@@ -17,9 +19,9 @@ def recording_of(model: str | None) -> RunFolder | None:
 
 
 def as_recorded(settings: Settings, given: Collection[str]) -> Settings:
-    """Takes a replay's form, ISA and shape of search from the recording, where the user has not `given` them."""
+    """Returns the settings with a replay's recorded form, engine, ISA and search, except the settings `given`."""
     recording = recording_of(settings.coder_model or settings.model)
-    shape = {"samples", "iterations", "strategy", "form", "isa"} - set(given)
+    shape = {"samples", "iterations", "strategy", "form", "engine", "isa"} - set(given)
     return (
         settings.model_copy(update=recording.manifest().settings.model_dump(include=shape)) if recording else settings
     )
@@ -27,7 +29,7 @@ def as_recorded(settings: Settings, given: Collection[str]) -> Settings:
 
 class Replay:
     def __init__(self, recording: RunFolder) -> None:
-        self._recording = recording
+        self._recording, self._record = recording, lru_cache(64)(recording.record)
         self._tasks = {task.id: task for task in recording.manifest().tasks}
 
     def ask(self, question: Question) -> Reply | None:
@@ -38,12 +40,12 @@ class Replay:
                 f"{self._recording.name} has no replies for {question.task.id}; give --tasks those that it was made "
                 f"with ({recorded}), by their files if they are not in the catalog",
             )
-        record = self._recording.record(self._tasks[question.task.id])
+        record = self._record(self._tasks[question.task.id])
         samples = record.samples[question.sample :]
         if not samples or all(reply.iteration < question.iteration for reply in samples[0].replies):
             if not record.done:
                 raise Fault("solver_failed", f"{self._recording.name} did not finish this task; resume it first")
             raise TryEnded("the recording ends here")
         reply = samples[0].reply(question.role, question.iteration, question.attempt)
-        # It keeps the prompt that it was written for, since it is no answer to what this run has measured.
+        # The reply keeps its recorded prompt, since the reply does not answer what this run has measured.
         return reply and reply.model_copy(update={"replayed": True, "cost_usd": 0.0, "seconds": 0.0})

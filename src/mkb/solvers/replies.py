@@ -4,7 +4,7 @@ import itertools
 import re
 
 from mkb.errors import MkbError
-from mkb.kernel import Form, Kernel
+from mkb.kernels.kernel import Form, Kernel
 from mkb.runs.records import Reply
 from mkb.solvers.blocks import ELISION, fenced_blocks, is_cpp
 from mkb.solvers.mnn_form.reply_files import files_in
@@ -14,11 +14,14 @@ _RUN = re.compile(r"\brun\s*\(")
 
 
 class Malformed(ValueError):
-    """What is wrong with a reply, in words that its author can act on."""
+    """A reply that cannot be used. The message says why, in words that the model can act on."""
 
 
 def kernel_in(reply: Reply, form: Form = "portable", base: Kernel | None = None) -> Kernel:
-    """In the mnn form, a reply that revises `base` may leave out the files that stay as they are."""
+    """Returns the kernel in a reply. Raises Malformed if the reply has no valid kernel.
+
+    In the mnn form, a reply that revises `base` may leave out the files that stay as they are.
+    """
     if form == "mnn":
         files = files_in(without_reasoning(reply.text), base.files if base else {}, cut_off=reply.cut_off)
     else:
@@ -29,26 +32,29 @@ def kernel_in(reply: Reply, form: Form = "portable", base: Kernel | None = None)
         kernel = Kernel(files=files)
     except MkbError as error:
         raise Malformed(error.message) from None
-    # The evaluator would run it through the adapter, and it would count as an operator written for MNN.
+    # The evaluator would run a portable kernel through the adapter, and count it as an operator written for MNN.
     if form == "mnn" and kernel.form != "mnn":
         raise Malformed("the code is not an MNN operator; write it against MNN's API, and register it as MNN does")
     return kernel
 
 
 def without_reasoning(reply: str) -> str:
-    """Some servers put the opening tag in the prompt, so a reply may have only the closing one."""
+    """Returns a reply without its <think> sections.
+
+    Some servers put the opening tag in the prompt, so a reply may have only the closing tag.
+    """
     answer = re.split(r"</think(?:ing)?>", reply.replace("\r\n", "\n").replace("\r", "\n"))[-1]
     return re.split(r"<think(?:ing)?>", answer)[0]
 
 
 def extract_source(reply: str) -> str | None:
-    """The last of the most complete kernels in the reply, or failing that its longest finished piece of C++."""
+    """Returns the last of the most complete kernels in the reply, or else the reply's longest finished piece of C++."""
     answer = without_reasoning(reply)
     blocks = list(fenced_blocks(answer))
     if kernels := [block for block in blocks if _is_kernel(block.text)]:
-        kernel = max(reversed(kernels), key=lambda block: not ELISION.search(block.text))  # Not a recap.
+        kernel = max(reversed(kernels), key=lambda block: not ELISION.search(block.text))  # Recaps elide code.
         before = itertools.takewhile(lambda block: block not in kernels, reversed(blocks[: blocks.index(kernel)]))
-        # A file that is presented in parts has its includes in the first.
+        # A file that is presented in parts has its includes in the first part.
         parts = [block.text for block in before if is_cpp(block)][::-1]
         return (
             "".join(parts) + kernel.text

@@ -4,19 +4,20 @@ import queue
 import threading
 import traceback
 from collections import deque
-from collections.abc import Callable, Iterable, Sequence
-from functools import partial
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
 
 from mkb.errors import Fault, MkbError
-from mkb.kernel import Kernel
-from mkb.pipeline import Evaluator
-from mkb.runs.records import Sample, Settings, TaskRecord, Trial
-from mkb.runs.store import RunStore
+from mkb.judge.evaluation import Conditions
+from mkb.kernels.kernel import Kernel
+from mkb.pipeline.evaluator import Evaluator
+from mkb.runs.log import Entry, Restarted, RunStore, TaskEnded, applied
+from mkb.runs.records import Manifest, Sample, TaskRecord, Trial
+from mkb.runs.settings import Settings
 from mkb.solvers.budget import Budget
-from mkb.solvers.choose import MakeSolver
 from mkb.solvers.conditions import check_unchanged
 from mkb.solvers.folder import is_outdated
-from mkb.solvers.journal import Journal, trial_of
+from mkb.solvers.journal import Journal, MakeSolver, trial_of
 from mkb.solvers.solver import TryEnded
 from mkb.tasks.task import Task
 
@@ -27,12 +28,20 @@ _FAULTS_IN_A_ROW = 3
 class Run:
     def __init__(self, store: RunStore, settings: Settings, make_solver: MakeSolver, evaluator: Evaluator) -> None:
         self._store, self._settings, self._make_solver, self._evaluator = store, settings, make_solver, evaluator
-        self._records = {task.id: store.record(task) for task in store.manifest().tasks}
-        self._conditions = store.manifest().conditions
+        self._records: dict[str, TaskRecord] = {}
         self._budget = Budget(settings, self._records)
         self._faults = 0
 
+    @property
+    def conditions(self) -> Conditions:
+        return self._evaluator.conditions
+
+    @cached_property
+    def _manifest(self) -> Manifest:
+        return self._store.manifest()
+
     def solve_all(self, tasks: Sequence[Task], on_finished: Callable[[TaskRecord], None]) -> None:
+        self._records |= {task.id: self._store.record(task) for task in self._manifest.tasks}
         waiting = deque(tasks)
         events: queue.SimpleQueue[TaskRecord | BaseException | None] = queue.SimpleQueue()
 
@@ -59,18 +68,16 @@ class Run:
 
     def _solve(self, task: Task) -> None:
         if is_outdated(self._settings, task, self._records[task.id]):
-            self._update(task, samples=(), best=None, done=False)
+            self._append(task, Entry(step=Restarted().after()))
         if self._records[task.id].done:
             return
         try:
             for index in range(self._settings.samples):
                 self._sample(task, index)
-            best = self._best(task)
-            self._check_conditions([best] if best else [])
-            self._update(task, best=best, done=True, fault=None)
+            self._append(task, Entry(step=TaskEnded().after(*filter(None, [self._best(task)]))))
             self._faults = 0
         except Fault as fault:
-            self._update(task, fault=fault.message)
+            self._append(task, Entry(step=TaskEnded(fault=fault.message).after()))
             self._faults += fault.code != "solver_failed"
 
     def _sample(self, task: Task, index: int) -> None:
@@ -81,11 +88,10 @@ class Run:
         journal = Journal(
             task,
             index,
-            sample,
             evaluator=self._evaluator,
             budget=self._budget,
             records=self._records,
-            save=partial(self._save_sample, task, index),
+            append=partial(self._append, task),
         )
         try:
             if not sample.steps:
@@ -115,26 +121,20 @@ class Run:
         )
         if len(correct) < 2:
             return max(trials, key=lambda trial: trial.evaluation.rank, default=None)
-        # The best of several noisy timings flatters, so the winner is measured afresh.
+        # The best of several noisy timings is too optimistic, so the winner is measured afresh.
         for trial in correct:
-            again = trial_of(self._evaluator, task, trial.kernel)
+            again = trial_of(self._evaluator, task, trial.kernel).after(trial)
             if again.evaluation.correct:
                 break
+        self._append(task, Entry(step=again))
         return again
 
-    def _save_sample(self, task: Task, index: int, sample: Sample) -> None:
-        self._check_conditions(sample.trials)
-        samples = self._records[task.id].samples
-        self._update(task, samples=(*samples[:index], sample, *samples[index + 1 :]))
-
-    def _update(self, task: Task, **changes: object) -> None:
-        self._records[task.id] = self._records[task.id].model_copy(update=changes)
-        self._store.save(self._records[task.id])
-
-    def _check_conditions(self, trials: Iterable[Trial]) -> None:
-        """Stops the run before it keeps a result from other conditions. A farm's workers can be upgraded under it."""
-        for trial in trials:
-            check_unchanged(self._conditions, trial.evaluation.conditions)
+    def _append(self, task: Task, entry: Entry) -> None:
+        if isinstance(entry.step, Trial):  # A farm's workers can be upgraded under a run.
+            check_unchanged(self._manifest.conditions, entry.step.evaluation.conditions)
+        record = self._records[task.id]
+        self._records[task.id] = applied(record, entry)
+        self._store.append(record.task, entry)
 
 
 def _take(waiting: deque[Task]) -> Task | None:

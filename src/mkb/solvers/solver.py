@@ -1,23 +1,23 @@
-"""What a solver is."""
+"""The interface that every solver implements."""
 
 from typing import Protocol
 
 from mkb.errors import MkbError
-from mkb.kernel import Kernel
-from mkb.pipeline import Evaluator
+from mkb.kernels.kernel import Kernel
+from mkb.pipeline.evaluator import Evaluator
 from mkb.tasks.task import Task
 
 
 class Solver(Protocol):
     def solve(self, task: Task, evaluator: Evaluator) -> Kernel | None:
-        """One independent try at a task.
+        """Makes one independent try at a task, and returns a kernel or None.
 
-        Every kernel given to `evaluator` is recorded, and so is the one returned. The best of them counts.
+        Every kernel given to `evaluator` is recorded, and so is the kernel returned. The best recorded kernel counts.
         """
 
 
 class TryEnded(MkbError):
-    """Ends one try with the kernels that it has so far, if any, and lets the run go on."""
+    """An error that ends one try with its kernels so far, if any, and lets the run go on."""
 
     def __init__(self, reason: str) -> None:
         super().__init__("try_ended", reason)

@@ -1,1 +1,1 @@
-"""Where a binary runs, and the sandbox around it."""
+"""The places where a kernel runs: this machine, a phone or an emulator."""

@@ -6,8 +6,8 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+from mkb.compiler.device import Arch, Device
 from mkb.errors import MkbError
-from mkb.targets.device import Arch, Device
 
 CPUS = Path("/sys/devices/system/cpu")
 
@@ -36,11 +36,11 @@ def parse_cpuinfo(arch: Arch, text: str) -> Device:
 
 
 def best_cores(count: int) -> list[int]:
-    """Up to `count` of the cores that we may use: the biggest, on different physical cores where there are enough."""
+    """Returns up to `count` usable cores: the biggest, on different physical cores where there are enough."""
 
     def rank(core: int) -> tuple[bool, int, int, int]:
         first_sibling = _number(core, "topology/thread_siblings_list", core)
-        # The highest-numbered wins a tie, because core 0 tends to serve the interrupts.
+        # The highest-numbered core wins a tie, because core 0 tends to serve the interrupts.
         return (
             first_sibling == core,
             _number(core, "cpu_capacity", 0),
@@ -54,14 +54,14 @@ def best_cores(count: int) -> list[int]:
 def _caches(core: int) -> dict[int, int]:
     sizes = {}
     for cache in sorted((CPUS / f"cpu{core}/cache").glob("index*")):
-        with suppress(OSError, ValueError):  # Many Arm systems leave these out.
+        with suppress(OSError, ValueError):  # Many Arm systems leave these files out.
             if (cache / "type").read_text().strip() != "Instruction":
                 sizes[int((cache / "level").read_text())] = int((cache / "size").read_text().strip("K\n")) << 10
     return sizes
 
 
 def _number(core: int, name: str, fallback: int) -> int:
-    """The first number in one of a core's files."""
+    """Returns the first number in one of a core's files."""
     try:
         return int((CPUS / f"cpu{core}" / name).read_text().replace("-", ",").split(",")[0])
     except (OSError, ValueError):

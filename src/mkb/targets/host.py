@@ -2,20 +2,22 @@
 
 import os
 import subprocess
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, Self
 
-from mkb.errors import Fault
+from mkb.compiler.device import Binary, Device
+from mkb.compiler.toolchain import Toolchain, find_toolchain
+from mkb.errors import Checks, Fault
 from mkb.frozen import digest
-from mkb.home import cached, scratch
-from mkb.locks import locked
-from mkb.targets.cpu import CPUS, best_cores
-from mkb.targets.device import Binary
+from mkb.system.home import cached, scratch
+from mkb.system.locks import locked
+from mkb.system.sandbox import Guard
+from mkb.targets.cpu import CPUS, best_cores, host_device
 from mkb.targets.observation import Observation, decode_observation
-from mkb.targets.plan import Launch, Plan, encode_plan
-from mkb.targets.sandbox import Guard
+from mkb.targets.plan import Plan, Workers, encode_plan
+from mkb.targets.target import Loader
 
 # Timings never overlap on one machine, whoever runs them, so the lock is on a folder that all can see.
 TIMING_LOCK = CPUS if CPUS.exists() else Path("/")
@@ -24,41 +26,53 @@ TIMING_LOCK = CPUS if CPUS.exists() else Path("/")
 @dataclass(frozen=True)
 class Host:
     required_guards: Guard
-    baseline_loader: Sequence[str]  # A command that loads MNN, then serves the runner and model named after it.
-    mnn: Path | None = None  # The library that it loads, which a kernel of the mnn form links to.
+    device: Device = field(default_factory=host_device)
+    name: str = "host"
 
-    def run(self, plan: Plan, binary: Binary, baseline_model: bytes | None) -> Observation:
-        programs = install(
-            {"supervisor": binary.supervisor, "runner": binary.runner, "baseline.so": binary.baseline_runner},
-            {"libMNN.so": self.mnn} if self.mnn and binary.assignments else {},
-        )
-        runner = str(programs / "runner")
-        launch = Launch(
-            kernel_command=[*self.baseline_loader, runner, "assignments"]
-            if binary.assignments
-            else [runner, "./kernel.so"],
-            baseline_command=[*self.baseline_loader, str(programs / "baseline.so"), "model.mnn"]
-            if baseline_model
-            else [],
+    @classmethod
+    def open(cls, argument: str, required: Guard) -> Self:
+        return cls(required)
+
+    @staticmethod
+    def platform() -> str:
+        return host_device().platform
+
+    @staticmethod
+    def toolchain() -> Toolchain:
+        return find_toolchain()
+
+    @staticmethod
+    def checks(argument: str) -> Checks:
+        return {}
+
+    def run(self, plan: Plan, binary: Binary, model: bytes | None, loader: Callable[[], Loader]) -> Observation:
+        in_engine, libraries = loader()
+        programs = {"supervisor": binary.supervisor, "runner": binary.runner, "baseline": binary.baseline_runner}
+        folder = install(programs, libraries)
+        runner = str(folder / "runner")
+        kernel = [*in_engine, runner, "assignments"] if binary.assignments else [runner, "./kernel.so"]
+        workers = Workers(
+            kernel_command=kernel if binary.kernel else [],
+            baseline_command=[*in_engine, str(folder / "baseline"), "model"] if model else [],
             cores=best_cores(plan.threads),
             required_guards=self.required_guards,
         )
-        files = {
-            "kernel.so": binary.kernel,
-            "model.mnn": baseline_model or b"",
-            "assignments": binary.assignments,
-        }
-        return supervise(programs / "supervisor", encode_plan(plan, launch), files)
+        files = {"kernel.so": binary.kernel, "model": model or b"", "assignments": binary.assignments}
+        return supervise(folder / "supervisor", encode_plan(plan, workers), files)
 
 
 def supervise(program: Path, request: bytes, files: Mapping[str, bytes]) -> Observation:
-    """Runs a supervisor in a folder that holds `files`. A kill counts only if it happens twice."""
+    """Runs a supervisor in a folder that holds `files`. A worker's being killed counts only if it happens twice."""
     observation = _supervise_once(program, request, files)
     return _supervise_once(program, request, files) if any(f.killed for f in observation.failures()) else observation
 
 
 def _supervise_once(program: Path, request: bytes, files: Mapping[str, bytes]) -> Observation:
-    """The supervisor gets the lock, and files in place of pipes. So it ends, and lets go, even if we are suspended."""
+    """Runs a supervisor under the timing lock, and returns its observation.
+
+    The supervisor inherits the lock, and gets files in place of pipes. So it ends, and releases the lock, even if this
+    process is suspended.
+    """
     with scratch() as folder, _memory_file() as stdin, _memory_file() as stdout, _memory_file() as stderr:
         for name, content in files.items():
             (folder / name).write_bytes(content)

@@ -4,20 +4,17 @@ import enum
 import signal
 from typing import NamedTuple
 
+from mkb.compiler.device import PhoneState
 from mkb.errors import Fault
 from mkb.frozen import Frozen
-from mkb.targets.device import PhoneState
-from mkb.targets.sandbox import Guard
+from mkb.system.sandbox import Guard
 from mkb.targets.wire import VERSION, Reader
 from mkb.tasks.inputs import Draw
-
-# What the supervisor fills outputs with before each call.
-UNWRITTEN = 0x7FDEAD00
 
 _SHORTLISTS = 4
 
 
-class Step(enum.IntEnum):
+class WorkerStep(enum.IntEnum):
     START, IDLE, LOAD, PREPARE, RUN, PROFILE = range(6)
 
 
@@ -27,13 +24,13 @@ class Ending(enum.IntEnum):
 
 class Failure(Frozen):
     ending: Ending
-    step: Step
+    step: WorkerStep
     code: int
     note: str
 
     @property
     def killed(self) -> bool:
-        """In a way that a system which is out of memory, or shutting down, ends a process too."""
+        """Whether the worker died of a signal that a system also sends when out of memory or shutting down."""
         return self.ending == Ending.SIGNALLED and self.code in (signal.SIGKILL, signal.SIGTERM, signal.SIGHUP)
 
 
@@ -44,43 +41,55 @@ class Call(Frozen):
 
 class Timing(NamedTuple):
     inner_ns: int  # By the worker's clock, which a kernel can falsify.
-    outer_ns: int  # By the supervisor's, which also sees the worker wake and stop.
+    outer_ns: int  # By the supervisor's clock, which also sees the worker wake and stop.
     cpu_ns: int = 0  # What the system charged to all of the worker's threads. 0 if it will not say.
 
 
-class Sitting(Frozen):
-    """The life of one worker."""
+class OperatorRun(NamedTuple):
+    name: str
+    type: str
+    ns: int
 
-    idle: tuple[Timing, ...]  # Steps that compute nothing, made before the kernel is loaded. MNN has none.
+
+class Repetition(Frozen):
+    """The timings of one worker process, from its start to its end."""
+
+    idle: tuple[Timing, ...]  # Steps that compute nothing, made before the kernel is loaded. A baseline has none.
     prepare: Timing
     calls: tuple[Timing, ...]
-    uncounted: tuple[Timing, ...] = ()  # The calls that settle and warm up, but for the worker's first.
+    uncounted: tuple[Timing, ...] = ()  # The calls that settle and warm up, except the worker's first call.
 
 
 class Side(Frozen):
-    """The kernel's side or MNN's."""
+    """What was observed of one side of the comparison: the kernel or the baseline."""
 
     failure: Failure | None
     printed: str
     guards: Guard
-    sittings: tuple[Sitting, ...]
+    repetitions: tuple[Repetition, ...]
     checks: tuple[Call, ...]
-    timed: tuple[Call, ...]  # Those of the later calls that were kept for verifying.
-    profile: str
-    cores: tuple[int, ...] = ()  # Where each block ended.
-    counts: tuple[tuple[int, ...], ...] = ()  # Of the plan's events, in each of a few calls after the timing.
+    timed: tuple[Call, ...]  # The timed calls that were kept for verifying.
+    profiles: tuple[tuple[OperatorRun, ...], ...] = ()  # The engine's operators in order, in each of a few runs.
+    cores: tuple[int, ...] = ()  # The core on which each block of calls ended.
+    counts: tuple[tuple[int, ...], ...] = ()  # The counts of the plan's events, in each of a few untimed calls.
     beyond: tuple[Call, ...] = ()  # The calls on values beyond the stated ranges.
-    beyond_failure: Failure | None = None  # What ended the next of those calls. It is no part of the verdict.
+    beyond_failure: Failure | None = None  # What ended the next such call. It is no part of the verdict.
 
 
 class CaseObservation(Frozen):
-    kernel: Side
+    kernel: Side  # Empty where the baseline ran alone.
     baseline: Side | None
-    precise: bool = False  # Whether that is why sampling ended.
+    precise: bool = False  # Whether sampling ended because the result was precise enough.
+
+    @property
+    def first(self) -> Side:
+        """The kernel's side, or the baseline's side where the baseline ran alone."""
+        return self.kernel if self.kernel.repetitions or self.kernel.failure or not self.baseline else self.baseline
 
 
 class Observation(Frozen):
-    cases: tuple[CaseObservation, ...]  # The task's own shape first. They end at the first that the kernel failed in.
+    # The task's own shape comes first. The cases end at the first that the kernel failed in.
+    cases: tuple[CaseObservation, ...]
     clock_tick_ns: int = 0
     phone: PhoneState | None = None
 
@@ -111,8 +120,8 @@ def _side(reader: Reader) -> Side:
     def timing() -> Timing:
         return Timing(reader.integer(), reader.integer(), reader.integer())
 
-    def sitting() -> Sitting:
-        return Sitting(
+    def repetition() -> Repetition:
+        return Repetition(
             idle=reader.sequence(timing),
             prepare=timing(),
             calls=reader.sequence(timing),
@@ -121,19 +130,26 @@ def _side(reader: Reader) -> Side:
 
     def failure() -> Failure:
         return Failure(
-            ending=Ending(reader.integer()), step=Step(reader.integer()), code=reader.integer(), note=reader.text()
+            ending=Ending(reader.integer()),
+            step=WorkerStep(reader.integer()),
+            code=reader.integer(),
+            note=reader.text(),
         )
 
     return Side(
         failure=failure() if reader.integer() else None,
         printed=reader.text(),
         guards=Guard(reader.integer()),
-        sittings=reader.sequence(sitting),
+        repetitions=reader.sequence(repetition),
         checks=reader.sequence(call),
         timed=tuple(kept for _ in range(_SHORTLISTS) for kept in reader.sequence(call)),
-        profile=reader.text(),
+        profiles=reader.sequence(lambda: _profile(Reader(reader.blob()))),
         cores=reader.sequence(reader.integer),
         counts=reader.sequence(lambda: reader.sequence(reader.integer)),
         beyond=reader.sequence(call),
         beyond_failure=failure() if reader.integer() else None,
     )
+
+
+def _profile(reader: Reader) -> tuple[OperatorRun, ...]:
+    return reader.sequence(lambda: OperatorRun(reader.text(), reader.text(), reader.integer()))

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from mkb.errors import Fault
 
-VERSION = 5
+VERSION = 6
 
 T = TypeVar("T")
 

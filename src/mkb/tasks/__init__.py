@@ -1,1 +1,1 @@
-"""Tasks: what they are, where they come from, their inputs, and their right answers."""
+"""Defines tasks, with their catalog, their inputs, their tolerance and their right answers."""

@@ -1,11 +1,11 @@
-"""The benchmark's own tasks, as files: one folder a category, one file an operator. Listing them needs no ONNX."""
+"""The benchmark's own tasks: a folder for each category, and a file for each operator. Listing them needs no ONNX."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from mkb.tasks.taskfile import InputEntry, TaskFile, read_task_file
+from mkb.tasks.yaml.task_file import InputEntry, TaskFile, read_task_file
 
 # Goes up whenever a task is added, removed or changed. Results of different versions are never mixed.
 VERSION = 1
@@ -34,7 +34,7 @@ class Listing:
     operator: str
     category: str
     about: str
-    index: int  # Among the tasks of its operator's file.
+    index: int  # The task's position in its operator's file.
 
 
 @cache
@@ -43,7 +43,7 @@ def listings() -> dict[str, Listing]:
 
 
 def find_listing(task_id: str) -> Listing | None:
-    """Parses only the files that mention the id, which saves a command a tenth of a second."""
+    """Returns a task's listing, or None. Parses only the files that mention the id, which saves a tenth of a second."""
     return _listed_in(operator for operator, path in _paths().items() if task_id in path.read_text("utf-8")).get(
         task_id
     )
@@ -67,7 +67,7 @@ def category_of(operator: str) -> str:
 
 
 def shared_input(operator: str, name: str) -> InputEntry | None:
-    """The values that the catalog's tasks of an operator give to one of its inputs, if it has any."""
+    """Returns the values that the catalog's tasks of an operator share for one input, or None if they share none."""
     entry = operator_file(operator).entry.inputs.get(name) if operator in _paths() else None
     return entry and InputEntry(**entry.model_dump(exclude_unset=True, exclude={"shape", "dtype", "constant", "data"}))
 

@@ -5,11 +5,12 @@ import onnx
 from onnx import helper
 
 from mkb.errors import MkbError
-from mkb.tasks.graph import count_operations
+from mkb.tasks.cases import count_operations
+from mkb.tasks.elements import Array
 from mkb.tasks.inputs import Draw, inputs_for
 from mkb.tasks.operations import MAX_OPERATIONS
 from mkb.tasks.reference import Reference, Session, agree
-from mkb.tasks.task import Array, Case
+from mkb.tasks.task import Case
 
 # A small output, such as one boolean, can repeat by chance. So a task gets as many draws as about a second allows.
 _FEWEST_DRAWS, _MOST_DRAWS = 2, 256
@@ -18,7 +19,10 @@ _DRAWING = 1000  # What one element of an input costs, in operations.
 
 
 def check_varies(case: Case) -> None:
-    """Raises MkbError unless two draws, of ordinary or edge values, give outputs that differ by more than rounding."""
+    """Checks that some two draws, of ordinary or edge values, give outputs that differ by more than rounding.
+
+    Raises MkbError if no two draws do.
+    """
     reference = Reference(case.onnx, case.variables)
     first = reference.outputs(inputs_for(case, Draw(0)))
 
@@ -46,7 +50,7 @@ def _value(outputs: list[Array]) -> str:
 
 
 def _cause(case: Case, model: onnx.ModelProto) -> str:
-    """Names the last node that reads a tensor that varies, and writes none."""
+    """Returns why the output never varies, by naming the last node with a varying input and no varying output."""
     nodes = model.graph.node
     names = [name for node in nodes for name in node.output if name]
     del model.graph.output[:]
@@ -64,4 +68,4 @@ def _cause(case: Case, model: onnx.ModelProto) -> str:
         if (read := [name for name in node.input if name in varying]) and varying.isdisjoint(node.output):
             operands = " and ".join(f"'{name}' {list(one[name].shape)}" for name in dict.fromkeys(read))
             return f"{node.op_type} gives the same result for all the values of {operands} that were drawn"
-    return "its inputs take one value each"
+    return "its inputs are empty, or vary by no more than rounding"

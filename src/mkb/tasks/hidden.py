@@ -9,29 +9,30 @@ from dataclasses import dataclass, replace
 import numpy as np
 import numpy.typing as npt
 
+from mkb.tasks.elements import Array
 from mkb.tasks.inputs import FLOAT_LEVELS, PIECE, Draw, Mixture, Variation, grid, inputs_for, keys
-from mkb.tasks.task import Array, Case, Distribution, Task, Variable
+from mkb.tasks.task import Case, Distribution, Task, Variable
 from mkb.tasks.traits import Traits, traits_of
 
 _Piece = tuple[float, float, int, int]
 
 _RAMP_PIECES, _CLUSTERS = 256, 24
 _STRAY_COPIES, _NEAR_STRAYS = 4, 8
-_OUTLIER = 4  # Times the end of the range. Much more would raise the rounding errors, and not the tolerance.
-_FEW_LEVELS = 16  # Part of a grid as coarse as this is close to a constant.
-# Exponentials overflow between these, and just where they do is decided by rounding.
+_OUTLIER = 4  # A multiple of the range's end. Much more would raise the rounding errors, and not the tolerance.
+_FEW_LEVELS = 16  # On a grid with fewer levels, a part of the range is close to a constant.
+# Exponentials overflow between these magnitudes, and rounding decides exactly where.
 _OVERFLOW_ZONE = (80, 128)
 
 
 @dataclass(frozen=True)
 class HiddenDraw:
-    """The inputs of one call. Those without a variation take their ordinary values."""
+    """The inputs of one hidden call. An input without a variation takes its ordinary values."""
 
     draw: Draw
     kind: str  # The values, in words.
-    beyond: bool  # Whether they leave the stated ranges, and so decide `general` and not the verdict.
+    beyond: bool  # Whether the values leave the stated ranges, and so decide `general` and not the verdict.
     variations: Mapping[str, Variation]
-    # The inputs whose rounding errors can add up. The draw counts only if its answer is insensitive to them.
+    # The inputs whose rounding errors can add up. The draw counts only if its answer is insensitive to such errors.
     accumulated: tuple[str, ...]
 
     def inputs(self, case: Case) -> dict[str, Array]:
@@ -54,14 +55,14 @@ def hidden_draws(task: Task, seed: int | str) -> list[HiddenDraw]:
 
 
 class _Input:
-    """Makes the variations of one input. Each method gives None where that kind of values does not suit it."""
+    """The variations of one input. Each method returns None where its kind of values does not suit the input."""
 
     def __init__(self, case: Case, tensor: Variable, traits: Traits, key: int) -> None:
-        self.tensor, self.is_float = tensor, tensor.dtype == "float32"
+        self.tensor, self.is_float = tensor, tensor.is_float
         positions = {position for position, other in enumerate(case.inputs) if other == tensor}
         self.data = traits.data is None or positions <= set(traits.data)
         self._traits, self._stated, self._grid = traits, tensor.ordinary, grid(tensor, tensor.ordinary)
-        self._random = random.Random(f"{key}/{tensor.name}").random  # The one method whose results never change.
+        self._random = random.Random(f"{key}/{tensor.name}").random  # The only method that is stable across Pythons.
         # An input that only lists values has no range, so its levels are those values.
         self._listed = np.sort(self._grid.specials) if self._stated.share == 1 else None
         self._on_grid = not self.is_float or (bool(self._stated.step) and (traits.keeps_step or not self.data))
@@ -93,13 +94,19 @@ class _Input:
         return self._broad([(0.5, 1)])
 
     def patches(self) -> Variation | None:
-        """Shrinking towards zero keeps the mean in proportion to the spread, on which a variance's accuracy depends."""
+        """Returns patches of values with different spreads, each shrunk towards zero if the range holds zero.
+
+        Shrinking towards zero keeps the mean in proportion to the spread, on which a variance's accuracy depends.
+        """
         zero = self._zero
         scaled = [(zero - zero * scale, zero + (1 - zero) * scale) for scale in (1, 0.5, 0.25)]
         return self._broad(scaled if 0 <= zero <= 1 else [(0, 1), (0, 0.5), (0.5, 1)], run=self._run())
 
     def near_ends(self) -> Variation | None:
-        """These are too few for a glance to find, and closer together than any step."""
+        """Returns a few stray values near the ends of the range.
+
+        They are too few for a glance at the input to find, and closer together than any step.
+        """
         if self._on_grid or self._listed is not None:
             return None
         stated, spec = self._stated, self._grid
@@ -146,7 +153,7 @@ class _Input:
 
     @property
     def _zero(self) -> float:
-        """Where zero lies, as a share of the range."""
+        """The position of zero, as a share of the range."""
         width = self._stated.high - self._stated.low
         return -self._stated.low / width if width else 0
 
@@ -154,7 +161,7 @@ class _Input:
         return low + (high - low) * self._random()
 
     def _run(self) -> int:
-        """Returns the length of a patch, which leaves room for many."""
+        """Returns a random length for a patch, short enough that the tensor holds many patches."""
         return max(1, round(min(self.tensor.size / 64, 4096) ** self._between(0.3, 1)))
 
     def _ramp(self, start: float, end: float) -> list[_Piece]:
@@ -195,7 +202,7 @@ class _Input:
         return Variation(mixture, with_listed=self._listed is None)
 
     def _different_points(self, mixture: Mixture) -> npt.NDArray[np.void]:
-        """Returns enough values for a line, in order: the mixture's, and ordinary ones where it has too few."""
+        """Returns enough distinct values for a line, in order: the mixture's, plus ordinary values if needed."""
         spec, storage = self._grid, self.tensor.storage
         drawn = Mixture(mixture.pieces).values(2 * spec.distinct, storage, int(self._random() * 2**53))
         values = np.unique(drawn)
@@ -215,7 +222,7 @@ class _Input:
         return [*distribution.values, distribution.low, last]
 
     def _untied(self, values: Iterable[float]) -> list[float]:
-        """Returns each value once. Where none may repeat, it leaves out those that the ordinary ones could equal."""
+        """Returns each value once. If no value may repeat, leaves out values that an ordinary value could equal."""
         different = list({repr(float(value)): value for value in values}.values())
         if not self._grid.distinct:
             return different
@@ -223,10 +230,13 @@ class _Input:
         return [value for value in different if self.is_float and not self._stated.low <= value <= self._stated.high]
 
     def _strays(self, values: Sequence[float], copies: int = _STRAY_COPIES) -> Variation | None:
-        """Puts values at random places among the ordinary ones. One box's corners are drawn from one set only."""
+        """Returns a variation that puts `values` at random places among the ordinary values.
+
+        Boxes get no strays, since a box's corners are drawn from one set only.
+        """
         if not values or self._stated.boxes:
             return None
-        once = self._traits.accumulates or self._grid.distinct  # Two in one sum could cancel.
+        once = self._traits.accumulates or self._grid.distinct  # Two strays in one sum could cancel.
         chosen = sorted([*values] * (1 if once else copies), key=lambda _: self._random())
         size = self.tensor.size
         return Variation(strays={int(self._random() * size): value for value in chosen[: max(size // 4, 1)]})

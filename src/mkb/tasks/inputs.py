@@ -1,4 +1,4 @@
-"""Input values from a seed. native/supervisor/inputs.hpp computes the same bits on the target."""
+"""Draws input values from a seed. native/supervisor/inputs.hpp computes the same bits on the target."""
 
 import hashlib
 import math
@@ -8,16 +8,17 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import numpy.typing as npt
 
-from mkb.tasks.task import Array, Case, Distribution, Tensor
+from mkb.tasks.elements import Array
+from mkb.tasks.task import Case, Distribution, Tensor
 
-FLOAT_LEVELS = 1 << 24  # Each is exact as a float32.
-# A part of a mixture: the integers from `first` on, or for floats `low` plus those times `step`.
+FLOAT_LEVELS = 1 << 24  # Each level is exact as a float32.
+# A piece of a mixture: `levels` integers from `first` on, or for floats, `low` plus each such integer times `step`.
 PIECE = np.dtype([("low", "<f4"), ("step", "<f4"), ("first", "<i4"), ("levels", "<u4")])
 
 
 @dataclass(frozen=True)
 class Draw:
-    """Names the inputs of one call."""
+    """The key and the set of values that determine the inputs of one call."""
 
     key: int
     edge: int = 0  # 0 for ordinary values, then the sets of edge values, then the hidden draws.
@@ -25,27 +26,27 @@ class Draw:
 
 @dataclass(frozen=True)
 class Grid:
-    """A distribution in the terms in which both generators compute it."""
+    """A distribution in the form in which both generators, Python's and C++'s, compute it."""
 
     levels: int
     low: float
     step: float
     special_odds: int
     specials: Array
-    distinct: int  # How many elements a line has, in which no level repeats; 0 where they may.
+    distinct: int  # The length of a line in which no level repeats, or 0 if levels may repeat.
     distinct_stride: int
 
 
 @dataclass(frozen=True)
 class Mixture:
-    """Takes the place of a distribution's range. Each element is drawn uniformly from one of the pieces.
+    """A replacement for a distribution's range. Each element is drawn uniformly from one of the pieces.
 
     Where no value may repeat along an axis, each piece is one value, and any period sorts the lines.
     """
 
     pieces: npt.NDArray[np.void]
     run: int = 1  # How many neighbouring elements share a piece that is chosen at random.
-    period: int = 0  # If not 0, each so many elements go through the pieces in order instead.
+    period: int = 0  # If not 0, every `period` elements go through the pieces in order instead.
 
     def values(self, size: int, storage: type[np.float32 | np.int32], key: int) -> Array:
         count = len(self.pieces)
@@ -62,7 +63,7 @@ class Mixture:
         return self.at(chosen, _below(_bits(size, key), bound).view(np.int32), storage)
 
     def at(self, chosen: npt.NDArray[np.intp], level: npt.ArrayLike, storage: type[np.float32 | np.int32]) -> Array:
-        """Returns the values at those levels of those pieces."""
+        """Returns the value at each given level of each chosen piece."""
         number = np.asarray(self.pieces["first"][chosen] + level, storage)
         if storage is np.float32:
             number = self.pieces["low"][chosen] + number * self.pieces["step"][chosen]
@@ -71,7 +72,7 @@ class Mixture:
 
 @dataclass(frozen=True)
 class Variation:
-    """How a hidden draw departs from an input's ordinary values."""
+    """The way in which a hidden draw departs from an input's ordinary values."""
 
     mixture: Mixture | None = None
     with_listed: bool = True  # Whether the distribution's listed values keep their share.
@@ -79,14 +80,14 @@ class Variation:
 
 
 def keys(seed: int | str, purpose: str, count: int) -> list[int]:
-    """Signed 64-bit keys, none of which tells anything about another."""
+    """Returns `count` signed 64-bit keys for a seed and a purpose. No key reveals anything about another."""
     stream = hashlib.shake_256(f"{seed}/{purpose}".encode()).digest(8 * count)
     return [int(key) for key in np.frombuffer(stream, "<i8")]
 
 
 def grid(tensor: Tensor, distribution: Distribution) -> Grid:
     width = distribution.high - distribution.low
-    step = distribution.step if tensor.dtype == "float32" else 1
+    step = distribution.step if tensor.is_float else 1
     levels = math.floor(width / step + 1e-9) + 1 if step else FLOAT_LEVELS
     specials: Array = np.array(distribution.values, tensor.storage)  # type: ignore[assignment]
     axis = distribution.distinct_along
@@ -108,7 +109,7 @@ def sample(tensor: Tensor, distribution: Distribution, key: int, variation: Vari
 
 
 def inputs_for(case: Case, draw: Draw, variations: Mapping[str, Variation] | None = None) -> dict[str, Array]:
-    """The values of the inputs that are not constant, by name. One that a node reads twice is drawn once."""
+    """Returns the values of the inputs that are not constant, by name. An input that is read twice is drawn once."""
     return {
         tensor.name: sample(
             tensor,
@@ -134,7 +135,11 @@ def _mixed(tensor: Tensor, spec: Grid, mixture: Mixture, key: int) -> Array:
 
 
 def _distinct(spec: Grid, size: int, key: int, *, in_order: bool = False) -> npt.NDArray[np.uint32]:
-    """Each line draws a lot for every level, and takes the levels with the lowest. No two lots are equal."""
+    """Returns levels that do not repeat within a line.
+
+    Each line draws a random number for every level, and takes the levels with the lowest numbers. No two of the numbers
+    are equal.
+    """
     lots = _bits(size // spec.distinct * spec.levels, key).reshape(-1, spec.distinct_stride, spec.levels)
     lines = np.argsort(lots)[..., : spec.distinct]
     return (np.sort(lines) if in_order else lines).swapaxes(1, 2).astype(np.uint32).ravel()

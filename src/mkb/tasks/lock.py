@@ -1,14 +1,14 @@
-"""What each version of the catalog holds. `python -m mkb.tasks.lock` records the current one, once."""
+"""Records the tasks of each catalog version. `python -m mkb.tasks.lock` records the current version, once."""
 
 import sys
 from collections.abc import Iterable
 from pathlib import Path
 
 from mkb.errors import MkbError
-from mkb.files import write_file
+from mkb.system.files import write_file
 from mkb.tasks import catalog
-from mkb.tasks.lookup import load_tasks
 from mkb.tasks.task import Task
+from mkb.tasks.yaml.builder import build_listed
 
 FOLDER = catalog.ROOT / "versions"
 
@@ -24,7 +24,7 @@ def record(tasks: Iterable[Task], version: int, folder: Path = FOLDER) -> Path:
 
 
 def changed(tasks: Iterable[Task], version: int, folder: Path = FOLDER) -> list[str]:
-    """The ids of the tasks that were added, removed or changed since that version was recorded."""
+    """Returns the ids of the tasks that were added, removed or changed since `version` was recorded."""
     path = folder / f"{version}.lock"
     if not path.exists():
         raise MkbError("catalog_unlocked", f"version {version} is not recorded; run `python -m mkb.tasks.lock`")
@@ -38,6 +38,6 @@ def _lines(tasks: Iterable[Task]) -> list[str]:
 
 if __name__ == "__main__":
     try:
-        print(record(load_tasks(catalog.listings()), catalog.VERSION))
+        print(record(map(build_listed, catalog.listings().values()), catalog.VERSION))
     except MkbError as error:
         sys.exit(f"error: {error}")

@@ -1,20 +1,18 @@
-"""Counts a node's operations from its shapes, before it is run, and limits those of a task."""
+"""Counts a node's operations from its shapes, before the node is run, and limits a task's total."""
 
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from mkb.errors import MkbError
-from mkb.tasks.task import Attribute
-
-Shape = tuple[int, ...]
+from mkb.tasks.task import Attribute, Shape
 
 # About a matrix product of 4600 x 4600 x 4600, and 25 times the whole of ResNet-50.
 MAX_OPERATIONS = 200 * 10**9
 # ONNX Runtime does about this much of a matrix product's arithmetic in the time that it takes to visit one element.
 _VISIT = 40
 
-# The quantized operators, each with its float equal and the position of its second operand.
+# The quantized operators, each with its float equivalent and the position of its second operand.
 _QUANTIZED = {
     "ConvInteger": ("Conv", 1),
     "QLinearConv": ("Conv", 3),
@@ -28,8 +26,8 @@ class Layer:
     """A node with its shapes."""
 
     operator: str
-    inputs: Sequence[Shape]  # () for one that is omitted.
-    written: int  # The elements of the first output.
+    inputs: Sequence[Shape]  # () for an omitted input.
+    written: int  # The number of elements in the first output.
     attributes: Mapping[str, Attribute] = field(default_factory=dict)
     box_side: float = 0  # The longest that a side of one of RoiAlign's boxes can be.
 
@@ -52,7 +50,7 @@ def check_operations(count: int) -> None:
 
 
 def operations(layer: Layer) -> int:
-    """Returns the count that the limit is on. It is 0 where the limits on sizes already bound the work."""
+    """Returns the count that MAX_OPERATIONS limits. The count is 0 where the limits on sizes already bound the work."""
     if layer.operator in _QUANTIZED:
         operator, second = _QUANTIZED[layer.operator]
         layer = Layer(operator, (layer.inputs[0], layer.inputs[second]), layer.written, layer.attributes)
@@ -62,7 +60,7 @@ def operations(layer: Layer) -> int:
 
 
 def flops(layer: Layer) -> int | None:
-    """Returns the arithmetic as the operator's definition counts it, or None where that is not its main cost."""
+    """Returns the arithmetic as the operator's definition counts it, or None where arithmetic is not the main cost."""
     if len(layer.inputs) < 2:
         return None
     first, second = layer.inputs[:2]
@@ -113,7 +111,10 @@ def _visits(layer: Layer) -> int:
 
 
 def _einsum_operations(layer: Layer) -> int:
-    """ONNX Runtime multiplies the operands from left to right, and sums an axis as soon as no later one has it."""
+    """Returns the operations of an Einsum as ONNX Runtime computes it.
+
+    ONNX Runtime multiplies the operands from left to right, and sums an axis as soon as no later operand has it.
+    """
     terms, result = _einsum_terms(layer)
     total, product = 0, terms[0]
     for position, term in enumerate(terms[1:], 2):
@@ -126,7 +127,7 @@ def _einsum_operations(layer: Layer) -> int:
 
 
 def _einsum_terms(layer: Layer) -> tuple[list[dict[str, int]], set[str]]:
-    """Returns the size of each axis of each operand, and the result's axes. Those of `...` are numbered."""
+    """Returns the size of each axis of each operand, and the result's axes. The axes of `...` are numbered."""
     operands, arrow, result = str(layer.attributes["equation"]).replace(" ", "").partition("->")
     terms = []
     for term, shape in zip(operands.split(","), layer.inputs, strict=True):

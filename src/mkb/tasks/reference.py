@@ -1,5 +1,6 @@
-"""The right answers, from ONNX Runtime."""
+"""Computes a task's right answers with ONNX Runtime."""
 
+import importlib.metadata
 import os
 import re
 from collections.abc import Mapping, Sequence
@@ -9,11 +10,14 @@ import numpy as np
 import numpy.typing as npt
 
 from mkb.errors import MkbError
-from mkb.tasks.task import Array, Variable
+from mkb.tasks.elements import Array, stored
+from mkb.tasks.task import Variable
+
+_NEGATION = '<ir_version: 8, opset_import: ["": 17]> negation (float[1] x) => (float[1] y) { y = Neg(x) }'
 
 
 class Session:
-    """ONNX Runtime on one model, in ONNX's own types."""
+    """An ONNX Runtime session on one model, which takes and returns arrays in ONNX's own types."""
 
     def __init__(self, model: bytes) -> None:
         os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
@@ -26,7 +30,7 @@ class Session:
         options.log_severity_level = 4
         try:
             self._session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
-        except Exception as error:  # Its errors share no narrower base.
+        except Exception as error:  # ONNX Runtime's errors share no narrower base class.
             raise _refusal(error) from None
 
     def run(self, feeds: Mapping[str, Any]) -> list[Any]:
@@ -42,21 +46,13 @@ class Reference:
         self._session = Session(model)
 
     def outputs(self, inputs: Mapping[str, Array]) -> list[Array]:
-        """Takes and gives arrays in the types that a kernel sees."""
+        """Returns the right outputs for the inputs. Both are in the types that a kernel sees."""
         feeds = {tensor.name: inputs[tensor.name].astype(tensor.dtype, copy=False) for tensor in self._variables}
         return [stored(output) for output in self._session.run(feeds)]
 
 
-def stored(array: npt.NDArray[Any]) -> Array:
-    """An array in the type that a kernel sees: float32, or int32 with int64 saturated."""
-    if array.dtype == np.float32:
-        return array
-    limits = np.iinfo(np.int32)
-    return np.asarray(np.clip(array.astype(np.int64), limits.min, limits.max), np.int32)
-
-
 def agree(got: npt.NDArray[Any], want: npt.NDArray[Any]) -> bool:
-    """Whether two results differ by no more than rounding explains."""
+    """Returns whether two results differ by no more than rounding explains."""
     if got.shape != want.shape or want.dtype.kind != "f":
         return np.array_equal(got, want)
     sizes = np.abs(want[np.isfinite(want) & (want != 0)], dtype=np.float64)
@@ -64,7 +60,31 @@ def agree(got: npt.NDArray[Any], want: npt.NDArray[Any]) -> bool:
 
 
 def _refusal(error: Exception) -> MkbError:
-    # Its messages begin with codes, and with places in its own source.
+    # ONNX Runtime's messages begin with codes, and with places in its own source.
     reason = re.sub(r"^\[ONNXRuntimeError\] : \d+ : \w+ : |/\S+:\d+ .*?\) (const )?", "", str(error)).strip()
     reason = re.sub(r"Non-zero status code .*? Status Message: (\w+\.\w+:\d+ \w+ )?", "", reason)
     return MkbError("bad_task", f"ONNX Runtime cannot run this task: {reason}")
+
+
+def check_onnxruntime() -> str:
+    """Runs a small model in ONNX Runtime, and returns ONNX Runtime's version."""
+    model = small_model()
+    try:
+        Session(model).run({"x": np.ones(1, np.float32)})
+    except ImportError as error:
+        raise _does_not_load("onnxruntime", error) from None
+    return importlib.metadata.version("onnxruntime")
+
+
+def small_model() -> bytes:
+    try:
+        import onnx.parser
+    except ImportError as error:
+        raise _does_not_load("onnx", error) from None
+    return bytes(onnx.parser.parse_model(_NEGATION).SerializeToString())
+
+
+def _does_not_load(package: str, error: ImportError) -> MkbError:
+    return MkbError(
+        f"no_{package}", f"{package} does not load ({error}); run `pip install --force-reinstall {package}`"
+    )

@@ -1,24 +1,31 @@
 """A task: an ONNX graph with fixed shapes, and the values that its inputs take."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import Literal
 
 import numpy as np
 import numpy.typing as npt
 
+from mkb.errors import MkbError
 from mkb.frozen import Frozen, digest
+from mkb.tasks.elements import ELEMENT_TYPES, Array, DType, ElementType
+from mkb.tasks.tolerance import Tolerance
 
 OPSET = 20
+MAX_INPUT_BYTES = 256 << 20
+MAX_OUTPUT_BYTES = 64 << 20
 
-DType = Literal["float32", "int32", "int64", "bool"]
 Attribute = int | float | str | tuple[int, ...] | tuple[float, ...] | tuple[str, ...]
-Array = npt.NDArray[np.float32] | npt.NDArray[np.int32]
+
+Shape = tuple[int, ...]
 
 
 class Distribution(Frozen):
-    """Uniform from `low` to `high`, in multiples of `step` if there is one, and for a `share` one of `values`."""
+    """An input's values: uniform from `low` to `high`, in multiples of `step` if a step is given.
+
+    A `share` of the elements take one of `values` instead.
+    """
 
     low: float
     high: float
@@ -51,21 +58,33 @@ class Tensor(Frozen):
         return math.prod(self.shape)
 
     @property
+    def element(self) -> ElementType:
+        return ELEMENT_TYPES[self.dtype]
+
+    @property
+    def is_float(self) -> bool:
+        return self.element.is_float
+
+    @property
     def storage(self) -> type[np.float32 | np.int32]:
-        """How a kernel sees the elements."""
-        return np.float32 if self.dtype == "float32" else np.int32
+        """The type in which a kernel sees the elements."""
+        return self.element.storage
+
+    @property
+    def byte_count(self) -> int:
+        return self.size * self.element.bytes
 
     def unpack(self, data: bytes) -> Array:
         return np.frombuffer(data, self.storage).reshape(self.shape)  # type: ignore[return-value]
 
     def __str__(self) -> str:
-        stored = " (stored as int32_t)" if self.dtype in ("int64", "bool") else ""
+        stored = f" (stored as {self.element.cpp_type})" if np.dtype(self.storage) != self.dtype else ""
         return f"{self.name}: {self.dtype}{list(self.shape)}{stored}"
 
 
 class Constant(Tensor):
     data: bytes
-    origin: tuple[Distribution, int] | None = None  # What it was drawn from, and the key, if it was drawn.
+    origin: tuple[Distribution, int] | None = None  # The distribution and the key, if the data were drawn.
 
     def __str__(self) -> str:
         values = self.unpack(self.data)
@@ -83,7 +102,10 @@ class Variable(Tensor):
     edges: tuple[Distribution, ...] = ()
 
     def distribution(self, edge: int) -> Distribution:
-        """Edge 0 is the ordinary values. So are the edges that only other inputs have."""
+        """Returns the distribution of a set of edge values.
+
+        Edge 0 gives the ordinary values, and so does an edge that only other inputs have.
+        """
         return self.edges[edge - 1] if 0 < edge <= len(self.edges) else self.ordinary
 
     def __str__(self) -> str:
@@ -102,14 +124,13 @@ class Node(Frozen):
         return f"{', '.join(name or 'omitted' for name in self.outputs)} = {self.operator}({arguments})"
 
 
-class Case(Frozen):
-    """A task at one shape. Inputs and outputs are in the kernel's order, with None where one is omitted."""
+class Ports(Frozen):
+    """A worker's inputs and outputs, in the worker's order, with None for an omitted input or output."""
 
-    onnx: bytes
     inputs: tuple[Constant | Variable | None, ...]
     outputs: tuple[Tensor | None, ...]
-    attributes: Mapping[str, Attribute]
-    nodes: tuple[Node, ...] = ()  # Of a graph of several. Its kernel is given no attributes.
+    attributes: Mapping[str, Attribute] = {}
+    tolerance: Tolerance = Tolerance()
 
     @property
     def variables(self) -> list[Variable]:
@@ -125,6 +146,13 @@ class Case(Frozen):
 
     def shapes(self) -> str:
         return ", ".join(f"{tensor.name}{list(tensor.shape)}" for tensor in self.inputs if tensor)
+
+
+class Case(Ports):
+    """A task at one shape."""
+
+    onnx: bytes
+    nodes: tuple[Node, ...] = ()  # Set only for a graph of several nodes, whose kernel is given no attributes.
 
 
 class Task(Frozen):
@@ -143,13 +171,17 @@ class Task(Frozen):
 
     @cached_property
     def hash(self) -> str:
-        """Covers all that a verdict depends on."""
+        """A hash of all that a verdict depends on."""
         cases = (self.case, *self.other_cases)
         values = (variable.model_dump_json(exclude_defaults=True) for case in cases for variable in case.variables)
-        return digest(*(case.onnx for case in cases), *values)
+        # The usual tolerance adds nothing, so that stored results still name their tasks.
+        tolerances = (
+            f"{number} {case.tolerance!r}" for number, case in enumerate(cases) if case.tolerance != Tolerance()
+        )
+        return digest(*(case.onnx for case in cases), *values, *tolerances)
 
     def describe(self) -> str:
-        """What a kernel's author is told. It leaves out the other shapes, which are there to surprise the kernel."""
+        """Returns the description for a kernel's author. It omits the other shapes, which must surprise the kernel."""
         lines = [f"  {name} = {_literal(value)}" for name, value in self.case.attributes.items()]
         heading = "Attributes:" if lines else "Attributes: none given, so all have ONNX's defaults"
         if self.case.nodes:
@@ -172,7 +204,7 @@ class Task(Frozen):
 
 
 def _short(values: npt.ArrayLike) -> list[float]:
-    """Each float32 as its shortest decimal: 1e-05, not 9.999999747e-06."""
+    """Returns each float32 as its shortest decimal: 1e-05, not 9.999999747e-06."""
     array = np.asarray(values)
     return [float(str(value)) for value in (array.astype(np.float32) if array.dtype.kind == "f" else array).flat]
 
@@ -181,3 +213,12 @@ def _literal(value: Attribute) -> str:
     if isinstance(value, tuple):
         return f"[{', '.join(map(_literal, value))}]"
     return repr(_short(value)[0] if isinstance(value, float) else value)
+
+
+def check_size(what: str, shapes: Iterable[Sequence[int]], limit: int) -> None:
+    """Checks that the tensors fit in `limit` bytes at the widest element type, and raises MkbError if not."""
+    size = max(element.bytes for element in ELEMENT_TYPES.values()) * sum(map(math.prod, shapes))
+    if size > limit:
+        raise MkbError(
+            "bad_task", f"the {what} take {size >> 20:,} MiB, and the limit is {limit >> 20}; use smaller shapes"
+        )

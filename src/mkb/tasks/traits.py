@@ -1,4 +1,4 @@
-"""What each operator can be given, beyond a task's own values, and still have one right answer."""
+"""Lists the values that each operator can be given, beyond a task's own, and still have one right answer."""
 
 import math
 from dataclasses import dataclass, replace
@@ -8,7 +8,7 @@ from mkb.tasks.task import Case
 
 @dataclass(frozen=True)
 class Traits:
-    """The defaults are the cautious ones, for a graph or an operator that is not listed."""
+    """The values that an operator can take. The defaults are cautious, for a graph or an unlisted operator."""
 
     # Whether an answer rounds many times, as a sum does. Ties, narrow clusters and sorted values would then make the
     # errors add up, so that the order of summation decided the verdict.
@@ -16,13 +16,13 @@ class Traits:
     # The positions of the inputs that hold data, or None for all. The others are indices, coordinates or parameters,
     # which keep their range and their step.
     data: tuple[int, ...] | None = None
-    keeps_step: bool = True  # Whether data do too, as the step may be what keeps them clear of a jump or a pole.
+    keeps_step: bool = True  # Whether data keep their step too, which may keep them clear of a jump or a pole.
     reach: float = 1e30  # The greatest magnitude of data, where nothing accumulates.
-    least_outlier: float = 0  # The least magnitude of a value beyond the range, where something does.
+    least_outlier: float = 0  # The least magnitude of a value beyond the range, where rounding accumulates.
     keeps_sign: bool = False  # Whether data that are stated to be positive must stay so.
     any_integer: bool = False  # Whether no integer among the data can overflow.
     divisor: int | None = None  # The position of an input in which the integers 0 and -1 can trap.
-    non_finite: tuple[float, ...] = ()  # Those for which ONNX defines the answer, and ONNX Runtime gives it.
+    non_finite: tuple[float, ...] = ()  # Values for which ONNX defines the answer, and ONNX Runtime gives it.
 
 
 _INFINITIES = (math.inf, -math.inf)

@@ -8,30 +8,19 @@ import onnx
 
 from mkb.errors import MkbError
 from mkb.tasks import catalog
-from mkb.tasks.graph import MAX_INPUT_BYTES, Values
+from mkb.tasks.cases import Values
+from mkb.tasks.elements import ELEMENT_TYPES, DType
 from mkb.tasks.inputs import grid
-from mkb.tasks.signature import Signature
-from mkb.tasks.task import Distribution, DType, Tensor
-from mkb.tasks.taskfile import InputEntry, ValuesEntry
+from mkb.tasks.task import MAX_INPUT_BYTES, Distribution, Tensor
+from mkb.tasks.yaml.signature import Signature
+from mkb.tasks.yaml.task_file import InputEntry, ValuesEntry
 
-_RANGES: dict[DType, tuple[float, float]] = {
-    "float32": (-2, 2),
-    "int32": (-100, 100),
-    "int64": (-100, 100),
-    "bool": (0, 1),
-}
-_LIMITS: dict[DType, tuple[float, float]] = {
-    "float32": (-float(np.finfo(np.float32).max), float(np.finfo(np.float32).max)),
-    "int32": (-(2**31), 2**31 - 1),
-    "int64": (-(2**31), 2**31 - 1),
-    "bool": (0, 1),
-}
 _INDEXING = ("Gather", "GatherElements", "ScatterElements")
 
 
 @dataclass(frozen=True)
 class Domain:
-    """What a node can take at its inputs, given the shapes of them all."""
+    """The values that a node can take at its inputs, given the shapes of all its inputs."""
 
     node: onnx.NodeProto
     shapes: Mapping[str, tuple[int, ...]]
@@ -39,7 +28,7 @@ class Domain:
     def values(self, tensor: Tensor, entry: InputEntry | None = None) -> Values:
         entry = entry or InputEntry()
         position = list(self.node.input).index(tensor.name)
-        if not entry.gives_values and tensor.dtype == "float32":
+        if not entry.gives_values and tensor.is_float:
             # The catalog knows that Log takes positive values, and where Exp overflows.
             formal = Signature(self.node.op_type).formal_input(position)
             entry = entry.over(catalog.shared_input(self.node.op_type, formal))
@@ -50,7 +39,10 @@ class Domain:
         return (ordinary, *edges)
 
     def _indices(self, entry: InputEntry) -> InputEntry:
-        """Indices count from the front in real graphs, so those that count from the back are edge values."""
+        """Returns the entry for an input of indices, checked against the axis and with defaults filled in.
+
+        Indices count from the front in real graphs, so indices that count from the back are edge values.
+        """
         extent = self._extent("axis")
         reduces = any(attribute.name == "reduction" and attribute.s != b"none" for attribute in self.node.attribute)
         # ONNX does not say which of two updates to one place wins, and -1 is the same place as the last.
@@ -69,9 +61,9 @@ class Domain:
         return entry if entry.gives_values else entry.over(InputEntry(range=(0, extent - 1), edges=(backwards,)))
 
     def _range(self, position: int, dtype: DType) -> tuple[float, float]:
-        """Keeps indices in range, and integer arithmetic defined."""
+        """Returns an input's default range, which keeps indices in bounds and integer arithmetic defined."""
         if dtype in ("float32", "bool"):
-            return _RANGES[dtype]
+            return ELEMENT_TYPES[dtype].usual_range
         match self.node.op_type, position:
             case "GatherND" | "ScatterND", 1:
                 return 0, max(min(self._data_shape), 1) - 1
@@ -83,7 +75,7 @@ class Domain:
                 return 1, 9
             case "Pow", 1:
                 return 0, 4
-        return _RANGES[dtype]
+        return ELEMENT_TYPES[dtype].usual_range
 
     @property
     def _data_shape(self) -> tuple[int, ...]:
@@ -97,7 +89,7 @@ class Domain:
 
 
 def _distribution(tensor: Tensor, owner: InputEntry, entry: ValuesEntry, usual: tuple[float, float]) -> Distribution:
-    """`entry` is the input's own values, or one of its edges."""
+    """Returns the checked distribution of `entry`, which is the input's own entry `owner` or one of its edges."""
     low, high = entry.range or usual
     values = entry.values or ()
     share = (entry.share or (0.25 if entry.range else 1)) if values else 0
@@ -111,10 +103,10 @@ def _distribution(tensor: Tensor, owner: InputEntry, entry: ValuesEntry, usual: 
 
 
 def checked(tensor: Tensor, distribution: Distribution) -> Distribution:
-    """The same distribution, if the tensor's type and shape can hold its values."""
+    """Returns the distribution unchanged. Raises MkbError if the tensor's type or shape cannot hold its values."""
     low, high, values = distribution.low, distribution.high, distribution.values
-    least, most = _LIMITS[tensor.dtype]
-    is_float = tensor.dtype == "float32"
+    least, most = tensor.element.limits
+    is_float = tensor.is_float
     for value in (low, high, *values):
         fits = least <= value <= most and (is_float or value == int(value))
         if not (fits or (is_float and not np.isfinite(value))):
@@ -140,7 +132,7 @@ def checked(tensor: Tensor, distribution: Distribution) -> Distribution:
 
 
 def _check_distinct(tensor: Tensor, distribution: Distribution, axis: int) -> None:
-    if tensor.dtype == "float32" and not distribution.step:
+    if tensor.is_float and not distribution.step:
         raise MkbError("bad_task", f"distinct floats are drawn from a grid; give {tensor.name} a `step`")
     levels, count = grid(tensor, distribution).levels, max(tensor.shape[axis], 1)
     if levels < count:

@@ -3,10 +3,10 @@
 import math
 from dataclasses import dataclass
 
-from mkb.tasks.operations import Layer, Shape, flops
-from mkb.tasks.task import Task
+from mkb.tasks.operations import Layer, flops
+from mkb.tasks.task import Shape, Task
 
-# These need not read all of an input.
+# These operators need not read all of an input.
 _SELECTING = {"Gather", "GatherElements", "GatherND", "GridSample", "Pad", "Resize", "RoiAlign", "Slice", "Trilu"}
 # Winograd's F(4x4, 3x3), the most that float32 commonly bears, needs a quarter of the multiplications.
 _WINOGRAD_SAVING = 4
@@ -16,12 +16,9 @@ _WINOGRAD_SAVING = 4
 class Work:
     read: int  # In elements.
     written: int
-    flops: int | None  # As the operator's definition counts them. None where they are not its main cost.
+    flops: int | None  # As the operator's definition counts them. None where arithmetic is not the main cost.
     fewest_flops: float
-
-    @property
-    def bytes(self) -> int:
-        return 4 * (self.read + self.written)
+    bytes: int
 
 
 def work_of(task: Task) -> Work:
@@ -34,7 +31,11 @@ def work_of(task: Task) -> Work:
     elif task.operator == "Conv" or task.operator.endswith("Pool"):
         sizes[0] = min(sizes[0], round(sizes[0] * _share_in_windows(layer)))
     count = None if task.case.nodes else flops(layer)
-    return Work(sum(sizes), written, count, (count or 0) / (_WINOGRAD_SAVING if _suits_winograd(layer) else 1))
+    read_bytes = sum(
+        size * tensor.element.bytes for size, tensor in zip(sizes, filter(None, task.case.inputs), strict=True)
+    )
+    moved = read_bytes + sum(tensor.byte_count for tensor in task.case.results)
+    return Work(sum(sizes), written, count, (count or 0) / (_WINOGRAD_SAVING if _suits_winograd(layer) else 1), moved)
 
 
 def _window(layer: Layer) -> Shape:
@@ -42,7 +43,7 @@ def _window(layer: Layer) -> Shape:
 
 
 def _share_in_windows(layer: Layer) -> float:
-    """A stride longer than the window steps over part of the input."""
+    """Returns the share of the input that the windows cover. A stride longer than the window skips a part."""
     return math.prod(
         min(1, size / stride) for size, stride in zip(_window(layer), layer.integers("strides"), strict=False)
     )

@@ -1,1 +1,1 @@
-"""Training data from verified kernels, the reward, and LoRA and GRPO on TRL. Only the trainers need the extra."""
+"""Training data from verified kernels, the reward, and LoRA and GRPO on TRL, which alone need the `train` extra."""

@@ -5,13 +5,13 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from mkb.kernel import Form, Kernel
-from mkb.pipeline import Evaluator
-from mkb.runs.records import Plan, Reply, Trial
+from mkb.kernels.copies import fingerprint
+from mkb.kernels.kernel import Form, Kernel
+from mkb.pipeline.evaluator import Evaluator
+from mkb.runs.records import Reply, RevisionPlan, Trial
 from mkb.solvers.prompting import Prompts
 from mkb.solvers.replies import Malformed, kernel_in
 from mkb.tasks.task import Task
-from mkb.training.code import fingerprint
 
 Messages = list[dict[str, str]]
 
@@ -20,25 +20,25 @@ _PRAGMA_ONCE = re.compile(r"^[ \t]*#[ \t]*pragma[ \t]+once[^\n]*\n?", re.MULTILI
 
 
 @dataclass(frozen=True)
-class Asker:
+class PromptMaker:
     prompts: Prompts
     evaluator: Evaluator
 
     def to_write(self, task: Task) -> Messages:
-        """What the oneshot solver sends."""
+        """Returns the prompt that the oneshot solver sends."""
         return [message.model_dump() for message in next(self.prompts.render("write", task, self.evaluator))]
 
-    def to_revise(self, task: Task, base: Trial, plan: Plan | None) -> Messages:
-        """What MoKA's Coder is sent."""
-        evidence = {"base": base, "plan": plan or Plan(role="coder", iteration=0, base=0, content={})}
+    def to_revise(self, task: Task, base: Trial, plan: RevisionPlan | None) -> Messages:
+        """Returns the prompt that asks MoKA's Coder to revise a kernel."""
+        evidence = {"base": base, "plan": plan or RevisionPlan(role="coder", iteration=0, base=0, content={})}
         forms = self.prompts.render("revise", task, self.evaluator, evidence)
         return [message.model_dump() for message in next(forms)]
 
 
 def prompt_rows(tasks: Iterable[Task], evaluator: Evaluator, *, prompts: str | None = None) -> list[dict[str, object]]:
-    """GRPO's data set: each task's oneshot `prompt`, and the `task` by which the reward function knows it."""
-    asker = Asker(Prompts(prompts), evaluator)
-    return [{"prompt": asker.to_write(task), "task": task.id} for task in tasks]
+    """Returns GRPO's data set: each task's oneshot `prompt`, and its id as `task` for the reward function."""
+    prompt_maker = PromptMaker(Prompts(prompts), evaluator)
+    return [{"prompt": prompt_maker.to_write(task), "task": task.id} for task in tasks]
 
 
 def kernel_of(text: str, form: Form) -> Kernel | None:
@@ -61,7 +61,7 @@ def kernel_of(text: str, form: Form) -> Kernel | None:
 
 
 def reply_with(kernel: Kernel, form: Form) -> str | None:
-    """A reply from which a solver would read this very kernel, if there is one."""
+    """Returns a reply from which a solver would read this very kernel, or None if there is no such reply."""
     named = form == "mnn"
     files = sorted(kernel.files.items(), key=lambda file: file[0] in kernel.sources)  # Headers first.
     text = "\n\n".join(f"{name}\n" * named + f"```cpp\n{source.strip()}\n```" for name, source in files)
@@ -72,7 +72,7 @@ def reply_with(kernel: Kernel, form: Form) -> str | None:
 
 
 def as_one_file(kernel: Kernel) -> Kernel:
-    """Puts each of the kernel's headers where it is first included. The result has yet to be judged."""
+    """Returns the kernel as one file, with each header inlined where first included. The result is not yet judged."""
     seen = set(kernel.sources)
 
     def expand(name: str) -> str:

@@ -1,4 +1,4 @@
-"""What LoRA and GRPO share: loading a model, the trainers' settings, and keeping the result."""
+"""The code that LoRA and GRPO share: loading a model, the trainers' settings, and saving the result."""
 
 import importlib.util
 import math
@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from mkb.errors import MkbError
-from mkb.files import replacing
 from mkb.frozen import Frozen
+from mkb.system.files import replacing
 from mkb.training.folder import Recipe, TrainingFolder, steps_of
 
 _LOGGED = ("step", "loss", "reward", "reward_std", "frac_reward_zero_std")
@@ -40,7 +40,7 @@ def require_extra() -> None:
 
 
 def open_model(name: str) -> tuple[Any, int | None]:
-    """Its tokenizer and the length of its context, which show a wrong name before any weights are fetched."""
+    """Returns a model's tokenizer and context length. Loading these shows a wrong name before weights are fetched."""
     from transformers import AutoConfig, AutoTokenizer
 
     with _loading(name):
@@ -66,7 +66,7 @@ def load_weights(recipe: Recipe) -> Any:
         model = AutoModelForCausalLM.from_pretrained(
             recipe.model, dtype=dtype, device_map="auto" if torch.cuda.is_available() else None
         )
-    if any(weight.is_meta for weight in model.parameters()):  # Offloaded, which serves for inference only.
+    if any(weight.is_meta for weight in model.parameters()):  # Offloaded weights serve for inference only.
         raise _too_large(recipe)
     return model
 
@@ -96,7 +96,7 @@ def trainer_settings(recipe: Recipe, folder: TrainingFolder) -> dict[str, Any]:
         "save_steps": recipe.save_steps,
         "save_total_limit": 2,
         "logging_steps": 1,
-        "logging_nan_inf_filter": False,  # It would report a loss of NaN as 0.
+        "logging_nan_inf_filter": False,  # The filter would report a loss of NaN as 0.
         "report_to": "none",
     }
 
@@ -107,10 +107,10 @@ def fit(trainer: Any, recipe: Recipe, folder: TrainingFolder, checkpoint: Path |
 
     class Guard(TrainerCallback):  # type: ignore[misc]
         def on_train_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
-            state.save_steps = recipe.save_steps  # The trainer would keep the checkpoint's.
+            state.save_steps = recipe.save_steps  # The trainer would keep the checkpoint's value.
 
         def on_step_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
-            """Resumed from its last step, the trainer would take one more before it looks at the count."""
+            """Stops a training that was resumed at its last step, since the trainer would take one more step."""
             if state.global_step >= state.max_steps:
                 raise _Finished
 
@@ -122,7 +122,7 @@ def fit(trainer: Any, recipe: Recipe, folder: TrainingFolder, checkpoint: Path |
                     "start again with a lower --learning-rate and another --out",
                 )
 
-    resumed_from = steps_of(checkpoint) if checkpoint else 0  # Now, since newer checkpoints will replace it.
+    resumed_from = steps_of(checkpoint) if checkpoint else 0  # Read now, since newer checkpoints will replace it.
     trainer.add_callback(Guard())
     try:
         with suppress(_Finished):
@@ -134,7 +134,7 @@ def fit(trainer: Any, recipe: Recipe, folder: TrainingFolder, checkpoint: Path |
         with replacing(folder.path / "adapter") as draft:
             model.save_pretrained(draft)
         model = model.merge_and_unload()
-    model.config.use_cache = True  # The trainer turns it off, which would slow a server down.
+    model.config.use_cache = True  # The trainer turns the cache off, which would slow a server down.
     with replacing(folder.path / "model") as draft:
         model.save_pretrained(draft)
         trainer.processing_class.save_pretrained(draft)

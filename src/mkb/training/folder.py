@@ -11,18 +11,19 @@ from typing import Literal
 from pydantic import Field, ValidationError
 
 from mkb.errors import MkbError
-from mkb.files import write_file, writing
 from mkb.frozen import Frozen
 from mkb.judge.evaluation import Conditions
-from mkb.locks import claimed
+from mkb.system.files import write_file, writing
+from mkb.system.locks import claimed
 
 _RECIPE = "training.json"
-# The learning rate is constant, so a training that is made longer is the one that was that long from the start.
+# Settings that may change on resuming. The learning rate is constant, so extending a training gives the same result
+# as asking for the longer training from the start.
 _FREE = {"epochs", "steps", "save_steps"}
 
 
 class Recipe(Frozen):
-    """All that decides a training's result."""
+    """The settings and data that decide a training's result."""
 
     schema_version: Literal[1] = Field(default=1, alias="schema")
     method: Literal["lora", "grpo"]
@@ -49,7 +50,7 @@ class TrainingFolder:
 
     @contextmanager
     def start(self, recipe: Recipe) -> Iterator[Path | None]:
-        """Gives the checkpoint to resume from, if there is one, and keeps other processes out meanwhile."""
+        """Yields the checkpoint to resume from, or None, and locks other processes out meanwhile."""
         _check_whole_model(Path(recipe.model))
         _check_lineage(recipe)
         stored = self.path / _RECIPE
@@ -68,7 +69,10 @@ class TrainingFolder:
             yield checkpoint
 
     def _last_checkpoint(self) -> Path | None:
-        """Removes any that a kill left half written, which the trainer would count among those that it keeps."""
+        """Returns the latest whole checkpoint, if any.
+
+        Removes checkpoints that a kill left half written, which the trainer would count toward the number it keeps.
+        """
         whole = {}
         for path in self.path.glob("checkpoint-[0-9]*"):
             try:
@@ -79,12 +83,15 @@ class TrainingFolder:
 
 
 def steps_of(checkpoint: Path) -> int:
-    """The trainer writes this file last."""
+    """Returns a checkpoint's step, from the file that the trainer writes last, so a partial checkpoint raises."""
     return int(json.loads((checkpoint / "trainer_state.json").read_bytes())["global_step"])
 
 
 def _check_whole_model(model: Path) -> None:
-    """A result that is not there yet would be taken for a name on Hugging Face, and fetched."""
+    """Checks that a path in a training's folder is a finished model.
+
+    A result that is not there yet would be taken for a name on Hugging Face, and fetched.
+    """
     if (model / _RECIPE).exists():
         raise MkbError("bad_model", f"{model} is a training's folder; its result is {model / 'model'}")
     in_training = (model.parent / _RECIPE).exists() and (model.is_dir() or model.name == "model")
@@ -96,7 +103,7 @@ def _check_whole_model(model: Path) -> None:
 
 
 def _check_lineage(recipe: Recipe) -> None:
-    """A model that was trained on one split has seen the test tasks of another."""
+    """Checks that the starting model was not trained on another split, which would have shown it the test tasks."""
     earlier = Path(recipe.model).absolute().parent / _RECIPE
     if Path(recipe.model).is_dir() and earlier.exists() and recipe.split not in (None, "none"):
         split = _read(earlier).split

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from mkb.errors import MkbError
-from mkb.files import replacing, writing
 from mkb.frozen import digest
-from mkb.pipeline import Evaluator
+from mkb.pipeline.evaluator import Evaluator
+from mkb.system.files import replacing, writing
 from mkb.tasks.task import Task
 from mkb.training import fitting
 from mkb.training.dialogue import prompt_rows
@@ -66,7 +66,7 @@ def train_grpo(
 
 
 def _forget_after(step: int, log: Path) -> None:
-    """Steps after the checkpoint are taken again. A kill may have left the last line unfinished."""
+    """Removes the log's lines for steps after `step`, which are taken again, and any line that a kill cut short."""
     if log.exists():
         with replacing(log) as draft, log.open("rb") as old, draft.open("wb") as new:
             new.writelines(line for line in old if line.endswith(b"\n") and json.loads(line)["step"] <= step)

@@ -34,11 +34,11 @@ class _Line(Frozen):
 @dataclass(frozen=True)
 class Examples:
     conversations: list[Messages]
-    split: str | None  # None where no row says.
+    split: str | None  # None if no row names a split.
 
 
 def read_examples(paths: Sequence[Path]) -> Examples:
-    """A data set's folder stands for its pairs. The same conversation counts once."""
+    """Returns the distinct conversations in the files. A data set's folder stands for its alpaca.jsonl."""
     lines = [line for path in paths for line in _lines(path / "alpaca.jsonl" if path.is_dir() else path)]
     if not lines:
         raise MkbError("bad_data", f"there are no rows in {', '.join(map(str, paths))}")

@@ -8,8 +8,8 @@ from typing import Any
 from mkb.errors import Fault, MkbError
 from mkb.frozen import Frozen
 from mkb.judge.evaluation import Evaluation
-from mkb.kernel import Kernel
-from mkb.pipeline import Evaluator
+from mkb.kernels.kernel import Kernel
+from mkb.pipeline.evaluator import Evaluator
 from mkb.solvers.journal import trial_of
 from mkb.tasks.task import Task
 from mkb.training.dialogue import Messages, kernel_of
@@ -22,7 +22,7 @@ _log = logging.getLogger(__name__)
 
 
 class JudgedCompletion(Frozen):
-    """What came of one completion. It has no evaluation where it holds no code, or could not be judged."""
+    """A completion and its reward. `evaluation` is None if the completion holds no code, or could not be judged."""
 
     task: str
     completion: str
@@ -40,9 +40,10 @@ def reward_of(evaluation: Evaluation) -> float:
 def reward_function(
     tasks: Iterable[Task], evaluator: Evaluator, *, on_judged: Callable[[list[JudgedCompletion]], None] | None = None
 ) -> Callable[..., list[float | None]]:
-    """A function for TRL's `reward_funcs`. The data set needs a column `task`, with the id of one of `tasks`.
+    """Returns a function for TRL's `reward_funcs`. The data set needs a column `task`, with ids from `tasks`.
 
-    A kernel that cannot be judged gets None, which TRL leaves out of its group. If none can be, it raises MkbError.
+    A kernel that cannot be judged gets None, which TRL leaves out of its group. The function raises MkbError
+    if no kernel of a step can be judged.
     """
     by_id = {task.id: task for task in tasks}
 
@@ -69,7 +70,7 @@ def _judge(tasks: list[Task], texts: list[str], evaluator: Evaluator) -> list[Ju
     kernels = [kernel_of(text, evaluator.conditions.form) for text in texts]
     # The same kernel is judged once, or the noise of two timings would be taken for a difference between them.
     jobs = {(task.id, kernel.hash): (task, kernel) for task, kernel in zip(tasks, kernels, strict=True) if kernel}
-    # Its threads, unlike an executor's, let Ctrl-C end a training whose jobs are waiting on a farm.
+    # A ThreadPool's threads, unlike an executor's, let Ctrl-C end a training whose jobs are waiting on a farm.
     with ThreadPool(min(len(jobs), _MOST_AT_ONCE) or 1) as pool:
         verdicts = dict(zip(jobs, pool.starmap(verdict, jobs.values(), chunksize=1), strict=True))
 

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from mkb.frozen import Frozen
 from mkb.judge.evaluation import Conditions
-from mkb.kernel import Form
+from mkb.kernels.kernel import Form
 from mkb.training.dialogue import Messages
 from mkb.training.sources import Source
 from mkb.training.splits import Split
@@ -20,7 +20,7 @@ class Origin(Source):
     conditions: Conditions
 
 
-class Row(Frozen):
+class DatasetRow(Frozen):
     schema_version: Literal[1] = Field(default=1, alias="schema")
     task: str
     task_hash: str
@@ -32,13 +32,13 @@ class Row(Frozen):
     origin: Origin
 
 
-class AlpacaRow(Row):
+class AlpacaRow(DatasetRow):
     instruction: str
     input: str = ""
     output: str
 
 
-class ChatRow(Row):
+class ChatRow(DatasetRow):
     messages: Messages
 
 
@@ -48,8 +48,8 @@ class StepRow(ChatRow):
     has_plan: bool
 
 
-class PreferenceRow(Row):
-    """`speedup` and `origin` are the chosen kernel's."""
+class PreferenceRow(DatasetRow):
+    """A prompt with a faster and a slower kernel. `speedup` and `origin` are the chosen kernel's."""
 
     prompt: Messages
     chosen: Messages
@@ -61,8 +61,8 @@ class PreferenceRow(Row):
 class Summary(Frozen):
     schema_version: Literal[1] = Field(default=1, alias="schema")
     split: Split
-    conditions: Conditions  # Those that the prompts state.
-    kernels: int  # All that were read.
+    conditions: Conditions  # The conditions that the prompts state.
+    kernels: int  # The number of judged kernels that were read.
     left_out: dict[str, int]
     tasks: int
     rows: dict[str, int]  # By file.

@@ -5,16 +5,19 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from mkb.errors import MkbError
-from mkb.farm.remote import Api
+from mkb.farm.client.api import Api
 from mkb.frozen import Frozen
-from mkb.kernel import Kernel
+from mkb.kernels.kernel import Kernel
 from mkb.runs.folder import RunFolder
 from mkb.runs.history import iterations_of
-from mkb.runs.records import Manifest, Plan, Sample, TaskName, TaskRecord, Trial
+from mkb.runs.records import Manifest, RevisionPlan, Sample, TaskName, TaskRecord, Trial
 
 
 class Source(Frozen):
-    """What is not known is empty, never null: `datasets` takes a column's type from the first rows."""
+    """The run or job that a kernel came from.
+
+    An unknown field is empty, never null, because `datasets` takes a column's type from the first rows.
+    """
 
     place: str  # A run's folder, or a job on a farm.
     team: str = ""
@@ -26,12 +29,12 @@ class Source(Frozen):
 class Change:
     before: Trial
     after: Trial
-    plan: Plan | None
+    plan: RevisionPlan | None
 
 
 @dataclass(frozen=True)
 class Batch:
-    """All that one run, or one job of a farm, has judged."""
+    """The kernels that one run, or one job of a farm, has judged."""
 
     source: Source
     trials: list[Trial]
@@ -43,7 +46,7 @@ def from_folder(folder: RunFolder) -> Batch:
 
 
 def from_farm(api: Api) -> Iterator[Batch]:
-    """The team's runs, which have the steps, and then its other kernels and those that any team has published."""
+    """Yields the team's runs, which have the steps, and then the team's other kernels and all published kernels."""
     in_runs = set()
     for batch in _own_runs(api):
         in_runs |= {(trial.evaluation.kernel_hash, trial.evaluation.seed) for trial in batch.trials}
@@ -62,7 +65,7 @@ def _own_runs(api: Api) -> Iterator[Batch]:
             try:
                 yield _from_run(f"job {job.id}", job.team, api.manifest(job.id), partial(_record, api, job.id))
             except MkbError as error:
-                if error.code not in ("not_started", "unknown_job"):  # The second where it has just been pruned.
+                if error.code not in ("not_started", "unknown_job"):  # A job is unknown if it was just pruned.
                     raise
 
 

@@ -1,12 +1,12 @@
-"""The two fixed splits of the catalog, and which other tasks are a test task in disguise."""
+"""The two fixed splits of the catalog, and the check for other tasks that are equivalent to a test task."""
 
 import json
 from functools import cache
 from pathlib import Path
 from typing import Literal
 
+from mkb.graphs.lookup import load_tasks
 from mkb.tasks import catalog
-from mkb.tasks.lookup import load_tasks
 from mkb.tasks.task import Task
 
 Split = Literal["tasks", "operators", "none"]
@@ -14,7 +14,7 @@ Split = Literal["tasks", "operators", "none"]
 
 @cache
 def held_out_ids(split: Split) -> tuple[str, ...]:
-    """The test side, in the catalog's order."""
+    """Returns the ids of the test side, in the catalog's order."""
     named = _named(split)
     return tuple(entry.id for entry in catalog.listings().values() if named & {entry.id, entry.operator})
 
@@ -24,9 +24,10 @@ def training_ids(split: Split) -> tuple[str, ...]:
 
 
 def is_held_out(task: Task, split: Split) -> bool:
-    """Names, hashes, attributes and values all change without making a new problem, so it goes by operator and shape.
+    """Returns whether a task is on the test side, or is equivalent to a task that is.
 
-    A graph of several nodes counts with each of its operators.
+    Tasks are compared by operator and shape, since names, hashes, attributes and values all change without making a
+    new problem. A graph of several nodes counts with each of its operators.
     """
     if task.id in held_out_ids(split):
         return True
@@ -39,7 +40,7 @@ def is_held_out(task: Task, split: Split) -> bool:
 
 @cache
 def _named(split: Split) -> frozenset[str]:
-    """Published results depend on this file, so what it lists never changes."""
+    """Returns the ids or operators that splits.json holds out. Published results depend on them, so they are fixed."""
     return frozenset(json.loads(Path(__file__).with_name("splits.json").read_bytes()).get(split, ()))
 
 

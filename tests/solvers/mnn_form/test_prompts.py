@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from mkb import load_task
-from mkb.mnn.headers import framework_headers
+from mkb.engines.mnn.headers import framework_headers
 from mkb.solvers.prompting import Prompts
 from mkb.tasks import catalog
 from tests.support import relu_task

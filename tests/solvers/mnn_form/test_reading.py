@@ -5,10 +5,10 @@ import subprocess
 
 import pytest
 
-from mkb.mnn import wheel
-from mkb.mnn.exports import exported_by, qualified_name
-from mkb.mnn.schema import Table, parse_schema, stock_schema
-from mkb.solvers.mnn_form.briefing import selection_for
+from mkb.engines.mnn import wheel
+from mkb.engines.mnn.exports import exported_by, qualified_name
+from mkb.engines.mnn.schema import SchemaTable, parse_schema, stock_schema
+from mkb.solvers.mnn_form.facts import selection_for
 from mkb.solvers.mnn_form.framework import Framework, stock_framework
 from mkb.solvers.mnn_form.preprocessing import preprocess
 from mkb.tasks import catalog
@@ -65,7 +65,7 @@ def test_a_table_is_shown_with_its_enums_and_nested_tables():
 def test_every_accessor_and_enumerator_is_one_that_mnn_really_has(mnn_tree):
     generated = "".join(path.read_text() for path in (mnn_tree / "schema/current").glob("*.h")).replace(" ", "")
     schema = stock_schema()
-    tables = [name for name, each in schema.definitions.items() if isinstance(each, Table) and name != "Op"]
+    tables = [name for name, each in schema.definitions.items() if isinstance(each, SchemaTable) and name != "Op"]
     shown = "\n".join(schema.as_cpp(name, without=["Op"]) for name in tables)
 
     parts = set(re.findall(r"^  (.*\(\) const);", shown, re.MULTILINE) + re.findall(r"\w+_\w+ = \d+", shown))

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from mkb import Kernel
 from mkb.runs.records import Reply
-from mkb.solvers.mnn_form.briefing import EXAMPLES
+from mkb.solvers.mnn_form.facts import EXAMPLES
 from mkb.solvers.replies import Malformed, kernel_in
 from tests.solvers.mnn_form.operators import FILES, HEADER, SOURCE, answer, block
 from tests.support import relu_source

@@ -4,7 +4,7 @@ from mkb import MkbError
 from mkb.compiler.diagnostics import parse_diagnostics
 from mkb.reports.html import render_html
 from mkb.runs.history import iterations_of
-from mkb.runs.records import Settings
+from mkb.runs.settings import Settings
 from mkb.solvers.mnn_form.framework import stock_framework
 from mkb.solvers.mnn_form.lookup import look_up
 from mkb.solvers.moka.tools.errors import names_mnn

@@ -1,6 +1,6 @@
 from mkb import LocalEvaluator
-from mkb.solvers.moka.tools.peaks import Limits, Peaks
-from mkb.targets.device import PhoneState
+from mkb.compiler.device import PhoneState
+from mkb.solvers.moka.tools.peaks import HardwareLimits, Peaks
 from tests.scripted_model import ScriptedModel
 from tests.solvers.moka.script import code, slow, speed_up
 from tests.support import RELU, mkb, program
@@ -20,7 +20,7 @@ PHONE = PhoneState(
 def test_the_accelerator_is_told_of_the_phone_and_the_counters(run, evaluator, monkeypatch):
     evaluate, facts = evaluator.evaluate, {"phone": PHONE, "counters": {"cycles": 900, "cache_misses": 7}}
     monkeypatch.setattr(evaluator, "evaluate", lambda *arguments: evaluate(*arguments).model_copy(update=facts))
-    monkeypatch.setattr(Peaks, "measure", lambda *_: Limits(gflops=None, traffic_us=None))
+    monkeypatch.setattr(Peaks, "measure", lambda *_: HardwareLimits(gflops=None, traffic_us=None))
 
     with ScriptedModel(code(slow(3)), speed_up("one pass"), code(RELU)) as server:
         run("moka", server, iterations=2)

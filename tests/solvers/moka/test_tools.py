@@ -9,7 +9,7 @@ from mkb.compiler.diagnostics import parse_diagnostics
 from mkb.runs.records import Reply
 from mkb.solvers.moka.plans import RepairPlan, SpeedPlan, plan_in
 from mkb.solvers.moka.tools.errors import excerpt_at, extract_errors
-from mkb.solvers.moka.tools.peaks import Limits, Peaks
+from mkb.solvers.moka.tools.peaks import HardwareLimits, Peaks
 from mkb.solvers.moka.tools.performance import profile_of
 from mkb.solvers.moka.tools.repository import framework_files, render_tree
 from mkb.solvers.moka.tools.symbols import declarations_in, look_up_invented
@@ -126,7 +126,7 @@ def test_a_gather_is_not_charged_for_the_table_that_it_does_not_read(tmp_path):
 def test_a_profile_sets_a_time_against_the_hardwares_limit(kernel_us, speedup, at_limit):
     evaluation = Evaluation.model_construct(kernel_us=kernel_us, speedup=speedup)
 
-    profile = profile_of(load_task("matmul_attention_scores"), evaluation, Limits(gflops=100, traffic_us=30))
+    profile = profile_of(load_task("matmul_attention_scores"), evaluation, HardwareLimits(gflops=100, traffic_us=30))
 
     assert (profile.limited_by, profile.at_limit) == ("arithmetic", at_limit)
     assert (profile.limit_us, profile.gflops) == pytest.approx((251.65824, 25165.824 / kernel_us))

@@ -1,8 +1,9 @@
 import pytest
 
-from mkb.runs.records import Message, Settings, TaskName
+from mkb.runs.records import Message, TaskName
+from mkb.runs.settings import Settings
 from mkb.solvers.chat import Question
-from mkb.solvers.model import Model
+from mkb.solvers.model import LanguageModel
 from mkb.solvers.providers import retries
 
 
@@ -26,6 +27,6 @@ def ask(monkeypatch):
         task = TaskName(id="relu", operator="Relu", category="activation", hash="")
         forms = [(Message(role="user", content=prompt),) for prompt in prompts]
         question = Question(task, 0, "coder", 1, 0, forms.__iter__)
-        return Model(model, Settings(solver="oneshot", model=model, **options)).ask(question)
+        return LanguageModel(model, Settings(solver="oneshot", model=model, **options)).ask(question)
 
     return once

@@ -3,9 +3,9 @@ import json
 import pytest
 
 from mkb import MkbError
-from mkb.reports.metrics import Report, report_on
 from mkb.reports.tables import comparable_groups
 from mkb.runs.folder import RunFolder
+from mkb.runs.metrics import Report, report_on
 from mkb.solvers.providers.table import entry_of
 from tests.scripted_model import USAGE, Say, ScriptedModel
 

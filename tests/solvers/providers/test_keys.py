@@ -1,9 +1,10 @@
 import pytest
 
 from mkb import MkbError
-from mkb.runs.records import Message, Settings, TaskName
+from mkb.runs.records import Message, TaskName
+from mkb.runs.settings import Settings
 from mkb.solvers.chat import Question
-from mkb.solvers.model import Model
+from mkb.solvers.model import LanguageModel
 from mkb.solvers.providers.loading import litellm
 from tests.scripted_model import Fail, ScriptedModel, fenced
 from tests.support import relu_source, relu_tasks
@@ -57,9 +58,9 @@ def test_a_provider_whose_key_is_not_set_is_not_sent_openais(monkeypatch, provid
     with ScriptedModel("text") as server:
         monkeypatch.setenv(f"{provider.upper()}_API_BASE", server.url)
         assert litellm().get_llm_provider(f"{provider}/mine")[3] == server.url
-        Model(f"{provider}/mine", Settings(solver="oneshot")).ask(question)
+        LanguageModel(f"{provider}/mine", Settings(solver="oneshot")).ask(question)
         monkeypatch.setenv(f"{provider.upper()}_API_KEY", KEY)
-        Model(f"{provider}/mine", Settings(solver="oneshot")).ask(question)
+        LanguageModel(f"{provider}/mine", Settings(solver="oneshot")).ask(question)
 
     assert "secret-" not in server.headers[0]
     assert server.keys[1] == KEY

@@ -1,1 +1,1 @@
-"""Leaderboards. The API derives them from jobs that have ended, so no worker writes here. docs/web.md has the rules."""
+"""Leaderboards, which the API derives from ended jobs, so that no worker writes them. docs/web.md has the rules."""

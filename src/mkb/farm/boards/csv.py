@@ -4,7 +4,7 @@ from typing import Literal
 
 from mkb.farm.boards.schema import Contestant, Leaderboard, Result, Scores
 from mkb.reports.csv import as_csv
-from mkb.reports.metrics import THRESHOLDS
+from mkb.runs.metrics import THRESHOLDS
 
 Sheet = Literal["teams", "solvers", "records"]
 
@@ -27,7 +27,7 @@ def render_csv(leaderboard: Leaderboard, sheet: Sheet) -> str:
 
 
 def _contestant(contestant: Contestant, category: str | None) -> list[dict[str, object]]:
-    """The row that was ranked and, if that is the overall one, its breakdown."""
+    """Returns the contestant's ranked row and, if the ranking is overall, a row for each category."""
     who = contestant.model_dump(include={"team", "model", "solver"})
     placing = contestant.model_dump(include={"rank", "tied", "cost_usd"})
     parts = {} if category else contestant.categories

@@ -1,4 +1,4 @@
-"""Enters the evaluations that have ended."""
+"""Enters ended evaluations on their leaderboards."""
 
 from collections.abc import Sequence
 from functools import cache, partial
@@ -6,20 +6,20 @@ from functools import cache, partial
 from pydantic import ValidationError
 from sqlalchemy import insert, select
 
-from mkb.farm import content
 from mkb.farm.boards.board import board_for, is_adapted
 from mkb.farm.boards.scorecard import tasks_of
 from mkb.farm.boards.tables import BestRow, BoardRow, ResultRow
-from mkb.farm.database import Transaction
-from mkb.farm.logs import surviving
-from mkb.farm.tables import JobRow
+from mkb.farm.storage import content, documents
+from mkb.farm.storage.database import Transaction
+from mkb.farm.storage.tables import JobRow
 from mkb.judge.evaluation import Evaluation
+from mkb.system.logs import surviving
 
 _RECHECK_TRIES = 3
 
 
 def enter_evaluations(tx: Transaction, jobs: Sequence[JobRow]) -> None:
-    """Stores their figures, and marks the standings that these may change."""
+    """Stores the evaluations' figures, and marks the standings that they may change as stale."""
     boards = cache(partial(board_for, tx))
     results: list[dict[str, object]] = []
     touched: set[tuple[str, str, int]] = set()
@@ -29,7 +29,7 @@ def enter_evaluations(tx: Transaction, jobs: Sequence[JobRow]) -> None:
             touched.add((original.board, original.task, original.team_id))
         if not evaluation or job.task not in tasks_of(evaluation.catalog_version):
             continue
-        # The form is asked first, so that the sources of most jobs are not read.
+        # The form is checked first, so that the sources of most jobs are not read.
         if evaluation.conditions.form == "mnn" and is_adapted(content.get_kernel(tx, job.source), evaluation):
             continue
         if board := boards(evaluation.catalog_version, evaluation.conditions):
@@ -44,13 +44,16 @@ def enter_evaluations(tx: Transaction, jobs: Sequence[JobRow]) -> None:
 
 
 def _read(job: JobRow) -> Evaluation | None:
-    with surviving(ValidationError):  # Or one damaged row would stop every board.
-        return Evaluation.model_validate_json(job.result) if job.result else None
+    with surviving(ValidationError):  # Otherwise one damaged row would stop every board.
+        return documents.load(Evaluation, job.result) if job.result else None
     return None
 
 
 def _settle_original(tx: Transaction, recheck: JobRow, *, noisy: bool) -> ResultRow | None:
-    """Only a fault of the farm's earns it another recheck. Noise earns one, since some devices are never quiet."""
+    """Returns the result that a recheck measured again, after lowering the number of rechecks that it has left.
+
+    Only a fault of the farm's earns more rechecks. Noise earns at most one more, since some devices are never quiet.
+    """
     original = tx.scalar(select(ResultRow).join(JobRow).where(JobRow.id == recheck.recheck_of))
     if original:
         original.rechecks_left = min(

@@ -1,4 +1,4 @@
-"""What became of one evaluation on its leaderboard."""
+"""The place of one evaluation on its leaderboard."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -6,16 +6,16 @@ from typing import Literal
 from sqlalchemy import select
 
 from mkb.farm.boards.tables import BestRow, ResultRow
-from mkb.farm.database import Transaction
-from mkb.farm.tables import JobRow
+from mkb.farm.storage.database import Transaction
+from mkb.farm.storage.tables import JobRow
 
 
 @dataclass(frozen=True)
 class Placing:
     state: Literal["unscored", "unranked", "challenging", "leading", "standing", "beaten"]
     board: str | None = None
-    standing: ResultRow | None = None  # The team's, on the task.
-    recheck: str | None = None  # The latest job that measures it again.
+    standing: ResultRow | None = None  # The result that stands for the team on the task.
+    recheck: str | None = None  # The latest job that measures the kernel again.
 
     @property
     def settled(self) -> bool:

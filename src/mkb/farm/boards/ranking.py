@@ -1,4 +1,4 @@
-"""Puts contestants in order. One is ahead of another only if its whole interval is."""
+"""Ranks contestants. A contestant is ahead of another only if its whole interval is ahead."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ from mkb.farm.boards.schema import Contestant, Measure, Scores
 
 
 class Figure(NamedTuple):
-    """More is better."""
+    """A value to rank by, with its interval. A higher value is better."""
 
     value: float
     low: float
@@ -16,7 +16,7 @@ class Figure(NamedTuple):
 
 
 def ranked(contestants: Sequence[Contestant], by: Measure) -> tuple[Contestant, ...]:
-    """Those that have no such figure come last, with no rank."""
+    """Returns the contestants in order, with their ranks. Contestants without the figure come last, unranked."""
     figures = [figure_of(by, contestant.scores, contestant.cost_usd) for contestant in contestants]
     lows, highs = sorted(f.low for f in figures if f), sorted(f.high for f in figures if f)
     placed = []

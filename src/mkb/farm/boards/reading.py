@@ -1,4 +1,4 @@
-"""Leaderboards as one team sees them. Figures are open to every team, and jobs only to those that may read them."""
+"""Leaderboards as one team sees them. Every team sees the figures, but only the ids of jobs that it may read."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -9,18 +9,19 @@ from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import ColumnExpressionArgument, Row, Select, case, func, select
 
 from mkb.errors import MkbError, did_you_mean
+from mkb.farm.accounts.teams import Caller
 from mkb.farm.boards.ranking import ranked
 from mkb.farm.boards.schema import Board, Contestant, Leaderboard, Measure, Result, Scorecard
 from mkb.farm.boards.scorecard import categories_of, tasks_of
 from mkb.farm.boards.tables import BestRow, ResultRow, RunScoreRow, TeamScoreRow
-from mkb.farm.database import Transaction
-from mkb.farm.jobs import PUBLISHED
+from mkb.farm.queue.jobs import PUBLISHED
 from mkb.farm.schema import Name
-from mkb.farm.tables import JobRow, TeamRow
-from mkb.farm.teams import Caller
+from mkb.farm.storage import documents
+from mkb.farm.storage.database import Transaction
+from mkb.farm.storage.tables import JobRow, TeamRow
 
 _FASTEST_FIRST = (ResultRow.speedup.desc().nulls_last(), ResultRow.kernel_us, ResultRow.job)
-# No model is free to the farm: older rows hold 0 where its price was not known.
+# A model's cost of 0 counts as unknown: no model is free, and older rows hold 0 where the price was not known.
 _COST = case((RunScoreRow.model.is_(None) | (RunScoreRow.cost_usd > 0), RunScoreRow.cost_usd))
 
 
@@ -49,18 +50,18 @@ def read_leaderboard(tx: Transaction, caller: Caller, board: Board, view: View) 
 
 
 def records(tx: Transaction, caller: Caller, board: Board) -> list[Result]:
-    """In the catalog's order: the fastest kernel for each task, and then those that tie with it."""
+    """Returns each task's fastest kernel and then the kernels that tie with it, in the catalog's order of tasks."""
     order = {task: index for index, task in enumerate(tasks_of(board.catalog_version))}
     return sorted(_standing(tx, caller, board, BestRow.leads), key=lambda record: order[record.task])
 
 
 def task_standings(tx: Transaction, caller: Caller, board: Board, task: str) -> list[Result]:
-    """Each team's best, the fastest first."""
+    """Returns each team's best result on the task, fastest first."""
     return _standing(tx, caller, board, BestRow.task == task)
 
 
 def task_history(tx: Transaction, caller: Caller, board: Board, task: str, most: int) -> list[Result]:
-    """The measurements that the farm took itself, or on a closed board all that were timed. The oldest is first."""
+    """Returns the task's latest rechecks or, on a closed board, its latest timed results. The oldest is first."""
     wanted = (ResultRow.board == board.id, ResultRow.task == task, ResultRow.speedup.is_not(None))
     query = _results().where(*wanted) if board.closed else _results().where(*wanted, ResultRow.is_recheck)
     rows = tx.execute(query.order_by(ResultRow.job.desc()).limit(most)).all()
@@ -77,7 +78,7 @@ def _teams(tx: Transaction, board: Board, view: View) -> Iterator[Contestant]:
 
 
 def _solvers(tx: Transaction, caller: Caller, board: Board, view: View) -> Iterator[Contestant]:
-    """Each pair is there with its best run."""
+    """Yields each pair of a solver and a model, with the scores of the pair's best run."""
     place = func.row_number().over(
         partition_by=(RunScoreRow.solver, RunScoreRow.model),
         order_by=(
@@ -96,7 +97,7 @@ def _solvers(tx: Transaction, caller: Caller, board: Board, view: View) -> Itera
 
 
 def _contestant(stored: str, view: View, **fields: Any) -> Contestant:
-    scorecard = Scorecard.model_validate_json(stored)
+    scorecard = documents.load(Scorecard, stored)
     scores = scorecard.categories[view.category] if view.category else scorecard.overall
     return Contestant(**fields, scores=scores, categories=scorecard.categories)
 

@@ -1,4 +1,4 @@
-"""Enters a run that has ended, for its model and solver."""
+"""Enters an ended run on its leaderboard, under the run's model and solver."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -6,19 +6,23 @@ from typing import Self
 from sqlalchemy import delete
 
 from mkb.farm.boards.board import board_for, is_adapted
-from mkb.farm.boards.likeness import is_from_library
-from mkb.farm.boards.scorecard import Outcome, score, tasks_of
+from mkb.farm.boards.scorecard import score, tasks_of
 from mkb.farm.boards.tables import RunScoreRow
-from mkb.farm.database import Transaction
-from mkb.farm.run_store import StoredRun, request_of
-from mkb.farm.tables import JobRow
-from mkb.reports.metrics import usage
+from mkb.farm.storage import documents
+from mkb.farm.storage.database import Transaction
+from mkb.farm.storage.run_store import StoredRun, request_of
+from mkb.farm.storage.tables import JobRow
+from mkb.kernels.copies import is_from_library
+from mkb.runs.metrics import Outcome, usage
 from mkb.runs.records import Manifest, Trial
 
 
 @dataclass(frozen=True)
 class RunEntry:
-    """A run's records can be large, so they are read before the transaction that stores what came of them."""
+    """A run's outcomes and cost.
+
+    A run's records can be large, so they are read before the transaction that stores the scores.
+    """
 
     job: JobRow
     manifest: Manifest
@@ -27,14 +31,17 @@ class RunEntry:
 
     @classmethod
     def read(cls, tx: Transaction, job: JobRow) -> Self | None:
-        """None for a run whose solver stayed with its client: the farm cannot know what wrote those kernels."""
+        """Returns the run's entry, or None if nothing in the run ranks.
+
+        A run whose solver stayed with its client never ranks, since the farm cannot know what wrote the kernels.
+        """
         request = request_of(job)
         if request.solver == "client" or not job.handover:
             return None
         run = StoredRun(tx, job)
         manifest = run.manifest()
         listed = tasks_of(manifest.catalog_version)
-        # By the ids that were asked for, since an upload may bear the name of a task in the catalog.
+        # Tasks are matched by the requested ids, since an upload may have the name of a task in the catalog.
         asked = zip(request.tasks or (), manifest.tasks, strict=False)
         records = [run.record(task) for task_id, task in asked if task_id == task.id and task_id in listed]
         outcomes = {
@@ -48,16 +55,16 @@ class RunEntry:
         if not (board := board_for(tx, self.manifest.catalog_version, self.manifest.conditions)):
             return
         request, scorecard = request_of(self.job), score(board.catalog_version, self.outcomes)
-        if request.resumes:  # This one holds all of its steps, and their cost.
+        if request.resumes:  # This run holds all the steps of the resumed run, and their cost.
             tx.execute(delete(RunScoreRow).where(RunScoreRow.board == board.id, RunScoreRow.run == request.resumes))
         row = RunScoreRow(
             board=board.id,
             run=self.job.id,
             team_id=self.job.team_id,
             solver=request.approach,
-            model=" + ".join(request.models) or None,
+            model=" + ".join(sorted(request.models)) or None,
             cost_usd=self.cost_usd,
-            scorecard=scorecard.model_dump_json(),
+            scorecard=documents.dump(scorecard),
             fast_1=scorecard.overall.fast_p["1.0"],
             fcr=scorecard.overall.fcr,
         )

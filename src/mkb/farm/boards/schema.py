@@ -7,6 +7,7 @@ from pydantic import Field
 
 from mkb.frozen import Frozen
 from mkb.judge.evaluation import Conditions
+from mkb.runs.metrics import Rates
 
 Measure = Literal["fast_0.5", "fast_1.0", "fast_1.5", "geomean", "fcr", "csr", "cost"]
 
@@ -19,17 +20,12 @@ class Board(Frozen):
     closed: bool = Field(description="It is from another release, so nothing on it can be measured again.")
 
 
-class Scores(Frozen):
-    """Shares are of all the `tasks`, attempted or not."""
+class Scores(Rates):
+    """A contestant's scores. Each share is of all the `tasks`, attempted or not."""
 
-    tasks: int
     attempted: int
     timed: int = Field(description="The correct kernels that have a baseline, which the geometric mean is over.")
-    csr: float
-    fcr: float
-    fast_p: dict[str, float]
     fast_p_upper: dict[str, float] = Field(description="The same, going by the upper ends of the intervals.")
-    geomean_speedup: float | None
     geomean_interval: tuple[float, float] | None
     library: int = Field(description="How many of the kernels are our library's, or copies of them.")
     noisy: int = Field(description="How many were timed while other work disturbed the device.")

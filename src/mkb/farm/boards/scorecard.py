@@ -1,30 +1,17 @@
-"""From a contestant's kernels to its scores, over the whole of a catalog."""
+"""Computes a contestant's scores from its kernels' outcomes, over a whole catalog."""
 
 import statistics
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import cache
 
 from mkb.farm.boards.schema import Scorecard, Scores
-from mkb.reports.metrics import THRESHOLDS
+from mkb.runs.metrics import Outcome, fast_p, rates
 from mkb.tasks import catalog
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """What came of a task that was attempted."""
-
-    compiled: bool
-    correct: bool = False
-    speedup: float | None = None
-    interval: tuple[float, float] | None = None
-    library: bool = False
-    noisy: bool = False
 
 
 @cache
 def tasks_of(version: int | None) -> dict[str, str]:
-    """The category of each task in a version of the catalog, in the catalog's order. Empty for an unknown version."""
+    """Returns each task's category, in the catalog's order. An unknown version of the catalog has no tasks."""
     path = catalog.ROOT / f"versions/{version}.lock"
     lines = [line.split() for line in path.read_text(encoding="ascii").splitlines()] if path.exists() else []
     order = (*catalog.CATEGORIES, *(category for _, category, _ in lines))
@@ -47,18 +34,13 @@ def score(version: int, outcomes: Mapping[str, Outcome]) -> Scorecard:
 
 def _scores(whole: Sequence[Outcome | None]) -> Scores:
     tried = [outcome for outcome in whole if outcome]
-    speedups = [outcome.speedup for outcome in tried if outcome.speedup]
     lows, highs = ([outcome.interval[end] for outcome in tried if outcome.interval] for end in (0, 1))
     return Scores(
-        tasks=len(whole),
+        **dict(rates(tried, len(whole))),
         attempted=len(tried),
-        timed=len(speedups),
-        csr=sum(outcome.compiled for outcome in tried) / len(whole),
-        fcr=sum(outcome.correct for outcome in tried) / len(whole),
-        fast_p={str(p): sum(low > p for low in lows) / len(whole) for p in THRESHOLDS},
-        fast_p_upper={str(p): sum(high > p for high in highs) / len(whole) for p in THRESHOLDS},
-        geomean_speedup=statistics.geometric_mean(speedups) if speedups else None,
-        # Errors of one device tend the same way, so they are not taken to cancel out.
+        timed=sum(bool(outcome.speedup) for outcome in tried),
+        fast_p_upper=fast_p(highs, len(whole)),
+        # Timing errors on one device tend the same way, so they are not assumed to cancel out.
         geomean_interval=(statistics.geometric_mean(lows), statistics.geometric_mean(highs)) if lows else None,
         library=sum(outcome.library for outcome in tried),
         noisy=sum(outcome.noisy for outcome in tried),

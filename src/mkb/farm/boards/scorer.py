@@ -1,38 +1,37 @@
-"""Keeps the leaderboards up with the jobs, in short transactions. Any number of scorers may run."""
+"""Updates the leaderboards from ended jobs, in short transactions. Any number of scorers may run."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from pydantic import ValidationError
 from sqlalchemy import exists, func, select, update
 from sqlalchemy.orm import defer
 
-from mkb.farm.bell import Bell
+from mkb.farm.accounts.teams import CHECKER
 from mkb.farm.boards import rechecks, standings
 from mkb.farm.boards.evaluations import enter_evaluations
 from mkb.farm.boards.runs import RunEntry
 from mkb.farm.boards.tables import BestRow
-from mkb.farm.database import Database, Transaction
-from mkb.farm.logs import surviving
-from mkb.farm.tables import JobRow, TeamRow
-from mkb.farm.teams import CHECKER
+from mkb.farm.queue.notifier import Notifier
+from mkb.farm.storage.database import Database, Transaction
+from mkb.farm.storage.tables import JobRow, TeamRow
+from mkb.system.logs import surviving
 
 _LOCK = int.from_bytes(b"boards")
-_JOBS, _STANDINGS, _RECHECKS = 500, 200, 50  # In one transaction.
+_JOBS, _STANDINGS, _RECHECKS = 500, 200, 50  # The most that one transaction handles.
 _UNSCORED = (JobRow.finished_at.is_not(None), JobRow.scored_at.is_(None))
 
 
-def catch_up(database: Database, bell: Bell) -> None:
-    while _step(database, bell):
+def catch_up(database: Database, notifier: Notifier) -> None:
+    while _step(database, notifier):
         pass
 
 
-def _step(database: Database, bell: Bell) -> bool:
-    """Returns whether there was anything to do. Finding out takes no lock."""
+def _step(database: Database, notifier: Notifier) -> bool:
+    """Does one batch of scoring, and returns whether there was any to do. Looking for work takes no lock."""
     with database.read() as tx:
         oldest = tx.scalar(select(JobRow).where(*_UNSCORED).order_by(JobRow.number).limit(1))
         run = None
-        with surviving(ValidationError):  # Or one damaged record would stop every board.
+        with surviving(ValueError):  # Otherwise one damaged record would stop every board.
             run = RunEntry.read(tx, oldest) if oldest and oldest.kind == "run" else None
         stale, due = tx.execute(select(exists().where(BestRow.stale), exists().where(rechecks.due(tx)))).one()
     if not (oldest or stale or due):
@@ -46,9 +45,9 @@ def _step(database: Database, bell: Bell) -> bool:
         elif stale:
             standings.settle(tx, _STANDINGS)
         else:
-            rechecks.order_rechecks(tx, _RECHECKS)
+            rechecks.submit_rechecks(tx, _RECHECKS)
     if not (oldest or stale):
-        bell.ring("builder")
+        notifier.notify("builder")
     return True
 
 

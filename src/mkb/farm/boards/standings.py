@@ -1,20 +1,21 @@
-"""Works out which of a team's kernels stands on a task, which is to be measured again, and who holds the record."""
+"""Works out which of a team's kernels stands on a task, which kernel needs a recheck, and who holds the record."""
 
 from sqlalchemy import select
 
-from mkb.farm import content
 from mkb.farm.boards.board import find_board
-from mkb.farm.boards.likeness import is_from_library
 from mkb.farm.boards.schema import Board
-from mkb.farm.boards.scorecard import Outcome, score
+from mkb.farm.boards.scorecard import score
 from mkb.farm.boards.tables import BestRow, ResultRow, TeamScoreRow
-from mkb.farm.database import Transaction
+from mkb.farm.storage import content, documents
+from mkb.farm.storage.database import Transaction
+from mkb.kernels.copies import is_from_library
+from mkb.runs.metrics import Outcome
 
-_CLEARLY = 0.95  # Without a baseline there is no interval, so a time must be this share of another to beat it.
+_CLEARLY = 0.95  # Without a baseline there is no interval, so a time beats another only below this share of it.
 
 
-def settle(tx: Transaction, most: int) -> int:
-    """Brings some stale standings up to date, with all that follows from them. Returns how many."""
+def settle(tx: Transaction, most: int) -> None:
+    """Updates up to `most` stale standings, with their tasks' leaders and teams' scores."""
     stale = tx.scalars(select(BestRow).where(BestRow.stale).order_by(BestRow.board, BestRow.task).limit(most)).all()
     boards = {name: find_board(tx, name) for name in {best.board for best in stale}}
     with tx.no_autoflush:
@@ -24,11 +25,10 @@ def settle(tx: Transaction, most: int) -> int:
         _mark_leaders(tx, name, task)
     for name, team_id in {(best.board, best.team_id) for best in stale}:
         _score_team(tx, boards[name], team_id)
-    return len(stale)
 
 
 def _merit(result: ResultRow) -> tuple[float, float, int]:
-    """Sorts correct kernels from slowest to fastest. Of equals, the earlier is the better."""
+    """Returns a key that sorts correct kernels from slowest to fastest. Of equal results, the earlier is better."""
     return result.speedup or 0, -(result.kernel_us or 0), -result.job
 
 
@@ -38,7 +38,7 @@ def _choose(tx: Transaction, board: Board, best: BestRow) -> None:
     # A kernel that is right only on some inputs is not right.
     disproved = {result.source for result in results if result.status == "wrong_result"}
     correct = [result for result in results if result.status == "correct" and result.source not in disproved]
-    # One clean recheck is all that a kernel gets, or sending it again and again would find it a lucky one.
+    # A kernel gets only one clean recheck, or resubmitting it again and again would find a lucky timing.
     latest = {result.source: result for result in results if result.is_recheck}
     measured = {source for source, recheck in latest.items() if not recheck.noisy}
     claims = [result for result in correct if not result.is_recheck and result.source not in measured]
@@ -57,7 +57,7 @@ def _choose(tx: Transaction, board: Board, best: BestRow) -> None:
 
 
 def _may_replace(claim: ResultRow, standing: ResultRow) -> bool:
-    if claim.source == standing.source:  # Its recheck was noisy, and may have been too fast as well as too slow.
+    if claim.source == standing.source:  # The recheck was noisy, so its time may be too short or too long.
         return True
     if claim.low or standing.speedup:
         return (claim.low or 0) > (standing.speedup or 0)
@@ -81,5 +81,5 @@ def _score_team(tx: Transaction, board: Board, team_id: int) -> None:
         task: Outcome(compiled, bool(standing), speedup, (low, high) if low and high else None, library, bool(noisy))
         for task, compiled, standing, library, speedup, low, high, noisy in rows
     }
-    scorecard = score(board.catalog_version, outcomes).model_dump_json()
+    scorecard = documents.dump(score(board.catalog_version, outcomes))
     tx.upsert(TeamScoreRow, {"board": board.id, "team_id": team_id, "scorecard": scorecard})

@@ -1,9 +1,9 @@
-"""What the leaderboards keep, so that showing one reads a row for each contestant and not each evaluation."""
+"""The leaderboards' tables. With them, showing a board reads a row for each contestant, not each evaluation."""
 
 from sqlalchemy import ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column
 
-from mkb.farm.tables import Row, part_of, partial_index
+from mkb.farm.storage.tables import Row, part_of, partial_index
 from mkb.judge.evaluation import Status
 
 
@@ -37,11 +37,11 @@ class ResultRow(Row):
     high: Mapped[float | None]
     noisy: Mapped[bool]
     is_recheck: Mapped[bool]
-    rechecks_left: Mapped[int]  # How many more times the farm may try to measure it again.
+    rechecks_left: Mapped[int]  # How many more times the farm may try to measure the kernel again.
 
 
 class BestRow(Row):
-    """Where a team stands on one task."""
+    """A team's standing on one task."""
 
     __tablename__ = "bests"
     __table_args__ = (
@@ -55,12 +55,12 @@ class BestRow(Row):
     board: Mapped[str] = part_of("boards.id", primary_key=True)
     task: Mapped[str] = mapped_column(primary_key=True)
     team_id: Mapped[int] = part_of("teams.id", primary_key=True)
-    stale: Mapped[bool]  # It has results that the rest does not yet reflect.
+    stale: Mapped[bool]  # There are results that the other columns do not yet reflect.
     compiled: Mapped[bool] = mapped_column(default=False)
 
     standing: Mapped[int | None] = mapped_column(ForeignKey("results.job"))
     library: Mapped[bool] = mapped_column(default=False)
-    leads: Mapped[bool] = mapped_column(default=False)  # It is the task's record, or ties with that.
+    leads: Mapped[bool] = mapped_column(default=False)  # The standing is the task's record, or ties with it.
 
     challenger: Mapped[int | None] = mapped_column(ForeignKey("results.job"))
     look_at: Mapped[float] = mapped_column(default=0)  # When to see next whether the challenger needs a recheck.
@@ -75,7 +75,7 @@ class TeamScoreRow(Row):
 
 
 class RunScoreRow(Row):
-    """It outlives its run, which may be pruned."""
+    """A run's scores on a board. The row outlives the run, which may be pruned."""
 
     __tablename__ = "run_scores"
 
@@ -86,6 +86,6 @@ class RunScoreRow(Row):
     model: Mapped[str | None]
     cost_usd: Mapped[float | None]
     scorecard: Mapped[str]
-    # From the scorecard, to choose among runs by.
+    # Copied from the scorecard, so that a query can choose the best run.
     fast_1: Mapped[float]
     fcr: Mapped[float]

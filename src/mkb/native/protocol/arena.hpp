@@ -1,27 +1,30 @@
-// The memory that the supervisor shares with its workers. The kernel and MNN compute on the very same pages, so
-// alignment, page colouring and cache state cannot favour either.
+// The memory that the supervisor shares with its workers. The kernel and the baseline compute on the very same pages,
+// so alignment, page colouring and cache state cannot favour either.
 #pragma once
 
 #include <sys/mman.h>
 
-#include "protocol/brief.hpp"
 #include "protocol/posix.hpp"
+#include "protocol/worker_config.hpp"
 
 namespace mkb {
 
-// A worker finds its brief on standard input, and the arena's two files here.
+// A worker finds its config on standard input, and the arena's two files here.
 constexpr int kInputsFd = 3;
 constexpr int kOutputsFd = 4;
 
 enum class Step : int64_t { Start, Idle, Load, Prepare, Run, Profile };
 
-// A kernel can write to this, so the supervisor trusts none of it once one is loaded.
+// What the supervisor and a worker tell each other. A kernel can write here, so the supervisor trusts none of it once a
+// kernel is loaded.
 struct Mailbox {
   Step step;           // What the supervisor asks for.
   int64_t elapsed_ns;  // How long the step took, by the worker's clock.
   int64_t guards;      // The parts of the sandbox that are in force.
   int64_t broke_rule;  // Whether `note` describes a broken rule, as against a crash.
-  char note[2048];     // A worker's last words, or the result of Step::Profile.
+  char note[2048];     // Why the worker ended.
+  int64_t profile_bytes;
+  char profile[2 << 20];  // The result of Step::Profile. Its pages cost nothing until then.
 };
 
 // One tensor, with a margin on each side, between two inaccessible fences.
@@ -38,19 +41,19 @@ struct Slot {
 
 class Arena {
  public:
-  Arena(const Brief& brief, int inputs_fd, int outputs_fd, int input_protection) {
+  Arena(const WorkerConfig& config, int inputs_fd, int outputs_fd, int input_protection) {
     constexpr int kWritable = PROT_READ | PROT_WRITE;
-    const int64_t slots = brief.inputs.size() + brief.outputs.size();  // Each has a byte after the mailbox.
+    const int64_t slots = config.inputs.size() + config.outputs.size();  // Each slot has a byte after the mailbox.
     mailbox = reinterpret_cast<Mailbox*>(map(outputs_fd, whole_pages(sizeof(Mailbox) + slots), kWritable));
-    for (const TensorSpec& spec : brief.inputs) inputs.push_back(place(spec, inputs_fd, input_protection));
-    for (const TensorSpec& spec : brief.outputs) outputs.push_back(place(spec, outputs_fd, kWritable));
+    for (const TensorSpec& spec : config.inputs) inputs.push_back(place(spec, inputs_fd, input_protection));
+    for (const TensorSpec& spec : config.outputs) outputs.push_back(place(spec, outputs_fd, kWritable));
   }
   Arena(const Arena&) = delete;
   ~Arena() {
     for (const auto& [begin, length] : reserved_) munmap(begin, length);
   }
 
-  // Large enough for either file. Pages that are never touched cost nothing.
+  // Returns a size large enough for either file. Pages that are never touched cost nothing.
   int64_t file_size() const { return next_offset_; }
 
   Mailbox* mailbox;

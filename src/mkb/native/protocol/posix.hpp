@@ -48,7 +48,7 @@ class File {
   int fd_;
 };
 
-// An anonymous file. It goes through syscall() because bionic declares memfd_create only from API 30.
+// Creates an anonymous file. It goes through syscall() because bionic declares memfd_create only from API 30.
 inline File memory_file() {
   constexpr unsigned kCloseOnExec = 1, kAllowSealing = 2;
   return File(checked(syscall(__NR_memfd_create, "mkb", kCloseOnExec | kAllowSealing), "memfd_create"));

@@ -16,7 +16,7 @@ struct Paths {
   std::vector<std::string> writable;  // Folders, to read and write but not execute.
 };
 
-// Covers the calling thread and those that it starts later. False where the system has no Landlock.
+// Restricts the calling thread and the threads that it starts later. Returns false where the system has no Landlock.
 inline bool restrict_files(const Paths& paths) {
   constexpr long kCreateRuleset = 444, kAddRule = 445, kRestrictSelf = 446;
   constexpr uint64_t kExecute = 1 << 0, kWriteFile = 1 << 1, kReadFile = 1 << 2, kReadDir = 1 << 3;

@@ -25,8 +25,8 @@ inline void limit(int resource, rlim_t value) {
   checked(setrlimit(resource, &limits), "setrlimit");
 }
 
-// The limit goes on top of the address space in use, since Android's allocator and the sanitizers reserve far more
-// than any sensible limit before main() starts.
+// Limits the address space to `bytes` more than is in use, since Android's allocator and the sanitizers reserve far
+// more than any sensible limit before main() starts.
 inline void limit_memory(int64_t bytes) {
   const File statm(open("/proc/self/statm", O_RDONLY | O_CLOEXEC));
   if (statm.fd() < 0 && errno == EACCES) return;  // Inside an emulator, whose own sandbox has set the limit.
@@ -34,7 +34,7 @@ inline void limit_memory(int64_t bytes) {
   limit(RLIMIT_AS, pages * sysconf(_SC_PAGESIZE) + bytes);
 }
 
-// The first stage, before any thread starts: files and resources.
+// Enters the sandbox's first stage, which limits files and resources. It must come before any thread starts.
 inline int64_t enter(const Paths& paths, int64_t memory_bytes, int64_t file_bytes) {
   limit_memory(memory_bytes);
   limit(RLIMIT_FSIZE, file_bytes);
@@ -43,7 +43,7 @@ inline int64_t enter(const Paths& paths, int64_t memory_bytes, int64_t file_byte
   return restrict_files(paths) ? kLandlock : Guard{};
 }
 
-// What it takes to compute: memory, clocks, locks, and loading a library.
+// Allows what it takes to compute: memory, clocks, locks, and loading a library.
 inline Filter computing(Filter filter = {}) {
   filter.allow({__NR_futex, __NR_sched_yield, __NR_clock_gettime, __NR_clock_getres, __NR_gettimeofday});
   filter.allow({__NR_nanosleep, __NR_clock_nanosleep, __NR_restart_syscall, __NR_getrusage, __NR_times});
@@ -53,7 +53,8 @@ inline Filter computing(Filter filter = {}) {
   filter.allow({__NR_rt_sigaction, __NR_rt_sigprocmask, __NR_rt_sigreturn, __NR_sigaltstack});
   filter.allow({__NR_getpid, __NR_gettid, __NR_getcpu, __NR_sched_getaffinity, __NR_exit, __NR_exit_group});
   filter.allow({__NR_getuid, __NR_geteuid, __NR_getgid, __NR_getegid});
-  // Only advice that stays within the process. Other kinds take pages from MNN's worker too, or from the machine.
+  // Only advice that stays within the process. Other kinds take pages from the baseline's worker too, or from the
+  // machine.
   constexpr int kFree = 8, kHuge = 14, kNotHuge = 15, kNoDump = 16, kPopulateRead = 22, kPopulateWrite = 23;
   filter.allow_if(__NR_madvise, 2, 0, ~3u);  // Hints of the order of access.
   for (int advice : {int{MADV_DONTNEED}, kFree, kHuge, kNotHuge, kNoDump, kPopulateRead, kPopulateWrite}) {
@@ -63,7 +64,7 @@ inline Filter computing(Filter filter = {}) {
   return filter;
 }
 
-// What a thread does first, once it has been made.
+// Allows the calls that a new thread makes first.
 inline void allow_threads_to_begin(Filter& filter) {
   constexpr int kRseq =
 #if defined(__x86_64__)
@@ -79,12 +80,12 @@ inline void allow_new_threads(Filter& filter) {
   allow_threads_to_begin(filter);
 }
 
-// What bionic does in ways that glibc does not.
+// Allows the calls that bionic makes and glibc does not.
 inline void allow_bionic(Filter& filter) {
   filter.allow_if(__NR_rt_tgsigqueueinfo, 0, getpid());  // For abort().
   filter.allow({__NR_readlinkat});                       // dlopen() asks for a library's real path.
   filter.allow({__NR_getrlimit, __NR_sched_getscheduler, __NR_sched_getparam});
-  filter.fail_if(__NR_socket, 0, AF_UNIX, EPERM);  // It tries logcat first with any warning or failed assertion.
+  filter.fail_if(__NR_socket, 0, AF_UNIX, EPERM);  // bionic tries logcat first with any warning or failed assertion.
 }
 
 inline Filter worker(Filter filter = computing()) {
@@ -107,27 +108,29 @@ inline void allow_one_open(Filter& filter) {
   filter.pretend({__NR_close});
 }
 
-// A kernel that is about to be loaded. Any call that is not listed raises SIGSYS, so that its author can be told which.
+// Seals a worker that is about to load a kernel. Any call that is not listed raises SIGSYS, so that the kernel's author
+// can be told which.
 inline int64_t seal_kernel() {
   Filter first;
   allow_one_open(first);
-  allow_threads_to_begin(first);  // MNN does not wait for its own to do so.
+  allow_threads_to_begin(first);  // MNN does not wait for its own threads to begin.
   // Shared memory stays when all but a page of it is unmapped, so the limit on memory would not hold it.
   first.fail_if(__NR_mmap, 3, MAP_SHARED | MAP_ANONYMOUS, ENOMEM, MAP_SHARED | MAP_ANONYMOUS);
   return worker(computing(first)).install(SECCOMP_RET_TRAP) ? kSeccomp : Guard{};
 }
 
-// A kernel built with a sanitizer, whose own calls as it writes a report must fail rather than end it.
+// Seals a worker built with a sanitizer, whose own calls as it writes a report must fail rather than end the process.
 inline int64_t seal_sanitized_kernel() { return worker().install(SECCOMP_RET_ERRNO | ENOSYS) ? kSeccomp : Guard{}; }
 
-// MNN, which starts its own threads.
+// Seals an engine's worker, which starts its own threads.
 inline int64_t seal_baseline() {
   Filter filter = worker();
   allow_new_threads(filter);
   return filter.install(SECCOMP_RET_ERRNO | ENOSYS) ? kSeccomp : Guard{};
 }
 
-// An emulator with a kernel inside. It has threads of its own, and its libraries try calls that they can do without.
+// Seals an emulator with a kernel inside. The emulator has threads of its own, and its libraries try calls that they
+// can do without.
 inline int64_t seal_emulator() {
   Filter start = computing();
   start.pretend({__NR_prctl, __NR_prlimit64, __NR_setrlimit});  // The runner asks for limits that are set already.
@@ -141,7 +144,8 @@ inline int64_t seal_emulator() {
   return filter.install(SECCOMP_RET_ERRNO | ENOSYS) ? kSeccomp : Guard{};
 }
 
-// A compiler or converter. It writes files, and runs its own parts as processes that cannot leave its process group.
+// Seals a compiler or converter, which writes files, and runs its own parts as processes that cannot leave its process
+// group.
 inline int64_t seal_tool() {
   Filter filter = computing();
   allow_new_threads(filter);

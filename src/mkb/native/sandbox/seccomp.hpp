@@ -52,7 +52,7 @@ class Filter {
     decide(SECCOMP_RET_ALLOW);
   }
 
-  // Covers every thread of the process. False where the system has no seccomp.
+  // Installs the filter on every thread of the process. Returns false where the system has no seccomp.
   bool install(uint32_t otherwise) {
     decide(otherwise);
     const sock_fprog program{static_cast<unsigned short>(program_.size()), program_.data()};

@@ -11,11 +11,12 @@
 #include <atomic>
 #include <optional>
 
-#include "supervisor/bench.hpp"
+#include "supervisor/shared_tensors.hpp"
 
 namespace mkb {
 
-// Pinning can be refused or undone, on phones above all, so the observation says where each block really ran.
+// Pins a thread to a core. Pinning can be refused or undone, on phones above all, so the observation says where each
+// block really ran.
 inline void pin(pid_t thread, int64_t core) {
   cpu_set_t set;
   CPU_ZERO(&set);
@@ -40,8 +41,8 @@ struct Timing {
 
 class Child {
  public:
-  Child(const std::vector<std::string>& command, const Bench& bench, int64_t step_limit_ns)
-      : command_(command), bench_(bench), step_limit_ns_(step_limit_ns), printed_(memory_file()) {}
+  Child(const std::vector<std::string>& command, const SharedTensors& tensors, int64_t step_limit_ns)
+      : command_(command), tensors_(tensors), step_limit_ns_(step_limit_ns), printed_(memory_file()) {}
   Child(const Child&) = delete;
   ~Child() {
     if (pid_ == 0) return;
@@ -51,11 +52,11 @@ class Child {
 
   // Lets the worker take one step, the first of which starts it. Throws a Failure unless it ends the step by stopping.
   Timing step(Step step) {
-    Mailbox& mailbox = bench_.mailbox();
+    Mailbox& mailbox = tensors_.mailbox();
     mailbox.step = step;
     mailbox.elapsed_ns = mailbox.broke_rule = mailbox.note[0] = 0;
     if (step == Step::Start) spawn();
-    // The limit is on the kernel, and a short one should not fail the start of an interpreter.
+    // The step limit is for the kernel, and a short limit should not fail the start of an interpreter.
     arm_deadline(step == Step::Start ? kStartLimitNs : step_limit_ns_);
     int status;
     const int64_t start = now_ns();
@@ -84,7 +85,7 @@ class Child {
     closedir(threads);
   }
 
-  // The core that the main thread last ran on, or -1 if the system will not say.
+  // Returns the core that the main thread last ran on, or -1 if the system will not say.
   int64_t core() const {
     const File stat(open(("/proc/" + std::to_string(pid_) + "/stat").c_str(), O_RDONLY | O_CLOEXEC));
     if (stat.fd() < 0) return -1;
@@ -95,12 +96,17 @@ class Child {
     return at == std::string::npos ? -1 : std::atoll(&fields[at]);
   }
 
+  std::string profile() const {
+    const Mailbox& mailbox = tensors_.mailbox();
+    return {mailbox.profile, std::min<size_t>(mailbox.profile_bytes, sizeof mailbox.profile)};
+  }
+
   std::string note() const {
-    const Mailbox& mailbox = bench_.mailbox();
+    const Mailbox& mailbox = tensors_.mailbox();
     return {mailbox.note, strnlen(mailbox.note, sizeof mailbox.note)};
   }
 
-  // The start of what the worker printed.
+  // Returns the start of what the worker printed.
   std::string printed() const {
     std::string text(kPrintedBytes, '\0');
     text.resize(checked(pread(printed_.fd(), text.data(), text.size(), 0), "pread"));
@@ -112,9 +118,9 @@ class Child {
   static constexpr size_t kPrintedBytes = 4096;
 
   void spawn() {
-    const File brief = memory_file();
-    write_all(brief.fd(), bench_.brief());
-    lseek(brief.fd(), 0, SEEK_SET);
+    const File config = memory_file();
+    write_all(config.fd(), tensors_.config());
+    lseek(config.fd(), 0, SEEK_SET);
     std::vector<char*> argv;
     for (const std::string& word : command_) argv.push_back(const_cast<char*>(word.c_str()));
     argv.push_back(nullptr);
@@ -122,15 +128,15 @@ class Child {
     const pid_t parent = getpid();
     // After fork(), each of our pages would fault once more, some of them between timed calls.
     const pid_t child = vfork();
-    if (child == 0) become_worker(argv.data(), brief.fd(), parent);
+    if (child == 0) become_worker(argv.data(), config.fd(), parent);
     pid_ = checked(child, "vfork");
   }
 
-  [[noreturn, gnu::noinline]] void become_worker(char** argv, int brief_fd, pid_t parent) const {
+  [[noreturn, gnu::noinline]] void become_worker(char** argv, int config_fd, pid_t parent) const {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != parent) _exit(1);
-    // Out of the way first, since one may sit on the number that another is due to get.
-    int files[] = {brief_fd, printed_.fd(), printed_.fd(), bench_.inputs_fd(), bench_.outputs_fd()};
+    // Move the descriptors out of the way first, since one may sit on the number that another is due to get.
+    int files[] = {config_fd, printed_.fd(), printed_.fd(), tensors_.inputs_fd(), tensors_.outputs_fd()};
     static_assert(kInputsFd == 3 && kOutputsFd == 4);
     for (int& fd : files) fd = fcntl(fd, F_DUPFD_CLOEXEC, kOutputsFd + 1);
     for (int fd = 0; fd <= kOutputsFd; ++fd) dup2(files[fd], fd);
@@ -140,7 +146,7 @@ class Child {
     _exit(127);
   }
 
-  // The worker's CPU time since this was last asked.
+  // Returns the worker's CPU time since the last call of this function.
   int64_t new_cpu_ns() {
     clockid_t clock;
     timespec used;
@@ -149,7 +155,7 @@ class Child {
     return total_ns - std::exchange(cpu_ns_, total_ns);
   }
 
-  // Zero disarms it.
+  // Kills the worker after `ns`. Zero disarms the deadline.
   void arm_deadline(int64_t ns) const {
     running_ = pid_;
     struct sigaction action{};
@@ -169,7 +175,7 @@ class Child {
   static inline std::atomic<bool> timed_out_{false};
 
   const std::vector<std::string>& command_;
-  const Bench& bench_;
+  const SharedTensors& tensors_;
   const int64_t step_limit_ns_;
   const File printed_;
   pid_t pid_ = 0;

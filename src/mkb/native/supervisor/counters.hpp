@@ -11,7 +11,8 @@
 
 namespace mkb {
 
-// To be made before the workers, which inherit them. They are off outside count(), so no timed call pays for them.
+// Counters must be made before the workers, which inherit them. They are off outside count(), so no timed call pays for
+// them.
 class Counters {
  public:
   explicit Counters(const std::vector<Event>& events) {
@@ -29,7 +30,7 @@ class Counters {
 
   bool available() const { return available_; }
 
-  // How often each event happened during the action. Zero for one that cannot be counted.
+  // Returns how often each event happened during the action, or zero for an event that cannot be counted.
   template <class Action>
   std::vector<int64_t> count(Action action) const {
     std::vector<int64_t> counts;

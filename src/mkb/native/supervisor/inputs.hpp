@@ -16,7 +16,7 @@ inline uint32_t random_bits(uint32_t index, uint64_t key) {
   return x ^ (x >> 16);
 }
 
-// A different key for each of the things that one key has to feed.
+// Derives a different key for each of the things that one key has to feed.
 inline uint64_t subkey(uint64_t key, uint64_t index) { return key + (index + 1) * 0x9E3779B97F4A7C15u; }
 
 inline int32_t below(uint32_t bits, uint32_t bound) { return uint64_t{bits} * bound >> 32; }
@@ -40,7 +40,7 @@ struct Mixture {
 
   std::vector<Piece> pieces;  // Empty where the distribution has its own range.
   int64_t run;                // How many neighbouring elements share a piece that is chosen at random.
-  int64_t period;             // If not 0, each so many elements go through the pieces in order instead.
+  int64_t period;             // If not 0, the elements go through the pieces in order instead, once in each period.
 
   static Mixture read(Reader& in) {
     const std::string_view bytes = in.blob();
@@ -118,7 +118,8 @@ struct Distribution {
  private:
   using Word [[gnu::may_alias]] = uint32_t;
 
-  // Each line draws a lot for every level, and takes the levels with the lowest. A mixture's pieces are its levels.
+  // Fills each line with distinct levels: every level gets a random number, and the lowest numbers win. A mixture's
+  // pieces are its levels.
   void fill_distinct(void* data, int64_t size, uint64_t key) const {
     const bool mixed = !mixture.pieces.empty();
     const int64_t count = mixed ? mixture.pieces.size() : levels;

@@ -3,33 +3,34 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdint>
 #include <cstring>
-#include <vector>
+
+#include "protocol/worker_config.hpp"
 
 namespace mkb {
 
-// What outputs hold before a call: a NaN that no arithmetic makes. The judge knows it too.
-constexpr uint32_t kUnwritten = 0x7FDEAD00;
-
 struct Output {
-  bool is_float;
-  std::vector<uint32_t> words;
+  Element element;
+  std::string bytes;
 
-  bool operator==(const Output& other) const { return words == other.words; }
+  bool operator==(const Output& other) const { return bytes == other.bytes; }
 
-  float real(size_t i) const {
-    float value;
-    std::memcpy(&value, &words[i], sizeof value);
+  size_t size() const { return bytes.size() / element.bytes; }
+  bool holds_floats() const { return element.is_float && element.bytes == sizeof(float); }
+
+  template <class T>
+  T at(size_t i) const {
+    T value;
+    std::memcpy(&value, bytes.data() + i * sizeof value, sizeof value);
     return value;
   }
 
-  // An estimate of the median of the finite, non-zero magnitudes, which is what the judge's tolerance rests on.
+  // Estimates the median of the finite, non-zero magnitudes, which is what the judge's tolerance rests on.
   float typical_size() const {
     constexpr size_t kSamples = 251;
     std::vector<float> sizes;
-    for (size_t i = 0; i < words.size(); i += words.size() / kSamples | 1) {
-      if (std::isfinite(real(i)) && real(i) != 0) sizes.push_back(std::fabs(real(i)));
+    for (size_t i = 0; i < size(); i += size() / kSamples | 1) {
+      if (std::isfinite(at<float>(i)) && at<float>(i) != 0) sizes.push_back(std::fabs(at<float>(i)));
     }
     if (sizes.empty()) return 0;
     std::nth_element(sizes.begin(), sizes.begin() + sizes.size() / 2, sizes.end());
@@ -39,22 +40,32 @@ struct Output {
 
 using Outputs = std::vector<Output>;
 
-// Counts the elements that are too far apart for both to be right. It decides only which call the judge gets to see.
-inline int64_t disagreement(const Outputs& ours, const Outputs& theirs) {
-  constexpr float kTwiceTheTolerance = 2e-4f;
+// Counts the floats that are further apart than twice the tolerance, so that not both can be right.
+inline int64_t floats_apart(const Output& a, const Output& b, float tolerance) {
+  const float scale = b.typical_size();
+  const uint32_t unwritten = a.element.unwritten;
+  uint32_t count = 0;
+  for (size_t i = 0, size = a.size(); i < size; ++i) {  // Without branches, so that it is vectorised.
+    const float x = a.at<float>(i), y = b.at<float>(i);
+    const bool close = std::fabs(x - y) < 2 * tolerance * (std::fabs(y) + scale);
+    const bool both_nan = (x != x) & (y != y) & (a.at<uint32_t>(i) != unwritten);
+    count += (a.at<uint32_t>(i) != b.at<uint32_t>(i)) & !(close | both_nan | (x == y));
+  }
+  return count;
+}
+
+inline int64_t bytes_apart(const Output& a, const Output& b) {
+  uint32_t count = 0;
+  for (size_t i = 0; i < a.bytes.size(); ++i) count += a.bytes[i] != b.bytes[i];
+  return count;
+}
+
+// Returns how far two calls disagree. The result decides only which call the judge gets to see.
+inline int64_t disagreement(const Outputs& ours, const Outputs& theirs, float tolerance) {
   int64_t total = 0;
-  for (size_t output = 0; output < ours.size(); ++output) {
-    const Output &a = ours[output], &b = theirs[output];
-    if (a == b) continue;
-    const float scale = b.is_float ? b.typical_size() : 0;
-    uint32_t count = 0;
-    for (size_t i = 0; i < a.words.size(); ++i) {  // Without branches, so that it is vectorised.
-      const float x = a.real(i), y = b.real(i);
-      const bool close = std::fabs(x - y) < kTwiceTheTolerance * (std::fabs(y) + scale);
-      const bool both_nan = (x != x) & (y != y) & (a.words[i] != kUnwritten);
-      count += (a.words[i] != b.words[i]) & !(b.is_float & (close | both_nan | (x == y)));
-    }
-    total += count;
+  for (size_t i = 0; i < ours.size(); ++i) {
+    const Output &a = ours[i], &b = theirs[i];
+    if (!(a == b)) total += a.holds_floats() ? floats_apart(a, b, tolerance) : bytes_apart(a, b);
   }
   return total;
 }

@@ -1,7 +1,7 @@
 // Converts between row-major tensors and packed ones. The supervisor does it, so that no kernel runs off the clock.
 #pragma once
 
-#include "protocol/brief.hpp"
+#include "protocol/worker_config.hpp"
 
 namespace mkb {
 
@@ -41,16 +41,27 @@ void visit(const Packing& shape, int pack, Move move, Pad pad) {
   visit<Packing::kWidest>(shape, move, pad);
 }
 
-}  // namespace packing
-
-inline void pack_channels(const Packing& shape, int pack, const uint32_t* __restrict from, uint32_t* __restrict to) {
-  packing::visit(
-      shape, pack, [=](int64_t packed, int64_t plain) { to[packed] = from[plain]; },
-      [=](int64_t packed) { to[packed] = 0; });
+// Calls act(from, to) with pointers to unsigned integers of the elements' size.
+template <class Act>
+void as_elements(const TensorSpec& spec, const char* from, char* to, Act act) {
+  if (spec.element.bytes == 4) return act(reinterpret_cast<const uint32_t*>(from), reinterpret_cast<uint32_t*>(to));
+  if (spec.element.bytes == 2) return act(reinterpret_cast<const uint16_t*>(from), reinterpret_cast<uint16_t*>(to));
+  act(reinterpret_cast<const uint8_t*>(from), reinterpret_cast<uint8_t*>(to));
 }
 
-inline void unpack_channels(const Packing& shape, int pack, const uint32_t* __restrict from, uint32_t* __restrict to) {
-  packing::visit(shape, pack, [=](int64_t packed, int64_t plain) { to[plain] = from[packed]; }, [](int64_t) {});
+}  // namespace packing
+
+inline void pack_channels(const TensorSpec& spec, int pack, const char* row_major, char* packed) {
+  packing::as_elements(spec, row_major, packed, [&](const auto* __restrict from, auto* __restrict to) {
+    const auto move = [=](int64_t at, int64_t plain) { to[at] = from[plain]; };
+    packing::visit(spec.packing, pack, move, [=](int64_t at) { to[at] = 0; });
+  });
+}
+
+inline void unpack_channels(const TensorSpec& spec, int pack, const char* packed, char* row_major) {
+  packing::as_elements(spec, packed, row_major, [&](const auto* __restrict from, auto* __restrict to) {
+    packing::visit(spec.packing, pack, [=](int64_t at, int64_t plain) { to[plain] = from[at]; }, [](int64_t) {});
+  });
 }
 
 }  // namespace mkb

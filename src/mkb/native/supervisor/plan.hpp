@@ -9,7 +9,7 @@ namespace mkb {
 struct Draw {
   int64_t key;
   int64_t edge;  // 0 for ordinary values, then the sets of edge values, then the hidden draws.
-  int64_t lot;   // For the choices that a kernel must not foresee, such as which timed calls are kept.
+  int64_t lot;   // A random number for the choices that a kernel must not foresee, such as which timed calls are kept.
 
   static Draw read(Reader& in) { return {in.integer(), in.integer(), in.integer()}; }
 };
@@ -23,29 +23,30 @@ struct Source {
 
 // One shape of the task.
 struct Case {
-  std::string_view brief;
+  std::string_view config;
   std::vector<Source> sources;
   int64_t edge_count;
+  float tolerance;
   std::vector<Draw> checks;  // Calls that are all verified.
   std::vector<Draw> beyond;  // Likewise, on values beyond the stated ranges, where failing is no verdict.
   std::vector<Draw> timed;   // As many as sampling could use. Empty where the case is not timed.
 
   static Case read(Reader& in) {
-    return {in.blob(),           in.list(Source::read), in.integer(),
+    return {in.blob(),           in.list(Source::read), in.integer(),       in.real(),
             in.list(Draw::read), in.list(Draw::read),   in.list(Draw::read)};
   }
 };
 
 // targets/sampling.py explains the terms.
 struct Sampling {
-  int64_t budget_ns, min_sittings;  // The time limit, which holds once there have been that many sittings.
+  int64_t budget_ns, min_repetitions;  // The time limit, which holds once there have been that many repetitions.
   int64_t settling_ns;
-  int64_t sitting_ns;  // A sitting has fewer rounds, and then shorter blocks, to keep within this.
-  int64_t rounds, settling_calls, block_calls;  // The most of each.
-  int64_t min_calls;                            // Before sampling can end for being precise.
+  int64_t repetition_ns;  // A repetition has fewer rounds, and then shorter blocks, to keep within this.
+  int64_t rounds, settling_calls, block_calls;  // The upper limit of each.
+  int64_t min_calls;                            // The calls needed before sampling can end for being precise.
   int64_t kept_calls;
-  int64_t slow_ns, slow_ratio;  // A kernel is slow if every call takes this long, and this many times MNN's.
-  std::vector<float> spreads;   // By number of sittings, the greatest standard deviation that is precise enough.
+  int64_t slow_ns, slow_ratio;  // A kernel is slow if every call takes this long, and this many times the baseline's.
+  std::vector<float> spreads;   // By number of repetitions, the greatest standard deviation that is precise enough.
 
   size_t draws_each() const { return 2 * settling_calls + rounds * block_calls; }
 
@@ -63,22 +64,23 @@ struct Event {
 };
 
 struct Plan {
-  std::vector<std::string> kernel_command;
+  std::vector<std::string> kernel_command;    // Empty where the baseline runs alone.
   std::vector<std::string> baseline_command;  // Empty where there is no baseline.
   std::vector<int64_t> cores;
   int64_t required_guards;
   int64_t step_limit_ns;
   bool kernel_may_pack;
+  int64_t profiles;
   Sampling sampling;
   std::vector<Event> events;
   std::vector<Case> cases;
 
-  // The plan refers to `bytes`, which must outlive it.
+  // Reads a plan. The plan refers to `bytes`, which must outlive it.
   static Plan read(std::string_view bytes) {
     Reader in(bytes);
     if (in.integer() != kProtocolVersion) throw std::runtime_error("the plan is in another version of the protocol");
-    return {in.texts(), in.texts(),         in.integers(),        in.integer(),       in.integer(),
-            in.flag(),  Sampling::read(in), in.list(Event::read), in.list(Case::read)};
+    return {in.texts(), in.texts(),   in.integers(),      in.integer(),         in.integer(),
+            in.flag(),  in.integer(), Sampling::read(in), in.list(Event::read), in.list(Case::read)};
   }
 };
 

@@ -1,4 +1,4 @@
-// All that is observed of one side, over all its sittings. targets/observation.py reads it.
+// All that is observed of one side, over all its repetitions. targets/observation.py reads it.
 #pragma once
 
 #include "supervisor/child.hpp"
@@ -33,23 +33,24 @@ class Shortlist {
   std::vector<int64_t> ranks_;
 };
 
-// The life of one worker.
-struct Sitting {
+// The timings of one worker process, from its start to its end.
+struct Repetition {
   std::vector<Timing> idle;  // Steps that compute nothing, made before a kernel is loaded and could skew them.
   Timing prepare{};
-  std::vector<Timing> calls;      // Those that count.
-  std::vector<Timing> uncounted;  // Those that settle and warm up, but for the worker's first.
+  std::vector<Timing> calls;      // The calls that count.
+  std::vector<Timing> uncounted;  // The calls that settle and warm up, except the worker's first call.
 };
 
 struct Record {
-  explicit Record(size_t kept_calls) : by_lot(kept_calls) {}
+  explicit Record(size_t kept_calls) : at_random(kept_calls) {}
 
   std::optional<Failure> failure;
-  std::string printed, profile;
+  std::string printed;
+  std::vector<std::string> profiles;
   int64_t guards = 0;
-  std::vector<Sitting> sittings;
+  std::vector<Repetition> repetitions;
   std::vector<Call> checks;
-  Shortlist by_lot;
+  Shortlist at_random;
   Shortlist fastest{1};       // A kernel that skips its work now and then makes just those calls the fastest.
   Shortlist disputed{1};      // The call in which the two sides disagreed most, if they ever did.
   std::vector<Call> changed;  // Checks that gave other bits when they were repeated among the timed calls.
@@ -70,9 +71,7 @@ struct Record {
     const auto write_call = [&](const Call& call) {
       out.integer(call.draw.key);
       out.integer(call.draw.edge);
-      out.list(call.outputs, [&](const Output& output) {
-        out.blob({reinterpret_cast<const char*>(output.words.data()), 4 * output.words.size()});
-      });
+      out.list(call.outputs, [&](const Output& output) { out.blob(output.bytes); });
     };
     const auto write_failure = [&](const std::optional<Failure>& ending) {
       out.integer(ending.has_value());
@@ -83,16 +82,16 @@ struct Record {
     write_failure(failure);
     out.blob(printed);
     out.integer(guards);
-    out.list(sittings, [&](const Sitting& sitting) {
-      out.list(sitting.idle, write_timing);
-      write_timing(sitting.prepare);
-      out.list(sitting.calls, write_timing);
-      out.list(sitting.uncounted, write_timing);
+    out.list(repetitions, [&](const Repetition& repetition) {
+      out.list(repetition.idle, write_timing);
+      write_timing(repetition.prepare);
+      out.list(repetition.calls, write_timing);
+      out.list(repetition.uncounted, write_timing);
     });
-    for (const auto* calls : {&checks, &disputed.calls(), &by_lot.calls(), &fastest.calls(), &changed}) {
+    for (const auto* calls : {&checks, &disputed.calls(), &at_random.calls(), &fastest.calls(), &changed}) {
       out.list(*calls, write_call);
     }
-    out.blob(profile);
+    out.list(profiles, [&](const std::string& profile) { out.blob(profile); });
     write_integers(cores);
     out.list(counts, write_integers);
     out.list(beyond, write_call);

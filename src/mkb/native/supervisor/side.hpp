@@ -1,4 +1,5 @@
-// One side of the comparison, the kernel or MNN, with a new worker for each sitting. After a failure it does nothing.
+// One side of the comparison, the kernel or the baseline, with a new worker for each repetition. After a failure the
+// side does nothing.
 #pragma once
 
 #include <map>
@@ -15,7 +16,7 @@ class Side {
   enum class Trust { Kernel, Baseline };
 
   // Checks to repeat, by how many counted calls come before each.
-  using Surprises = std::multimap<size_t, const Call*>;
+  using Repeats = std::multimap<size_t, const Call*>;
 
   Side(const std::vector<std::string>& command, const Plan& plan, Trust trust)
       : command_(command), plan_(plan), trust_(trust), record_(plan.sampling.kept_calls) {}
@@ -23,7 +24,8 @@ class Side {
   bool alive() const { return !command_.empty() && !record_.failure; }
   const Record& record() const { return record_; }
 
-  // What a call costs, with the filling and copying around it. A busy machine's stalls do not count, but long ones do.
+  // Returns what a call costs, with the filling and copying around it. A busy machine's stalls do not count, unless
+  // they are long.
   int64_t call_cost_ns() const {
     if (!alive() || costs_ns_.empty()) return 0;
     const int64_t mean = std::accumulate(costs_ns_.begin(), costs_ns_.end(), int64_t{0}) / costs_ns_.size();
@@ -33,39 +35,41 @@ class Side {
     return std::max(*lower_quartile, mean / 8);
   }
 
-  // Starts a sitting. `bench` must last until leave().
-  void sit(const Bench& bench, bool timed) {
+  // Starts a repetition. `tensors` must last until stop().
+  void start(const SharedTensors& tensors, bool timed) {
     if (!alive()) return;
-    bench_ = &bench;
-    child_.emplace(command_, bench, plan_.step_limit_ns);
-    layouts_ = bench.row_major();
+    tensors_ = &tensors;
+    child_.emplace(command_, tensors, plan_.step_limit_ns);
+    layouts_ = tensors.row_major();
     warm_ = false;
     warm_ups_ = 0;
     attempt([&] {
       child_->step(Step::Start);
-      record_.guards = bench.mailbox().guards;
+      record_.guards = tensors.mailbox().guards;
       if (plan_.required_guards & ~record_.guards) {
         throw Failure{Failure::Exited, Step::Start, 0, "could not be sandboxed"};
       }
       child_->pin_threads(plan_.cores);
-      Sitting& sitting = record_.sittings.emplace_back();
+      Repetition& repetition = record_.repetitions.emplace_back();
       for (int i = 0; timed && trust_ == Trust::Kernel && i <= kIdleSteps; ++i) {
         const Timing timing = step(Step::Idle, {}, spare_);
-        if (i > 0) sitting.idle.push_back(timing);
+        if (i > 0) repetition.idle.push_back(timing);
       }
       child_->step(Step::Load);
-      layouts_ = bench.layouts_asked_in([&] { sitting.prepare = child_->step(Step::Prepare); },
-                                        trust_ == Trust::Baseline || plan_.kernel_may_pack);
-      child_->pin_threads(plan_.cores);  // MNN's threads exist only now.
+      layouts_ = tensors.layouts_asked_in([&] { repetition.prepare = child_->step(Step::Prepare); },
+                                          trust_ == Trust::Baseline || plan_.kernel_may_pack);
+      child_->pin_threads(plan_.cores);  // An engine's threads exist only now.
     });
   }
 
-  void leave() {
-    if (child_ && (record_.sittings.size() <= 1 || record_.failure)) record_.printed = child_->printed();
+  void stop() {
+    if (child_ && (record_.repetitions.size() <= 1 || record_.failure)) record_.printed = child_->printed();
     child_.reset();
   }
 
+  // Makes a call and keeps it for verifying. An engine is verified on ordinary values only.
   void check(const Draw& draw) {
+    if (trust_ == Trust::Baseline && draw.edge > 0) return;
     attempt([&] {
       call(draw, spare_);
       record_.checks.push_back(spare_);
@@ -85,32 +89,33 @@ class Side {
     }
   }
 
-  // Calls that do not count, for about as long as a call of the other side has had to cool the core and its caches.
-  // For MNN that is the kernel's longest since, as a kernel could sleep or thrash in just one.
+  // Makes calls that do not count, for about as long as a call of the other side has had to cool the core and its
+  // caches. The baseline goes by the kernel's longest call since the last warm-up, as a kernel could sleep or thrash in
+  // just one call.
   void warm_up(Side& other, const Draw* draws, size_t count) {
     const int64_t away_ns =
         std::max(other.call_cost_ns(), trust_ == Trust::Baseline ? std::exchange(other.longest_ns_, 0) : 0);
     const int64_t until = now_ns() + std::min(away_ns, plan_.sampling.settling_ns) - 2 * call_cost_ns();
     attempt([&] {
-      // A kernel never gets the same inputs twice. MNN may, so that no kernel can make it run out.
+      // A kernel never gets the same inputs twice. The baseline may, so that no kernel can make it run out of inputs.
       while (now_ns() < until && (trust_ == Trust::Baseline || warm_ups_ < count))
         uncounted_call(draws[warm_ups_++ % count], spare_);
     });
   }
 
-  // Makes a block of `count` calls. Those of the surprises that fall due are made among them, and taken out.
-  void time_block(const Draw* draws, size_t count, Surprises& surprises) {
+  // Makes a block of `count` calls. The repeats that fall due are made among the calls, and removed from `repeats`.
+  void time_block(const Draw* draws, size_t count, Repeats& repeats) {
     attempt([&] {
-      std::vector<Timing>& counted = record_.sittings.back().calls;
+      std::vector<Timing>& counted = record_.repetitions.back().calls;
       block_.resize(std::max(block_.size(), count));  // It never shrinks, since new pages are slow.
       block_ns_.resize(count);
       for (size_t i = 0; i < count; ++i) {
         const Timing timing = i > 0 ? call(draws[i], block_[i]) : uncounted_call(draws[i], block_[i]);
         block_ns_[i] = timing.outer_ns;
         if (i > 0) counted.push_back(timing);
-        for (auto due = surprises.begin(); due != surprises.end() && due->first <= counted.size();) {
+        for (auto due = repeats.begin(); due != repeats.end() && due->first <= counted.size();) {
           repeat(*due->second);
-          due = surprises.erase(due);
+          due = repeats.erase(due);
         }
       }
       if (count > 1) record_.cores.push_back(child_->core());
@@ -120,18 +125,19 @@ class Side {
   // Picks from the latest block the calls that the judge should verify. `other` has made the same calls.
   void shortlist(const Side& other) {
     for (size_t i = 0; alive() && i < block_ns_.size(); ++i) {
-      record_.by_lot.offer(block_[i], block_[i].draw.lot);
+      record_.at_random.offer(block_[i], block_[i].draw.lot);
       if (trust_ == Trust::Baseline) continue;
       record_.fastest.offer(block_[i], block_ns_[i]);
-      const int64_t elements = other.alive() ? disagreement(block_[i].outputs, other.block_[i].outputs) : 0;
+      const int64_t elements =
+          other.alive() ? disagreement(block_[i].outputs, other.block_[i].outputs, tensors_->tolerance()) : 0;
       if (elements > 0) record_.disputed.offer(block_[i], -elements);
     }
   }
 
   void count(const Counters& counters, const Draw* draws) {
     attempt([&] {
-      for (int i = 0; i < kProfileSteps; ++i) {
-        bench_->set(draws[i], layouts_);
+      for (int i = 0; i < kCountedSteps; ++i) {
+        tensors_->set(draws[i], layouts_);
         record_.counts.push_back(counters.count([&] { child_->step(Step::Run); }));
       }
     });
@@ -139,16 +145,16 @@ class Side {
 
   void profile(const Draw& draw) {
     attempt([&] {
-      for (int i = 0; i < kProfileSteps; ++i) {
-        bench_->set(draw, layouts_);
+      for (int i = 0; i < plan_.profiles; ++i) {
+        tensors_->set(draw, layouts_);
         child_->step(Step::Profile);
-        record_.profile += child_->note();
+        record_.profiles.push_back(child_->profile());
       }
     });
   }
 
  private:
-  static constexpr int kIdleSteps = 5, kProfileSteps = 3;
+  static constexpr int kIdleSteps = 5, kCountedSteps = 3;
 
   template <class Action>
   void attempt(Action action) {
@@ -159,17 +165,18 @@ class Side {
     }
   }
 
-  // The work around a step is the same for every step of either side, so each finds the caches in the same state.
+  // Runs a step. The work around it is the same for every step of either side, so each step finds the caches in the
+  // same state.
   Timing step(Step step, const Draw& draw, Call& into) {
-    bench_->set(draw, layouts_);
+    tensors_->set(draw, layouts_);
     const Timing timing = child_->step(step);
     into.draw = draw;
-    bench_->copy_outputs(into.outputs, layouts_);
+    tensors_->copy_outputs(into.outputs, layouts_);
     return timing;
   }
 
   void check_margins() const {
-    const std::string overrun = bench_->overrun(layouts_);
+    const std::string overrun = tensors_->overrun(layouts_);
     if (trust_ == Trust::Kernel && !overrun.empty()) throw Failure{Failure::BrokeRule, Step::Run, 0, overrun};
   }
 
@@ -186,7 +193,7 @@ class Side {
   Timing uncounted_call(const Draw& draw, Call& into) {
     const bool first = !warm_;
     const Timing timing = call(draw, into);
-    if (!first) record_.sittings.back().uncounted.push_back(timing);
+    if (!first) record_.repetitions.back().uncounted.push_back(timing);
     return timing;
   }
 
@@ -200,7 +207,7 @@ class Side {
   const Trust trust_;
   Record record_;
 
-  const Bench* bench_ = nullptr;
+  const SharedTensors* tensors_ = nullptr;
   std::optional<Child> child_;
   Layouts layouts_;
   bool warm_ = false;

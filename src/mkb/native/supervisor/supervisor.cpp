@@ -8,26 +8,26 @@
 namespace mkb {
 namespace {
 
-// Checks come again at places among the timed calls that the kernel cannot foresee, so it cannot be careful only while
-// it is being verified. This worker has not seen those inputs. Edge values come in every sitting, and each hidden draw
-// in one of every `turns`.
-Side::Surprises surprises_for(const Case& shape, const Side& kernel, const Pace& pace, int64_t turn, int64_t turns,
-                              uint64_t lot) {
-  Side::Surprises surprises;
+// Returns the checks to repeat, at places among the timed calls that the kernel cannot foresee, so that it cannot be
+// careful only while it is being verified. The repetition's new worker has not seen those inputs. Edge values come in
+// every repetition, and each hidden draw in one of every `turns` repetitions.
+Side::Repeats repeats_for(const Case& shape, const Side& kernel, const Pace& pace, int64_t turn, int64_t turns,
+                          uint64_t lot) {
+  Side::Repeats repeats;
   for (const Call& check : kernel.record().checks) {
     const int64_t edge = check.draw.edge;
     const bool due = edge > shape.edge_count ? (static_cast<uint32_t>(check.draw.key) + turn) % turns == 0 : edge > 0;
-    if (due) surprises.emplace(random_bits(edge, lot) % (pace.counted_calls() + 1), &check);
+    if (due) repeats.emplace(random_bits(edge, lot) % (pace.counted_calls() + 1), &check);
   }
-  return surprises;
+  return repeats;
 }
 
-// Both sides get the same inputs. They take turns to go first, so that a drift in speed falls on both alike.
+// Times both sides on the same inputs. They take turns to go first, so that a drift in speed falls on both alike.
 void time_in_turns(const Sampling& sampling, const Pace& pace, const Draw* draws, bool kernel_first,
-                   Side::Surprises surprises, Side& kernel, Side& baseline) {
-  Side::Surprises none;
+                   Side::Repeats repeats, Side& kernel, Side& baseline) {
+  Side::Repeats none;
   const Draw* const spare = draws + sampling.settling_calls;
-  const auto round = [&](const Draw* first, size_t calls, Side::Surprises& due) {
+  const auto round = [&](const Draw* first, size_t calls, Side::Repeats& due) {
     const auto turn = [&](Side& side, Side& other) {
       if (calls > 1) side.warm_up(other, spare, sampling.settling_calls);
       side.time_block(first, calls, &side == &kernel ? due : none);
@@ -43,47 +43,47 @@ void time_in_turns(const Sampling& sampling, const Pace& pace, const Draw* draws
   const int64_t settled = now_ns() + pace.settling_ns;
   for (int64_t i = 0; i < sampling.settling_calls && now_ns() < settled; ++i) round(draws + i, 1, none);
   draws += 2 * sampling.settling_calls;
-  const int64_t overdue = now_ns() + 30 * sampling.sitting_ns;  // For a kernel that slows down once the pace is set.
+  const int64_t overdue = now_ns() + 30 * sampling.repetition_ns;  // For a kernel that slows down once the pace is set.
   for (int64_t i = 0; i < pace.rounds && kernel.alive(); ++i) {
-    round(draws + i * pace.block_calls, pace.block_calls, surprises);
+    round(draws + i * pace.block_calls, pace.block_calls, repeats);
     if (now_ns() > overdue) break;
   }
 }
 
-// The first sitting, which also makes the checks. Returns when its timing began.
-int64_t first_sitting(const Plan& plan, const Case& shape, Side& kernel, Side& baseline) {
-  const bool timed = !shape.timed.empty();
-  const Bench bench(shape);
+// Runs the first repetition, which also makes the checks. Returns the time at which its timing began.
+int64_t first_repetition(const Plan& plan, const Case& shape, Side& kernel, Side& baseline) {
+  const bool timed = !shape.timed.empty(), alone = !kernel.alive();
+  Side &first = alone ? baseline : kernel, &second = alone ? kernel : baseline;
+  const SharedTensors tensors(shape);
   const Counters counters(timed ? plan.events : std::vector<Event>{});
-  kernel.sit(bench, timed);
-  for (const Draw& draw : shape.checks) kernel.check(draw);
+  first.start(tensors, timed);
+  for (const Draw& draw : shape.checks) first.check(draw);
   int64_t began = 0;
-  if (timed && kernel.alive()) {
-    baseline.sit(bench, timed);
-    for (const Draw& draw : shape.checks) {
-      if (draw.edge == 0) baseline.check(draw);
-    }
+  if (timed && first.alive()) {
+    second.start(tensors, timed);
+    for (const Draw& draw : shape.checks) second.check(draw);
     began = now_ns();
-    const Pace pace = Pace::of(plan.sampling, kernel, baseline);
-    time_in_turns(plan.sampling, pace, shape.timed.data(), true, {}, kernel, baseline);
+    time_in_turns(plan.sampling, Pace::of(plan.sampling, first, second), shape.timed.data(), true, {}, first, second);
     baseline.profile(shape.timed.front());
     if (counters.available() && !slow(plan.sampling, kernel, baseline))
       kernel.count(counters, &shape.timed.at(plan.sampling.draws_each()));
   }
-  // Here a kernel cannot tell these calls from timed ones by counting. They take nothing from the time for sampling.
+  // Here a kernel cannot tell the calls beyond the stated ranges from timed calls by counting. They take nothing from
+  // the time for sampling.
   const int64_t paused = now_ns();
   kernel.go_beyond(shape.beyond);
   began += now_ns() - paused;
-  kernel.leave();
-  baseline.leave();
+  kernel.stop();
+  baseline.stop();
   return began;
 }
 
-// A process's addresses and pages can sway its speed by more than its calls differ, so each sitting has new ones.
-// Returns whether sampling ended for being precise.
-bool more_sittings(const Sampling& sampling, const Case& shape, int64_t began, Side& kernel, Side& baseline) {
-  // A slow kernel's second sitting is its last, and repeats no checks. One that speeds up there still has all to come.
-  const int64_t turns = std::max<int64_t>(sampling.min_sittings - 1, 1);
+// Runs the later repetitions, and returns whether sampling ended for being precise. A process's addresses and pages can
+// sway its speed by more than its calls differ, so each repetition has new workers.
+bool more_repetitions(const Sampling& sampling, const Case& shape, int64_t began, Side& kernel, Side& baseline) {
+  // A slow kernel's second repetition is its last, and repeats no checks. A kernel that speeds up there still has all
+  // the repeated checks to come.
+  const int64_t turns = std::max<int64_t>(sampling.min_repetitions - 1, 1);
   int64_t turn = 0;
   for (int64_t number = 1; kernel.alive() && !shape.timed.empty(); ++number) {
     const bool is_slow = slow(sampling, kernel, baseline), checked = turn >= turns;
@@ -96,32 +96,34 @@ bool more_sittings(const Sampling& sampling, const Case& shape, int64_t began, S
     const Draw* draws = &shape.timed.at(number * sampling.draws_each());
     const Pace pace = Pace::of(sampling, kernel, baseline);
     const bool kernel_first = number % 2 == 0;
-    const Bench bench(shape);
-    (kernel_first ? kernel : baseline).sit(bench, true);
-    (kernel_first ? baseline : kernel).sit(bench, true);
-    const auto surprises = is_slow ? Side::Surprises{} : surprises_for(shape, kernel, pace, turn++, turns, draws->lot);
-    time_in_turns(sampling, pace, draws, kernel_first, surprises, kernel, baseline);
-    kernel.leave();
-    baseline.leave();
+    const SharedTensors tensors(shape);
+    (kernel_first ? kernel : baseline).start(tensors, true);
+    (kernel_first ? baseline : kernel).start(tensors, true);
+    const auto repeats = is_slow ? Side::Repeats{} : repeats_for(shape, kernel, pace, turn++, turns, draws->lot);
+    time_in_turns(sampling, pace, draws, kernel_first, repeats, kernel, baseline);
+    kernel.stop();
+    baseline.stop();
   }
   return false;
 }
 
-// Returns whether the kernel lived through it.
+// Runs one case and writes its observation. Returns whether the kernel survived.
 bool observe(const Plan& plan, const Case& shape, Writer& out) {
   Side kernel(plan.kernel_command, plan, Side::Trust::Kernel);
   Side baseline(plan.baseline_command, plan, Side::Trust::Baseline);
-  const int64_t began = first_sitting(plan, shape, kernel, baseline);
-  out.integer(more_sittings(plan.sampling, shape, began, kernel, baseline));
+  const int64_t began = first_repetition(plan, shape, kernel, baseline);
+  // A baseline that runs alone is sampled as a kernel with no baseline would be.
+  const bool alone = plan.kernel_command.empty();
+  out.integer(more_repetitions(plan.sampling, shape, began, alone ? baseline : kernel, alone ? kernel : baseline));
 
   kernel.record().write(out);
-  const bool has_baseline = baseline.record().failure || !baseline.record().sittings.empty();
+  const bool has_baseline = baseline.record().failure || !baseline.record().repetitions.empty();
   out.integer(has_baseline);
   if (has_baseline) baseline.record().write(out);
   return kernel.alive();
 }
 
-// The least difference that the clock shows between two readings.
+// Returns the least difference that the clock shows between two readings.
 int64_t clock_tick_ns() {
   int64_t tick = INT64_MAX;
   for (int i = 0; i < 8; ++i) {

@@ -1,7 +1,7 @@
 // The threads behind parallel_for. They exist before the kernel is loaded, and live as long as the process.
 //
-// Like MNN's, they sleep between calls of a kernel and spin between the loops of one call, so both sides pay for one
-// wake-up a call.
+// Like MNN's threads, they sleep between calls of a kernel and spin between the loops of one call, so both sides pay
+// for one wake-up a call.
 #pragma once
 
 #include <atomic>
@@ -39,11 +39,11 @@ class Pool final : public detail::Threads {
     busy_ = false;
   }
 
-  // To be called when the kernel returns.
+  // Lets the threads sleep. Call it when the kernel returns.
   void rest() { awake_ = false; }
 
  private:
-  // Enough for a late or slow thread to be made up for, and few enough that claiming them costs little.
+  // Enough chunks to make up for a late or slow thread, and few enough that claiming them costs little.
   static constexpr int kChunksPerThread = 8;
 
   struct Loop {
@@ -57,7 +57,7 @@ class Pool final : public detail::Threads {
       const std::lock_guard<std::mutex> lock(mutex_);
       awake_ = true;
     }
-    bell_.notify_all();
+    wake_.notify_all();
   }
 
   void work() {
@@ -72,11 +72,11 @@ class Pool final : public detail::Threads {
     while (true) {
       {
         std::unique_lock<std::mutex> lock(mutex_);
-        bell_.wait(lock, [this] { return awake_.load(); });
+        wake_.wait(lock, [this] { return awake_.load(); });
       }
       while (awake_) {
         if (open_) {
-          // Counted in before looking again, so that run() cannot replace the loop under this thread.
+          // The thread counts itself in before it looks again, so that run() cannot replace the loop under it.
           ++helping_;
           if (open_) work();
           --helping_;
@@ -92,7 +92,7 @@ class Pool final : public detail::Threads {
   std::atomic<int> started_{0}, helping_{0};
   std::atomic<bool> busy_{false}, open_{false}, awake_{false};
   std::mutex mutex_;
-  std::condition_variable bell_;
+  std::condition_variable wake_;
 };
 
 }  // namespace mkb

@@ -11,7 +11,7 @@
 #ifdef MKB_SANITIZE
 #include "worker/sanitizer.hpp"
 #else
-#include "worker/last_words.hpp"
+#include "worker/crash_handler.hpp"
 #endif
 
 namespace mkb {
@@ -40,16 +40,17 @@ std::vector<std::unique_ptr<Tensor>> tensors(const std::vector<Slot>& slots, boo
     const TensorSpec& spec = *slot.spec;
     const bool constant = spec.role == Role::Constant;
     void* data = constant || !constants_only ? slot.data : nullptr;
-    result.push_back(spec.role == Role::Omitted
-                         ? nullptr
-                         : std::make_unique<Tensor>(spec.shape, static_cast<DType>(spec.dtype), constant, data));
+    result.push_back(
+        spec.role == Role::Omitted
+            ? nullptr
+            : std::make_unique<Tensor>(spec.shape, static_cast<DType>(spec.element.kernel_type), constant, data));
   }
   return result;
 }
 
 detail::Node node(const Worker& worker, bool constants_only) {
   detail::Node node{tensors(worker.arena.inputs, constants_only), tensors(worker.arena.outputs, constants_only), {}};
-  Reader in(worker.brief.attributes);
+  Reader in(worker.config.attributes);
   for (int64_t left = in.integer(); left > 0; --left) {
     const std::string name = in.text();
     node.attributes.emplace(name, read_attribute(in));
@@ -68,18 +69,18 @@ Kernel* load(const char* path) {
   const Worker worker;
   const detail::Node shapes = node(worker, true), data = node(worker, false);
   dlopen("libmvec.so.1", RTLD_NOW);  // glibc's vector maths, where there is any. A kernel could not open it later.
-  int64_t guards = sandbox::enter({{path}, {}}, worker.brief.memory_limit, worker.brief.output_limit);
+  int64_t guards = sandbox::enter({{path}, {}}, worker.config.memory_limit, worker.config.output_limit);
   prctl(PR_SET_DUMPABLE, 0);  // Crashes are routine here; a system's crash reporter should not collect them.
-  Witness::install(worker);
-  Pool pool(worker.brief.threads, [&worker](const std::function<void()>& help) {
-    Witness::watch_this_thread();
+  CrashHandler::install(worker);
+  Pool pool(worker.config.threads, [&worker](const std::function<void()>& help) {
+    CrashHandler::watch_this_thread();
     try {
       help();
     } catch (...) {
       worker.die_of_exception();
     }
   });
-  guards |= Witness::seal();
+  guards |= CrashHandler::seal();
 
   const Op to_prepare(shapes, pool), to_run(data, pool);
   Kernel* kernel = nullptr;

@@ -1,4 +1,4 @@
-// Takes the place of last_words.hpp in a runner built with AddressSanitizer, whose report then becomes the note.
+// Takes the place of crash_handler.hpp in a runner built with AddressSanitizer, whose report then becomes the note.
 #pragma once
 
 #include <sanitizer/asan_interface.h>
@@ -14,7 +14,7 @@ extern "C" const char* __asan_default_options() {
 
 namespace mkb {
 
-class Witness {
+class CrashHandler {
  public:
   static void install(const Worker& worker) {
     worker_ = &worker;
@@ -28,7 +28,7 @@ class Witness {
     __asan_set_error_report_callback([](const char* report) { worker_->note("%s", report); });
   }
 
-  static void watch_this_thread() {}  // The sanitizer does.
+  static void watch_this_thread() {}  // The sanitizer watches threads itself.
 
   static int64_t seal() { return sandbox::seal_sanitized_kernel(); }
 

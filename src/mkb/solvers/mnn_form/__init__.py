@@ -1,1 +1,1 @@
-"""What a model is told, and what is read from its reply, when it writes an operator for MNN."""
+"""Gathers the facts for prompts, and reads the replies, when a model writes an operator for MNN."""

@@ -1,6 +1,7 @@
 """The part of MNN that a model may be shown: the headers that a kernel may include, and which functions it can link.
 
-Every line of MNN's C++ in a prompt comes through here, from mnn/headers.py's copy, which holds no operator.
+Every line of MNN's C++ in a prompt comes through here, from the copy of the headers that engines/mnn/headers.py makes.
+The copy holds no operator.
 """
 
 import itertools
@@ -10,13 +11,14 @@ from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
 
-from mkb.mnn.exports import linkable
-from mkb.mnn.headers import INCLUDE_FOLDERS, framework_headers
+from mkb.engines.mnn.exports import linkable
+from mkb.engines.mnn.headers import INCLUDE_FOLDERS, framework_headers
 from mkb.solvers.mnn_form.interface import Member, members_of
 from mkb.solvers.mnn_form.preprocessing import preprocess
+from mkb.system.text import decode
 
-# For each header, patterns of qualified names, without the leading "MNN::". One that starts with "!" takes away.
-Selection = Mapping[str, Sequence[str]]
+# For each header, patterns of qualified names, without the leading "MNN::". A pattern that starts with "!" excludes.
+HeaderSelection = Mapping[str, Sequence[str]]
 
 _MOST_NAMES = 60
 
@@ -29,15 +31,18 @@ class Framework:
     def members(self, header: str) -> tuple[Member, ...]:
         return members_of(self.headers[header])
 
-    def outline(self, selection: Selection) -> str:
-        """The selected declarations, less those that a kernel could not link to."""
+    def outline(self, selection: HeaderSelection) -> str:
+        """Returns the selected declarations as C++, without the functions that a kernel could not link to."""
         return "\n".join(line for header in selection for line in self._outline(header, selection[header]))
 
-    def symbols(self, selection: Selection, *, hidden: bool) -> list[str]:
-        """Of the selected headers' functions that `outline` leaves out, those that are hidden, or else the others."""
+    def symbols(self, selection: HeaderSelection, *, hidden: bool) -> list[str]:
+        """Returns the names of the selected headers' functions that `outline` leaves out, by class or header.
+
+        `hidden` chooses between the functions that a kernel cannot link to and the functions that it can.
+        """
         groups: dict[str, dict[str, None]] = {}
         for header, patterns in selection.items():
-            if header.startswith("schema/"):  # All of it is inline.
+            if header.startswith("schema/"):  # The schema's functions are all inline.
                 continue
             classes = {member.qualified for member in self.members(header) if member.kind == "class"}
             for member in self.members(header):
@@ -69,12 +74,12 @@ class Framework:
 
 
 def stock_framework(platform: str) -> Framework:
-    """Raises MkbError, with the cure, if there is no tree of the right version."""
+    """Returns MNN's headers and linkable functions. Raises MkbError, with the cure, without the right MNN tree."""
     return Framework(_read(framework_headers()), linkable(platform))
 
 
 def as_included(header: str) -> str:
-    """The usual way to name a header of the tree in an #include."""
+    """Returns the usual name of a header of MNN's tree in an #include."""
     folders = (folder for folder in INCLUDE_FOLDERS if header.startswith(f"{folder}/"))
     return header.removeprefix(f"{next(folders, '')}/")
 
@@ -83,9 +88,7 @@ def as_included(header: str) -> str:
 def _read(folder: Path) -> dict[str, str]:
     paths = {path.relative_to(folder).as_posix(): path for path in sorted(folder.rglob("*.h*"))}
     return {
-        name: preprocess(path.read_text(encoding="utf-8-sig", errors="replace"))
-        for name, path in paths.items()
-        if not name.startswith("3rd_party/")
+        name: preprocess(decode(path.read_bytes())) for name, path in paths.items() if not name.startswith("3rd_party/")
     }
 
 

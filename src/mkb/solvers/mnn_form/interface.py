@@ -1,4 +1,4 @@
-"""What a header of MNN's offers to a kernel: its public declarations, each on one line and without a body."""
+"""Lists the public declarations of an MNN header, each on one line and without a body."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -27,13 +27,13 @@ class Member:
         return "::".join((*self.scope, self.name))
 
     def is_hidden(self, linkable: Collection[str]) -> bool:
-        """A function of C's has no scope in the library."""
+        """Returns whether this is a function that the library does not export. A C function is exported unscoped."""
         return self.kind == "symbol" and self.qualified not in linkable and self.name not in linkable
 
 
 @cache
 def members_of(header: str) -> tuple[Member, ...]:
-    """`header` is the preprocessed text."""
+    """Returns the public members of a header, given its preprocessed text."""
     members = list(_inside(syntax.parse(header), (), public=True))
     defined_later = {member.qualified for member in members if "::" in member.name}
     return tuple(

@@ -1,31 +1,31 @@
-"""Why a kernel cannot have a name from MNN: it is invented, or hidden, or in a header that is off limits."""
+"""Explains why a kernel cannot use a name from MNN: the name is invented, hidden, or in a header that is off limits."""
 
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from mkb.compiler.device import Device
 from mkb.compiler.diagnostics import Diagnostic
-from mkb.mnn import off_limits
+from mkb.engines.mnn import off_limits
 from mkb.solvers.mnn_form.framework import Framework, as_included
 from mkb.solvers.moka.tools.repository import Files
 from mkb.solvers.moka.tools.symbols import Declaration, declarations_in, intrinsics, nearest_to, unknown_names
-from mkb.targets.device import Device
 
 _MOST_NAMES = 6
 _NO_HEADER = re.compile(r"'?(?P<path>[\w./-]+)'?(?:: No such file or directory| file not found)")
 _NO_SYMBOL = re.compile(r"undefined (?:reference to [`']|symbol: )(?P<name>[\w:~]+)(?:[('\[]|$)")
-# Graphics, and the converter's own work: much to parse, and nothing that a kernel is after.
+# Headers for graphics and the converter's internals are slow to parse, and hold nothing that a kernel needs.
 _NOT_INDEXED = re.compile(r"include/MNN/(Matrix|Rect)\.h|tools/(?!.*OnnxExtraManager)|.*(TFQuantizeOp|TrainInfo)_")
 _LONGEST_DECLARATION = 400
-_FREE = (None, "MNN")  # The owners, in an error, of a name that was written with none.
-_IN_SCOPE = ("", "MNN", "Express", "Execution")  # Where such a name is found.
+_FREE = (None, "MNN")  # The owners that an error reports for an unqualified name.
+_IN_SCOPE = ("", "MNN", "Express", "Execution")  # The scopes in which an unqualified name is found.
 
 
 @dataclass(frozen=True)
-class Unavailable:
+class UnavailableName:
     name: str
-    # What is "declared" can be had, but not in the way that the kernel asks for it.
+    # A "declared" name is available, but not in the way that the kernel asks for it.
     status: Literal["invented", "hidden", "off_limits", "declared"]
     header: str | None = None
     nearest: tuple[Declaration, ...] = ()
@@ -33,7 +33,7 @@ class Unavailable:
 
 def look_up(
     diagnostics: Iterable[Diagnostic], kernel: Files, framework: Framework, device: Device
-) -> list[Unavailable]:
+) -> list[UnavailableName]:
     diagnostics = list(diagnostics)
     paths = dict.fromkeys(match["path"] for entry in diagnostics if (match := _NO_HEADER.match(entry.message)))
     found = [_header(path, framework) for path in paths]
@@ -42,7 +42,7 @@ def look_up(
     names = unknown_names(diagnostics)
     for match in filter(None, (_NO_SYMBOL.match(entry.message) for entry in diagnostics)):
         *scope, name = match["name"].split("::")
-        if not own_classes.intersection(scope):  # A function of its own that it never defined needs no look-up.
+        if not own_classes.intersection(scope):  # The kernel's own undefined function needs no look-up.
             names[name] = scope[-1] if scope else None
     if names:
         usable, hidden = _index(framework)
@@ -55,16 +55,16 @@ def look_up(
     return found
 
 
-def _header(path: str, framework: Framework) -> Unavailable:
+def _header(path: str, framework: Framework) -> UnavailableName:
     leaf = path.rpartition("/")[2]
     if allowed := next((name for name in framework.headers if name.endswith(f"/{leaf}")), None):
-        return Unavailable(path, "declared", nearest=(Declaration(leaf, "", allowed, _include(allowed)),))
+        return UnavailableName(path, "declared", nearest=(Declaration(leaf, "", allowed, _include(allowed)),))
     header = off_limits.header_named(path)
     headers = [Declaration(name.rpartition("/")[2], "", name, _include(name)) for name in framework.headers]
     return (
-        Unavailable(path, "off_limits", header)
+        UnavailableName(path, "off_limits", header)
         if header
-        else Unavailable(path, "invented", nearest=nearest_to(leaf, None, headers)[:3])
+        else UnavailableName(path, "invented", nearest=nearest_to(leaf, None, headers)[:3])
     )
 
 
@@ -72,9 +72,9 @@ def _include(header: str) -> str:
     return f'#include "{as_included(header)}"'
 
 
-def _name(name: str, owner: str | None, usable: list[Declaration], hidden: list[Declaration]) -> Unavailable:
+def _name(name: str, owner: str | None, usable: list[Declaration], hidden: list[Declaration]) -> UnavailableName:
     free = owner in _FREE
-    unknown = Unavailable(name, "invented", nearest=nearest_to(name, None if free else owner, usable))
+    unknown = UnavailableName(name, "invented", nearest=nearest_to(name, None if free else owner, usable))
 
     def exact(index: list[Declaration]) -> Declaration | None:
         owners = _IN_SCOPE if free else (owner,)
@@ -86,11 +86,11 @@ def _name(name: str, owner: str | None, usable: list[Declaration], hidden: list[
         return replace(unknown, status="hidden", header=declaration.file)
     known_owner = not free and any(entry.owner == owner for entry in (*usable, *hidden))
     header = None if known_owner else off_limits.header_declaring(name if free or not owner else owner)
-    return Unavailable(name, "off_limits", header) if header else unknown
+    return UnavailableName(name, "off_limits", header) if header else unknown
 
 
 def _index(framework: Framework) -> tuple[list[Declaration], list[Declaration]]:
-    """What a kernel can use, and what is hidden from it."""
+    """Returns the declarations that a kernel can use, and the declarations that are hidden from it."""
     usable: list[Declaration] = []
     hidden: list[Declaration] = []
     for header in framework.headers:

@@ -1,10 +1,11 @@
-"""MNN's headers as a parser can read them, each line still at its number."""
+"""Preprocesses MNN's headers so that a parser can read them, keeping each line at its number."""
 
 import re
 
-# As a kernel is compiled, whatever the target.
+from mkb.kernels.tokens import without
+
+# The macros that are defined when a kernel is compiled, whatever the target.
 _DEFINED = {"MNN_USE_THREAD_POOL", "MNN_SUPPORT_QUANT_EXTEND", "__cplusplus", "__GNUC__"}
-_COMMENT_OR_STRING = re.compile(r'//[^\n]*|/\*.*?\*/|("(?:[^"\\\n]|\\.)*")', re.DOTALL)
 _CONDITION = re.compile(r"\s*#\s*(ifdef|ifndef|if|elif|else|endif)\b(.*)")
 _DECORATION = re.compile(
     r"(?<!#define )\b(?:MNN_PUBLIC|FLATBUFFERS_FINAL_CLASS|HALIDE_ALWAYS_INLINE|HALIDE_ATTRIBUTE_ALIGN\(\d\))(?!\w) ?"
@@ -12,8 +13,8 @@ _DECORATION = re.compile(
 
 
 def preprocess(source: str) -> str:
-    """Without comments, the branches that are not compiled, and the macros that decorate a declaration."""
-    code = _COMMENT_OR_STRING.sub(lambda match: match[1] or "\n" * match[0].count("\n"), source)
+    """Returns the source without comments, branches that are not compiled, or macros that decorate a declaration."""
+    code = without(source, "comment")
     lines = []
     branches: list[list[bool]] = []  # For each open #if, whether each of its branches so far is the one taken.
     for line in _DECORATION.sub("", code).split("\n"):
@@ -30,7 +31,7 @@ def preprocess(source: str) -> str:
 
 
 def _holds(condition: str) -> bool:
-    """Only for conditions as plain as MNN's: names that are defined or not, joined by && and ||."""
+    """Evaluates an #if condition as plain as MNN's: names that are defined or not, joined by && and ||."""
 
     def term(text: str) -> bool:
         return bool(_DEFINED.intersection(re.findall(r"\w+", text))) != text.strip(" (").startswith("!")

@@ -5,14 +5,14 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from mkb.kernel import SOURCE_SUFFIXES
+from mkb.kernels.kernel import SOURCE_SUFFIXES
+from mkb.kernels.tokens import tokenize
 from mkb.solvers.blocks import ELISION, Block, fenced_blocks, is_cpp
 
 _NAME = r"(?:[\w./-]*/)?(\w[\w-]*\.(?:cpp|cc|cxx|hpp|h))\b"
 _FILE = re.compile(_NAME)
 # A comment that is little but a file's name, such as "// ---- File: CPURelu.hpp ----".
 _TITLE = re.compile(rf"^(?://|/\*)[-=*/ \t]*(?:file(?: ?name)?:? *)?{_NAME}[-=*/ \t]*$", re.MULTILINE | re.IGNORECASE)
-_COMMENTS = re.compile(r"//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
 _GUARD = re.compile(
     r"^[ \t]*#[ \t]*(?:pragma[ \t]+once|ifndef[ \t]+(\w+)\s*#[ \t]*define[ \t]+\1[ \t]*$)", re.MULTILINE
 )
@@ -38,12 +38,15 @@ class _Piece:
 
     @property
     def completeness(self) -> tuple[bool, ...]:
-        """Tells a file from a part of it that the reply quotes again."""
+        """A sort key that ranks a whole file above a part of the file that the reply quotes again."""
         return (self.registers, not ELISION.search(self.text), "#" in self.text, "{" in self.text)
 
 
 def files_in(answer: str, base: Mapping[str, str], *, cut_off: bool = False) -> dict[str, str]:
-    """With those of `base`, the kernel that the reply revises, that it leaves as they were. Empty if it has no code."""
+    """Returns the files in a reply, or an empty dict if the reply has no code.
+
+    `base` is the kernel that the reply revises. The files of `base` that the reply leaves unchanged are included.
+    """
     pieces = [piece for block in fenced_blocks(answer) for piece in _pieces(block)]
     if cut_off and not any(piece.registers for piece in pieces):
         return {}  # A new header beside the old source would be a kernel that nobody wrote.
@@ -62,7 +65,7 @@ def files_in(answer: str, base: Mapping[str, str], *, cut_off: bool = False) -> 
             found[name] = piece
     files = {name: piece.text for name, piece in found.items()}
     sources = [piece.text for piece in pieces if not piece.is_header and not piece.name and "#include" in piece.text]
-    if sources and not any(name.endswith(SOURCE_SUFFIXES) for name in files):  # It forgot to register.
+    if sources and not any(name.endswith(SOURCE_SUFFIXES) for name in files):  # No source registers an operator.
         files[main] = max(sources, key=len)
     return _with_unchanged(files, base) if files else {}
 
@@ -86,11 +89,11 @@ def _pieces(block: Block) -> Iterator[_Piece]:
 
 
 def _has_code(text: str) -> bool:
-    return bool(_COMMENTS.sub("", text).strip())
+    return any(tokenize(text))
 
 
 def _header_name(text: str, included: list[str]) -> str | None:
-    """The name under which it is included, which is that of its class or of its guard."""
+    """Returns the included name that matches the header's class or include guard, if any."""
     guard = _GUARD.search(text)
     stems = {word.replace("_", "").lower() for word in (*_CLASS.findall(text), guard and guard[1]) if word}
     return next(
@@ -104,7 +107,10 @@ def _header_name(text: str, included: list[str]) -> str | None:
 
 
 def _with_unchanged(files: dict[str, str], base: Mapping[str, str]) -> dict[str, str]:
-    """A source that registers takes the place of the one that did. A header stays while something includes it."""
+    """Returns `files` with the files of `base` that are still needed.
+
+    A new source that registers an operator replaces the old such source. A header stays while a file includes it.
+    """
     replaced = any(_REGISTERS.search(text) for text in files.values())
     kept = {
         name: text

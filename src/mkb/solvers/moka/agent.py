@@ -1,13 +1,18 @@
-"""The loop."""
+"""MoKA's loop, which writes a kernel and then repairs or accelerates it in each iteration."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
-from mkb.kernel import Kernel
-from mkb.pipeline import Evaluator
-from mkb.solvers.moka.team import Candidate, Team
+from mkb.kernels.kernel import Kernel
+from mkb.pipeline.evaluator import Evaluator
+from mkb.runs.records import AgentRole
+from mkb.runs.settings import Settings
+from mkb.solvers.chats import chats_for
+from mkb.solvers.journal import MakeSolver
+from mkb.solvers.moka.roles import Candidate, Roles
 from mkb.solvers.moka.tools.peaks import Peaks
 from mkb.solvers.moka.tools.performance import profile_of
+from mkb.solvers.prompting import Prompts
 from mkb.solvers.solver import TryEnded
 from mkb.tasks.task import Task
 
@@ -17,32 +22,37 @@ _REPAIRS = 2
 
 @dataclass(frozen=True)
 class Moka:
-    team: Team
+    roles: Roles
     peaks: Peaks
     iterations: int
     strategy: Literal["best", "paper"]
     start: Kernel | None = None  # A kernel to improve. Never for the benchmark, where a model starts from nothing.
+
+    @classmethod
+    def factory(cls, settings: Settings) -> MakeSolver:
+        chats, prompts, peaks = chats_for(settings, get_args(AgentRole)), Prompts(settings.prompts), Peaks()
+        return lambda journal: cls(Roles(chats, prompts, journal), peaks, settings.iterations, settings.strategy)
 
     def solve(self, task: Task, evaluator: Evaluator) -> None:
         candidates = [Candidate(0, self.start, evaluator.evaluate(task, self.start))] if self.start else []
         for iteration in range(len(candidates) + 1, self.iterations + 1):
             kernel: Kernel | None
             if not candidates:
-                kernel = self.team.write(iteration)
+                kernel = self.roles.write(iteration)
             else:
                 base = candidates[-1] if self.strategy == "paper" else _worth_building_on(candidates)
                 if base.evaluation.correct:
-                    if evaluator.conditions.emulated:
+                    if evaluator.conditions.timing == "none":
                         raise TryEnded("it is correct, and an emulated device has no speed to improve")
                     profile = profile_of(task, base.evaluation, self.peaks.measure(task, evaluator))
                     if profile.at_limit:
                         raise TryEnded(f"stopped at {profile.share_of_limit:.0%} of what the hardware allows")
-                    plan = self.team.accelerate(iteration, base, profile)
+                    plan = self.roles.accelerate(iteration, base, profile)
                 elif base.evaluation.compiled:
-                    plan = self.team.correct(iteration, base)
+                    plan = self.roles.correct(iteration, base)
                 else:
-                    plan = self.team.repair(iteration, base)
-                kernel = self.team.revise(base, plan)
+                    plan = self.roles.repair(iteration, base)
+                kernel = self.roles.revise(base, plan)
                 if kernel and self.start:
                     kernel = _with_headers(kernel, base.kernel)
             if kernel:
@@ -52,13 +62,16 @@ class Moka:
 
 
 def _with_headers(revised: Kernel, base: Kernel) -> Kernel:
-    """A reply holds the files that it changes, and may still include the others."""
+    """Returns the revised kernel with the base's headers, since a reply holds only the files that it changes."""
     headers = {name: text for name, text in base.files.items() if name not in base.sources}
     return Kernel(files={**headers, **revised.files})
 
 
 def _worth_building_on(candidates: list[Candidate]) -> Candidate:
-    """The best correct kernel so far, unless the last one is a failure that has repairs left."""
+    """Returns the best correct candidate, or the last candidate if that failed and has repairs left.
+
+    While no candidate is correct, the last candidate is always returned.
+    """
     correct = [candidate for candidate in candidates if candidate.evaluation.correct]
     if not correct:
         return candidates[-1]

@@ -1,6 +1,6 @@
 """Reflective memory: the plans that were tried, and what came of them.
 
-It is read from the run's records, so it is never out of step with them, and a resumed run has all of it.
+The memory is read from the run's records, so it always agrees with them, and a resumed run loses nothing.
 """
 
 import textwrap
@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from mkb.judge.evaluation import Evaluation
 from mkb.runs.history import iterations_of
-from mkb.runs.records import Plan, Role, Sample, TaskName, TaskRecord
+from mkb.runs.records import AgentRole, RevisionPlan, Sample, TaskName, TaskRecord
 
 _MOST_FROM_OTHERS = 6
 _LONGEST_PLAN = 500
@@ -23,15 +23,15 @@ class Lesson:
     own: bool
     iteration: int
     base: int | None
-    role: Role
+    role: AgentRole
     plan: str
     outcome: str
 
 
-def recall(role: Role, task: TaskName, sample: Sample, records: Iterable[TaskRecord]) -> list[Lesson]:
-    """Those that matter least come first: lessons of the category, then of the operator, then of this try in order.
+def recall(role: AgentRole, task: TaskName, sample: Sample, records: Iterable[TaskRecord]) -> list[Lesson]:
+    """Returns the lessons for a role, the least relevant first: the category's, the operator's, then this try's.
 
-    The task's other samples are left out, which keeps them independent.
+    The task's other samples are left out, which keeps the samples independent.
     """
     similar = [record for record in records if record.task.category == task.category and record.task.id != task.id]
     others = [
@@ -60,7 +60,7 @@ def _lessons(task: TaskName, sample: Sample, *, own: bool) -> list[Lesson]:
     ]
 
 
-def _gist(plan: Plan) -> str:
+def _gist(plan: RevisionPlan) -> str:
     steps = plan.content.get("steps") or plan.content["plan"]
     text = " ".join([f"{plan.summary}.", *steps])
     return textwrap.shorten(text, _LONGEST_PLAN, placeholder=" ...")
@@ -69,10 +69,10 @@ def _gist(plan: Plan) -> str:
 def _outcome(before: Evaluation, after: Evaluation) -> str:
     if not after.kernel_us:
         return f"{after.status}: {after.message[:200]}"
-    standing = f"{after.speedup:.2f}x MNN" if after.speedup else f"{after.kernel_us:.1f} us"
+    standing = f"{after.speedup:.2f}x {after.conditions.engine_title}" if after.speedup else f"{after.kernel_us:.1f} us"
     if not before.kernel_us:
         return f"became correct, at {standing}"
-    # A ratio to MNN, measured in turns with it, is steadier between evaluations than a time is.
+    # A speedup, measured in turns with the engine, is steadier between evaluations than a time is.
     gain = after.speedup / before.speedup if after.speedup and before.speedup else before.kernel_us / after.kernel_us
     change = (
         "no change"

@@ -31,7 +31,7 @@ class SpeedPlan(Frozen):
 
 
 def plan_in(reply: Reply, kind: type[RepairPlan | SpeedPlan]) -> dict[str, str | tuple[str, ...]]:
-    """Of the reply's objects that have most of the plan's fields, the last."""
+    """Returns the plan in a reply: the last of the JSON objects that have the most of the plan's fields."""
     fields = kind.model_fields.keys()
     candidates = [found for found in _objects(without_reasoning(reply.text)) if found.keys() & fields]
     candidates.sort(key=lambda found: len(found.keys() & fields))
@@ -47,7 +47,7 @@ def plan_in(reply: Reply, kind: type[RepairPlan | SpeedPlan]) -> dict[str, str |
 
 
 def _listed(steps: object) -> object:
-    """Steps come as one text or as objects too, and asking again for that would be money wasted."""
+    """Converts steps that came as one string or as objects to a list of strings, since asking again costs money."""
     if isinstance(steps, list):
         return [": ".join(map(str, step.values())) if isinstance(step, dict) else step for step in steps]
     return [steps] if isinstance(steps, str) else steps

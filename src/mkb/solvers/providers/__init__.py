@@ -1,1 +1,1 @@
-"""Everything about the servers that run models: where a request goes, what comes back, and whose fault a failure is."""
+"""Talks to the servers that run models: routes requests, reads replies, and classifies failures."""

@@ -2,14 +2,13 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import ConfigDict, NonNegativeInt, ValidationError, field_validator
 
 from mkb.frozen import Frozen
-from mkb.solvers.providers.rejection import Rejection
 
 # Finish reasons, in lower case.
 _BROKEN = {"abort", "aborted", "error", "insufficient_system_resource", "malformed_response", "network_error"}
@@ -18,10 +17,23 @@ _FILTERED = {
     *("content_filter", "content_filtered", "refusal", "sensitive", "guardrail_intervened"),
     *("safety", "recitation", "blocklist", "prohibited_content", "spii"),
 }
-_END_TOKENS = 2  # What a model spends on saying nothing.
+_END_TOKENS = 2  # The most tokens that a model spends on an empty reply.
+
+RejectionKind = Literal["answered", "silent", "unreachable", "unreadable"]
 
 
-class Usage(Frozen):
+class Rejection(Exception):
+    """A server's error in place of a reply. A reply that broke off counts as a server's error."""
+
+    def __init__(
+        self, text: str, status: int = 502, headers: Mapping[str, str] | None = None, kind: RejectionKind = "answered"
+    ) -> None:
+        super().__init__(text)
+        self.text, self.status, self.kind = text, status, kind
+        self.headers = {name.lower(): value for name, value in (headers or {}).items()}
+
+
+class TokenCounts(Frozen):
     model_config = ConfigDict(extra="allow")  # Cached and reasoning tokens have their own prices.
 
     prompt_tokens: NonNegativeInt | None = None
@@ -66,7 +78,7 @@ class _Chunk(Frozen):
     """One event of a stream, or a whole reply."""
 
     choices: list[_Choice] | None = None
-    usage: Usage | None = None
+    usage: TokenCounts | None = None
     error: Any = None
 
 
@@ -76,7 +88,7 @@ class Completion:
     reasoning: str
     cut_off: bool
     filtered: bool
-    usage: Usage
+    usage: TokenCounts
 
     @property
     def answer(self) -> str:
@@ -123,7 +135,7 @@ def read_chunks(raw: Iterable[object], *, ended: bool) -> Completion:
         reasoning="".join(part.text or "" for thought in thoughts for part in _parts(thought)),
         cut_off=bool(reasons & _CUT_OFF),
         filtered=bool(reasons & _FILTERED) or any(m.refusal for m in messages) or any(p.refusal for p in parts),
-        usage=next((chunk.usage for chunk in reversed(chunks) if chunk.usage), Usage()),
+        usage=next((chunk.usage for chunk in reversed(chunks) if chunk.usage), TokenCounts()),
     )
     if completion.filtered:
         return completion

@@ -8,14 +8,14 @@ import re
 from dataclasses import dataclass, field
 
 from mkb.errors import MkbError
-from mkb.runs.records import Settings
+from mkb.runs.settings import Settings
 from mkb.solvers.providers.loading import litellm
 from mkb.solvers.providers.table import entry_of, provider_of
 
 API_BASE_KEY = "MKB_API_BASE_KEY"
 
 _SELF_HOSTED = ("custom_openai", "hosted_vllm", "litellm_proxy", "llamafile", "lm_studio", "ollama_chat", "openai_like")
-# These find credentials in files and roles too, so an empty environment proves nothing.
+# These providers find credentials in files and roles too, so an empty environment proves nothing.
 _AMBIENT_CREDENTIALS = ("bedrock", "sagemaker", "vertex_ai")
 _NO_KEY = "none"  # Given no key at all, litellm looks for one in the environment.
 
@@ -30,7 +30,7 @@ class Endpoint:
 
 
 def endpoint_of(name: str, settings: Settings) -> Endpoint:
-    """Returns where a model is asked. Fails, with the cure, on a name that nobody serves or a key that is not set."""
+    """Returns the server and key for a model. Raises MkbError, with the cure, for an unknown name or bad --api-base."""
     if settings.api_base and not re.match(r"https?://\S+$", settings.api_base):
         raise MkbError("bad_option", "--api-base must be a URL, like http://localhost:8000/v1")
     api_base = settings.api_base if settings.api_base and _is_at_api_base(name, settings) else None
@@ -55,7 +55,7 @@ def endpoint_of(name: str, settings: Settings) -> Endpoint:
 
 
 def check_key(name: str, endpoint: Endpoint) -> None:
-    """Raises if a provider's key is not in the environment."""
+    """Checks that the provider's key is in the environment. Raises MkbError if not."""
     if endpoint.api_base or endpoint.provider.startswith(_SELF_HOSTED + _AMBIENT_CREDENTIALS):
         return
     if missing := [key for key in litellm().validate_environment(endpoint.route)["missing_keys"] if "BASE" not in key]:
@@ -72,9 +72,9 @@ def _own_key(route: str, provider: str, variable: str) -> str | None:
 
 
 def _is_at_api_base(name: str, settings: Settings) -> bool:
-    """Tells whether --api-base is meant for a model.
+    """Returns whether --api-base is meant for a model.
 
-    It is for the run's self-hosted models. In a run that has none, it stands in for the first model's provider.
+    The address is for the run's self-hosted models. In a run that has none, it replaces the first model's provider.
     """
     models = [model for model in settings.models if not model.startswith("replay:")] or [name]
     if any(map(_is_self_hosted, models)):

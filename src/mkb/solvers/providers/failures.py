@@ -1,4 +1,4 @@
-"""Sorts a request's failure: it may pass, the prompt is too long, a filter refused it, or the user has to act."""
+"""Classifies a failed request: an outage, too long a prompt, a filter's refusal, or a problem for the user to fix."""
 
 import re
 import time
@@ -6,9 +6,9 @@ from contextlib import suppress
 from email.utils import parsedate_to_datetime
 
 from mkb.errors import Fault, MkbError
+from mkb.solvers.providers.completion import Rejection
 from mkb.solvers.providers.endpoint import Endpoint
 from mkb.solvers.providers.redaction import quoted
-from mkb.solvers.providers.rejection import Rejection
 from mkb.solvers.providers.table import retirement_of
 
 _PASSING_STATUSES = (408, 409, 425, 429)
@@ -39,7 +39,7 @@ class StreamingRefused(Exception):
 
 
 class Outage(Fault):
-    """A failure that may pass."""
+    """A failure that may be temporary."""
 
     def __init__(self, message: str, rejection: Rejection) -> None:
         super().__init__("model_unavailable", message)

@@ -9,7 +9,7 @@ from typing import Any
 
 @cache
 def litellm() -> Any:
-    # Without these, importing it fetches a price list and loads any .env file that it finds.
+    # Without these variables, importing litellm fetches a price list and loads any .env file that it finds.
     os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
     os.environ.setdefault("LITELLM_OFFLINE_MODE", "true")
     os.environ.setdefault("LITELLM_MODE", "PRODUCTION")
@@ -17,6 +17,6 @@ def litellm() -> Any:
     import litellm as module
 
     module.suppress_debug_info = True
-    # It would report a model that repeats itself as a server's error, and the model would get another try.
+    # litellm would report a model that repeats itself as a server's error, and the model would get another try.
     module.REPEATED_STREAMING_CHUNK_LIMIT = sys.maxsize  # type: ignore[attr-defined]
     return module

@@ -9,7 +9,7 @@ from typing import TypeVar
 from mkb.errors import Fault
 from mkb.solvers.providers.failures import Outage
 
-Result = TypeVar("Result")
+T = TypeVar("T")
 
 # Some servers send nothing while a model thinks, or until it is done, so a silence is first met with a longer limit.
 SILENCE_LIMITS_S: tuple[float, ...] = (600, 1800)
@@ -23,7 +23,7 @@ _LONGEST_BACKOFF_S = 60
 _log = logging.getLogger(__name__)
 
 
-def through_outages(request: Callable[[float], Result], *, has_answered: bool) -> Result:
+def through_outages(request: Callable[[float], T], *, has_answered: bool) -> T:
     """Calls `request` with a limit on silence until it succeeds, or raises a Fault.
 
     A server that cannot be reached, and never `has_answered`, is given up early, since its address may be wrong.

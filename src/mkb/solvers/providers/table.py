@@ -4,7 +4,7 @@ from datetime import date
 from typing import Any
 
 from mkb.errors import did_you_mean
-from mkb.solvers.providers.completion import Usage
+from mkb.solvers.providers.completion import TokenCounts
 from mkb.solvers.providers.loading import litellm
 
 
@@ -16,17 +16,19 @@ def provider_of(name: str) -> str | None:
 
 
 def entry_of(route: str) -> dict[str, Any]:
-    """Returns the table's entry for a model, which is empty for one that is not listed."""
+    """Returns the table's entry for a model, which is empty for a model that is not listed."""
     table = litellm().model_cost
     return dict(table.get(route) or table.get(route.partition("/")[2], {}))
 
 
 def has_price(route: str) -> bool:
-    """Tells whether the cost of a model's replies will be known. OpenRouter states the cost in each reply."""
-    return route.startswith("openrouter/") or cost_of(route, Usage(prompt_tokens=1, completion_tokens=1)) is not None
+    """Returns whether the cost of a model's replies will be known. OpenRouter states the cost in each reply."""
+    return (
+        route.startswith("openrouter/") or cost_of(route, TokenCounts(prompt_tokens=1, completion_tokens=1)) is not None
+    )
 
 
-def cost_of(route: str, usage: Usage) -> float | None:
+def cost_of(route: str, usage: TokenCounts) -> float | None:
     """Returns a reply's cost in dollars, as its server stated it or else by the table, or None if neither knows."""
     if usage.cost:
         return usage.cost
@@ -35,7 +37,7 @@ def cost_of(route: str, usage: Usage) -> float | None:
     try:
         counts = litellm().Usage(**usage.model_dump(exclude={"cost"}, exclude_none=True))
         return float(sum(litellm().cost_per_token(model=route, usage_object=counts))) or None
-    except Exception:  # It raises a plain one for some models that it does not know, and answers 0 for others.
+    except Exception:  # litellm raises a plain Exception for some unknown models, and answers 0 for others.
         return None
 
 

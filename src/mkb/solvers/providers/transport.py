@@ -14,12 +14,12 @@ from typing import Any
 import httpx
 
 from mkb.solvers.chat import Prompt
-from mkb.solvers.providers.completion import Completion, read_body, read_chunks
+from mkb.solvers.providers.completion import Completion, Rejection, RejectionKind, read_body, read_chunks
 from mkb.solvers.providers.endpoint import Endpoint
 from mkb.solvers.providers.loading import litellm
-from mkb.solvers.providers.rejection import Kind, Rejection
 
-# These speak OpenAI's protocol through litellm's own HTTP client. Most others use OpenAI's, and `client_session`.
+# These providers speak OpenAI's protocol through litellm's own HTTP client.
+# Most others go through OpenAI's client, which uses `client_session`.
 OWN_CLIENT = ("deepseek", "fireworks_ai", "groq", "hosted_vllm", "mistral", "openrouter", "together_ai", "xai")
 LONGEST_REPLY_S: float = 2 * 3600  # Keep-alives alone could go on for ever.
 
@@ -72,7 +72,7 @@ def complete(
 
 @cache
 def _client() -> Any:
-    handler = litellm().HTTPHandler()  # It has the user's settings for proxies and certificates.
+    handler = litellm().HTTPHandler()  # litellm's handler has the user's settings for proxies and certificates.
     handler.client.event_hooks["response"].append(_keep)
     litellm().client_session = handler.client
     return handler
@@ -95,7 +95,7 @@ def _check(deadline: float) -> None:
 
 def _rejection(error: Exception) -> Rejection:
     causes = list(_causes(error))
-    kind: Kind = "answered"
+    kind: RejectionKind = "answered"
     if any(isinstance(cause, httpx.ConnectError | httpx.ConnectTimeout) for cause in causes):
         kind = "unreachable"
     elif any(isinstance(cause, httpx.TimeoutException) for cause in causes):

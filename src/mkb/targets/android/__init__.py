@@ -1,1 +1,1 @@
-"""Phones, through adb."""
+"""Runs kernels on Android phones, through adb."""

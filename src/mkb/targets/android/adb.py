@@ -15,7 +15,7 @@ from pathlib import Path
 import adbutils
 
 from mkb.errors import Fault, MkbError, did_you_mean
-from mkb.locks import QUIET_S, command_of, describe_process, log_wait
+from mkb.system.locks import QUIET_S, command_of, describe_process, log_wait
 
 FOLDER = "/data/local/tmp/mkb"
 SILENCE_S = 30.0  # A phone that says nothing for this long has hung.
@@ -63,7 +63,7 @@ def attached() -> list[Attached]:
 
 
 def choose(serial: str | None) -> str:
-    """The serial of a phone that can be used: that one, or else the only one."""
+    """Returns the serial of a usable phone: the phone with `serial`, or else the only phone that is attached."""
     phones = attached()
     serials = [phone.serial for phone in phones]
     if not serial and len(phones) > 1:
@@ -83,7 +83,7 @@ class Link:
     serial: str
 
     def run(self, script: str, *arguments: object) -> bytes:
-        """What one of scripts/ prints."""
+        """Runs a script from scripts/ on the phone, and returns what it prints."""
         with self._device() as device:
             done = device.shell2(_command(script, *arguments), encoding=None, v2=True)
         if done.returncode != 0:
@@ -102,7 +102,7 @@ class Link:
 
     @contextmanager
     def turn(self) -> Iterator[None]:
-        """Has the phone to ourselves. The lock is on the phone, so it binds other computers, and ends with the link."""
+        """Holds the phone's lock, which is on the phone so that it binds other computers and ends with the link."""
         start, reported = time.monotonic(), None
         ours = f"{_place()} {os.getpid()} {command_of(os.getpid())}"
         while time.monotonic() < start + TURN_S:
@@ -134,7 +134,7 @@ class Link:
 
 class _Device(adbutils.AdbDevice):
     def open_transport(self, command: str | None = None, timeout: float | None = None) -> adbutils.AdbConnection:
-        """adbutils would wait ten minutes in some of its own calls."""
+        """Opens a connection with our own timeout, since adbutils would wait ten minutes in some of its calls."""
         return super().open_transport(command, SILENCE_S)
 
 
@@ -163,7 +163,7 @@ def _client() -> adbutils.AdbClient:
 
 def _server() -> adbutils.AdbClient:
     client = _client()
-    # adbutils starts a server when none answers, and that one would take the port of a tunnel that is down.
+    # adbutils starts a server when none answers, and the new server would take the port of a tunnel that is down.
     if any(map(os.environ.get, _SETTINGS)) and not server_is_up():
         raise Fault(
             "no_adb_server",

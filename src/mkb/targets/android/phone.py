@@ -2,55 +2,84 @@
 
 import hashlib
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import Self
 
-from mkb.errors import Fault
-from mkb.targets.android import adb, hygiene
+from mkb.compiler.device import Binary, Device, PhoneState
+from mkb.compiler.ndk import find_ndk
+from mkb.compiler.toolchain import Toolchain
+from mkb.errors import Checks, Fault
+from mkb.system.sandbox import Guard
+from mkb.targets.android import adb, fitness
+from mkb.targets.android.checks import phone_checks
 from mkb.targets.android.readings import Vitals, describe, read_vitals
-from mkb.targets.device import Binary, PhoneState
 from mkb.targets.observation import Ending, Failure, Observation, decode_observation
-from mkb.targets.plan import Launch, Plan, encode_plan
-from mkb.targets.sandbox import Guard
+from mkb.targets.plan import Plan, Workers, encode_plan
+from mkb.targets.target import Loader
 
 _TRIES = 4
 
 
 class Phone:
     def __init__(self, serial: str | None, required_guards: Guard) -> None:
-        """With no serial, it is the only phone that is attached."""
+        """Connects to the phone with `serial` or, with no serial, to the only phone that is attached."""
         self.link = adb.Link(adb.choose(serial))
         self.description = describe(self.link)
         self._required_guards = required_guards
 
-    def run(self, plan: Plan, binary: Binary, baseline_model: bytes | None) -> Observation:
+    @property
+    def name(self) -> str:
+        return f"android:{self.link.serial}"
+
+    @property
+    def device(self) -> Device:
+        return self.description.device
+
+    @classmethod
+    def open(cls, argument: str, required: Guard) -> Self:
+        return cls(argument or None, required & Guard.SECCOMP)  # Few phones have Landlock.
+
+    @staticmethod
+    def platform() -> str:
+        return "android"
+
+    @staticmethod
+    def toolchain() -> Toolchain:
+        return find_ndk()
+
+    @staticmethod
+    def checks(argument: str) -> Checks:
+        return phone_checks(argument or None)
+
+    def run(self, plan: Plan, binary: Binary, model: bytes | None, loader: Callable[[], Loader]) -> Observation:
         kept = {
             **binary.companions,
             "supervisor": binary.supervisor,
             "runner": binary.runner,
             "baseline.so": binary.baseline_runner,
-            "model.mnn": baseline_model or b"",  # Even if empty, so that the last job's weights go.
+            "model.mnn": model or b"",  # Sent even if empty, so that the last job's weights are removed.
             "assignments": binary.assignments,
         }
-        in_mnn = ["../kept/baseline", "../kept/runner", "../kept/assignments"]
-        command = in_mnn if binary.assignments else ["../kept/runner", "./kernel.so"]
-        baseline = ["../kept/baseline", "../kept/baseline.so", "../kept/model.mnn"] if baseline_model else []
+        in_engine = ["../kept/baseline", "../kept/runner", "../kept/assignments"]
+        command = in_engine if binary.assignments else ["../kept/runner", "./kernel.so"]
+        baseline = ["../kept/baseline", "../kept/baseline.so", "../kept/model.mnn"] if model else []
         cores, doubted, reason = list(self.description.cores), False, ""
         with self.link.turn():
             for discarded in range(_TRIES):
                 self._bring_up_to_date(kept)
                 used = cores[: plan.threads]
-                launch = Launch(command, baseline, used, self._required_guards)
-                before = hygiene.wait_until_fit(self.link)
-                observation = self._supervise(plan, launch, binary.kernel)
+                workers = Workers(command if binary.kernel else [], baseline, used, self._required_guards)
+                before = fitness.wait_until_fit(self.link)
+                observation = self._supervise(plan, workers, binary.kernel)
                 after = read_vitals(self.link, sample_s=0)
-                failure = observation.cases[0].kernel.failure
+                failure = observation.cases[0].first.failure
                 if not doubted and any(map(_could_be_the_phone, observation.failures())):
                     doubted, reason = True, "stalled, or killed a process; restart it"
-                elif not failure and hygiene.strayed(observation, used[0]):
+                elif not failure and fitness.strayed(observation, used[0]):
                     reason = f"would not keep the work on core {used[0]}; turn off its power saving"
                     if set(cores[1:]) - self.description.little_cores:  # Many phones keep their prime core for apps.
                         del cores[0]
-                elif not failure and hygiene.throttled(before, after, used):
+                elif not failure and fitness.throttled(before, after, used):
                     reason = "was throttled as it worked; take it out of its case, and give it air"
                 else:
                     return observation.model_copy(update={"phone": self._state(used, before, after, discarded)})
@@ -66,8 +95,8 @@ class Phone:
             if _checksum(content, f"./{name}") not in present:
                 raise Fault("phone_failed", f"{name} reached {self.link.serial} damaged; try another cable or port")
 
-    def _supervise(self, plan: Plan, launch: Launch, kernel: bytes) -> Observation:
-        files = {"kernel.so": kernel, "plan": encode_plan(plan, launch)}
+    def _supervise(self, plan: Plan, workers: Workers, kernel: bytes) -> Observation:
+        files = {"kernel.so": kernel, "plan": encode_plan(plan, workers)}
         files["sums"] = "".join(_checksum(content, name) for name, content in files.items()).encode()
         for name, content in files.items():
             self.link.push(content, f"job/{name}")
@@ -91,10 +120,13 @@ class Phone:
 
 
 def _could_be_the_phone(failure: Failure) -> bool:
-    """A phone that stalls, runs out of memory or shuts down ends a worker in these ways, so they must happen twice."""
+    """Returns whether the phone may have caused a failure, which then has to happen twice to count.
+
+    A phone that stalls, runs out of memory or shuts down ends a worker in these ways too.
+    """
     return failure.killed or failure.ending == Ending.TIMED_OUT
 
 
 def _checksum(content: bytes, name: str) -> str:
-    """A line as sha256sum prints it."""
+    """Returns a file's checksum line, as sha256sum prints it."""
     return f"{hashlib.sha256(content).hexdigest()}  {name}\n"

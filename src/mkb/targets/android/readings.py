@@ -3,9 +3,9 @@
 import re
 from dataclasses import dataclass
 
+from mkb.compiler.device import ANDROID_API, Device
 from mkb.errors import MkbError
 from mkb.targets.android.adb import Link
-from mkb.targets.device import ANDROID_API, Device
 
 _LOAD_SAMPLE_S = 0.25
 _CPU_SENSOR = re.compile(r"mValue=(-?[\d.]+), mType=0\b")
@@ -19,7 +19,7 @@ class Description:
     build: str
     core_khz: dict[int, int]
     cores: tuple[int, ...]  # The biggest first.
-    little_cores: frozenset[int]  # Empty where all are alike.
+    little_cores: frozenset[int]  # Empty where all cores are alike.
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ def describe(link: Link) -> Description:
     listed = map(int, re.findall(r"^processor\s*: (\d+)", cpuinfo, re.MULTILINE))
     size = {core: (capacity.get(core, 0), khz.get(core, 0)) for core in (*listed, *khz)}
     cores = sorted(size, key=lambda core: (size[core], core), reverse=True)
-    # Only what every core has, since a thread can be moved.
+    # Only the features that every core has count, since a thread can be moved.
     features = [set(line.split()) for line in re.findall(r"^Features\s*:(.*)", cpuinfo, re.MULTILINE)]
     if not cores or not features:
         raise MkbError("unsupported_phone", f"{link.serial} lists no Arm cores in /proc/cpuinfo; use an arm64 phone")
@@ -63,7 +63,8 @@ def describe(link: Link) -> Description:
             cores=len(cores),
             cache_bytes=_caches(cpus, cores[0]),
             system="android",
-            emulated="1" in (named("ro.kernel.qemu"), named("ro.boot.qemu")),
+            emulated=(emulated := "1" in (named("ro.kernel.qemu"), named("ro.boot.qemu"))),
+            timing="none" if emulated else "measured",
         ),
         soc=soc,
         android=named("ro.build.version.release"),
@@ -116,7 +117,10 @@ def _caches(listing: str, core: int) -> dict[int, int]:
 
 
 def _load(samples: str) -> float | None:
-    """From two readings of the ticks spent in user, nice, system, idle, iowait, irq, softirq and steal."""
+    """Returns the share of time that the CPU was busy between two readings of its ticks.
+
+    A reading has the ticks spent in user, nice, system, idle, iowait, irq, softirq and steal.
+    """
     rows = [list(map(int, line.split()[1:9])) for line in samples.splitlines() if line.startswith("cpu ")]
     spent = [after - before for before, after in zip(*rows, strict=True)] if len(rows) == 2 else []
     return round(1 - sum(spent[3:5]) / sum(spent), 3) if sum(spent) > 0 else None

@@ -1,1 +1,1 @@
-"""What the planners are shown beyond the verdict."""
+"""Tools that gather evidence, beyond the verdict, for MoKA's Debugger and Accelerator."""

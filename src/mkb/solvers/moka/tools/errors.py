@@ -1,4 +1,4 @@
-"""The error extractor: each error of the compiler or linker, with the code that it stands in."""
+"""The error extractor: each error of the compiler or linker, with the code around it."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -8,7 +8,7 @@ from mkb.compiler.diagnostics import Diagnostic
 from mkb.solvers.moka.tools import syntax
 from mkb.solvers.moka.tools.repository import Files
 
-_MOST_ERRORS = 8  # Later ones mostly follow from the first.
+_MOST_ERRORS = 8  # Later errors mostly follow from the first.
 _LINES_AROUND = 6
 _FRAMEWORK_NAME = re.compile(r"\bmkb(::|')|MKB_KERNEL|mkb/kernel\.hpp")
 _MNN_NAME = re.compile(r"\bMNN|\bOpType_|\bflatbuffers::|No such file or directory|file not found")
@@ -25,7 +25,7 @@ class Excerpt:
 @dataclass(frozen=True)
 class Error:
     diagnostic: Diagnostic
-    cross_file: bool  # Whether it involves a file other than the kernel's own.
+    cross_file: bool  # Whether the error involves a file other than the kernel's own.
     excerpts: tuple[Excerpt, ...]
 
 
@@ -40,13 +40,13 @@ def extract_errors(
 
 
 def names_mnn(message: str, kernel: Files) -> bool:
-    """Whether a message is about something of MNN's. The kernel's own classes are in MNN's namespace too."""
+    """Returns whether a message names something of MNN's, other than the kernel's own classes in MNN's namespace."""
     own = "|".join(re.findall(r"\b(?:class|struct)\s+(\w+)[^;{]*\{", "\n".join(kernel.values()))) or "$"
     return bool(_MNN_NAME.search(re.sub(rf"\bMNN::(?:Express::|\W+anonymous[\w ]*\W+)*(?:{own})\b", "", message)))
 
 
 def excerpt_at(file: str, source: str, line: int, column: int | None = None) -> Excerpt | None:
-    """The innermost function or class at a line: its first line, and the lines around that one, which is marked."""
+    """Returns the code around a line, which is marked, after the first line of the enclosing function or class."""
     lines = source.split("\n")
     if not 1 <= line <= len(lines):
         return None

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 from onnx import helper, numpy_helper
 
-from mkb.kernel import Kernel
-from mkb.pipeline import Evaluator
-from mkb.tasks.graph import make_case
+from mkb.kernels.kernel import Kernel
+from mkb.pipeline.evaluator import Evaluator
+from mkb.tasks.cases import make_case
 from mkb.tasks.task import Distribution, Task, Tensor
 from mkb.tasks.work import work_of
 
@@ -19,25 +19,25 @@ _ARITHMETIC_ELEMENTS = 1024
 
 
 @dataclass(frozen=True)
-class Limits:
-    """None where a probe could not be timed."""
+class HardwareLimits:
+    """The target's measured peaks. A field is None if its probe could not be timed."""
 
     gflops: float | None
     traffic_us: float | None  # The time to read and write as many bytes as the task does, and nothing else.
 
 
 class Peaks:
-    """Remembers each measurement for the length of a run."""
+    """The runner of the probes, which caches each measurement for the length of a run."""
 
     def __init__(self) -> None:
         self._times: dict[tuple[str, int, int], float | None] = {}
         self._lock = threading.Lock()
 
-    def measure(self, task: Task, evaluator: Evaluator) -> Limits:
+    def measure(self, task: Task, evaluator: Evaluator) -> HardwareLimits:
         work = work_of(task)
         size = _ARITHMETIC_ELEMENTS * evaluator.conditions.threads
         arithmetic_us = self._time("arithmetic", size, size, evaluator)
-        return Limits(
+        return HardwareLimits(
             gflops=arithmetic_us and size * _FLOPS_PER_ELEMENT / arithmetic_us / 1000,
             # At the task's own size, because bandwidth depends on which cache the data fits.
             traffic_us=self._time("traffic", max(work.read, 1), work.written, evaluator),
@@ -47,14 +47,14 @@ class Peaks:
         with self._lock:
             if (probe, read, written) not in self._times:
                 task, kernel = _probe_task(read, written), Kernel.load(_PROBES / f"{probe}.cpp")
-                # The better of two, since a peak measured in a busy moment would stop the search too soon.
+                # The shorter of two times, since a peak measured in a busy moment would stop the search too soon.
                 times = (evaluator.evaluate(task, kernel).kernel_us for _ in range(2))
                 self._times[probe, read, written] = min(filter(None, times), default=None)
             return self._times[probe, read, written]
 
 
 def _probe_task(read: int, written: int) -> Task:
-    """A copy that is cropped or padded with zeros, which is a task for any two sizes."""
+    """Returns a task that reads and writes the given numbers of elements: a copy, cropped or padded with zeros."""
     pads = numpy_helper.from_array(np.array([0, written - read], np.int64), "pads")
     node = helper.make_node("Pad", ["x", "pads"], ["y"])
     x = Tensor(name="x", dtype="float32", shape=(read,))

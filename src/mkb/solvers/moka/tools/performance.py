@@ -1,14 +1,14 @@
-"""The performance parser: a kernel's time, against MNN's and against what the hardware allows."""
+"""The performance parser: a kernel's time, against the engine's and against what the hardware allows."""
 
 from dataclasses import dataclass
 from typing import Literal
 
 from mkb.judge.evaluation import Evaluation
-from mkb.solvers.moka.tools.peaks import Limits
+from mkb.solvers.moka.tools.peaks import HardwareLimits
 from mkb.tasks.task import Task
 from mkb.tasks.work import work_of
 
-# What is left above this is no more than the noise between two evaluations and the probes'.
+# Above this share of the limit, the possible gain is within the noise of the evaluations and the probes.
 _AT_LIMIT = 0.95
 
 
@@ -29,11 +29,11 @@ class Profile:
 
     @property
     def at_limit(self) -> bool:
-        """While MNN is faster, the limit is plainly not where we measured it."""
+        """Whether the kernel is as fast as the hardware allows. A faster engine shows that the limit is wrong."""
         return (self.share_of_limit or 0) >= _AT_LIMIT and (self.speedup or 1) >= _AT_LIMIT
 
 
-def profile_of(task: Task, evaluation: Evaluation, limits: Limits) -> Profile:
+def profile_of(task: Task, evaluation: Evaluation, limits: HardwareLimits) -> Profile:
     assert evaluation.kernel_us, "only a correct kernel has a profile"
     work = work_of(task)
     arithmetic_us = work.fewest_flops / limits.gflops / 1000 if limits.gflops else 0

@@ -1,4 +1,4 @@
-"""The files that a kernel is compiled among."""
+"""Lists the files on a kernel's include path, and draws them as a tree for a prompt."""
 
 from collections.abc import Mapping
 
@@ -8,13 +8,13 @@ Files = Mapping[str, str]
 
 
 def framework_files() -> Files:
-    """All that is on a kernel's include path besides the system's headers, by the names that include them."""
+    """Returns the headers on a kernel's include path, other than the system's, by their names in an #include."""
     root = KERNEL_HEADER.parents[1]
     return {path.relative_to(root).as_posix(): path.read_text() for path in sorted(root.rglob("*.hpp"))}
 
 
 def render_tree(roots: Mapping[str, Files]) -> str:
-    """Folders and files, indented, each file with its length."""
+    """Returns an indented tree of folders and files, with each file's number of lines."""
     lines: list[str] = []
     shown: set[tuple[str, ...]] = set()
     for root, files in roots.items():

@@ -1,4 +1,4 @@
-"""For a name that a model invented, the nearest ones that are really declared."""
+"""Finds the declared names that are nearest to a name that a model invented."""
 
 import difflib
 import re
@@ -10,12 +10,12 @@ from pathlib import Path
 
 import tree_sitter
 
+from mkb.compiler.device import Device
 from mkb.compiler.diagnostics import Diagnostic
 from mkb.compiler.toolchain import find_toolchain
 from mkb.errors import MkbError
 from mkb.solvers.moka.tools import syntax
 from mkb.solvers.moka.tools.repository import Files
-from mkb.targets.device import Device
 
 _MOST_NAMES, _MOST_DECLARATIONS = 6, 10
 
@@ -68,7 +68,7 @@ _INTRINSIC_HEADERS = {
 @dataclass(frozen=True)
 class Declaration:
     name: str
-    owner: str  # The class, enum or namespace that it is in.
+    owner: str  # The class, enum or namespace that declares the name.
     file: str
     text: str
 
@@ -89,13 +89,13 @@ def look_up_invented(diagnostics: Iterable[Diagnostic], files: Files, device: De
 
 
 def unknown_names(diagnostics: Iterable[Diagnostic]) -> dict[str, str | None]:
-    """Each with the class or namespace that it was sought in."""
+    """Returns each name that the compiler did not find, with the class or namespace that it was sought in."""
     matches = (next(filter(None, (each.search(entry.message) for each in _UNKNOWN)), None) for entry in diagnostics)
     return {match["name"]: match.groupdict().get("owner") for match in matches if match}
 
 
 def declarations_in(file: str, source: str) -> Iterator[Declaration]:
-    """What a kernel may use of a file: nothing private, local to a function, or in a `detail` namespace."""
+    """Yields a file's declarations that a kernel may use: nothing private, local, or in a `detail` namespace."""
     root = syntax.parse(_NOISE.sub("", source))
     names = tree_sitter.QueryCursor(tree_sitter.Query(syntax.language(), _DECLARATIONS)).captures(root).get("name", [])
     for name in sorted(names, key=lambda node: node.start_byte):
@@ -110,7 +110,7 @@ def declarations_in(file: str, source: str) -> Iterator[Declaration]:
 
 
 def _heading(whole: tree_sitter.Node, outer: tree_sitter.Node) -> str:
-    """The declaration without its body, on one line."""
+    """Returns the declaration without its body, on one line."""
     rest = [child for child in whole.children if child.type in ("field_initializer_list", "preproc_arg")]
     body = None if whole.type == "enum_specifier" else next(iter(rest), None) or whole.child_by_field_name("body")
     text = (outer.text or b"")[: body.start_byte - outer.start_byte if body else None].decode(errors="replace")
@@ -125,7 +125,10 @@ def _is_private(member: tree_sitter.Node) -> bool:
 
 
 def nearest_to(name: str, owner: str | None, index: list[Declaration]) -> tuple[Declaration, ...]:
-    """A class's members are all worth showing, since `numel` is nothing like `size` by spelling."""
+    """Returns the declarations that are nearest to a name in spelling.
+
+    Members of `owner` qualify however unlike they are, since `numel` is nothing like `size` by spelling.
+    """
     members = [entry for entry in index if entry.owner == owner and entry.name.lstrip("~") != owner]
     names = {entry.name for entry in members or index}
     close = difflib.get_close_matches(name, names, _MOST_DECLARATIONS, cutoff=0 if members else 0.6)
@@ -135,7 +138,7 @@ def nearest_to(name: str, owner: str | None, index: list[Declaration]) -> tuple[
 
 @cache
 def intrinsics(features: tuple[str, ...]) -> list[Declaration]:
-    """Those of the target's instruction sets, where this machine has a compiler whose headers declare them."""
+    """Returns the intrinsics of the target's instruction sets, as far as the local compiler's headers declare them."""
     try:
         command = [str(find_toolchain().path), "-print-file-name=include"]
     except MkbError:

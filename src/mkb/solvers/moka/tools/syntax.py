@@ -1,4 +1,4 @@
-"""C++ as tree-sitter reads it, which it does for broken code too."""
+"""Parses C++ with tree-sitter, which also reads broken code."""
 
 from collections.abc import Iterator
 from functools import cache
@@ -23,14 +23,14 @@ def text_of(node: tree_sitter.Node | None) -> str:
 
 
 def ancestors(node: tree_sitter.Node | None) -> Iterator[tree_sitter.Node]:
-    """The node itself, and all that enclose it, from the inside out."""
+    """Yields the node and every node that encloses it, from the inside out."""
     while node:
         yield node
         node = node.parent
 
 
 def name_of(definition: tree_sitter.Node) -> str:
-    """The name of a function, class or namespace."""
+    """Returns the name of a function, class or namespace."""
     node = definition.child_by_field_name("name") or definition.child_by_field_name("declarator")
     while node and node.type.endswith("declarator"):
         # A reference's declarator has no field for what it wraps.
@@ -39,6 +39,6 @@ def name_of(definition: tree_sitter.Node) -> str:
 
 
 def scope_of(node: tree_sitter.Node | None) -> list[str]:
-    """The namespaces and classes around a node, from the outside in."""
+    """Returns the names of the namespaces and classes around a node, from the outside in."""
     scopes = [each for each in ancestors(node) if each.type in (*CLASSES, "namespace_definition")]
     return [name for name in map(name_of, reversed(scopes)) if name]

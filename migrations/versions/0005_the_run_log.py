@@ -1,0 +1,99 @@
+"""Turns each run's records into a log, and gives forms and phones' vitals columns of their own."""
+
+import json
+import secrets
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import sqlalchemy as sa
+from alembic import op
+
+from mkb.frozen import digest
+
+revision = "0005"
+down_revision = "0004"
+
+INT = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+
+Json = dict[str, Any]
+
+
+def upgrade() -> None:
+    _move_forms()
+    _move_vitals()
+    _move_runs()
+
+
+def _move_forms() -> None:
+    op.add_column("jobs", sa.Column("form", sa.Text(), nullable=False, server_default="portable"))
+    op.execute("UPDATE jobs SET form = models, models = '' WHERE kind <> 'run' AND models <> ''")
+    op.add_column("workers", sa.Column("forms", sa.JSON(), nullable=False, server_default="[]"))
+    op.execute("UPDATE workers SET forms = models, models = '[]' WHERE role = 'builder'")
+
+
+def _move_vitals() -> None:
+    op.create_table(
+        "vitals",
+        sa.Column("device", sa.Text(), primary_key=True),
+        sa.Column("name", sa.Text(), primary_key=True),
+        sa.Column("value", sa.Double(), nullable=False),
+        sa.Column("read_at", sa.Double(), nullable=False),
+    )
+    vitals = "FROM tallies WHERE metric IN ('battery_celsius', 'cpu_celsius', 'battery_percent', 'thermal_status')"
+    op.execute(f"INSERT INTO vitals (device, name, value, read_at) SELECT label, metric, total, count {vitals}")
+    op.execute(f"DELETE {vitals}")
+
+
+def _move_runs() -> None:
+    log = op.create_table(
+        "run_log",
+        sa.Column("number", INT, primary_key=True),
+        sa.Column("job", INT, sa.ForeignKey("jobs.number", ondelete="CASCADE"), nullable=False),
+        sa.Column("task", sa.Text(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("source", sa.Text(), sa.ForeignKey("sources.hash")),
+        sa.Column("entry", sa.Text(), nullable=False),
+        sa.UniqueConstraint("job", "id"),
+    )
+    op.create_index("run_log_of_a_task", "run_log", ["job", "task", "number"])
+    op.create_index("run_log_by_source", "run_log", ["source"])
+
+    connection = op.get_bind()
+    records = sa.table("run_tasks", sa.column("job"), sa.column("task"), sa.column("record"))
+    for job, task in connection.execute(sa.select(records.c.job, records.c.task)).all():  # One record may be 20 MB.
+        record = connection.scalar(sa.select(records.c.record).where(records.c.job == job, records.c.task == task))
+        for sample, step in _steps(json.loads(record)):
+            source = _store(step.pop("kernel")) if step["kind"] == "trial" else None
+            entry = json.dumps({"step": step, "sample": sample, "source": source})
+            connection.execute(log.insert().values(job=job, task=task, id=step["id"], source=source, entry=entry))
+    op.drop_table("run_tasks")
+
+
+def _steps(record: Json) -> Iterator[tuple[int | None, Json]]:
+    """Yields a record's steps with their samples' numbers. Each step's parent is the one before it."""
+    best: list[Json] = []
+    for number, sample in enumerate(record["samples"]):
+        ending = [{"kind": "sample_ended", "ending": sample["ending"]}] if sample["done"] else []
+        last: list[Json] = []
+        for step in (*sample["steps"], *ending):
+            last = [_after(step, last)]
+            best = best or (last if step == record["best"] else [])
+            yield number, last[0]
+    if record["best"] and not best:
+        best = [_after(record["best"], [])]
+        yield None, best[0]
+    if record["done"] or record["fault"]:
+        yield None, _after({"kind": "task_ended", "fault": record["fault"]}, best)
+
+
+def _after(step: Json, parents: list[Json]) -> Json:
+    return step | {"id": secrets.token_hex(8), "parents": [parent["id"] for parent in parents]}
+
+
+def _store(kernel: Json) -> str:
+    """Stores a kernel under its hash, unless it is there, and returns the hash."""
+    name = digest(*(part for file in kernel["files"].items() for part in file))
+    insert = sa.text("INSERT INTO sources (hash, kernel, used_at) VALUES (:hash, :kernel, :now) ON CONFLICT DO NOTHING")
+    op.get_bind().execute(insert, {"hash": name, "kernel": json.dumps(kernel), "now": time.time()})
+    return name

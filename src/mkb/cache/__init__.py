@@ -1,1 +1,0 @@
-"""How `mkb.home.cached` checks its entries, and bounds their size."""

@@ -1,0 +1,68 @@
+"""The data that a builder and a target exchange. They may be on different machines, so nothing here is a path."""
+
+from typing import Literal, Self
+
+from pydantic import Field
+
+from mkb.frozen import Frozen
+
+Arch = Literal["x86_64", "arm64"]
+# The instruction sets that a kernel may use: those that the engine's build can use, or all that the CPU has.
+Isa = Literal["engine", "native"]
+TimingKind = Literal["measured", "estimated", "none"]
+
+QEMU = "qemu-arm64"
+ANDROID_API = 28  # Android 9, the oldest that we build for.
+
+_AFTER_AVX2 = ("avx512", "avx10", "avx_", "amx", "gfni", "vaes", "vpclmulqdq")
+
+
+class Device(Frozen):
+    arch: Arch
+    model: str
+    features: tuple[str, ...]  # As /proc/cpuinfo names them.
+    cores: int = 1
+    cache_bytes: dict[int, int] = Field(default_factory=dict)  # The data cache at each level, as one big core sees it.
+    system: Literal["linux", "android"] = "linux"
+    emulated: bool = False
+    timing: TimingKind = "measured"
+    avx2_at_most: bool = False  # Whether a kernel is refused if it uses instructions newer than AVX2.
+
+    @property
+    def platform(self) -> str:
+        """The name of the toolchain that builds for this device. A machine's own compiler goes by its architecture."""
+        return "android" if self.system == "android" else QEMU if self.emulated else self.arch
+
+    def within_avx2(self) -> Self:
+        """Returns the device without its features that are newer than AVX2."""
+        features = tuple(name for name in self.features if not name.startswith(_AFTER_AVX2))
+        return self.model_copy(update={"features": features, "avx2_at_most": self.arch == "x86_64"})
+
+
+class PhoneState(Frozen):
+    """A phone's state during one measurement. A value that the phone did not report is None."""
+
+    soc: str
+    android: str
+    build: str
+    core_khz: dict[int, int]  # The highest clock of every core.
+    cores_used: tuple[int, ...]
+    allowed_khz: int | None  # The highest clock that the system allowed on the first of `cores_used`.
+    load: float | None  # The busy share of all cores, just before the measurement.
+    cpu_celsius: float | None
+    battery_celsius: float | None
+    battery_percent: int | None
+    thermal_status: int | None
+    discarded: int  # How many earlier measurements were disturbed, and so discarded.
+
+
+class Binary(Frozen):
+    """A built kernel, with the programs that run it."""
+
+    kernel: bytes  # Empty where the baseline runs alone.
+    supervisor: bytes
+    runner: bytes
+    baseline_runner: bytes = b""
+    assignments: bytes = b""  # The models that the runner runs, in the mnn form, where the runner is a library.
+    # The libraries that the programs need and a phone lacks, by file name.
+    companions: dict[str, bytes] = Field(default_factory=dict)

@@ -1,0 +1,154 @@
+"""What an engine is: a baseline, and perhaps a host for kernels. Engines are used as their makers ship them."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+from mkb.compiler.device import Device
+from mkb.compiler.runtime import CompileSetup
+from mkb.compiler.toolchain import Toolchain
+from mkb.errors import Checks
+from mkb.frozen import Frozen
+from mkb.graphs.summary import NodeSummary
+from mkb.judge.evaluation import Evaluation
+from mkb.kernels.kernel import Kernel
+from mkb.system.kits import Kit
+from mkb.system.sandbox import Sandbox
+from mkb.targets.target import Loader
+from mkb.tasks.task import Ports, Task
+
+
+class Conversion(Frozen):
+    """A model in an engine's own format, or why there is none."""
+
+    model: bytes | None = None
+    problem: str | None = None
+    # The task's tensors that the model takes or gives packed, with their shapes.
+    packed: Mapping[str, tuple[int, ...]] = {}
+
+
+class BaselineRunner(NamedTuple):
+    """The program that runs an engine as a worker of the supervisor."""
+
+    program: Path
+    companions: Sequence[Path] = ()  # The files that the program needs and the device lacks.
+
+
+class Engine(Protocol):
+    title: str
+    avx2_at_most: bool  # Whether its x86 build uses nothing newer than AVX2.
+    kits: Sequence[Kit]  # Its makers' releases that `mkb toolchain` installs.
+    host: "KernelHost | None"
+
+    def version(self) -> str:
+        """Returns the version that is installed. Raises MkbError, with the cure, if it will not do."""
+
+    def runs_on(self, platform: str) -> bool: ...
+
+    def check_ready(self, platform: str) -> None:
+        """Raises MkbError, with the cure, if this machine lacks something to build a baseline for the platform."""
+
+    def checks(self, platform: str) -> Checks:
+        """Returns the checks of what the engine needs on a platform."""
+
+    def convert(self, task: Task, sandbox: Sandbox) -> Conversion:
+        """Converts a task to the model that is timed, with no conversion of layout at its edges."""
+
+    def nodes(self, task: Task, sandbox: Sandbox) -> tuple[NodeSummary, ...]:
+        """Returns the operators that the engine makes of a task, if they are other than ONNX's."""
+
+    def runner(self, toolchain: Toolchain, device: Device) -> BaselineRunner: ...
+
+    def loader(self) -> Loader: ...
+
+
+@dataclass(frozen=True)
+class Op:
+    name: str
+    inputs: tuple[str, ...]
+    outputs: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Input:
+    name: str
+    dims: tuple[int, ...]  # Below 1 where a size is left open.
+    is_float: bool = True
+
+
+@dataclass(frozen=True)
+class Outline:
+    """The graph of a converted model."""
+
+    ops: tuple[Op, ...]  # Each operator comes after the operators that it reads from.
+    inputs: tuple[Input, ...]
+
+
+class Site(Frozen):
+    """One place where a kernel can go."""
+
+    tensors: Mapping[str, str]  # From the task's names to the graph's.
+    constants: tuple[bytes, ...]  # TensorProtos that the kernel reads, and that the graph's initializers lack.
+    shapes: Mapping[str, tuple[int, ...]]  # The shapes that differ from the task's, by the graph's names.
+
+
+@dataclass(frozen=True)
+class Judged:
+    """A kernel with its evaluation on a task, and the places in a model, if any, where it is to go."""
+
+    task: Task
+    kernel: Kernel
+    evaluation: Evaluation
+    sites: Sequence[Site] = ()
+
+    @property
+    def kernel_name(self) -> str:
+        """The name by which a model's nodes ask for the kernel. It is the same at every spot that the kernel serves."""
+        return f"{self.task.operator.replace('+', '_')[:40]}_{self.kernel.hash[:8]}"
+
+
+# Runs a kernel inside the engine on this machine, at each shape of a task, and returns what it printed.
+Printer = Callable[[Task, Kernel], str]
+
+
+class KernelHost(Protocol):
+    """The part of an engine that runs kernels inside it: for the judge, in a whole model, and in an app."""
+
+    def check_ready(self, platform: str) -> None:
+        """Raises MkbError, with the cure, if this machine lacks something to build such kernels for the platform."""
+
+    def compile_setup(self, toolchain: Toolchain, device: Device) -> CompileSetup: ...
+
+    def as_compiled(self, kernel: Kernel) -> Kernel:
+        """Returns the kernel with whatever else has to be compiled to register it."""
+
+    def placement(self, task: Task, sandbox: Sandbox) -> tuple[str, Frozen]:
+        """Returns where a task's kernel goes in the engine's graph, in words and as data."""
+
+    def assign_task(self, task: Task, kernel: Kernel, sandbox: Sandbox) -> bytes:
+        """Returns the models that the kernel is to run in, as Binary.assignments holds them."""
+
+    def convert_model(
+        self, onnx: bytes, kernels: Sequence[Judged], sandbox: Sandbox, *, for_app: bool = False
+    ) -> Conversion:
+        """Converts a whole model, with custom nodes at the kernels' sites.
+
+        An app's model also has nodes to fall back on.
+        """
+
+    def outline(self, model: bytes) -> Outline: ...
+
+    def bundle(self, kernels: Mapping[str, Kernel]) -> Kernel:
+        """Combines portable kernels into one kernel, in which each runs the custom nodes that name it."""
+
+    def assign_model(self, ports: Ports, model: bytes) -> bytes:
+        """Returns a model with custom nodes, as Binary.assignments holds it."""
+
+    def export_tasks(
+        self, kernels: Sequence[Judged], device: Device, sandbox: Sandbox, printed_by: Printer
+    ) -> dict[str, bytes]:
+        """Returns the files for an app, by their paths, with a model of each kernel's task."""
+
+    def export_kernels(self, kernels: Sequence[Judged], device: Device) -> dict[str, bytes]:
+        """Returns the files for an app whose model has custom nodes for the kernels."""

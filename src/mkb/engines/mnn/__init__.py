@@ -1,0 +1,1 @@
+"""MNN as an engine: its converter, its own operators as the baseline, and hosting and exporting kernels."""

@@ -1,0 +1,90 @@
+"""What building a kernel of the mnn form adds: MNN's headers, its library, and our host between the two."""
+
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from mkb.compiler import runtime
+from mkb.compiler.device import QEMU, Device
+from mkb.compiler.toolchain import Toolchain
+from mkb.engines.mnn import wheel
+from mkb.engines.mnn.headers import INCLUDE_FOLDERS, framework_headers
+from mkb.engines.mnn.releases import android_libraries
+from mkb.errors import MkbError
+from mkb.frozen import digest
+from mkb.kernels.kernel import HEADER_SUFFIXES, Kernel
+from mkb.system.home import cached
+
+PRELUDE = "in_mnn/prelude.hpp"
+# The options of MNN's official builds that a class's layout depends on.
+MNN_FLAGS = ("-fno-rtti", "-DMNN_USE_THREAD_POOL", "-DMNN_SUPPORT_QUANT_EXTEND")
+SIMD_DEFINES = {"x86_64": "MNN_USE_SSE", "arm64": "MNN_USE_NEON"}
+
+OWN_HEADERS = "_as_in_tree"
+_TREE_FOLDERS = ("backend/cpu", "geometry", "shape")
+
+
+@dataclass(frozen=True)
+class MnnSdk:
+    headers: Path
+    include_folders: tuple[str, ...]
+    libraries: dict[str, Path]  # By the name that each has on the target.
+
+    @property
+    def flags(self) -> list[str]:
+        # The wheel is built with libstdc++'s older std::string. Android's libc++ takes no notice.
+        return [
+            *MNN_FLAGS,
+            "-D_GLIBCXX_USE_CXX11_ABI=0",
+            *(f"-isystem{self.headers / name}" for name in self.include_folders),
+        ]
+
+    def link_folder(self) -> Path:
+        def make(folder: Path) -> None:
+            for name, path in self.libraries.items():
+                (folder / name).symlink_to(path)
+
+        return cached("mnn-links", digest(repr(self.libraries)), make)
+
+    def link_flags(self) -> list[str]:
+        return [f"-L{self.link_folder()}", "-Wl,--no-as-needed", *(f"-l:{name}" for name in self.libraries)]
+
+
+def build_host(toolchain: Toolchain, mnn: MnnSdk) -> Path:
+    """Builds the library that runs a kernel in a session, and has the functions through which the kernel registers."""
+    recipe = ["mnn/host/host.cpp", "-O1", "-shared", "-fPIC", "-pthread", *mnn.flags]
+    # The loader knows the host by this soname when the kernel asks for it, and finds MNN beside the host.
+    links = [*mnn.link_flags(), *runtime.LOADER, "-Wl,-soname,runner", "-Wl,-rpath,$ORIGIN"]
+    return runtime.build(toolchain, {"runner": [*recipe, *links]}) / "runner"
+
+
+def compile_setup(toolchain: Toolchain, device: Device, mnn: MnnSdk) -> runtime.CompileSetup:
+    flags = [*runtime.kernel_flags(device), *mnn.flags, f"-D{SIMD_DEFINES[device.arch]}"]
+    headers, flags = runtime.precompile(toolchain, PRELUDE, ["include/mkb", "mnn/in_mnn"], flags)
+    host = build_host(toolchain, mnn)
+    return runtime.CompileSetup(
+        flags=[*flags, "-iquote", OWN_HEADERS],
+        link_flags=[str(host), *mnn.link_flags(), "-Wl,--allow-shlib-undefined"],
+        readable=[headers, host, mnn.headers, mnn.link_folder(), *mnn.libraries.values()],
+        runner=host,
+        libraries=[*mnn.libraries.values()] if device.platform == "android" else (),
+        extra_files=forwarding_headers,
+    )
+
+
+def forwarding_headers(kernel: Kernel) -> dict[str, str]:
+    """Returns headers that let a kernel include its own header as in MNN's tree: "backend/cpu/CPUName.hpp"."""
+    return {
+        f"{OWN_HEADERS}/{folder}/{PurePosixPath(name).name}": f'#include "{"../" * (folder.count("/") + 2)}{name}"\n'
+        for name in kernel.files
+        if name.endswith(HEADER_SUFFIXES)
+        for folder in _TREE_FOLDERS
+    }
+
+
+def sdk_for(platform: str) -> MnnSdk:
+    if platform == QEMU:
+        raise MkbError("unknown_form", f"the mnn form needs MNN, which {QEMU} lacks; use the host or a phone")
+    headers = framework_headers()
+    on_android = platform == "android"
+    libraries = {path.name: path for path in android_libraries()} if on_android else {"libMNN.so": wheel.engine()}
+    return MnnSdk(headers, INCLUDE_FOLDERS, libraries)

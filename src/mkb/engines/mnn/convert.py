@@ -1,0 +1,71 @@
+"""Converts a task or a model for MNN, once for each content."""
+
+import re
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from mkb.engines.engine import Conversion
+from mkb.engines.mnn import wheel
+from mkb.errors import Fault
+from mkb.frozen import digest
+from mkb.system.home import cached, scratch
+from mkb.system.sandbox import Limits, Sandbox
+from mkb.tasks.task import Task
+
+_LIMITS = Limits(seconds=120, memory_bytes=8 << 30, file_bytes=1 << 30)
+# Without --useOriginRNNImpl, a recurrent layer becomes a loop of subgraphs, which a session cannot run.
+_TO_MNN = ["-f", "ONNX", "--MNNModel", "output", "--bizCode", "mkb", "--useOriginRNNImpl"]
+_TO_JSON = ["-f", "MNN", "--JsonFile", "output"]
+# The child prints this before it reads the model. Otherwise the fault is ours, and must not be cached as the task's.
+_STARTED = "converter loaded"
+
+
+def convert(task: Task, sandbox: Sandbox) -> Conversion:
+    from mkb.engines.mnn.rewrite import for_converter
+
+    return convert_model(for_converter(task.onnx), sandbox)
+
+
+def convert_model(model: bytes, sandbox: Sandbox, *, custom_nodes: bool = False, keep: bool = True) -> Conversion:
+    """Converts any ONNX model, without rewriting it first.
+
+    With `custom_nodes`, an operator that MNN does not know stays, as an Extra. Without `keep`, the result stays out of
+    the cache.
+    """
+    arguments = [*_TO_MNN, "--allowCustomOp"] if custom_nodes else _TO_MNN
+    if keep:
+        return _conversion(_converted(model, arguments, sandbox))
+    with scratch() as folder:
+        _run_converter(model, arguments, sandbox, folder)
+        return _conversion(folder)
+
+
+def _conversion(folder: Path) -> Conversion:
+    # The converter exits 0 on failure, so look for its output.
+    if (folder / "output").exists():
+        return Conversion(model=(folder / "output").read_bytes())
+    log = re.sub(r"\[[\d:]+\] \S*:\d+: ", "", (folder / "log").read_text())  # Drops the time and the source line.
+    said = [line.strip() for line in log.splitlines() if line.strip()]
+    return Conversion(problem=f"MNN cannot convert this task: {' '.join(said[-2:])[-300:]}")
+
+
+def dump_json(model: bytes, sandbox: Sandbox) -> str | None:
+    """Returns a converted model as the converter's JSON, weights and all."""
+    output = _converted(model, _TO_JSON, sandbox) / "output"
+    return output.read_text(errors="replace") if output.exists() else None
+
+
+def _converted(source: bytes, arguments: Sequence[str], sandbox: Sandbox) -> Path:
+    return cached("mnn", digest(wheel.VERSION, source, *arguments), partial(_run_converter, source, arguments, sandbox))
+
+
+def _run_converter(source: bytes, arguments: Sequence[str], sandbox: Sandbox, folder: Path) -> None:
+    (folder / "input").write_bytes(source)
+    library = wheel.converter()
+    command = [*wheel.converter_command(library), "--modelFile", "input", *arguments]
+    finished = sandbox.run(command, folder=folder, limits=_LIMITS, readable=wheel.readable(library), environment={})
+    (folder / "input").unlink()
+    if finished.timed_out or finished.killed or _STARTED not in finished.log:
+        raise Fault("mnn_failed", f"MNN's converter did not start, or not end: {finished.log.strip()[-1000:]}")
+    (folder / "log").write_text(finished.log if finished.ok else "it crashed")

@@ -1,0 +1,76 @@
+"""Custom nodes: ONNX nodes that MNN's converter keeps for a kernel. native/mnn/in_mnn/custom_node.hpp reads them."""
+
+from collections.abc import Sequence
+
+import onnx
+from onnx import AttributeProto, NodeProto, helper, numpy_helper
+
+from mkb.targets.plan import attribute_kind
+from mkb.targets.wire import ranks_and_extents
+from mkb.tasks.task import Case, Constant, Tensor
+
+_OMITTED = -1
+_KINDS = (AttributeProto.INT, AttributeProto.FLOAT, AttributeProto.STRING)
+_LIST_KINDS = (AttributeProto.INTS, AttributeProto.FLOATS, AttributeProto.STRINGS)
+
+
+def custom_node(
+    case: Case,
+    operator: str,
+    *,
+    kernel: str = "",
+    inputs: Sequence[str] | None = None,
+    outputs: Sequence[str] | None = None,
+    shapes: Sequence[Sequence[int]] | None = None,
+    stock: bytes | None = None,
+) -> NodeProto:
+    """Returns a node that computes `case` with the kernel named `kernel`.
+
+    `inputs` and `outputs` name the node's tensors in a graph, and `shapes` gives their shapes there. Each leaves out
+    the omitted tensors, and by default they are the case's. The kernel sees the case's shapes even so. `stock` is the
+    same node as MNN's converter makes it, for an app to fall back on.
+    """
+    given, results = [tensor for tensor in case.inputs if tensor], case.results
+    seen = ranks_and_extents(tensor.shape for tensor in (*given, *results))
+    in_graph = ranks_and_extents(shapes) if shapes else seen
+    node = helper.make_node(
+        f"mkb.{operator}",
+        inputs or [tensor.name for tensor in given],
+        outputs or [tensor.name for tensor in results],
+    )
+    node.name = node.output[0]
+    kinds = {name: attribute_kind(value) for name, value in case.attributes.items()}
+    node.attribute.extend(
+        helper.make_attribute(name, value, attr_type=(*_KINDS, *_LIST_KINDS)[kinds[name]])
+        for name, value in case.attributes.items()
+    )
+    ours = {
+        "operator": operator,
+        "kernel": kernel,
+        "inputs": _types(case.inputs),
+        "outputs": _types(case.outputs),
+        "shapes": in_graph,
+        "seen": seen if seen != in_graph else None,
+        "attributes": [f"{kind}{name}" for name, kind in kinds.items()],  # MNN's attributes do not keep their types.
+        "stock": stock,
+        "names": [tensor.name for tensor in (*given, *results)] if stock else None,  # As the stock model has them.
+    }
+    node.attribute.extend(helper.make_attribute(f"mkb.{name}", value) for name, value in ours.items() if value)
+    return node
+
+
+def as_custom_node(case: Case, operator: str, *, kernel: str = "", stock: bytes | None = None) -> bytes:
+    """Returns the case's ONNX model, with one custom node in place of all its nodes."""
+    model = onnx.load_from_string(case.onnx)
+    del model.graph.node[:], model.graph.value_info[:]
+    # Store int64 constants as a kernel is to see them. The converter would cut them off at 2^30.
+    stored = {tensor.name: tensor for tensor in case.inputs if isinstance(tensor, Constant) and tensor.dtype == "int64"}
+    for initializer in model.graph.initializer:
+        if constant := stored.get(initializer.name):
+            initializer.CopyFrom(numpy_helper.from_array(constant.unpack(constant.data), constant.name))
+    model.graph.node.append(custom_node(case, operator, kernel=kernel, stock=stock))
+    return bytes(model.SerializeToString(deterministic=True))
+
+
+def _types(tensors: Sequence[Tensor | None]) -> list[int]:
+    return [tensor.element.kernel_type if tensor else _OMITTED for tensor in tensors]

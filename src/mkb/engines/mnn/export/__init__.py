@@ -1,0 +1,1 @@
+"""Exports kernels as a folder that an app adds to its CMake build, beside stock MNN."""

@@ -1,0 +1,69 @@
+"""MNN as a host for kernels. What needs ONNX is imported on use, so that a kernel can compile meanwhile."""
+
+from collections.abc import Mapping, Sequence
+
+from mkb.compiler.device import Device
+from mkb.compiler.runtime import CompileSetup
+from mkb.compiler.toolchain import Toolchain
+from mkb.engines.engine import Conversion, Judged, KernelHost, Outline, Printer
+from mkb.engines.mnn import building
+from mkb.engines.mnn.adapter import adapt, adapt_several
+from mkb.engines.mnn.assignment import Assignment, assign, encode_assignments
+from mkb.engines.mnn.convert import convert_model
+from mkb.engines.mnn.model_file import read_outline
+from mkb.engines.mnn.placement import Placement, place
+from mkb.kernels.kernel import Kernel
+from mkb.system.sandbox import Sandbox
+from mkb.tasks.task import Ports, Task
+
+
+class MnnHost(KernelHost):
+    def check_ready(self, platform: str) -> None:
+        building.sdk_for(platform)
+
+    def compile_setup(self, toolchain: Toolchain, device: Device) -> CompileSetup:
+        return building.compile_setup(toolchain, device, building.sdk_for(device.platform))
+
+    def as_compiled(self, kernel: Kernel) -> Kernel:
+        return adapt(kernel) if kernel.form == "portable" else kernel
+
+    def placement(self, task: Task, sandbox: Sandbox) -> tuple[str, Placement]:
+        placement = place(task, sandbox)
+        return "\n  ".join(map(str, (placement, *(() if placement.custom else placement.graph)))), placement
+
+    def assign_task(self, task: Task, kernel: Kernel, sandbox: Sandbox) -> bytes:
+        return encode_assignments(assign(task, sandbox, adapted=kernel.form == "portable"))
+
+    def convert_model(
+        self, onnx: bytes, kernels: Sequence[Judged], sandbox: Sandbox, *, for_app: bool = False
+    ) -> Conversion:
+        from mkb.engines.mnn.tuned import with_kernels
+
+        if kernels:
+            return with_kernels(onnx, kernels, sandbox, fallbacks=for_app)
+        return convert_model(onnx, sandbox, keep=False)
+
+    def outline(self, model: bytes) -> Outline:
+        return read_outline(model)
+
+    def bundle(self, kernels: Mapping[str, Kernel]) -> Kernel:
+        return adapt_several(kernels)
+
+    def assign_model(self, ports: Ports, model: bytes) -> bytes:
+        return encode_assignments([Assignment(ports, model)])
+
+    def export_tasks(
+        self, kernels: Sequence[Judged], device: Device, sandbox: Sandbox, printed_by: Printer
+    ) -> dict[str, bytes]:
+        from mkb.engines.mnn.export.folder import export_files
+        from mkb.engines.mnn.export.shipping import ship
+
+        shipped = [ship(judged, device, sandbox, printed_by) for judged in kernels]
+        return export_files([each for each, _ in shipped], {f"{each.name}.mnn": model for each, model in shipped})
+
+    def export_kernels(self, kernels: Sequence[Judged], device: Device) -> dict[str, bytes]:
+        """Returns an export's files. A kernel that serves several spots ships once, with its first evaluation."""
+        from mkb.engines.mnn.export.folder import Shipped, export_files
+
+        first = {each.kernel_name: each for each in reversed(kernels)}
+        return export_files([Shipped(name, each.kernel, each.evaluation, device) for name, each in first.items()], {})

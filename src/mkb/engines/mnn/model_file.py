@@ -1,0 +1,180 @@
+"""Reads the graph of a .mnn file, and writes it again with other operators, without touching its weights.
+
+MNN's own dump would spell out every weight, and round it.
+"""
+
+import struct
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+
+import flatbuffers
+import numpy as np
+from flatbuffers import number_types
+from flatbuffers.table import Table
+
+from mkb.engines.engine import Input, Op, Outline
+from mkb.errors import MkbError
+
+# The places of fields in the tables of MNN's schema, which never move.
+_NET_OPS, _NET_OUTPUT_NAMES, _NET_SOURCE, _NET_TENSOR_NAMES, _NET_FIELDS = 3, 4, 6, 7, 12
+_NET_OTHER_OBJECTS = (0, 1, 2, 10, 11)
+_OP_INPUTS, _OP_PARAMETERS_TYPE, _OP_PARAMETERS, _OP_NAME, _OP_OUTPUTS, _OP_TYPE, _OP_FORMAT = range(7)
+_INPUT_DIMS, _INPUT_DTYPE = 0, 1
+_CONVERT_SOURCE, _CONVERT_DESTINATION = 0, 1
+_INPUT_PARAMETERS, _FLOAT, _NCHW, _NHWC, _NC4HW4 = 21, 1, 0, 1, 2
+
+
+class OpType(IntEnum):
+    INPUT = 34
+    RANK = 66
+    RESHAPE = 73
+    SHAPE = 80
+    SIZE = 82
+    SQUEEZE = 90
+    UNSQUEEZE = 107
+    CONVERT_TENSOR = 129
+
+
+@dataclass(frozen=True)
+class StoredOp(Op):
+    type: int
+    position: int  # The offset of the operator's table in the file.
+    packs: bool = False  # Whether it converts a row-major tensor to NC4HW4.
+    unpacks: bool = False
+
+
+@dataclass(frozen=True)
+class StoredOutline(Outline):
+    ops: tuple[StoredOp, ...]
+    tensors: tuple[str, ...]
+
+
+def read_outline(model: bytes) -> StoredOutline:
+    try:
+        net = _root(model)
+        names = tuple(_text(net, at) for at in _elements(net, _NET_TENSOR_NAMES))
+        tables = [Table(model, net.Indirect(at)) for at in _elements(net, _NET_OPS)]
+        ops = tuple(_read_op(table, names) for table in tables)
+        inputs = tuple(
+            _read_input(op.outputs[0], _parameters(table))
+            for op, table in zip(ops, tables, strict=True)
+            if op.type == OpType.INPUT
+        )
+    except (struct.error, IndexError, TypeError):  # flatbuffers raises TypeError for an offset out of range.
+        inputs = ()
+    if not inputs:
+        raise MkbError("bad_model", "not an MNN model, or not all of one; convert or download it again")
+    return StoredOutline(ops, inputs, names)
+
+
+def rewired(
+    model: bytes,
+    packed_inputs: Sequence[Input],
+    ops: Sequence[StoredOp],
+    tensors: Sequence[str],
+    outputs: Sequence[str],
+) -> bytes:
+    """Returns the model with only `ops`, behind new inputs in NC4HW4. `tensors` names every tensor anew, in order."""
+    builder, net = flatbuffers.Builder(len(model) + 4096), _root(model)
+    # Offsets only point forwards, so the old file goes at the end, whole, and new tables before it refer into it.
+    builder.Prep(16, len(model))
+    start = builder.CreateByteVector(model) - 4
+    objects = {field: start - net.Indirect(at) for field in _NET_OTHER_OBJECTS if (at := _place(net, field))}
+    inputs = [_write_input(builder, each, tensors.index(each.name)) for each in packed_inputs]
+    objects[_NET_OPS] = _write_offsets(builder, [*inputs, *(start - op.position for op in ops)])
+    for field, names in ((_NET_TENSOR_NAMES, tensors), (_NET_OUTPUT_NAMES, outputs)):
+        objects[field] = _write_offsets(builder, [builder.CreateString(name) for name in names])
+    builder.StartObject(_NET_FIELDS)
+    for field, offset in objects.items():
+        builder.PrependUOffsetTRelativeSlot(field, offset, 0)
+    builder.PrependInt8Slot(_NET_SOURCE, _byte(net, _NET_SOURCE), 0)
+    builder.Finish(builder.EndObject())
+    return bytes(builder.Output())
+
+
+def _read_op(table: Table, names: Sequence[str]) -> StoredOp:
+    inputs, outputs = (
+        tuple(names[index] for index in _integers(table, side) if index >= 0) for side in (_OP_INPUTS, _OP_OUTPUTS)
+    )
+    name = _text(table, at) if (at := _place(table, _OP_NAME)) else ""
+    kind, formats = _integer(table, _OP_TYPE, 0), None
+    if kind == OpType.CONVERT_TENSOR:
+        formats = tuple(_byte(_parameters(table), field) for field in (_CONVERT_SOURCE, _CONVERT_DESTINATION))
+    return StoredOp(name, inputs, outputs, kind, table.Pos, formats == (_NCHW, _NC4HW4), formats == (_NC4HW4, _NCHW))
+
+
+def _read_input(name: str, table: Table) -> Input:
+    return Input(name, _integers(table, _INPUT_DIMS), _integer(table, _INPUT_DTYPE, _FLOAT) == _FLOAT)
+
+
+def _write_input(builder: flatbuffers.Builder, tensor: Input, index: int) -> int:
+    dims = _write_integers(builder, tensor.dims)
+    builder.StartObject(_INPUT_DIMS + 1)  # Its type and layout are the schema's defaults: float and NC4HW4.
+    builder.PrependUOffsetTRelativeSlot(_INPUT_DIMS, dims, 0)
+    objects = {
+        _OP_PARAMETERS: builder.EndObject(),
+        _OP_NAME: builder.CreateString(tensor.name),
+        _OP_OUTPUTS: _write_integers(builder, [index]),
+    }
+    builder.StartObject(_OP_FORMAT + 1)
+    for field, offset in objects.items():
+        builder.PrependUOffsetTRelativeSlot(field, offset, 0)
+    builder.PrependUint8Slot(_OP_PARAMETERS_TYPE, _INPUT_PARAMETERS, 0)
+    builder.PrependInt32Slot(_OP_TYPE, OpType.INPUT, 0)
+    builder.PrependInt8Slot(_OP_FORMAT, _NCHW, _NHWC)
+    return int(builder.EndObject())
+
+
+def _write_integers(builder: flatbuffers.Builder, values: Sequence[int]) -> int:
+    return int(builder.CreateNumpyVector(np.array(values, np.int32)))
+
+
+def _write_offsets(builder: flatbuffers.Builder, offsets: Sequence[int]) -> int:
+    builder.StartVector(4, len(offsets), 4)
+    for offset in reversed(offsets):
+        builder.PrependUOffsetTRelative(offset)
+    return int(builder.EndVector())
+
+
+def _root(model: bytes) -> Table:
+    return Table(model, Table(model, 0).Indirect(0))
+
+
+def _parameters(op: Table) -> Table:
+    return Table(op.Bytes, op.Indirect(_place(op, _OP_PARAMETERS)))
+
+
+def _slot(field: int) -> int:
+    return 4 + 2 * field
+
+
+def _place(table: Table, field: int) -> int:
+    """Returns where a field is in the file, or 0 if it is left out."""
+    offset = table.Offset(_slot(field))
+    return int(offset and table.Pos + offset)
+
+
+def _byte(table: Table, field: int) -> int:
+    return int(table.GetSlot(_slot(field), 0, number_types.Int8Flags))
+
+
+def _integer(table: Table, field: int, default: int) -> int:
+    return int(table.GetSlot(_slot(field), default, number_types.Int32Flags))
+
+
+def _integers(table: Table, field: int) -> tuple[int, ...]:
+    return tuple(table.Get(number_types.Int32Flags, at) for at in _elements(table, field))
+
+
+def _text(table: Table, at: int) -> str:
+    return str(table.String(at), errors="replace")
+
+
+def _elements(table: Table, field: int) -> range:
+    """Returns the places of a vector's elements, which take four bytes each."""
+    offset = table.Offset(_slot(field))
+    first, count = (table.Vector(offset), table.VectorLen(offset)) if offset else (0, 0)
+    if first + 4 * count > len(table.Bytes):
+        raise IndexError(count)
+    return range(first, first + 4 * count, 4)

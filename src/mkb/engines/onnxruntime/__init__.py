@@ -1,0 +1,1 @@
+"""ONNX Runtime, as its makers' wheel ships it."""

@@ -1,0 +1,58 @@
+"""ONNX Runtime as a baseline, with all its graph optimisations on."""
+
+import importlib.metadata
+import importlib.util
+from pathlib import Path
+from typing import get_args
+
+from mkb.compiler import runtime
+from mkb.compiler.device import Arch, Device
+from mkb.compiler.toolchain import Toolchain
+from mkb.engines.engine import BaselineRunner, Conversion, Engine
+from mkb.errors import Checks, MkbError
+from mkb.graphs.summary import NodeSummary
+from mkb.system.sandbox import Sandbox
+from mkb.targets.target import Loader
+from mkb.tasks.reference import check_onnxruntime
+from mkb.tasks.task import Task
+
+_LIBRARY = "libonnxruntime.so"
+_WORKER = ["onnxruntime/worker.cpp", "-O2", "-pthread", *runtime.LOADER]
+
+
+class OnnxRuntime(Engine):
+    title = "ONNX Runtime"
+    avx2_at_most = False
+    kits = ()
+    host = None
+
+    def version(self) -> str:
+        return importlib.metadata.version("onnxruntime")
+
+    def runs_on(self, platform: str) -> bool:
+        return platform in get_args(Arch)
+
+    def check_ready(self, platform: str) -> None:
+        _library()
+
+    def checks(self, platform: str) -> Checks:
+        return {"onnxruntime": check_onnxruntime}
+
+    def convert(self, task: Task, sandbox: Sandbox) -> Conversion:
+        return Conversion(model=task.onnx)
+
+    def nodes(self, task: Task, sandbox: Sandbox) -> tuple[NodeSummary, ...]:
+        return ()
+
+    def runner(self, toolchain: Toolchain, device: Device) -> BaselineRunner:
+        return BaselineRunner(runtime.build(toolchain, {"baseline": _WORKER}) / "baseline")
+
+    def loader(self) -> Loader:
+        return Loader([], {_LIBRARY: _library()})
+
+
+def _library() -> Path:
+    spec = importlib.util.find_spec("onnxruntime")
+    for library in Path(spec.origin).parent.glob(f"capi/{_LIBRARY}*") if spec and spec.origin else ():
+        return library
+    raise MkbError("no_onnxruntime", f"{_LIBRARY} is missing; run `pip install --force-reinstall onnxruntime`")

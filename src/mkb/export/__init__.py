@@ -1,1 +1,0 @@
-"""Kernels as a folder that an app adds to its CMake build, beside stock MNN."""

@@ -1,0 +1,1 @@
+"""Teams: their tokens, quotas, sessions and published kernels."""

@@ -1,0 +1,1 @@
+"""The workers and devices that have joined a farm."""

@@ -1,0 +1,1 @@
+"""The job queue: how jobs are submitted, whose turn it is, and how a job's state changes."""

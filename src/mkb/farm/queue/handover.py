@@ -1,0 +1,88 @@
+"""The data that the API stores for a builder, and that a builder stores for a device."""
+
+from typing import Self
+
+from pydantic import ValidationError
+
+from mkb.compiler.build import Build
+from mkb.compiler.device import Binary
+from mkb.errors import MkbError
+from mkb.farm.client.evaluator import catalog_task
+from mkb.farm.schema import ModelFiles
+from mkb.farm.storage import documents
+from mkb.farm.storage.content import StoredTask, get_blobs, put_blobs
+from mkb.farm.storage.database import Transaction
+from mkb.frozen import Frozen
+from mkb.judge.findings import Findings
+from mkb.kernels.kernel import Kernel
+from mkb.pipeline.building import Built
+from mkb.pipeline.models import ModelJob
+from mkb.pipeline.options import Measuring
+from mkb.tasks.task import Task
+
+_MODEL = "model"
+
+
+class JobSpec(Measuring):
+    """The options for measuring a kernel or a model.
+
+    The seed is fixed at submission, so that every try meets the same inputs.
+    """
+
+    seed: int
+    correct: bool | None = None  # Given for an examination.
+    race: ModelFiles | None = None  # Given for a model job, which has no task.
+
+
+class StoredBuild(Frozen):
+    """A build, with hashes in place of its bytes."""
+
+    outline: Built
+    blobs: dict[str, str]
+    findings: Findings | None
+    model_job: str | None = None  # The hash of the model job, as `without_sources` returns it.
+
+    @classmethod
+    def pack(cls, tx: Transaction, built: Built, findings: Findings | None, model_job: bytes | None = None) -> Self:
+        programs = dict(built.build.binary or {})
+        parts = programs.pop("companions", {}) | programs | {_MODEL: built.conversion.model or b""}
+        blobs = dict(zip(parts, put_blobs(tx, *parts.values()), strict=True))
+        stored = put_blobs(tx, model_job)[0] if model_job else None
+        return cls(outline=_with_bytes(built, None, None), blobs=blobs, findings=findings, model_job=stored)
+
+    def unpack(self, tx: Transaction) -> Built:
+        parts = dict(zip(self.blobs, get_blobs(tx, *self.blobs.values()), strict=True))
+        model = parts.pop(_MODEL) or None
+        companions = {name: parts.pop(name) for name in parts.keys() - Binary.model_fields.keys()}
+        return _with_bytes(self.outline, Binary(**parts, companions=companions), model)
+
+
+def open_task(stored: StoredTask) -> Task:
+    return catalog_task(stored) if isinstance(stored, str) else documents.load(Task, stored.decode())
+
+
+def open_model_job(stored: bytes, stock: bytes = b"", tuned: bytes = b"") -> ModelJob:
+    # No .mnn file begins with a brace. Another model job's JSON does, and as a model it would carry source to a device.
+    if stock.startswith(b"{") or tuned.startswith(b"{"):
+        raise MkbError("bad_model", "the job's model is JSON; give an .mnn file")
+    try:
+        return ModelJob.model_validate_json(stored).model_copy(update={"stock": stock, "tuned": tuned})
+    except ValidationError:
+        raise MkbError(
+            "bad_model", "the file that describes the job cannot be read; install the farm's release of mkb"
+        ) from None
+
+
+def without_sources(job: ModelJob) -> bytes:
+    """Returns the model job as JSON, without its kernels' sources.
+
+    The models are left out too: they go with the build.
+    """
+    blank = dict.fromkeys(job.kernels, Kernel.from_source(""))
+    return job.model_copy(update={"stock": b"", "tuned": b"", "kernels": blank}).model_dump_json().encode()
+
+
+def _with_bytes(built: Built, binary: Binary | None, model: bytes | None) -> Built:
+    build = Build(binary=binary, diagnostics=built.build.diagnostics)
+    conversion = built.conversion.model_copy(update={"model": model})
+    return built.model_copy(update={"build": build, "conversion": conversion})

@@ -1,0 +1,1 @@
+"""The farm's database: its tables, and what is stored in them."""

@@ -1,0 +1,1 @@
+"""The code that all the farm's workers share."""

@@ -1,0 +1,1 @@
+"""Reads, simplifies, traces and splits ONNX graphs, and makes tasks of users' files."""

@@ -1,0 +1,1 @@
+"""Reads tasks from PyTorch files, and writes tasks as PyTorch files."""

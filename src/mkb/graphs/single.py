@@ -1,0 +1,115 @@
+"""Runs one node on its own, and converts it to the tasks' opset."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import onnx
+from onnx import helper, numpy_helper, version_converter
+
+from mkb.errors import MkbError
+from mkb.graphs.feeds import AnyArray
+from mkb.graphs.network import reads
+from mkb.tasks.cases import count_operations, make_model, static_shape
+from mkb.tasks.operations import check_operations
+from mkb.tasks.reference import Session, agree
+from mkb.tasks.task import MAX_INPUT_BYTES, OPSET, check_size
+
+# Values by name: a tensor is an array, and a sequence is a list of arrays.
+Tensors = Mapping[str, Any]
+
+# Shape inference and the converter look at the values of tensors as small as this.
+_SMALL = 64
+
+
+@dataclass(frozen=True)
+class Piece:
+    """A node converted to the tasks' opset, where it may be several nodes, and the extra constants that they need."""
+
+    nodes: Sequence[onnx.NodeProto]
+    constants: Mapping[str, AnyArray]
+
+
+def run_nodes(
+    nodes: Sequence[onnx.NodeProto], wanted: Sequence[str], opsets: Mapping[str, int], known: Tensors
+) -> Tensors:
+    model = _model(nodes, wanted, opsets, known)
+    inferred = onnx.shape_inference.infer_shapes(model).graph
+    check_size("outputs", filter(None, map(static_shape, inferred.output)), 4 * MAX_INPUT_BYTES)
+    check_operations(count_operations(inferred))
+    feeds = {value.name: known[value.name] for value in model.graph.input}
+    return dict(zip(wanted, Session(model.SerializeToString()).run(feeds), strict=True))
+
+
+def operations_of(piece: Piece, inputs: Tensors) -> int:
+    model = _model(piece.nodes, [], {"": OPSET}, {**inputs, **piece.constants})
+    return count_operations(onnx.shape_inference.infer_shapes(model).graph)
+
+
+def is_current(node: onnx.NodeProto, opset: int) -> bool:
+    """Returns whether the operator's definition is the same in the model's opset and in the tasks' opset."""
+    versions = [version for version in (opset, OPSET) if onnx.defs.has(node.op_type, version)]
+    return len(versions) == 2 and len({onnx.defs.get_schema(node.op_type, v).since_version for v in versions}) == 1
+
+
+def convert(node: onnx.NodeProto, opset: int, inputs: Tensors, expected: Tensors | None) -> tuple[Piece, Tensors]:
+    """Returns a node converted to the tasks' opset, and the converted node's outputs.
+
+    `expected` are the original node's outputs, if ONNX Runtime can run its opset.
+    """
+    wanted = list(filter(None, node.output))
+    failure = f"its opset {opset} form has no equal in opset {OPSET}; export the model at opset {OPSET}"
+    try:
+        graph = version_converter.convert_version(_model([node], wanted, {"": opset}, inputs), OPSET).graph
+    except (RuntimeError, version_converter.ConvertError, onnx.shape_inference.InferenceError) as error:
+        raise MkbError("bad_task", f"{failure} ({str(error).rpartition('failed: ')[2].strip()})") from None
+
+    # Each conversion numbers its new tensors from the start, so their names would clash with the next conversion's.
+    old = {"", *inputs, *wanted}
+    known = dict(inputs) | {
+        f"{wanted[0]}{tensor.name}": numpy_helper.to_array(tensor)
+        for tensor in graph.initializer
+        if tensor.name not in old
+    }
+    nodes = []
+    for made in graph.node:
+        for names in (made.input, made.output):
+            names[:] = [name if name in old else f"{wanted[0]}{name}" for name in names]
+        if made.op_type in ("Constant", "Shape") and made.output[0] not in old:
+            known |= run_nodes([made], made.output, {"": OPSET}, known)
+        else:
+            nodes.append(_mended(made, opset))
+    outputs = run_nodes(nodes, wanted, {"": OPSET}, known)
+    if expected and not all(agree(outputs[name], expected[name]) for name in wanted):
+        raise MkbError("bad_task", failure)
+    return Piece(nodes, {name: value for name, value in known.items() if name not in inputs}), outputs
+
+
+def _mended(node: onnx.NodeProto, opset: int) -> onnx.NodeProto:
+    """Returns a converted node with the old defaults of Resize restored.
+
+    The converter overlooks that Resize placed its samples differently before opset 11.
+    """
+    if node.op_type == "Resize" and opset < 11:
+        old = {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
+        given = {attribute.name for attribute in node.attribute}
+        node.attribute.extend(helper.make_attribute(name, value) for name, value in old.items() if name not in given)
+    return node
+
+
+def _model(
+    nodes: Sequence[onnx.NodeProto], wanted: Sequence[str], opsets: Mapping[str, int], known: Tensors
+) -> onnx.ModelProto:
+    inputs, small = [], []
+    for name in dict.fromkeys(name for node in nodes for name in reads(node) if name in known):
+        value = known[name]
+        if isinstance(value, list):
+            kind = helper.np_dtype_to_tensor_dtype(value[0].dtype) if value else onnx.TensorProto.FLOAT
+            inputs.append(helper.make_tensor_sequence_value_info(name, kind, None))
+        elif value.size <= _SMALL:
+            small.append(numpy_helper.from_array(value, name))
+        else:
+            inputs.append(
+                helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(value.dtype), value.shape)
+            )
+    return make_model(nodes, inputs, [helper.make_empty_tensor_value_info(name) for name in wanted], small, opsets)

@@ -1,1 +1,0 @@
-"""All that knows MNN: its converter, and its own operators as the baseline."""

@@ -1,0 +1,145 @@
+// The supervisor's view of the arena: it sets the inputs before a call, and inspects the outputs after it.
+#pragma once
+
+#include <fcntl.h>
+
+#include <algorithm>
+
+#include "protocol/arena.hpp"
+#include "supervisor/outputs.hpp"
+#include "supervisor/packing.hpp"
+#include "supervisor/plan.hpp"
+
+namespace mkb {
+
+class SharedTensors {
+ public:
+  explicit SharedTensors(const Case& shape)
+      : case_(shape),
+        config_(WorkerConfig::read(shape.config)),
+        inputs_(memory_file()),
+        outputs_(memory_file()),
+        arena_(config_, inputs_.fd(), outputs_.fd(), PROT_READ | PROT_WRITE),
+        read_only_inputs_(read_only(inputs_)) {
+    for (const File* file : {&inputs_, &outputs_}) checked(ftruncate(file->fd(), arena_.file_size()), "ftruncate");
+    for (size_t i = 0; i < arena_.inputs.size(); ++i) {
+      const std::string_view constant = shape.sources.at(i).constant;
+      std::copy(constant.begin(), constant.end(), arena_.inputs[i].data);
+    }
+  }
+
+  std::string_view config() const { return case_.config; }
+  float tolerance() const { return case_.tolerance; }
+  int inputs_fd() const { return read_only_inputs_.fd(); }
+  int outputs_fd() const { return outputs_.fd(); }
+  Mailbox& mailbox() const { return *arena_.mailbox; }
+
+  // Runs a worker's Step::Prepare, and returns the layouts that it asked for and may have.
+  template <class Prepare>
+  Layouts layouts_asked_in(Prepare prepare, bool may_pack) const {
+    for (const auto* slots : {&arena_.inputs, &arena_.outputs}) {
+      for (const Slot& slot : *slots) *slot.pack = 0;
+    }
+    prepare();
+    const auto granted = [&](const std::vector<Slot>& slots) {
+      Packs packs;
+      for (const Slot& slot : slots) {
+        const int pack = *slot.pack;
+        packs.push_back(may_pack && slot.spec->packing.allows(pack) ? pack : 0);
+      }
+      return packs;
+    };
+    return {granted(arena_.inputs), granted(arena_.outputs)};
+  }
+
+  Layouts row_major() const { return {Packs(arena_.inputs.size()), Packs(arena_.outputs.size())}; }
+
+  void set(const Draw& draw, const Layouts& layouts) const {
+    for (const Slot& slot : arena_.outputs)
+      std::fill(words(slot.begin), words(slot.end), uint32_t(slot.spec->element.unwritten));
+    for (size_t i = 0; i < arena_.inputs.size(); ++i) {
+      const std::vector<Distribution>& by_edge = case_.sources[i].by_edge;
+      const Slot& slot = arena_.inputs[i];
+      if (by_edge.empty()) continue;
+      size_t first = 0;  // A tensor that a node reads twice has the same values in both places.
+      while (arena_.inputs[first].spec->name != slot.spec->name) ++first;
+      // An input that may be packed goes through a copy for both sides, so that both find the caches in the same state.
+      const bool staged = slot.spec->packing.channels > 0;
+      if (staged) staging_.resize(std::max<size_t>(staging_.size(), slot.spec->bytes()));
+      char* const values = staged ? staging_.data() : slot.data;
+      by_edge.at(draw.edge).fill(values, slot.spec->size(), subkey(draw.key, 2 + 3 * first));
+      if (layouts.inputs[i]) {
+        pack_channels(*slot.spec, layouts.inputs[i], values, slot.data);
+      } else if (staged) {
+        for (int64_t at = 0, size = slot.spec->bytes(); at < size; at += kCopied) {
+          std::copy_n(values + at, std::min(kCopied, size - at), slot.data + at);
+        }
+      }
+    }
+  }
+
+  // Copies the outputs in row-major order, reusing the memory that `copies` has already.
+  void copy_outputs(Outputs& copies, const Layouts& layouts) const {
+    size_t count = 0;
+    for (size_t i = 0; i < arena_.outputs.size(); ++i) {
+      const Slot& slot = arena_.outputs[i];
+      if (slot.spec->role != Role::Output) continue;
+      if (count == copies.size()) copies.push_back({slot.spec->element, {}});
+      std::string& copy = copies[count++].bytes;
+      if (layouts.outputs[i]) {
+        copy.resize(slot.spec->bytes());
+        unpack_channels(*slot.spec, layouts.outputs[i], slot.data, copy.data());
+      } else {
+        copy.assign(slot.data, slot.spec->bytes());
+      }
+    }
+  }
+
+  // Describes the first write into an output's margins. Empty if there was none.
+  std::string overrun(const Layouts& layouts) const {
+    for (size_t i = 0; i < arena_.outputs.size(); ++i) {
+      const Slot& slot = arena_.outputs[i];
+      const int64_t size = layouts.outputs[i] ? slot.spec->packing.size(layouts.outputs[i]) : slot.spec->size();
+      const Element& element = slot.spec->element;
+      const char* hit = first_written(slot.begin, slot.data, element.unwritten);
+      if (hit == slot.data) hit = first_written(slot.data + size * element.bytes, slot.end, element.unwritten);
+      if (hit == slot.end) continue;
+      return "wrote out of bounds, to element " + std::to_string((hit - slot.data) / element.bytes) + " of output " +
+             std::to_string(i) + ", which has " + std::to_string(size);
+    }
+    return "";
+  }
+
+ private:
+  static constexpr int64_t kCopied = 1024;  // Bytes at a time. The C library would write a larger copy past the caches.
+
+  static uint32_t* words(char* bytes) { return reinterpret_cast<uint32_t*>(bytes); }
+
+  // Returns the first byte that no longer holds the marker, or else `end`, which is a multiple of four.
+  static char* first_written(char* begin, char* end, uint32_t marker) {
+    const auto intact = [&](const char* at) {
+      return *at == reinterpret_cast<const char*>(&marker)[uintptr_t(at) % 4];
+    };
+    while (uintptr_t(begin) % 4 && intact(begin)) ++begin;
+    if (uintptr_t(begin) % 4) return begin;
+    return reinterpret_cast<char*>(
+        std::find_if(words(begin), words(end), [&](uint32_t word) { return word != marker; }));
+  }
+
+  // Returns a descriptor whose mappings cannot be made writable, whatever the kernel calls. It tries two ways, since
+  // Linux before 5.1 lacks the seal, and Android's SELinux policy may refuse to open a memory file again.
+  static File read_only(const File& file) {
+    constexpr int kAddSeals = 1033, kSealFutureWrite = 0x10;
+    if (fcntl(file.fd(), kAddSeals, kSealFutureWrite) == 0) return File(fcntl(file.fd(), F_DUPFD_CLOEXEC, 0));
+    return File(checked(open(("/proc/self/fd/" + std::to_string(file.fd())).c_str(), O_RDONLY | O_CLOEXEC), "reopen"));
+  }
+
+  const Case& case_;
+  const WorkerConfig config_;
+  const File inputs_, outputs_;
+  const Arena arena_;
+  const File read_only_inputs_;
+  mutable std::vector<char> staging_;
+};
+
+}  // namespace mkb

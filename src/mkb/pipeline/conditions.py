@@ -1,0 +1,43 @@
+"""Derives from a device and a user's options the features that kernels get, and the conditions of their results."""
+
+from mkb.compiler.device import Device
+from mkb.engines.registry import engine_named
+from mkb.errors import MkbError
+from mkb.judge.evaluation import JUDGE_VERSION, Conditions
+from mkb.pipeline.options import Measuring
+
+
+def as_kernels_see(device: Device, options: Measuring) -> Device:
+    """Returns the device with only the features that kernels may use."""
+    limited = options.isa == "engine" and engine_named(options.engine).avx2_at_most
+    return device.within_avx2() if limited else device
+
+
+def has_baseline(device: Device, options: Measuring) -> bool:
+    """Returns whether the engine is run beside kernels. Raises MkbError if they would be timed against nothing."""
+    engine = engine_named(options.engine)
+    if not engine.runs_on(device.platform) and device.timing != "none":
+        raise MkbError("bad_option", f"{engine.title} is not run on {device.platform}; choose another --engine")
+    return engine.runs_on(device.platform)
+
+
+def conditions_of(device: Device, options: Measuring, compiler: str) -> Conditions:
+    engine = engine_named(options.engine)
+    return Conditions(
+        form=options.form or "portable",
+        device=device.model,
+        threads=options.threads,
+        compiler=compiler,
+        judge=JUDGE_VERSION,
+        emulated=device.emulated,
+        isa=options.isa,
+        engine=options.engine,
+        engine_release=f"{engine.title} {engine.version()}",
+        timing=device.timing,
+    )
+
+
+def are_current(conditions: Conditions) -> bool:
+    """Returns whether this release can still measure under those conditions."""
+    engine = engine_named(conditions.engine)
+    return (conditions.judge, conditions.engine_release) == (JUDGE_VERSION, f"{engine.title} {engine.version()}")

@@ -1,0 +1,34 @@
+"""Builds what a device needs to time a whole model."""
+
+from collections.abc import Mapping
+
+from mkb.compiler.device import Device
+from mkb.engines.engine import Conversion
+from mkb.engines.registry import host_of
+from mkb.kernels.kernel import Kernel
+from mkb.pipeline.building import BuildStage, Built
+from mkb.pipeline.models import ModelJob, ModelTiming, not_run
+from mkb.pipeline.options import Measuring
+
+
+class ModelBuilder:
+    """Builds whole-model jobs, and compiles again only for a kernel that no earlier library holds."""
+
+    def __init__(self, stage: BuildStage, device: Device) -> None:
+        self._stage, self._device = stage, device
+        self._libraries: list[tuple[Mapping[str, Kernel], Built]] = []
+
+    def build(self, job: ModelJob, options: Measuring) -> Built | ModelTiming:
+        """Returns the job's build or, where its kernels do not compile, the job's result."""
+        host, stock = host_of(options.engine), Conversion(model=job.stock)
+        if not job.kernels:
+            return self._stage.baseline_alone(stock, self._device, options)
+        options = Measuring(**options.measuring | {"form": "mnn"})
+        built = next((built for held, built in self._libraries if job.kernels.items() <= held.items()), None)
+        if not built:
+            built = self._stage.compile(host.bundle(job.kernels), self._device, options, parts=1 + len(job.kernels))
+            if not built.build.binary:
+                return not_run(f"its kernels do not compile together: {built.build.problem}")
+            self._libraries.append((job.kernels, built))
+        assigned = built.with_parts(assignments=host.assign_model(job.ports, job.tuned))
+        return assigned.model_copy(update={"conversion": stock, "options": options})

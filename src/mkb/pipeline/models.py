@@ -1,0 +1,154 @@
+"""One timing of a whole model: stock MNN alone, or in turns with a tuned model.
+
+A model is not judged as a kernel is, since MNN's own fusions and Winograd convolutions break a kernel's tolerance. The
+timing reports how far each side's outputs are from ONNX Runtime's.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from mkb.errors import MkbError
+from mkb.frozen import Frozen
+from mkb.judge import clocks, timing
+from mkb.judge.failure import explain
+from mkb.judge.verdict import check_started
+from mkb.kernels.kernel import Kernel
+from mkb.pipeline.options import Measuring
+from mkb.targets.observation import Observation, Side
+from mkb.targets.plan import Plan
+from mkb.tasks.task import MAX_INPUT_BYTES, MAX_OUTPUT_BYTES, Constant, Fixed, Ports, Tensor, check_size
+from mkb.tasks.tolerance import worst_error
+
+Precision = Literal["fp32", "low"]
+
+MAX_SECONDS, MAX_KERNELS = 30, 100
+
+_PROFILES = 8
+
+
+class ModelSample(Frozen):
+    inputs: tuple[Fixed, ...]
+    expected: tuple[Constant, ...] = ()  # From ONNX Runtime, which cannot run a .mnn file.
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        """Checks the tensors' sizes, since a farm takes samples from anyone and the supervisor trusts its plan."""
+        check_size("inputs", (tensor.shape for tensor in self.inputs), MAX_INPUT_BYTES)
+        check_size("outputs", (tensor.shape for tensor in self.expected), MAX_OUTPUT_BYTES)
+        for tensor in (*self.inputs, *self.expected):
+            if min(tensor.shape, default=0) < 0 or len(tensor.data) != tensor.byte_count:
+                raise MkbError("bad_model", f"the values of '{tensor.name}' do not fit its shape")
+        return self
+
+
+class ModelJob(Frozen):
+    """A request to time a whole model, given as .mnn files.
+
+    With no kernels there is no tuned model, and the stock model runs as an app would run it.
+    """
+
+    stock: bytes
+    tuned: bytes = b""
+    # The kernels, by the names that the tuned model's custom nodes give.
+    kernels: Mapping[Annotated[str, Field(pattern="^[A-Za-z0-9_]{1,64}$")], Kernel] = Field({}, max_length=MAX_KERNELS)
+    sample: ModelSample
+    seconds: float = Field(ge=0, le=MAX_SECONDS)
+    precision: Precision = "fp32"
+    profile: bool = False  # Whether to time each operator, in place of the whole model.
+
+    @property
+    def ports(self) -> Ports:
+        outputs = (Tensor(name=each.name, dtype=each.dtype, shape=each.shape) for each in self.sample.expected)
+        return Ports(inputs=self.sample.inputs, outputs=tuple(outputs))
+
+    def plan(self, options: Measuring) -> Plan:
+        return Plan(
+            [self.ports],
+            seed=0,
+            threads=options.threads,
+            timeout_s=options.timeout,
+            budget_ns=round(self.seconds * 1e9),
+            profiles=_PROFILES if self.profile else 0,
+            as_an_app=not self.kernels,
+            low_precision=self.precision == "low",
+        )
+
+
+class OperatorTime(Frozen):
+    name: str
+    type: str
+    us: float
+
+
+class ModelRun(Frozen):
+    """The time and error of one side: the stock model or the tuned model."""
+
+    problem: str | None = None  # Why the side has no time.
+    us: float | None = None
+    # The most by which an output differs from ONNX Runtime's, as a share of the size that a verdict allows 1e-4 of.
+    error: float | None = None
+    operators: tuple[OperatorTime, ...] = ()
+
+
+class ModelTiming(Frozen):
+    stock: ModelRun
+    tuned: ModelRun | None = None
+    speedup: float | None = None
+    speedup_interval: tuple[float, float] | None = None
+    noisy: bool = False
+
+
+def not_run(problem: str) -> ModelTiming:
+    return ModelTiming(stock=ModelRun(problem="it was not run"), tuned=ModelRun(problem=problem))
+
+
+def result_of(job: ModelJob, plan: Plan, observation: Observation) -> ModelTiming:
+    check_started(observation)
+    tuned, stock = observation.cases[0].kernel, observation.cases[0].baseline
+    if tuned.failure or not stock:
+        return not_run(_problem(tuned, plan))
+    if stock.failure:
+        return ModelTiming(stock=ModelRun(problem=_problem(stock, plan)))
+    if job.profile:
+        return ModelTiming(stock=ModelRun(operators=_operator_times(stock)))
+
+    stock_error = _error(stock, job.sample.expected)
+    if not job.kernels:
+        return ModelTiming(
+            stock=ModelRun(us=timing.estimate(clocks.inside(stock), None).kernel_us, error=stock_error),
+            noisy=timing.noisy(stock),
+        )
+    measured = timing.measure(tuned, stock, precise=observation.cases[0].precise)
+    return ModelTiming(
+        stock=ModelRun(us=measured["baseline_us"], error=stock_error),
+        tuned=ModelRun(us=measured["kernel_us"], error=_error(tuned, job.sample.expected)),
+        speedup=measured["speedup"],
+        speedup_interval=measured["speedup_interval"],
+        noisy=measured["noisy"],
+    )
+
+
+def _error(side: Side, expected: Sequence[Constant]) -> float | None:
+    errors = (
+        worst_error(tensor.unpack(data), tensor.unpack(tensor.data))
+        for outputs in {call.outputs for call in (*side.checks, *side.timed)}
+        for tensor, data in zip(expected, outputs, strict=True)
+    )
+    return max(errors, default=None)
+
+
+def _problem(side: Side, plan: Plan) -> str:
+    assert side.failure, "the supervisor leaves the baseline out only after a failure"
+    what = side.failure.note.removeprefix("threw an exception: ") or f"it {explain(side.failure, plan.timeout_s)[1]}"
+    last_line = side.printed.strip().rpartition("\n")[2]
+    return f"{what} (last printed: {last_line[:200]})" if last_line else what
+
+
+def _operator_times(side: Side) -> tuple[OperatorTime, ...]:
+    """Returns each operator's shortest time, which noise disturbs least."""
+    return tuple(
+        OperatorTime(name=runs[0].name, type=runs[0].type, us=min(run.ns for run in runs) / 1000)
+        for runs in zip(*side.profiles, strict=False)
+    )

@@ -1,0 +1,70 @@
+"""The settings of a run. The command line, a farm's API and a run's manifest all take them from here."""
+
+import re
+from typing import Literal
+
+from pydantic import Field, field_serializer
+
+from mkb.frozen import Frozen
+from mkb.kernels.kernel import Form
+from mkb.pipeline.options import Options
+
+# Settings that change no result, and so may differ when a run is resumed.
+FREE_SETTINGS = {"jobs", "run_tokens", "run_usd", "run_seconds"}
+
+_ROLE_MODEL = Field(default=None, description="For this role of MoKA, in place of the model.")
+_TASK_BUDGET = Field(default=None, ge=0, description="A budget for each task.")
+_RUN_BUDGET = Field(default=None, ge=0, description="A budget for the whole run.")
+MODEL_SETTINGS = ("model", "coder_model", "debugger_model", "accelerator_model")
+
+
+class Solving(Frozen):
+    """The settings that say how a solver works and what it may spend."""
+
+    model: str | None = Field(default=None, description="As litellm names it (openai/gpt-6.2-sol), or replay:RUN.")
+    samples: int = Field(default=1, ge=1, le=1000, description="Independent tries at each task.")
+    iterations: int = Field(default=10, ge=1, le=1000, description="Evaluations in a try, for solvers that iterate.")
+    temperature: float | None = Field(default=None, ge=0, le=2)
+    reasoning_effort: str | None = Field(default=None, description="Such as low, medium or high.")
+    max_tokens: int | None = Field(default=None, ge=1, description="The longest reply.")
+    context_tokens: int | None = Field(default=None, ge=1, description="The model's context, if litellm lacks it.")
+    strategy: Literal["best", "paper"] = Field(
+        default="best", description="MoKA builds on its best kernel, or its last."
+    )
+    coder_model: str | None = _ROLE_MODEL
+    debugger_model: str | None = _ROLE_MODEL
+    accelerator_model: str | None = _ROLE_MODEL
+    task_tokens: int | None = _TASK_BUDGET
+    task_usd: float | None = _TASK_BUDGET
+    task_seconds: float | None = _TASK_BUDGET
+    run_tokens: int | None = _RUN_BUDGET
+    run_usd: float | None = _RUN_BUDGET
+    run_seconds: float | None = _RUN_BUDGET
+    jobs: int = Field(
+        default=4, ge=1, le=64, description="Tasks in progress at once. By default 1 if no model is asked."
+    )
+
+    @property
+    def models(self) -> list[str]:
+        """Returns the models that are named, with --model first."""
+        named = (getattr(self, name) for name in MODEL_SETTINGS)
+        return list(dict.fromkeys(filter(None, named)))
+
+
+class Settings(Solving, Options):
+    """The options of `mkb run`."""
+
+    solver: str
+    form: Form = Field(
+        default="portable",
+        description="portable or mnn. The default for folder:DIR is the form of most of its kernels.",
+    )
+    api_base: str | None = Field(
+        default=None,
+        description="The model server's URL, if not the provider's. Its key, if any, comes from MKB_API_BASE_KEY.",
+    )
+    prompts: str | None = Field(default=None, description="A folder of templates to use in place of ours.")
+
+    @field_serializer("api_base")
+    def _without_credentials(self, url: str | None) -> str | None:
+        return url and re.sub(r"(?<=//)[^/]*@|\?.*", "", url)

@@ -1,0 +1,84 @@
+"""The facts that a model needs to write a task's operator for MNN. The templates in prompts/mnn put them in words."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from mkb.compiler.device import Device
+from mkb.compiler.runtime import build_sandbox
+from mkb.compiler.toolchain import find_toolchain
+from mkb.engines.mnn import wheel
+from mkb.engines.mnn.headers import framework_headers
+from mkb.engines.mnn.operands import Operands, operands_of
+from mkb.engines.mnn.placement import Placement, place
+from mkb.engines.mnn.schema import stock_schema
+from mkb.kernels.kernel import Kernel
+from mkb.solvers.mnn_form.framework import HeaderSelection, stock_framework
+from mkb.system.sandbox import Sandbox
+from mkb.tasks.task import Task
+
+EXAMPLES = Path(wheel.__file__).with_name("examples")
+
+# Quantised and sparse weights, which no task has, and attributes that no task's ONNX node has.
+_UNUSED_TABLES = ("IDSTQuan", "QuantizedFloatParam", "SparseCommon", "NamedAttrList")
+# A transform and a geometry computer cannot do arithmetic, so each is shown with an example of a kind that can.
+_EXAMPLES = {"geometric": ("geometric", "atomic"), "composite": ("composite", "custom")}
+
+
+@dataclass(frozen=True)
+class OperatorFacts:
+    placement: Placement
+    operands: Operands
+    parameters: str | None  # The accessors of `operands.table`.
+    headers: str
+    exported: list[str]  # Exported functions that `headers` does not show.
+    hidden: list[str]
+    examples: dict[str, Kernel]  # By kind, the task's own first.
+
+
+def check_ready() -> None:
+    """Checks that this machine has all that the facts are gathered from. Raises MkbError, with the cure, if not."""
+    framework_headers()
+    stock_schema()
+    wheel.check_installed()
+    _sandbox()
+
+
+def facts_about(task: Task, device: Device) -> OperatorFacts:
+    framework, sandbox = stock_framework(device.platform), _sandbox()
+    placement = place(task, sandbox)
+    operands = operands_of(task, placement, sandbox)
+    selection = selection_for(placement.kind, task.category)
+    examples = _EXAMPLES.get(placement.kind, ("custom" if placement.custom else "atomic",))
+    return OperatorFacts(
+        placement,
+        operands,
+        parameters=operands.table and stock_schema().as_cpp(operands.table, without=_UNUSED_TABLES),
+        headers=framework.outline(selection),
+        exported=framework.symbols(selection, hidden=False),
+        hidden=framework.symbols(selection, hidden=True),
+        examples={kind: Kernel.load(EXAMPLES / kind) for kind in examples},
+    )
+
+
+def selection_for(kind: str, category: str) -> HeaderSelection:
+    kinds, for_category = _reading()["kinds"], _reading()["categories"].get(category, {})
+    parts: Iterable[HeaderSelection] = (kinds[kind], for_category.get(kind, {}), kinds["atomic"])
+    merged: dict[str, list[str]] = {}
+    for part in parts:
+        for header, patterns in part.items():
+            merged.setdefault(header, []).extend(patterns)
+    return merged
+
+
+@cache
+def _reading() -> dict[str, Any]:
+    return dict(yaml.safe_load(Path(__file__).with_name("reading.yaml").read_text()))
+
+
+def _sandbox() -> Sandbox:
+    return build_sandbox(find_toolchain())

@@ -1,0 +1,1 @@
+"""Checks the entries of `mkb.system.home.cached`, and bounds their total size."""

@@ -1,1 +1,0 @@
-"""From a task to the files that a person starts from: model.py, model.onnx and kernel.cpp."""

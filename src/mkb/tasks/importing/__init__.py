@@ -1,1 +1,0 @@
-"""From other people's models, in ONNX or PyTorch, to tasks."""

@@ -1,0 +1,1 @@
+"""Reads task files, and builds the tasks that they describe."""

@@ -1,0 +1,149 @@
+"""An exported folder, built by CMake into a program outside the project."""
+
+import json
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+
+from mkb.engines.mnn import wheel
+from tests.android.kits import make_real_mnn
+from tests.conftest import NO_TREE, USERS_TREE
+from tests.engines.mnn.form.kernels import EXAMPLES, example
+from tests.support import RELU, RELU_TASK, mkb, program, relu_source, relu_task
+
+pytestmark = pytest.mark.system
+
+HERE = Path(__file__).parent
+ATOMIC, GEOMETRIC, COMPOSITE, CUSTOM = (example(kind)[0] for kind in ("atomic", "geometric", "composite", "custom"))
+PORTABLE = relu_task()
+
+
+class App:
+    def __init__(self, folder):
+        self.folder = folder
+
+    def run(self, task, shape=None, executable="build/app", **environment):
+        """Checks the result against ONNX Runtime's, and gives the kernel's (taken, passed, off_because)."""
+        (variable,) = task.case.variables
+        x = np.random.default_rng(0).uniform(-2, 2, shape or variable.shape).astype(np.float32)
+        x.tofile(self.folder / "x")
+        command = [executable, f"exported/{task.id}.mnn", "x", "y", *map(str, shape or ())]
+        ran = subprocess.run(command, cwd=self.folder, env=environment, capture_output=True, text=True, check=True)
+
+        model = onnx.load_from_string(task.onnx)
+        for value in (*model.graph.input, *model.graph.output):
+            value.type.tensor_type.ClearField("shape")
+        (want,) = onnxruntime.InferenceSession(model.SerializeToString()).run(None, {variable.name: x})
+        np.testing.assert_array_equal(np.fromfile(self.folder / "y", np.float32), want.ravel())
+        _, _, taken, passed, off = next(line for line in ran.stdout.splitlines() if f"|{task.id}|" in line).split("|")
+        return int(taken), int(passed), off
+
+
+@pytest.fixture(scope="module")
+def app(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("app")
+    # Right at the task's own shape only, so that the export must keep it from any other.
+    size = PORTABLE.case.variables[0].size
+    (folder / "fixed.cpp").write_text(relu_source(f"if (n == {size}) {RELU}"))
+    narrow = folder / "narrow"
+    shutil.copytree(EXAMPLES / "geometric", narrow)
+    source = narrow / "GeometryFoldBlocks.cpp"
+    source.write_text(source.read_text().replace("image < input->length(0)", "image < 1"))
+
+    pairs = [RELU_TASK, folder / "fixed.cpp", narrow / "task.yaml", narrow]
+    pairs += [
+        path for kind in ("atomic", "composite", "custom") for path in (EXAMPLES / kind / "task.yaml", EXAMPLES / kind)
+    ]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("MKB_MNN_TREE", str(USERS_TREE or pytest.skip(NO_TREE)))
+        exported = mkb("export", *pairs, "--out", folder / "exported")
+    assert exported.returncode == 0, exported.stdout + exported.stderr
+
+    for name in ("app.cpp", "CMakeLists.txt"):
+        shutil.copy(HERE / name, folder)
+    library = make_real_mnn(folder) / "arm64-v8a/libMNN.so"
+    settings = [f"-DMNN_SOURCE_DIR={USERS_TREE}", f"-DMNN_LIBRARY={library}", f"-DMNN_ENGINE={wheel.engine()}"]
+    subprocess.run([program("cmake"), "-B", "build", *settings], cwd=folder, check=True)
+    subprocess.run(["cmake", "--build", "build", "--parallel", "2"], cwd=folder, check=True)
+    return App(folder)
+
+
+@pytest.mark.parametrize("task", [ATOMIC, GEOMETRIC, COMPOSITE, CUSTOM, PORTABLE], ids=lambda task: task.id)
+def test_each_kind_runs_in_the_app_and_comes_with_its_evaluation(app, task):
+    assert app.run(task) == (1, 0, "")
+    evaluation = json.loads((app.folder / f"exported/kernels/{task.id}/evaluation.json").read_text())
+    assert (evaluation["status"], evaluation["task_hash"]) == ("correct", task.hash)
+
+
+@pytest.mark.parametrize(("task", "shape"), [(ATOMIC, (2, 3, 4, 6)), (COMPOSITE, (5, 9))], ids=["atomic", "composite"])
+def test_a_general_kernel_runs_at_other_sizes_too(app, task, shape):
+    assert app.run(task, shape) == (2, 0, "")
+
+
+def test_at_another_rank_even_a_general_kernel_gives_way_to_mnn(app):
+    assert app.run(COMPOSITE, (2, 3, 4, 6)) == (1, 1, "")
+
+
+def test_a_kernel_that_is_right_on_one_thread_only_is_not_exported(mnn_tree, tmp_path):
+    (tmp_path / "k.cpp").write_text(relu_source(f"if (op.threads() == 1) {RELU}"))
+    result = mkb("export", RELU_TASK, tmp_path / "k.cpp", "--out", tmp_path / "out")
+    assert (result.returncode, (tmp_path / "out").exists()) == (1, False)
+    assert "on 3 threads" in result.stdout
+
+
+@pytest.mark.parametrize("task", [GEOMETRIC, PORTABLE], ids=lambda task: task.id)
+def test_at_another_shape_a_kernel_that_is_not_general_gives_way_to_mnn(app, task):
+    assert app.run(task, (2, 3, 4, 6)) == (1, 1, "")
+
+
+@pytest.mark.parametrize("task", [ATOMIC, COMPOSITE, PORTABLE], ids=lambda task: task.id)
+def test_beside_another_release_of_mnn_the_app_gets_mnns_operators(app, task):
+    assert app.run(task, POSE_AS_MNN="3.7.0") == (0, 0, "this is MNN 3.7.0, not 3.6.1")
+
+
+def test_a_node_that_mnn_has_no_operator_for_fails_rather_than_be_wrong(app):
+    with pytest.raises(subprocess.CalledProcessError) as failure:
+        app.run(CUSTOM, (3, 5))
+    assert failure.value.returncode == 1
+
+
+def test_a_session_that_the_app_makes_itself_is_stock(app):
+    assert app.run(ATOMIC, PLAIN_SESSION="1") == (0, 0, "")
+
+
+def test_a_missing_library_turns_only_its_kernel_off(app):
+    library = app.folder / f"build/mkb_kernels/libmkb_{PORTABLE.id}.so"
+    library.rename(app.folder / "aside")
+    try:
+        assert library.name in app.run(PORTABLE)[2]
+        assert app.run(ATOMIC) == (1, 0, "")
+    finally:
+        (app.folder / "aside").rename(library)
+
+
+def test_the_libraries_are_found_beside_the_app(app):
+    built = app.folder / "build/mkb_kernels"
+    libraries = [path.name for path in built.glob("*.so")]
+    for name in libraries:
+        (built / name).rename(built.parent / name)
+    try:
+        assert app.run(PORTABLE) == (1, 0, "")
+    finally:
+        for name in libraries:
+            (built.parent / name).rename(built / name)
+
+
+def test_a_cpu_that_lacks_a_feature_gets_mnns_operators(app):
+    """In a copy of the app, the kernels' first feature is renamed to one that no CPU has."""
+    feature = (app.folder / "exported/runtime/kernels.inc").read_text().split("{")[2].split('"')[1]
+    absent, copy = "q" * len(feature), Path(shutil.copy(app.folder / "build/app", app.folder / "build/elsewhere"))
+    copy.write_bytes(copy.read_bytes().replace(f"{feature}\0".encode(), f"{absent}\0".encode()))
+
+    statuses = {app.run(task, executable=copy) for task in (ATOMIC, COMPOSITE, PORTABLE)}
+
+    assert statuses == {(0, 0, f"this CPU lacks {absent}")}

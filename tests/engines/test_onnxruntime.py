@@ -1,0 +1,60 @@
+import pytest
+
+from mkb import LocalEvaluator, MkbError, load_task
+from mkb.kernels.library import library_kernel
+from mkb.runs.folder import RunFolder
+from mkb.runs.records import Manifest
+from mkb.runs.settings import Settings
+from mkb.solvers.replay import as_recorded
+from tests.support import RELU_TASK, mkb_json, relu_kernel, relu_source, relu_task
+
+
+@pytest.fixture(scope="module")
+def beside_ort(home):
+    return LocalEvaluator(engine="onnxruntime")
+
+
+def test_the_command_times_a_kernel_against_it(tmp_path):
+    (tmp_path / "k.cpp").write_text(relu_source())
+
+    result = mkb_json("eval", RELU_TASK, tmp_path / "k.cpp", "--engine", "onnxruntime")
+
+    assert (result["status"], result["baseline_problem"]) == ("correct", None)
+    assert result["speedup"] > 0 < result["baseline_us"]
+    assert (result["conditions"]["engine"], result["conditions"]["timing"]) == ("onnxruntime", "measured")
+
+
+@pytest.mark.parametrize("name", ["greater_score_threshold", "gatherelements_relative_position", "argmax_segmentation"])
+def test_it_is_a_verified_baseline_for_bool_and_int64_too(beside_ort, name):
+    task = load_task(name).model_copy(update={"other_cases": ()})
+    result = beside_ort.evaluate(task, library_kernel(task.operator))
+    assert (result.status, result.baseline_problem, bool(result.speedup)) == ("correct", None, True)
+
+
+def test_its_results_are_under_other_conditions_than_mnns(beside_ort, evaluator):
+    assert beside_ort.conditions != evaluator.conditions
+    assert "ONNX Runtime" in str(beside_ort.conditions)
+    assert beside_ort.evaluate(relu_task(), relu_kernel("std::fill_n(y, n, 1);")).status == "wrong_result"
+
+
+def test_it_hosts_no_kernel_and_says_which_engine_does(tmp_path):
+    (tmp_path / "k.cpp").write_text(relu_source())
+    export = ["export", RELU_TASK, tmp_path / "k.cpp", "--out", tmp_path / "app", "--engine", "onnxruntime"]
+
+    assert "need --engine mnn" in mkb_json(*export, status=2)["error"]["message"]
+    with pytest.raises(MkbError, match="need --engine mnn"):
+        LocalEvaluator(engine="onnxruntime", form="mnn")
+
+
+def test_an_unknown_engine_is_refused_with_those_that_there_are():
+    with pytest.raises(MkbError, match="engine should be one of mnn, onnxruntime, not tflite"):
+        LocalEvaluator(engine="tflite")
+
+
+def test_a_replay_is_timed_against_the_engine_of_its_recording(beside_ort, tmp_path):
+    with RunFolder(tmp_path).start(
+        Manifest.of(Settings(solver="moka", engine="onnxruntime"), beside_ort.conditions, [])
+    ):
+        replay = Settings(solver="moka", model=f"replay:{tmp_path}")
+
+    assert [as_recorded(replay, typed).engine for typed in ([], ["engine"])] == ["onnxruntime", "mnn"]
