@@ -1,5 +1,6 @@
 """Finds instructions beyond AVX2 in a built kernel. Flags would not do, as attributes and assembly override them."""
 
+import importlib
 import io
 import re
 from collections.abc import Iterator
@@ -27,6 +28,12 @@ def beyond_avx2(library: bytes) -> str | None:
         examples.setdefault(extension, instruction)
     used = [f"{extension} (`{instruction}`)" for extension, instruction in examples.items()]
     return f"uses {', '.join(used[:_MOST_NAMED])}. {RULE}" if used else None
+
+
+def import_decoder() -> None:
+    """Imports what `beyond_avx2` needs, for a caller that has time to spare while the compiler runs."""
+    for name in ("elftools.elf.elffile", "iced_x86"):
+        importlib.import_module(name)
 
 
 def with_rule(diagnostic: Diagnostic) -> Diagnostic:

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from typing import Protocol, Self
 
 from mkb.compiler.device import Device
+from mkb.compiler.isa import import_decoder
 from mkb.engines.registry import host_of
 from mkb.errors import Fault, MkbError
 from mkb.judge.evaluation import Conditions, Evaluation
@@ -133,4 +134,7 @@ def evaluate_while_loading(
 ) -> Evaluation:
     """Judges a kernel, and loads the task while the kernel compiles, since a process's first task is slow to load."""
     with ThreadPoolExecutor(1) as pool:
-        return evaluator._evaluate(pool.submit(load).result, kernel, seed)
+        loading = pool.submit(load)
+        if evaluator.device.avx2_at_most:
+            pool.submit(import_decoder)
+        return evaluator._evaluate(loading.result, kernel, seed)
