@@ -55,7 +55,7 @@ class Sides:
         """
         files = {"first": self._file(first), "second": self._file(second)}
         workers = Workers(self._command(first, "./first"), self._command(second, "./second"), best_cores(1), ALL_GUARDS)
-        plan = replace(plan_for(self.task, self._built, choose_seed(None)), kernel_may_pack=first == MNN)
+        plan = replace(plan_for(self.task, self._built, choose_seed(None)), kernel_may_pack=first == MNN, profiles=0)
         request = encode_plan(plan, workers)
         observation = supervise(self._programs / "supervisor", request, files)
         if failures := observation.failures():
