@@ -100,7 +100,7 @@ def test_the_form_takes_text_or_files_makes_one_job_of_a_double_click_and_keeps_
     assert kernel() == kernel() == {"kernel.cpp": "int a;\nint b;"}
     assert len(lab.api().get("jobs").json()["jobs"]) == 1
     attached = [("files", ("a.cpp", b"\xef\xbb\xbfint c;")), ("files", ("b.hpp", b"// \xe9"))]
-    assert kernel(files=attached) == {"a.cpp": "int c;", "b.hpp": "// \ufffd"}
+    assert kernel(files=attached) == {"a.cpp": "int c;", "b.hpp": "// é"}
     for change, said in [({"threads": "many"}, "threads"), ({"source": "x" * (2 << 20)}, "the limit is")]:
         refused = browser.post(path, data=form | change)
         assert (refused.status_code, said in refused.text) == (422, True)
