@@ -16,7 +16,7 @@ from mkb.farm.storage.tables import JobRow
 from mkb.runs.folder import RunFolder
 from mkb.runs.log import Entry, entries_of
 from mkb.runs.records import Sample
-from tests.support import ROOT
+from tests.support import ROOT, bytes_written
 from tests.web.lab import ERF, Lab
 
 EXAMPLE = RunFolder(ROOT / "examples/layernorm")
@@ -31,16 +31,12 @@ def entries(count: int) -> Iterator[Entry]:
     return entries_of(record.model_copy(update={"samples": samples}))
 
 
-def written_so_far() -> int:
-    return int(dict(line.split(": ") for line in Path("/proc/self/io").read_text().splitlines())["wchar"])
-
-
 def to_a_folder(count: int) -> int:
     with tempfile.TemporaryDirectory() as path, (folder := RunFolder(Path(path))).start(EXAMPLE.manifest()):
-        before = written_so_far()
+        before = bytes_written()
         for entry in entries(count):
             folder.append(TASK, entry)
-        return written_so_far() - before
+        return bytes_written() - before
 
 
 def to_postgres(lab: Lab, count: int) -> int:

@@ -83,3 +83,8 @@ def checked(stage, task, built, seed=0):
     """The verdict on a kernel's checks alone, with no timing."""
     plan = replace(plan_for(task, built, seed), checks_only=True)
     return verdict_on(task, plan, built, stage.observe(plan, built), stage.target, stage.device)
+
+
+def bytes_written():
+    """How many bytes this process has written so far."""
+    return int(dict(line.split(": ") for line in Path("/proc/self/io").read_text().splitlines())["wchar"])

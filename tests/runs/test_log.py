@@ -4,7 +4,6 @@ import json
 import shutil
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
-from pathlib import Path
 
 import pytest
 from sqlalchemy import func, select
@@ -18,7 +17,7 @@ from mkb.runs.log import Entry
 from mkb.runs.records import Manifest, Sample, TaskRecord, Trial
 from mkb.runs.settings import Settings
 from mkb.solvers.run import Run
-from tests.support import relu_task
+from tests.support import bytes_written, relu_task
 from tests.web.lab import CONDITIONS, ERF, Lab, evaluation
 
 
@@ -45,10 +44,6 @@ def run_in(path, samples):
     with folder.start(Manifest.of(settings, CONDITIONS, [relu_task()])):
         Run(folder, settings, Counting, Judge()).solve_all([relu_task()], lambda _: None)
     return folder, folder.manifest().tasks[0]
-
-
-def bytes_written():
-    return int(dict(line.split(": ") for line in Path("/proc/self/io").read_text().splitlines())["wchar"])
 
 
 def trial(source):
