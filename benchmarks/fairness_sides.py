@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from mkb import Kernel, load_task
-from mkb.engines.mnn import wheel
+from mkb.engines.registry import engine_named
 from mkb.judge import timing
 from mkb.kernels.library import library_kernel
 from mkb.pipeline.building import BuildStage
@@ -43,9 +43,7 @@ class Sides:
         binary = built.build.binary
         if not binary or not built.conversion.model:
             sys.exit(f"{self.task.id} cannot be timed: {built.conversion.problem or built.build.diagnostics[0]}")
-        self._programs = install(
-            {"supervisor": binary.supervisor, "runner": binary.runner, "baseline.so": binary.baseline_runner}
-        )
+        self._programs = install(binary.programs, engine_named("mnn").libraries(host_device().platform))
         self._files = {MNN: built.conversion.model, KERNEL: binary.kernel}
 
     def observe(self, first: str, second: str) -> CaseObservation:
@@ -68,7 +66,7 @@ class Sides:
 
     def _command(self, worker: str, file: str) -> list[str]:
         if worker == MNN:
-            return [*wheel.baseline_loader(), str(self._programs / "baseline.so"), file]
+            return [str(self._programs / "launcher"), str(self._programs / "baseline.so"), file]
         return [str(self._programs / "runner"), file]
 
     def _file(self, worker: str) -> bytes:

@@ -16,14 +16,15 @@ if TYPE_CHECKING:
 
 def toolchain(
     names: Annotated[
-        list[str] | None, typer.Argument(metavar="[KIT]...", help="Install these: ndk, mnn-android or mnn-tree.")
+        list[str] | None,
+        typer.Argument(metavar="[KIT]...", help="Install these: ndk, mnn-android, mnn-arm64 or mnn-tree."),
     ] = None,
     source: Annotated[
         Path | None, typer.Option("--from", exists=True, help="An archive or a folder, in place of a download.")
     ] = None,
     json: Json = False,
 ) -> None:
-    """Install the NDK, or MNN's tree or Android library, from its makers. With no KIT, show what is installed."""
+    """Install the NDK, or one of MNN's releases, from its makers. With no KIT, show what is installed."""
     from mkb.compiler.ndk import NDK
     from mkb.engines.registry import ENGINES, engine_named
 
@@ -46,7 +47,7 @@ def _install(kit: "Kit", source: Path | None) -> None:
     from rich.console import Console
     from rich.progress import Progress
 
-    print(plain(f"Installing {kit.title} from {source or kit.url}"), file=sys.stderr)
+    print(plain(f"Installing {kit.title} from {source or kit.origin}"), file=sys.stderr)
     with Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as bars:
         bar = bars.add_task(kit.name, total=None)
         verified = kit.install(

@@ -23,7 +23,8 @@ def describe(result: Evaluation, kernel: Kernel, findings: Findings | None) -> s
     lines += [f"  {remark.file}:{remark.line}: {remark.message}" for remark in (findings.remarks if findings else ())]
 
     shares = ", ".join(f"{name} {share:.0%}" for name, share in (result.baseline_operators or {}).items())
-    baseline = result.baseline_us and duration(result.baseline_us) + (f" ({shares})" if shares else "")
+    baseline = _cost(result.baseline_us, result.baseline_cycles, result.baseline_instructions)
+    estimate = result.kernel_estimate
     general = {
         True: "yes",
         False: f"no: {result.general_problem}",
@@ -33,9 +34,14 @@ def describe(result: Evaluation, kernel: Kernel, findings: Findings | None) -> s
     facts = {
         "pattern": result.mismatch and result.mismatch.pattern,
         "cause": findings and findings.crash,
-        "kernel": result.kernel_us and duration(result.kernel_us),
-        result.conditions.engine_title: baseline or result.baseline_problem,
-        "speedup": result.speedup and speedup(result.speedup, result.speedup_interval),
+        "kernel": _cost(result.kernel_us, result.kernel_cycles, result.kernel_instructions),
+        result.conditions.engine_title: baseline + f" ({shares})" * bool(shares)
+        if baseline
+        else result.baseline_problem,
+        "speedup": result.speedup
+        and speedup(result.speedup, result.speedup_interval) + " (estimated)" * bool(estimate),
+        "bound": estimate and str(estimate),
+        "hot loop": estimate and estimate.hot_loop and str(estimate.hot_loop),
         "timing": _timing(result),
         "mean": _means(result),
         "prepare": _prepare(result),
@@ -45,6 +51,12 @@ def describe(result: Evaluation, kernel: Kernel, findings: Findings | None) -> s
         "on": str(result.conditions),
     }
     return "\n".join(lines + [f"  {name:<{width}} {fact}" for name, fact in facts.items() if fact])
+
+
+def _cost(us: float | None, cycles: int | None, instructions: int | None) -> str | None:
+    if cycles:
+        return f"{cycles:,} cycles (estimated), {instructions:,} instructions"
+    return duration(us) if us else None
 
 
 def _timing(result: Evaluation) -> str | None:

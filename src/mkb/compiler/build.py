@@ -87,7 +87,7 @@ class Builder:
             kernel=library,
             supervisor=(programs / "supervisor").read_bytes(),
             runner=(runner or setup.runner or programs / "runner").read_bytes(),
-            companions={path.name: path.read_bytes() for path in (*self.toolchain.libraries, *setup.libraries)},
+            companions={path.name: path.read_bytes() for path in self.toolchain.libraries},
         )
 
     def remarks(self, kernel: Kernel, device: Device) -> tuple[remarks.Remark, ...]:

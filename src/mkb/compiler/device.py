@@ -31,7 +31,7 @@ class Device(Frozen):
     @property
     def platform(self) -> str:
         """The name of the toolchain that builds for this device. A machine's own compiler goes by its architecture."""
-        return "android" if self.system == "android" else QEMU if self.emulated else self.arch
+        return "android" if self.system == "android" else QEMU if self.emulated and self.arch == "arm64" else self.arch
 
     def within_avx2(self) -> Self:
         """Returns the device without its features that are newer than AVX2."""
@@ -62,7 +62,14 @@ class Binary(Frozen):
     kernel: bytes  # Empty where the baseline runs alone.
     supervisor: bytes
     runner: bytes
-    baseline_runner: bytes = b""
+    baseline_runner: bytes = b""  # A library, which the launcher starts.
+    launcher: bytes = b""
     assignments: bytes = b""  # The models that the runner runs, in the mnn form, where the runner is a library.
     # The libraries that the programs need and a phone lacks, by file name.
     companions: dict[str, bytes] = Field(default_factory=dict)
+
+    @property
+    def programs(self) -> dict[str, bytes]:
+        """The files that stay the same from one kernel to the next, by name."""
+        own = {"supervisor": self.supervisor, "runner": self.runner, "launcher": self.launcher}
+        return {**self.companions, **own, "baseline.so": self.baseline_runner}

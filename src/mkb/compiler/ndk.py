@@ -51,7 +51,7 @@ def _users_own() -> Path | None:
 NDK: Kit = Kit(
     name="ndk",
     title="the Android NDK for Linux",
-    url="https://dl.google.com/android/repository/android-ndk-r30-linux.zip",
+    origin="https://dl.google.com/android/repository/android-ndk-r30-linux.zip",
     sha256="753611f410d002cfcd3f3dc2ef49aad532089d3180b436c060a90bf0fcb64df2",
     landmark=_COMPILER,
     check=_release,

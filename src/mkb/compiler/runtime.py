@@ -36,7 +36,6 @@ class CompileSetup:
     link_flags: Sequence[str]
     readable: Sequence[Path]
     runner: Path | None = None  # Replaces the portable form's runner.
-    libraries: Sequence[Path] = ()  # The libraries that the runner needs and the device lacks.
     extra_files: Callable[[Kernel], Mapping[str, str]] = lambda _: {}
 
 
@@ -74,6 +73,15 @@ def build_programs(toolchain: Toolchain, device: Device) -> Path:
 def build_emulator_tools(toolchain: Toolchain) -> Path:
     """Returns a folder with the programs outside an emulator: the supervisor, and the emulator's sandbox launcher."""
     return build(toolchain, {"supervisor": _SUPERVISOR, "emulate": ["sandbox/emulate.cpp", "-O0"]})
+
+
+def build_engine_worker(toolchain: Toolchain, worker: Sequence[str], launcher_flags: Sequence[str] = ()) -> Path:
+    """Returns a folder with `baseline.so`, which finds its engine beside it, and the `launcher` that starts it."""
+    recipes = {
+        "baseline.so": [*worker, "-O2", "-shared", "-fPIC", "-Wl,-rpath,$ORIGIN"],
+        "launcher": ["worker/launcher.cpp", "-O2", "-pthread", *launcher_flags, *LOADER],
+    }
+    return build(toolchain, recipes)
 
 
 def build_sanitized_runner(toolchain: Toolchain) -> Path:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 from mkb.compiler.device import Device
 from mkb.compiler.runtime import CompileSetup
@@ -15,7 +15,6 @@ from mkb.judge.evaluation import Evaluation
 from mkb.kernels.kernel import Kernel
 from mkb.system.kits import Kit
 from mkb.system.sandbox import Sandbox
-from mkb.targets.target import Loader
 from mkb.tasks.task import Ports, Task
 
 
@@ -26,13 +25,6 @@ class Conversion(Frozen):
     problem: str | None = None
     # The task's tensors that the model takes or gives packed, with their shapes.
     packed: Mapping[str, tuple[int, ...]] = {}
-
-
-class BaselineRunner(NamedTuple):
-    """The program that runs an engine as a worker of the supervisor."""
-
-    program: Path
-    companions: Sequence[Path] = ()  # The files that the program needs and the device lacks.
 
 
 class Engine(Protocol):
@@ -47,7 +39,7 @@ class Engine(Protocol):
     def runs_on(self, platform: str) -> bool: ...
 
     def check_ready(self, platform: str) -> None:
-        """Raises MkbError, with the cure, if this machine lacks something to build a baseline for the platform."""
+        """Raises MkbError, with the cure, if this machine cannot build a baseline for the platform."""
 
     def checks(self, platform: str) -> Checks:
         """Returns the checks of what the engine needs on a platform."""
@@ -58,9 +50,11 @@ class Engine(Protocol):
     def nodes(self, task: Task, sandbox: Sandbox) -> tuple[NodeSummary, ...]:
         """Returns the operators that the engine makes of a task, if they are other than ONNX's."""
 
-    def runner(self, toolchain: Toolchain, device: Device) -> BaselineRunner: ...
+    def worker(self, toolchain: Toolchain, platform: str) -> Path:
+        """Returns the folder that `build_engine_worker` makes for the baseline."""
 
-    def loader(self) -> Loader: ...
+    def libraries(self, platform: str) -> Mapping[str, Path]:
+        """Returns the engine's libraries for a platform, by the names under which a worker looks for them."""
 
 
 @dataclass(frozen=True)

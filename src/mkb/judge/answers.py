@@ -37,7 +37,7 @@ class Answers:
 
     def first_wrong(self, side: Side) -> WrongAnswer | None:
         """Returns the first wrong answer among the calls that decide the verdict."""
-        for number, call in enumerate(side.checks):
+        for number, call in enumerate(sorted(side.checks, key=lambda call: call.draw.edge)):
             if mismatch := self._check(call):
                 if call.draw.edge:
                     return WrongAnswer(mismatch, f"ordinary inputs are right, but on {self._values(call.draw)} ")

@@ -9,6 +9,7 @@ from mkb.compiler.diagnostics import Diagnostic
 from mkb.frozen import Frozen
 from mkb.judge.compare import Mismatch
 from mkb.kernels.kernel import Form
+from mkb.targets.sim.estimate import CycleEstimate
 
 # The version goes up with any change that could alter a verdict or a time.
 JUDGE_VERSION = 3
@@ -101,6 +102,14 @@ class Evaluation(Frozen):
     counters: dict[str, int] | None = None  # Events in one call of the kernel, where the system lets us count them.
     phone: PhoneState | None = None
 
+    # On a simulated core these take the place of the times, and `speedup` is the ratio of the estimated cycles.
+    kernel_cycles: int | None = None
+    baseline_cycles: int | None = None
+    kernel_instructions: int | None = None
+    baseline_instructions: int | None = None
+    kernel_estimate: CycleEstimate | None = None
+    baseline_estimate: CycleEstimate | None = None
+
     general: bool | None = None
     general_problem: str | None = None
 
@@ -115,4 +124,4 @@ class Evaluation(Frozen):
     @property
     def rank(self) -> tuple[bool, bool, float, float]:
         """A key that sorts evaluations of one task from worst to best."""
-        return self.correct, self.compiled, self.speedup or 0, -(self.kernel_us or 0)
+        return self.correct, self.compiled, self.speedup or 0, -(self.kernel_us or self.kernel_cycles or 0)

@@ -8,6 +8,7 @@ from mkb.compiler.build import Build
 from mkb.errors import Fault
 from mkb.judge import clocks, timing
 from mkb.judge.answers import Answers
+from mkb.judge.estimating import compare_estimates
 from mkb.judge.evaluation import Conditions, Evaluation
 from mkb.judge.failure import explain
 from mkb.targets.observation import CaseObservation, Observation, Side, WorkerStep
@@ -59,12 +60,17 @@ def judge(
     general = general_problem is None if task.other_cases or any(each.beyond for each in plan.hidden) else None
     verdict = partial(verdict, status="correct", general=general, general_problem=general_problem)
     problem = _baseline_problem(baseline, answers, plan, conditions.engine_title) if baseline else conversion_problem
-    if conditions.timing != "measured":
+    if conditions.timing == "none":
         return verdict(message="correct; an emulated device gives no speed", baseline_problem=problem)
 
-    measured = timing.measure(kernel, None if problem else baseline, precise=observation.cases[0].precise)
+    verified, estimated = None if problem else baseline, conditions.timing == "estimated"
+    if estimated:
+        measured = compare_estimates(kernel, verified)
+    else:
+        measured = timing.measure(kernel, verified, precise=observation.cases[0].precise)
     if speedup := measured.get("speedup"):
-        return verdict(message=f"correct, and {speedup:.2f} times as fast as {conditions.engine_title}", **measured)
+        ratio = f"{'an estimated ' * estimated}{speedup:.2f}"
+        return verdict(message=f"correct, and {ratio} times as fast as {conditions.engine_title}", **measured)
     return verdict(message=f"correct, but there is no speedup. {problem}", baseline_problem=problem, **measured)
 
 
@@ -73,6 +79,7 @@ class Baseline:
     """An engine's time on a task, or why it has none."""
 
     us: float | None = None
+    cycles: int | None = None  # An estimate, which a simulator gives in place of a time.
     problem: str | None = None
 
 
@@ -83,6 +90,8 @@ def judge_baseline(task: Task, plan: Plan, observation: Observation, engine: str
     answers = Answers(task.case, [draw for draw in plan.checks() if draw.edge == 0])
     if problem := _baseline_problem(baseline, answers, plan, engine):
         return Baseline(problem=problem)
+    if baseline.estimate:
+        return Baseline(cycles=baseline.estimate.cycles)
     return Baseline(us=timing.estimate(clocks.inside(baseline), None).kernel_us)
 
 

@@ -4,15 +4,16 @@ from dataclasses import replace
 from typing import Self
 
 from mkb.compiler.build import Build, Builder
-from mkb.compiler.device import Device
+from mkb.compiler.device import QEMU, Device
 from mkb.compiler.runtime import host_sandbox, portable_setup
 from mkb.compiler.toolchain import Toolchain
 from mkb.engines.engine import Conversion
 from mkb.engines.registry import engine_named, host_of
+from mkb.errors import MkbError
 from mkb.frozen import Frozen
 from mkb.judge.findings import Findings
 from mkb.kernels.kernel import Kernel
-from mkb.pipeline.conditions import as_kernels_see, has_baseline
+from mkb.pipeline.conditions import as_kernels_see
 from mkb.pipeline.options import Measuring
 from mkb.system.sandbox import ALL_GUARDS, Guard
 from mkb.targets.registry import builds_for
@@ -65,7 +66,7 @@ class BuildStage:
     def complete(self, task: Task, kernel: Kernel, device: Device, built: Built) -> Built:
         """Does the rest of `build`: adds the task's models to what `compile` gave."""
         options = built.options
-        if not built.build.binary or not has_baseline(device, options):
+        if not built.build.binary or not built.build.binary.baseline_runner:
             return built
         if options.form == "mnn":
             built = built.with_parts(assignments=host_of(options.engine).assign_task(task, kernel, self.sandbox))
@@ -98,7 +99,8 @@ class BuildStage:
             host.check_ready(platform)
         if platform not in self._toolchains:
             self._toolchains[platform] = builds_for(platform).toolchain()
-        engine_named(options.engine).check_ready(platform)
+        if platform != QEMU:  # An emulator that gives no speed can do without the engine.
+            engine_named(options.engine).check_ready(platform)
         return Builder(self._toolchains[platform], self.sandbox, setup=host.compile_setup if host else portable_setup)
 
 
@@ -117,8 +119,17 @@ def _built(builder: Builder, build: Build, kernel: Kernel, options: Measuring) -
 
 def _with_baseline(built: Built, toolchain: Toolchain, device: Device) -> Built:
     assert built.build.binary
-    if not has_baseline(device, built.options):
-        return built
-    program, companions = engine_named(built.options.engine).runner(toolchain, device)
-    needed = built.build.binary.companions | {path.name: path.read_bytes() for path in companions}
-    return built.with_parts(baseline_runner=program.read_bytes(), companions=needed)
+    engine = engine_named(built.options.engine)
+    try:
+        engine.check_ready(device.platform)
+    except MkbError as error:
+        if device.timing != "none":
+            raise
+        return built.model_copy(update={"conversion": Conversion(problem=error.message)})
+    folder = engine.worker(toolchain, device.platform)
+    sent = engine.libraries(device.platform) if device.system == "android" else {}  # Other targets have their own.
+    return built.with_parts(
+        baseline_runner=(folder / "baseline.so").read_bytes(),
+        launcher=(folder / "launcher").read_bytes(),
+        companions=built.build.binary.companions | {name: path.read_bytes() for name, path in sent.items()},
+    )

@@ -13,12 +13,17 @@ def as_kernels_see(device: Device, options: Measuring) -> Device:
     return device.within_avx2() if limited else device
 
 
-def has_baseline(device: Device, options: Measuring) -> bool:
-    """Returns whether the engine is run beside kernels. Raises MkbError if they would be timed against nothing."""
+def check_suits(device: Device, options: Measuring) -> None:
+    """Raises MkbError if the device cannot measure kernels under these options."""
     engine = engine_named(options.engine)
-    if not engine.runs_on(device.platform) and device.timing != "none":
+    if device.timing != "none" and not engine.runs_on(device.platform):
         raise MkbError("bad_option", f"{engine.title} is not run on {device.platform}; choose another --engine")
-    return engine.runs_on(device.platform)
+    if device.timing == "estimated" and options.threads > 1:
+        raise MkbError(
+            "bad_option",
+            f"{device.model} runs one thread, since the estimate has no model of how cores share their caches and wait "
+            "for each other; leave out --threads",
+        )
 
 
 def conditions_of(device: Device, options: Measuring, compiler: str) -> Conditions:

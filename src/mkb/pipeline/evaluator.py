@@ -4,18 +4,18 @@ import copy
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Protocol, Self
 
-from mkb.compiler.device import Device
+from mkb.compiler.device import QEMU, Device
 from mkb.compiler.isa import import_decoder
-from mkb.engines.registry import host_of
+from mkb.engines.registry import engine_named, host_of
 from mkb.errors import Fault, MkbError
 from mkb.judge.evaluation import Conditions, Evaluation
 from mkb.judge.findings import Findings
 from mkb.kernels.kernel import Kernel
 from mkb.pipeline.building import BuildStage, Built
-from mkb.pipeline.conditions import as_kernels_see, conditions_of, has_baseline
+from mkb.pipeline.conditions import as_kernels_see, check_suits, conditions_of
 from mkb.pipeline.model_building import ModelBuilder
 from mkb.pipeline.models import ModelJob, ModelTiming
 from mkb.pipeline.options import Options, choose_seed
@@ -67,7 +67,7 @@ def system_faults() -> Iterator[None]:
 
 
 class LocalEvaluator:
-    """Evaluates kernels here or on an attached phone. Threads may share an evaluator; their evaluations take turns.
+    """Evaluates kernels here or on an attached phone. Threads may share an evaluator; timed evaluations take turns.
 
     The constructor takes Options, or their fields. With no `form`, each kernel is judged in the form that its source
     shows, and `conditions` is the portable form's.
@@ -77,10 +77,13 @@ class LocalEvaluator:
         self._options = options or Options.of(**fields)
         self._device_stage = DeviceStage(self._options.target, self._options.guards)
         self._build_stage = BuildStage(self._options.guards)
-        has_baseline(self.device, self._options)
+        check_suits(self.device, self._options)
         self._compiler = self._build_stage.compiler(self.device.platform, self._options)
+        if self.device.timing != "none":
+            engine_named(self._options.engine).check_ready(self.device.platform)
         self._models = ModelBuilder(self._build_stage, self._device_stage.device)
-        self._turn = threading.Lock()  # A compiler at work would disturb a timing.
+        # A compiler at work would disturb a timing.
+        self._turn: AbstractContextManager[object] = nullcontext() if self.device.platform == QEMU else threading.Lock()
 
     @property
     def conditions(self) -> Conditions:
@@ -119,6 +122,7 @@ class LocalEvaluator:
     def on_threads(self, threads: int) -> Self:
         other = copy.copy(self)
         other._options = self._options.changed(threads=threads)
+        check_suits(self.device, other._options)
         return other
 
     def hosting_problem(self) -> str | None:

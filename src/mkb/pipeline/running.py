@@ -16,16 +16,19 @@ from mkb.targets.observation import Observation
 from mkb.targets.plan import Plan
 from mkb.targets.registry import open_target
 from mkb.targets.sampling import BUDGET_NS
+from mkb.targets.target import Target
 from mkb.tasks.task import Task
+
+_SIMULATION_SLOWDOWN = 10
 
 
 class DeviceStage:
-    def __init__(self, target: str = "host", required: Guard = ALL_GUARDS) -> None:
-        self._target = open_target(target, required)
+    def __init__(self, target: str | Target = "host", required: Guard = ALL_GUARDS) -> None:
+        self._target = open_target(target, required) if isinstance(target, str) else target
         self.target, self.device = self._target.name, self._target.device
 
     def evaluate(self, task: Task, built: Built, seed: int, *, budget_ns: int = BUDGET_NS) -> Evaluation:
-        plan = replace(plan_for(task, built, seed), budget_ns=budget_ns)
+        plan = self.fitted(replace(plan_for(task, built, seed), budget_ns=budget_ns))
         observation = self.observe(plan, built) if built.build.binary else None
         return verdict_on(task, plan, built, observation, self.target, self.device)
 
@@ -38,13 +41,23 @@ class DeviceStage:
         return findings.model_copy(update={"crash": crash})
 
     def time_model(self, job: ModelJob, built: Built) -> ModelTiming:
-        plan = job.plan(built.options)
+        plan = self.fitted(job.plan(built.options))
         return result_of(job, plan, self.observe(plan, built))
 
     def observe(self, plan: Plan, built: Built) -> Observation:
-        assert built.build.binary, "what did not compile never reaches a device"
-        loader = engine_named(built.options.engine).loader
-        return self._target.run(plan, built.build.binary, built.conversion.model, loader)
+        binary = built.build.binary
+        assert binary, "what did not compile never reaches a device"
+        local = binary.baseline_runner and self.device.system != "android"
+        libraries = engine_named(built.options.engine).libraries(self.device.platform) if local else {}
+        return self._target.run(self.fitted(plan), binary, built.conversion.model, libraries)
+
+    def fitted(self, plan: Plan) -> Plan:
+        """Returns the plan as this device carries it out. A simulator counts calls, and is given longer for each."""
+        if self.device.timing != "estimated" or plan.traced:
+            return plan
+        return replace(
+            plan, traced=True, timeout_s=plan.timeout_s * _SIMULATION_SLOWDOWN, profiles=min(plan.profiles, 1)
+        )
 
 
 def plan_for(task: Task, built: Built, seed: int) -> Plan:

@@ -12,12 +12,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from mkb.errors import Fault, MkbError
+from mkb.errors import MkbError
+from mkb.system.downloads import Download, Progress, download_url
 from mkb.system.home import home, scratch
 from mkb.system.locks import locked
-
-# A callback that takes the name of a step, the amount done, and the total if that is known.
-Progress = Callable[[str, int, int | None], None]
 
 _DAMAGED = (zipfile.BadZipFile, tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError)
 _NAME_CLASH = (FileExistsError, IsADirectoryError, NotADirectoryError)  # One name is both a file and a folder.
@@ -27,11 +25,12 @@ _NAME_CLASH = (FileExistsError, IsADirectoryError, NotADirectoryError)  # One na
 class Kit:
     name: str
     title: str
-    url: str
-    sha256: str | None  # Of the archive at `url`. None where the maker keeps no fixed archive.
+    origin: str  # The archive's URL, or whatever else `download` takes.
+    sha256: str | None  # Of the archive. None where the maker keeps no fixed archive.
     landmark: str  # A file in the kit, by which the kit's top folder is recognised.
     check: Callable[[Path], str]  # Describes a copy of the kit, or raises MkbError if the copy is unusable.
     elsewhere: Callable[[], Path | None] = lambda: None  # Finds the user's own copy, which is preferred to ours.
+    download: Download = download_url
 
     @property
     def folder(self) -> Path:
@@ -60,10 +59,10 @@ class Kit:
                 progress("copying", 0, None)
                 shutil.copytree(self._checked_top(source, source), top, symlinks=True)
             else:
-                archive = source or _download(self.url, work / "archive", progress)
-                verified = self._verify(archive, source is None or source.name == self.url.rpartition("/")[2])
+                archive = source or self.download(self.origin, work, progress)
+                verified = self._verify(archive, source is None or source.name == self.origin.rpartition("/")[2])
                 _unpack(archive, work / "files", progress)
-                top = self._checked_top(work / "files", source or self.url)
+                top = self._checked_top(work / "files", source or self.origin)
             self.folder.parent.mkdir(exist_ok=True)
             with locked(self.folder.parent):
                 if self.folder.exists():
@@ -77,7 +76,7 @@ class Kit:
         if must_match and self.sha256 not in (None, found):
             raise MkbError(
                 "bad_checksum",
-                f"this copy of {self.url} has the SHA-256 {found}, not {self.sha256}. It is damaged or was changed; "
+                f"this copy of {self.origin} has the SHA-256 {found}, not {self.sha256}. It is damaged or was changed; "
                 "download it again",
             )
         return found == self.sha256
@@ -87,25 +86,7 @@ class Kit:
             if (top / self.landmark).is_file():
                 self.check(top)
                 return top
-        raise MkbError("bad_kit", f"{origin} is not {self.title}: it has no {self.landmark}. Get {self.url}")
-
-
-def _download(url: str, path: Path, progress: Progress) -> Path:
-    import httpx
-
-    try:
-        with httpx.stream("GET", url, follow_redirects=True, timeout=60) as response, path.open("wb") as file:
-            response.raise_for_status()
-            for chunk in response.iter_bytes():
-                file.write(chunk)
-                size = int(response.headers.get("content-length", 0))
-                progress("downloading", response.num_bytes_downloaded, size or None)
-    except httpx.HTTPError as error:
-        reason = str(error).partition("\n")[0]
-        raise Fault(
-            "download_failed", f"cannot download {url} ({reason}); fetch it elsewhere, and pass the file to --from"
-        ) from None
-    return path
+        raise MkbError("bad_kit", f"{origin} is not {self.title}: it has no {self.landmark}. Get {self.origin}")
 
 
 def _unpack(archive: Path, folder: Path, progress: Progress) -> None:

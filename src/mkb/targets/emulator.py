@@ -2,7 +2,7 @@
 
 import shutil
 import subprocess
-from collections.abc import Callable
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
@@ -13,11 +13,10 @@ from mkb.compiler.runtime import build_emulator_tools, host_sandbox
 from mkb.compiler.toolchain import ARM64_ROOT, Toolchain, find_arm64_toolchain, find_toolchain
 from mkb.errors import Checks, MkbError
 from mkb.system.sandbox import SYSTEM, Guard
-from mkb.targets.cpu import best_cores
-from mkb.targets.host import install, supervise
-from mkb.targets.observation import CaseObservation, Observation
-from mkb.targets.plan import MEMORY_LIMIT, OUTPUT_LIMIT, Plan, Workers, encode_plan
-from mkb.targets.target import Loader
+from mkb.targets.cpu import CPUS
+from mkb.targets.host import install, job_files, supervise
+from mkb.targets.observation import Observation
+from mkb.targets.plan import MEMORY_LIMIT, OUTPUT_LIMIT, Plan, Workers, encode_plan, worker_commands
 
 DEVICE = Device(
     arch="arm64",
@@ -27,7 +26,11 @@ DEVICE = Device(
     timing="none",
 )
 
+# Phones leave SVE off. Pointer authentication is slow to emulate, and changes nothing here.
+CPU = "max,sve=off,sme=off,pauth=off"
+
 _QEMU_MEMORY = 512 << 20
+_CPU_FILES = (Path("/proc/cpuinfo"), CPUS)  # An engine reads about the CPU to choose its code.
 
 
 def find_qemu() -> Path:
@@ -37,17 +40,43 @@ def find_qemu() -> Path:
 
 
 @dataclass(frozen=True)
+class Emulation:
+    """A command of qemu's, and the sandbox around it."""
+
+    command: Sequence[str | Path]  # To be followed by the emulated program.
+    readable: Sequence[Path]
+    guards: Guard  # The guards that this machine gives the sandbox. The worker cannot see them from inside.
+    memory_bytes: int = MEMORY_LIMIT
+
+    def run(self, plan: Plan, binary: Binary, model: bytes | None, libraries: Mapping[str, Path]) -> Observation:
+        """Runs the workers in qemu, under this machine's own supervisor."""
+        tools, folder = build_emulator_tools(find_toolchain()), install(binary.programs, libraries)
+        kernel, baseline = worker_commands(binary, str(folder), bool(model))
+        engine: tuple[str | Path, ...] = (folder, *libraries.values(), *_CPU_FILES)
+
+        def confined(worker: Sequence[str], *readable: str | Path) -> list[str]:
+            limits = (self.memory_bytes + _QEMU_MEMORY, OUTPUT_LIMIT)
+            words = (tools / "emulate", *limits, *SYSTEM, *self.readable, *readable, "--", *self.command, *worker)
+            return list(map(str, words)) if worker else []
+
+        for_kernel = (*engine, "assignments") if binary.assignments else (folder / "runner",)
+        workers = Workers(
+            confined(kernel, "kernel.so", *for_kernel), confined(baseline, "model", *engine), [], Guard(0)
+        )
+        seen = supervise(tools / "supervisor", encode_plan(plan, workers), job_files(binary, model), timed=False)
+        return seen.with_sides(lambda side: side.model_copy(update={"guards": self.guards}))
+
+
+@dataclass(frozen=True)
 class Emulator:
-    qemu: Path
-    tools: Path  # This machine's own supervisor, and the launcher that confines qemu.
-    guards: Guard  # The guards that this machine gives the launcher. The runner cannot see them from inside.
+    emulation: Emulation
     device: Device = DEVICE
     name: str = QEMU
 
     @classmethod
     def open(cls, argument: str, required: Guard) -> Self:
-        qemu, guards = find_qemu(), host_sandbox(required).guards
-        return cls(qemu, build_emulator_tools(find_toolchain()), guards)
+        qemu = find_qemu()
+        return cls(Emulation([qemu, "-cpu", CPU, "-L", ARM64_ROOT], [qemu, ARM64_ROOT], host_sandbox(required).guards))
 
     @staticmethod
     def platform() -> str:
@@ -61,19 +90,9 @@ class Emulator:
     def checks(argument: str) -> Checks:
         return {"arm64 compiler": lambda: check_compiles(find_arm64_toolchain(), DEVICE), "qemu": _check_qemu}
 
-    def run(self, plan: Plan, binary: Binary, model: bytes | None, loader: Callable[[], Loader]) -> Observation:
-        """Runs the kernel alone, since there is no time to compare."""
-        runner = install({"runner": binary.runner}) / "runner"
-        limits = (MEMORY_LIMIT + _QEMU_MEMORY, OUTPUT_LIMIT)
-        confined = (self.tools / "emulate", *limits, *SYSTEM, ARM64_ROOT, self.qemu, runner, "kernel.so", "--")
-        emulated = (self.qemu, "-cpu", "max", "-L", ARM64_ROOT, runner, "./kernel.so")
-        workers = Workers([str(word) for word in (*confined, *emulated)], [], best_cores(plan.threads), Guard(0))
+    def run(self, plan: Plan, binary: Binary, model: bytes | None, libraries: Mapping[str, Path]) -> Observation:
         # The fewest timed calls are still made, because their outputs are verified too.
-        request = encode_plan(replace(plan, budget_ns=0), workers)
-        seen = supervise(self.tools / "supervisor", request, {"kernel.so": binary.kernel})
-        guarded = [case.kernel.model_copy(update={"guards": self.guards}) for case in seen.cases]
-        cases = tuple(CaseObservation(kernel=kernel, baseline=None) for kernel in guarded)
-        return seen.model_copy(update={"cases": cases})
+        return self.emulation.run(replace(plan, budget_ns=0, profiles=0), binary, model, libraries)
 
 
 def _check_qemu() -> str:

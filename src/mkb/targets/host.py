@@ -2,7 +2,8 @@
 
 import os
 import subprocess
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO, Self
@@ -16,8 +17,7 @@ from mkb.system.locks import locked
 from mkb.system.sandbox import Guard
 from mkb.targets.cpu import CPUS, best_cores, host_device
 from mkb.targets.observation import Observation, decode_observation
-from mkb.targets.plan import Plan, Workers, encode_plan
-from mkb.targets.target import Loader
+from mkb.targets.plan import Plan, Workers, encode_plan, worker_commands
 
 # Timings never overlap on one machine, whoever runs them, so the lock is on a folder that all can see.
 TIMING_LOCK = CPUS if CPUS.exists() else Path("/")
@@ -45,30 +45,26 @@ class Host:
     def checks(argument: str) -> Checks:
         return {}
 
-    def run(self, plan: Plan, binary: Binary, model: bytes | None, loader: Callable[[], Loader]) -> Observation:
-        in_engine, libraries = loader()
-        programs = {"supervisor": binary.supervisor, "runner": binary.runner, "baseline": binary.baseline_runner}
-        folder = install(programs, libraries)
-        runner = str(folder / "runner")
-        kernel = [*in_engine, runner, "assignments"] if binary.assignments else [runner, "./kernel.so"]
-        workers = Workers(
-            kernel_command=kernel if binary.kernel else [],
-            baseline_command=[*in_engine, str(folder / "baseline"), "model"] if model else [],
-            cores=best_cores(plan.threads),
-            required_guards=self.required_guards,
-        )
-        files = {"kernel.so": binary.kernel, "model": model or b"", "assignments": binary.assignments}
-        return supervise(folder / "supervisor", encode_plan(plan, workers), files)
+    def run(self, plan: Plan, binary: Binary, model: bytes | None, libraries: Mapping[str, Path]) -> Observation:
+        folder = install(binary.programs, libraries)
+        commands = worker_commands(binary, str(folder), bool(model))
+        workers = Workers(*commands, best_cores(plan.threads), self.required_guards)
+        return supervise(folder / "supervisor", encode_plan(plan, workers), job_files(binary, model))
 
 
-def supervise(program: Path, request: bytes, files: Mapping[str, bytes]) -> Observation:
+def job_files(binary: Binary, model: bytes | None) -> dict[str, bytes]:
+    return {"kernel.so": binary.kernel, "model": model or b"", "assignments": binary.assignments}
+
+
+def supervise(program: Path, request: bytes, files: Mapping[str, bytes], *, timed: bool = True) -> Observation:
     """Runs a supervisor in a folder that holds `files`. A worker's being killed counts only if it happens twice."""
-    observation = _supervise_once(program, request, files)
-    return _supervise_once(program, request, files) if any(f.killed for f in observation.failures()) else observation
+    observation = _supervise_once(program, request, files, timed)
+    killed = any(failure.killed for failure in observation.failures())
+    return _supervise_once(program, request, files, timed) if killed else observation
 
 
-def _supervise_once(program: Path, request: bytes, files: Mapping[str, bytes]) -> Observation:
-    """Runs a supervisor under the timing lock, and returns its observation.
+def _supervise_once(program: Path, request: bytes, files: Mapping[str, bytes], timed: bool) -> Observation:
+    """Runs a supervisor, under the timing lock if it is `timed`, and returns its observation.
 
     The supervisor inherits the lock, and gets files in place of pipes. So it ends, and releases the lock, even if this
     process is suspended.
@@ -78,13 +74,16 @@ def _supervise_once(program: Path, request: bytes, files: Mapping[str, bytes]) -
             (folder / name).write_bytes(content)
         stdin.write(request)
         stdin.seek(0)
-        with locked(TIMING_LOCK, what="this machine's turn to time kernels") as lock:
+        with ExitStack() as turn:
+            locks = (
+                [turn.enter_context(locked(TIMING_LOCK, what="this machine's turn to time kernels"))] if timed else []
+            )
             supervisor = subprocess.Popen(
-                [program, str(lock)],
+                [program, *map(str, locks)],
                 stdin=stdin,
                 stdout=stdout,
                 stderr=stderr,
-                pass_fds=[lock],
+                pass_fds=locks,
                 cwd=folder,
                 env={},
                 start_new_session=True,  # So that the terminal's job control cannot stop or continue a worker.
@@ -113,6 +112,7 @@ def install(programs: Mapping[str, bytes], links: Mapping[str, Path] | None = No
             (folder / name).write_bytes(content)
             (folder / name).chmod(0o755)
         for name, target in (links or {}).items():
+            (folder / name).parent.mkdir(exist_ok=True)
             (folder / name).symlink_to(target)
 
     return cached("host", digest(*programs.values(), repr(links)), write)

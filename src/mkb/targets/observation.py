@@ -2,12 +2,15 @@
 
 import enum
 import signal
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, Self
 
 from mkb.compiler.device import PhoneState
 from mkb.errors import Fault
 from mkb.frozen import Frozen
 from mkb.system.sandbox import Guard
+from mkb.targets.sim.estimate import CycleEstimate
+from mkb.targets.sim.trace import Trace, read_trace
 from mkb.targets.wire import VERSION, Reader
 from mkb.tasks.inputs import Draw
 
@@ -48,7 +51,7 @@ class Timing(NamedTuple):
 class OperatorRun(NamedTuple):
     name: str
     type: str
-    ns: int
+    ns: int  # In a simulator, the instructions.
 
 
 class Repetition(Frozen):
@@ -74,6 +77,8 @@ class Side(Frozen):
     counts: tuple[tuple[int, ...], ...] = ()  # The counts of the plan's events, in each of a few untimed calls.
     beyond: tuple[Call, ...] = ()  # The calls on values beyond the stated ranges.
     beyond_failure: Failure | None = None  # What ended the next such call. It is no part of the verdict.
+    traces: tuple[Trace, ...] = ()  # Of the counted calls, where the side ran in a simulator.
+    estimate: CycleEstimate | None = None  # What the simulator made of those traces.
 
 
 class CaseObservation(Frozen):
@@ -92,6 +97,13 @@ class Observation(Frozen):
     cases: tuple[CaseObservation, ...]
     clock_tick_ns: int = 0
     phone: PhoneState | None = None
+
+    def with_sides(self, change: Callable[[Side], Side]) -> Self:
+        cases = (
+            case.model_copy(update={"kernel": change(case.kernel), "baseline": case.baseline and change(case.baseline)})
+            for case in self.cases
+        )
+        return self.model_copy(update={"cases": tuple(cases)})
 
     def failures(self) -> list[Failure]:
         sides = (side for case in self.cases for side in (case.kernel, case.baseline) if side)
@@ -148,6 +160,7 @@ def _side(reader: Reader) -> Side:
         counts=reader.sequence(lambda: reader.sequence(reader.integer)),
         beyond=reader.sequence(call),
         beyond_failure=failure() if reader.integer() else None,
+        traces=reader.sequence(lambda: read_trace(Reader(reader.blob()))),
     )
 
 

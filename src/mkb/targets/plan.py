@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 
+from mkb.compiler.device import Binary
 from mkb.system.sandbox import Guard
 from mkb.targets import sampling
 from mkb.targets.wire import VERSION, blob, integers, reals, sequence
@@ -34,6 +35,7 @@ class Plan:
     timeout_s: float
     hidden: Sequence[HiddenDraw] = ()  # For the first case.
     checks_only: bool = False  # Whether to leave the timing out.
+    traced: bool = False  # Whether the checks are counted in an emulator, in place of timed calls.
     budget_ns: int = sampling.BUDGET_NS  # The time limit of sampling. With 0, timed calls are only verified.
     profiles: int = 3  # How many more times the engine runs, with a clock around each of its operators.
     as_an_app: bool = False  # Whether the engine copies tensors in and out, so that they may be in any layout.
@@ -51,7 +53,9 @@ class Plan:
         case = self.cases[number]
         edges = [0] * _ORDINARY_CHECKS + list(range(1, case.edge_count + 1))
         stated = map(Draw, keys(self.seed, f"check {number}", len(edges)), edges)
-        return [*stated, *(hidden.draw for hidden in self.hidden if number == 0 and not hidden.beyond)]
+        first, *rest = [*stated, *(hidden.draw for hidden in self.hidden if number == 0 and not hidden.beyond)]
+        # In a secret order, so that a kernel cannot take less care in the calls whose counts give its speed.
+        return [first, *(sorted(rest, key=lambda draw: draw.key) if self.traced else rest)]
 
     @property
     def longest_s(self) -> float:
@@ -73,6 +77,17 @@ class Workers:
     required_guards: Guard
 
 
+def worker_commands(binary: Binary, folder: str, has_model: bool, files: str = ".") -> tuple[list[str], list[str]]:
+    """Returns the commands of the kernel's worker and of the baseline's. A side that does not run has an empty one.
+
+    `folder` holds the binary's programs, and `files` the model and the assignments.
+    """
+    in_engine = [f"{folder}/launcher", f"{folder}/runner", f"{files}/assignments"]
+    kernel = in_engine if binary.assignments else [f"{folder}/runner", "./kernel.so"]
+    baseline = [f"{folder}/launcher", f"{folder}/baseline.so", f"{files}/model"]
+    return kernel if binary.kernel else [], baseline if has_model else []
+
+
 def encode_plan(plan: Plan, workers: Workers) -> bytes:
     cases = plan.cases[:1] if plan.checks_only else plan.cases
     return b"".join(
@@ -81,7 +96,13 @@ def encode_plan(plan: Plan, workers: Workers) -> bytes:
             sequence(map(blob, workers.kernel_command)),
             sequence(map(blob, workers.baseline_command)),
             sequence(map(integers, workers.cores)),
-            integers(workers.required_guards.value, round(plan.timeout_s * 1e9), plan.kernel_may_pack, plan.profiles),
+            integers(
+                workers.required_guards.value,
+                round(plan.timeout_s * 1e9),
+                plan.kernel_may_pack,
+                plan.traced,
+                plan.profiles,
+            ),
             sampling.encode(plan.budget_ns),
             sequence(integers(*event) for event in EVENTS.values()),
             sequence(_case(plan, case, number) for number, case in enumerate(cases)),
@@ -91,13 +112,14 @@ def encode_plan(plan: Plan, workers: Workers) -> bytes:
 
 def _case(plan: Plan, case: Ports, number: int) -> bytes:
     hidden = plan.hidden if number == 0 else []
-    calls = sampling.MAX_REPETITIONS * sampling.CALLS_EACH if number == 0 and not plan.checks_only else 0
+    measured = number == 0 and not plan.checks_only
+    calls = sampling.MAX_REPETITIONS * sampling.CALLS_EACH if measured and not plan.traced else 0
     timed = zip(keys(plan.seed, "timed", calls), keys(plan.seed, "lots", calls), strict=True)
     return b"".join(
         [
             blob(_worker_config(plan, case, plan.packed if number == 0 else {})),
             sequence(_source(tensor, case.edge_count, hidden) for tensor in case.inputs),
-            integers(case.edge_count) + reals(case.tolerance.relative),
+            integers(case.edge_count) + reals(case.tolerance.relative) + integers(measured),
             sequence(integers(draw.key, draw.edge, 0) for draw in plan.checks(number)),
             sequence(integers(each.draw.key, each.draw.edge, 0) for each in hidden if each.beyond),
             sequence(integers(key, 0, lot) for key, lot in timed),

@@ -19,6 +19,7 @@ TARGETS = {
     "host": _Registration("mkb.targets.host:Host"),
     "android": _Registration("mkb.targets.android.phone:Phone", "SERIAL"),
     "qemu-arm64": _Registration("mkb.targets.emulator:Emulator"),
+    "sim": _Registration("mkb.targets.sim.simulator:Simulator", "CORE"),
 }
 USAGE = ", ".join(f"{name}, {name}:{kind.argument}" if kind.argument else name for name, kind in TARGETS.items())
 

@@ -1,8 +1,8 @@
 """What a target is: a place where the supervisor runs."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
-from typing import NamedTuple, Protocol, Self
+from typing import Protocol, Self
 
 from mkb.compiler.device import Binary, Device
 from mkb.compiler.toolchain import Toolchain
@@ -10,13 +10,6 @@ from mkb.errors import Checks
 from mkb.system.sandbox import Guard
 from mkb.targets.observation import Observation
 from mkb.targets.plan import Plan
-
-
-class Loader(NamedTuple):
-    """How this machine starts a worker that needs an engine."""
-
-    command: Sequence[str]  # To be followed by the worker's program, and its file.
-    libraries: Mapping[str, Path]  # By the names under which the worker's program looks for them beside itself.
 
 
 class Target(Protocol):
@@ -44,5 +37,8 @@ class Target(Protocol):
     def checks(argument: str) -> Checks:
         """Returns the checks of what the target needs, besides what this machine needs anyway."""
 
-    def run(self, plan: Plan, binary: Binary, model: bytes | None, loader: Callable[[], Loader]) -> Observation:
-        """Runs a kernel, the engine's `model`, or both in turns. Raises Fault if the device fails."""
+    def run(self, plan: Plan, binary: Binary, model: bytes | None, libraries: Mapping[str, Path]) -> Observation:
+        """Runs a kernel, the engine's `model`, or both in turns. Raises Fault if the device fails.
+
+        `libraries` are the engine's, on this machine, by the names under which the workers look for them.
+        """

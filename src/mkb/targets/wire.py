@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from mkb.errors import Fault
 
-VERSION = 6
+VERSION = 7
 
 T = TypeVar("T")
 
@@ -39,6 +39,9 @@ class Reader:
 
     def integer(self) -> int:
         return int.from_bytes(self._take(8), "little", signed=True)
+
+    def __bool__(self) -> bool:
+        return bool(self._rest)
 
     def blob(self) -> bytes:
         return self._take(self.integer())

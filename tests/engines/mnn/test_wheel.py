@@ -47,10 +47,6 @@ def test_a_library_loads_without_an_executable_stack(module):
     assert stack_permissions(LIBRARIES[module]()) == stack_permissions("libm.so.6")
 
 
-def test_the_workers_load_the_library_that_kernels_link_to():
-    assert wheel.baseline_loader()[-1] == str(wheel.engine())
-
-
 def test_a_child_can_read_the_random_device_that_some_pythons_need_to_start(tmp_path):
     (tmp_path / "start.py").write_text("open('/dev/urandom', 'rb').read(1)")
     command, readable = wheel.script_command(tmp_path / "start.py"), wheel.readable(wheel.converter())

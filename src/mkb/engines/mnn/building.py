@@ -1,15 +1,14 @@
 """What building a kernel of the mnn form adds: MNN's headers, its library, and our host between the two."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from mkb.compiler import runtime
-from mkb.compiler.device import QEMU, Device
+from mkb.compiler.device import Device
 from mkb.compiler.toolchain import Toolchain
-from mkb.engines.mnn import wheel
 from mkb.engines.mnn.headers import INCLUDE_FOLDERS, framework_headers
-from mkb.engines.mnn.releases import android_libraries
-from mkb.errors import MkbError
+from mkb.engines.mnn.releases import engine_libraries
 from mkb.frozen import digest
 from mkb.kernels.kernel import HEADER_SUFFIXES, Kernel
 from mkb.system.home import cached
@@ -38,22 +37,24 @@ class MnnSdk:
             *(f"-isystem{self.headers / name}" for name in self.include_folders),
         ]
 
-    def link_folder(self) -> Path:
-        def make(folder: Path) -> None:
-            for name, path in self.libraries.items():
-                (folder / name).symlink_to(path)
 
-        return cached("mnn-links", digest(repr(self.libraries)), make)
+def link_folder(libraries: Mapping[str, Path]) -> Path:
+    def make(folder: Path) -> None:
+        for name, path in libraries.items():
+            (folder / name).symlink_to(path)
 
-    def link_flags(self) -> list[str]:
-        return [f"-L{self.link_folder()}", "-Wl,--no-as-needed", *(f"-l:{name}" for name in self.libraries)]
+    return cached("mnn-links", digest(repr(libraries)), make)
+
+
+def link_flags(libraries: Mapping[str, Path]) -> list[str]:
+    return [f"-L{link_folder(libraries)}", "-Wl,--no-as-needed", *(f"-l:{name}" for name in libraries)]
 
 
 def build_host(toolchain: Toolchain, mnn: MnnSdk) -> Path:
     """Builds the library that runs a kernel in a session, and has the functions through which the kernel registers."""
     recipe = ["mnn/host/host.cpp", "-O1", "-shared", "-fPIC", "-pthread", *mnn.flags]
     # The loader knows the host by this soname when the kernel asks for it, and finds MNN beside the host.
-    links = [*mnn.link_flags(), *runtime.LOADER, "-Wl,-soname,runner", "-Wl,-rpath,$ORIGIN"]
+    links = [*link_flags(mnn.libraries), *runtime.LOADER, "-Wl,-soname,runner", "-Wl,-rpath,$ORIGIN"]
     return runtime.build(toolchain, {"runner": [*recipe, *links]}) / "runner"
 
 
@@ -63,10 +64,9 @@ def compile_setup(toolchain: Toolchain, device: Device, mnn: MnnSdk) -> runtime.
     host = build_host(toolchain, mnn)
     return runtime.CompileSetup(
         flags=[*flags, "-iquote", OWN_HEADERS],
-        link_flags=[str(host), *mnn.link_flags(), "-Wl,--allow-shlib-undefined"],
-        readable=[headers, host, mnn.headers, mnn.link_folder(), *mnn.libraries.values()],
+        link_flags=[str(host), *link_flags(mnn.libraries), "-Wl,--allow-shlib-undefined"],
+        readable=[headers, host, mnn.headers, link_folder(mnn.libraries), *mnn.libraries.values()],
         runner=host,
-        libraries=[*mnn.libraries.values()] if device.platform == "android" else (),
         extra_files=forwarding_headers,
     )
 
@@ -82,9 +82,4 @@ def forwarding_headers(kernel: Kernel) -> dict[str, str]:
 
 
 def sdk_for(platform: str) -> MnnSdk:
-    if platform == QEMU:
-        raise MkbError("unknown_form", f"the mnn form needs MNN, which {QEMU} lacks; use the host or a phone")
-    headers = framework_headers()
-    on_android = platform == "android"
-    libraries = {path.name: path for path in android_libraries()} if on_android else {"libMNN.so": wheel.engine()}
-    return MnnSdk(headers, INCLUDE_FOLDERS, libraries)
+    return MnnSdk(framework_headers(), INCLUDE_FOLDERS, engine_libraries(platform))

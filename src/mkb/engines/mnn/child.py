@@ -2,16 +2,14 @@
 
 python child.py convert LIBRARY ARGUMENT...
 python child.py load LIBRARY
-python child.py serve LIBRARY RUNNER MODEL
 """
 
 import ctypes
+import importlib.util
 import sys
 
 
 def convert(library: str, *arguments: str) -> None:
-    import importlib.util  # Imported late, as it would add a quarter to the start of each of MNN's workers.
-
     # Never through the `mnnconvert` command or `MNN.tools`, which install a package and send usage data out.
     spec = importlib.util.spec_from_file_location("_tools", library)
     assert spec
@@ -24,16 +22,9 @@ def load(library: str) -> None:
     ctypes.CDLL(library, ctypes.RTLD_GLOBAL)
 
 
-def serve(library: str, runner: str, model: str) -> None:
-    load(library)
-    ctypes.CDLL(runner).mkb_serve(model.encode())
-
-
 if __name__ == "__main__":
     match sys.argv[1:]:
         case ["convert", library, *arguments]:
             convert(library, *arguments)
         case ["load", library]:
             load(library)
-        case [_, *arguments]:
-            serve(*arguments)

@@ -1,32 +1,35 @@
 """MNN as an engine."""
 
+from collections.abc import Mapping
+from pathlib import Path
+
 from mkb.compiler import runtime
-from mkb.compiler.device import QEMU, Device
+from mkb.compiler.device import QEMU
 from mkb.compiler.ndk import find_ndk
 from mkb.compiler.runtime import build_sandbox
 from mkb.compiler.toolchain import Toolchain, find_toolchain
-from mkb.engines.engine import BaselineRunner, Conversion, Engine
+from mkb.engines.engine import Conversion, Engine
 from mkb.engines.mnn import wheel
+from mkb.engines.mnn.building import link_flags
 from mkb.engines.mnn.convert import convert, convert_model, dump_json
 from mkb.engines.mnn.edges import convert_for_timing
 from mkb.engines.mnn.host import MnnHost
 from mkb.engines.mnn.nodes import mnn_nodes
-from mkb.engines.mnn.releases import ANDROID, TREE, android_library
+from mkb.engines.mnn.releases import ANDROID, ARM64, TREE, android_library, engine_libraries, wheel_engine
 from mkb.errors import Checks, MkbError
 from mkb.graphs.summary import NodeSummary
 from mkb.system.sandbox import Sandbox
-from mkb.targets.target import Loader
 from mkb.tasks.reference import small_model
 from mkb.tasks.task import Task
 
 # MNN's wheel is built with libstdc++'s older std::string.
-_BASELINE = ["mnn/baseline/baseline.cpp", "-O2", "-shared", "-fPIC", "-D_GLIBCXX_USE_CXX11_ABI=0"]
+_BASELINE = ["mnn/baseline/baseline.cpp", "-D_GLIBCXX_USE_CXX11_ABI=0"]
 
 
 class Mnn(Engine):
     title = "MNN"
     avx2_at_most = True
-    kits = (ANDROID, TREE)
+    kits = (ANDROID, ARM64, TREE)
     host = MnnHost()
 
     def version(self) -> str:
@@ -34,16 +37,17 @@ class Mnn(Engine):
         return wheel.VERSION
 
     def runs_on(self, platform: str) -> bool:
-        return platform != QEMU
+        return True
 
     def check_ready(self, platform: str) -> None:
         wheel.check_installed()
-        if platform == "android":
-            android_library()
+        engine_libraries(platform)
 
     def checks(self, platform: str) -> Checks:
         if platform == "android":
             return {"mnn-android": self._check_android}
+        if platform == QEMU:
+            return {ARM64.name: lambda: str(ARM64.find())}
         return {"mnn": _check_engine, "converter": _check_converter}
 
     def convert(self, task: Task, sandbox: Sandbox) -> Conversion:
@@ -54,24 +58,20 @@ class Mnn(Engine):
         dump = model and dump_json(model, sandbox)
         return mnn_nodes(dump) if dump else ()
 
-    def runner(self, toolchain: Toolchain, device: Device) -> BaselineRunner:
-        if device.platform != "android":
-            return BaselineRunner(runtime.build(toolchain, {"baseline.so": _BASELINE}) / "baseline.so")
-        library = android_library()
-        recipes = {
-            "baseline": ["mnn/baseline/main.cpp", "-O2", *runtime.LOADER],
-            "baseline.so": [*_BASELINE, "-Wl,--no-as-needed", f"-L{library.parent}", "-lMNN"],
-        }
-        folder = runtime.build(toolchain, recipes)
-        return BaselineRunner(folder / "baseline.so", [folder / "baseline", library])
+    def worker(self, toolchain: Toolchain, platform: str) -> Path:
+        launcher_flags = () if platform == "android" else wheel.without_python(wheel_engine(platform))
+        return runtime.build_engine_worker(
+            toolchain, [*_BASELINE, *link_flags(engine_libraries(platform))], launcher_flags
+        )
 
-    def loader(self) -> Loader:
-        return Loader(wheel.baseline_loader(), {"libMNN.so": wheel.engine()})
+    def libraries(self, platform: str) -> Mapping[str, Path]:
+        linked = engine_libraries(platform)
+        return linked if platform == "android" else linked | wheel.bundled(linked["libMNN.so"])
 
     def _check_android(self) -> str:
         """Returns where MNN's Android library is, once the baseline has been linked against it."""
         library = android_library()
-        self.runner(find_ndk(), Device(arch="arm64", model="any", features=(), system="android"))
+        self.worker(find_ndk(), "android")
         return str(library)
 
 

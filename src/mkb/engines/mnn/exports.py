@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from mkb.engines.mnn import wheel
-from mkb.engines.mnn.releases import android_libraries
+from mkb.engines.mnn.releases import engine_libraries
 from mkb.errors import MkbError
 
 # Hidden in MNN, and defined by native/mnn/in_mnn/registration.cpp.
@@ -28,12 +28,11 @@ _OPERATORS = {"pl": "+", "mi": "-", "ml": "*", "dv": "/", "aS": "=", "eq": "==",
 def linkable(platform: str) -> frozenset[str]:
     """Returns the qualified names that a kernel can link to.
 
-    Where Android's library is not installed, the wheel's library stands in for it.
+    Where the platform's library is not installed, this machine's stands in for it.
     """
-    libraries: tuple[Path, ...] = (wheel.engine(),)
-    if platform == "android":
-        with suppress(MkbError):
-            libraries = android_libraries()
+    libraries = [wheel.engine()]
+    with suppress(MkbError):
+        libraries = [*engine_libraries(platform).values()]
     return _OF_OUR_HOST.union(*map(exported_by, libraries))
 
 

@@ -43,22 +43,17 @@ def check_loads(library: Path) -> None:
 
 def engine() -> Path:
     """Returns the library that holds all of MNN's engine."""
-    return _loadable_copy("_mnncengine")
+    return loadable_copy(_installed("_mnncengine"))
 
 
 def converter() -> Path:
     """Returns the library that holds MNN's converter."""
-    return _loadable_copy("_tools")
+    return loadable_copy(_installed("_tools"))
 
 
 def converter_command(library: Path) -> list[str]:
     """Returns the command of the converter in `library`, to be followed by its arguments."""
     return script_command(_CHILD, "convert", library)
-
-
-def baseline_loader() -> list[str]:
-    """Returns the command that loads the engine, to be followed by a worker's library and that worker's file."""
-    return script_command(_CHILD, "serve", engine())
 
 
 def script_command(script: Path, *arguments: str | Path) -> list[str]:
@@ -77,16 +72,44 @@ def readable(library: Path) -> list[Path]:
     return [*python, _CHILD, library.parent]
 
 
-def _loadable_copy(module: str) -> Path:
+def bundled(library: Path) -> dict[str, Path]:
+    """Returns the libraries that one of the wheel's libraries needs, by their paths from its folder."""
+    return {f"{_BUNDLED}/{path.name}": path for path in sorted(library.parent.glob(f"{_BUNDLED}/*"))}
+
+
+def without_python(library: Path) -> list[str]:
+    """Returns the flags for a program that loads one of the wheel's libraries with no Python.
+
+    The program defines all that the library imports from Python. None of it is called, but the loader must find it.
+    """
+
+    def make(folder: Path) -> None:
+        from elftools.elf.elffile import ELFFile
+        from elftools.elf.sections import SymbolTableSection
+
+        with library.open("rb") as file:
+            table = ELFFile(file).get_section_by_name(".dynsym")
+            assert isinstance(table, SymbolTableSection)
+            imported = [symbol.name for symbol in table.iter_symbols() if symbol["st_shndx"] == "SHN_UNDEF"]
+        arrays = (f"char {name}[512];\n" for name in imported if name.startswith(("Py", "_Py")))
+        (folder / "python.cpp").write_text("".join(arrays))
+
+    return [str(cached("mnn-imports", digest(str(library)), make) / "python.cpp"), "-rdynamic"]
+
+
+def _installed(module: str) -> Path:
+    spec = importlib.util.find_spec(module)
+    if not spec or not spec.origin:
+        raise MkbError("no_mnn", f"MNN's {module} library is missing; {_REINSTALL}")
+    return Path(spec.origin)
+
+
+def loadable_copy(library: Path) -> Path:
     """Returns a copy of one of the wheel's libraries that does not ask for an executable stack.
 
     The originals ask for one without needing it, and glibc 2.41 and later refuse to load such a library.
     """
-    spec = importlib.util.find_spec(module)
-    if not spec or not spec.origin:
-        raise MkbError("no_mnn", f"MNN's {module} library is missing; {_REINSTALL}")
-    library = Path(spec.origin)
-    originals = [library, *sorted(library.parent.glob(f"{_BUNDLED}/*"))]
+    originals = [library, *bundled(library).values()]
 
     def copy(folder: Path) -> None:
         (folder / _BUNDLED).mkdir()

@@ -2,22 +2,22 @@
 
 import importlib.metadata
 import importlib.util
+from collections.abc import Mapping
 from pathlib import Path
 from typing import get_args
 
 from mkb.compiler import runtime
-from mkb.compiler.device import Arch, Device
+from mkb.compiler.device import Arch
 from mkb.compiler.toolchain import Toolchain
-from mkb.engines.engine import BaselineRunner, Conversion, Engine
+from mkb.engines.engine import Conversion, Engine
 from mkb.errors import Checks, MkbError
 from mkb.graphs.summary import NodeSummary
 from mkb.system.sandbox import Sandbox
-from mkb.targets.target import Loader
 from mkb.tasks.reference import check_onnxruntime
 from mkb.tasks.task import Task
 
 _LIBRARY = "libonnxruntime.so"
-_WORKER = ["onnxruntime/worker.cpp", "-O2", "-pthread", *runtime.LOADER]
+_WORKER = ["onnxruntime/worker.cpp", "-pthread", *runtime.LOADER]
 
 
 class OnnxRuntime(Engine):
@@ -33,6 +33,8 @@ class OnnxRuntime(Engine):
         return platform in get_args(Arch)
 
     def check_ready(self, platform: str) -> None:
+        if not self.runs_on(platform):
+            raise MkbError("bad_option", f"{self.title} is not run on {platform}; choose another --engine")
         _library()
 
     def checks(self, platform: str) -> Checks:
@@ -44,11 +46,11 @@ class OnnxRuntime(Engine):
     def nodes(self, task: Task, sandbox: Sandbox) -> tuple[NodeSummary, ...]:
         return ()
 
-    def runner(self, toolchain: Toolchain, device: Device) -> BaselineRunner:
-        return BaselineRunner(runtime.build(toolchain, {"baseline": _WORKER}) / "baseline")
+    def worker(self, toolchain: Toolchain, platform: str) -> Path:
+        return runtime.build_engine_worker(toolchain, _WORKER)
 
-    def loader(self) -> Loader:
-        return Loader([], {_LIBRARY: _library()})
+    def libraries(self, platform: str) -> Mapping[str, Path]:
+        return {_LIBRARY: _library()}
 
 
 def _library() -> Path:

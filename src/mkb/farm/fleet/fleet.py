@@ -13,7 +13,7 @@ from mkb.farm.storage import documents
 from mkb.farm.storage.database import Transaction
 from mkb.farm.storage.tables import DeviceRow, JobRow, TeamRow, WorkerRow
 from mkb.kernels.kernel import Form
-from mkb.pipeline.conditions import as_kernels_see, conditions_of, has_baseline
+from mkb.pipeline.conditions import as_kernels_see, check_suits, conditions_of
 from mkb.pipeline.options import Measuring
 
 _NO_TREE = "the mnn form needs MNN's source tree; run `mkb toolchain mnn-tree` on a builder, and start it again"
@@ -84,7 +84,7 @@ class Fleet:
         for row in self.online_devices(target):
             for builder in self._builders(row, None, form):
                 device = as_kernels_see(documents.load(Device, row.description), options)
-                has_baseline(device, options)
+                check_suits(device, options)
                 return Offer(
                     # Devices of one model may share the work, but two models' results must not mix.
                     target=target if target == row.name or target.startswith("android:") else row.model,

@@ -1,4 +1,4 @@
-// Runs ONNX Runtime as a worker, with libonnxruntime.so beside it:  baseline MODEL
+// Runs ONNX Runtime as a worker, with libonnxruntime.so beside it. worker/launcher.cpp starts it.
 #include <algorithm>
 #include <deque>
 #include <set>
@@ -102,17 +102,16 @@ ort::Handle open_session(const ort::Api& api, ort::Handle environment, const cha
 }  // namespace
 }  // namespace mkb
 
-int main(int, char** argv) {
+extern "C" void mkb_serve(const char* model) {
   using namespace mkb;
   const Worker worker;
   try {
     setenv("ORT_DISABLE_TELEMETRY", "1", 1);
-    const std::string program = argv[0];
-    const ort::Api api((program.substr(0, program.rfind('/')) + "/libonnxruntime.so").c_str());
-    const sandbox::Paths paths{{argv[1], "/proc/cpuinfo", "/sys/devices/system/cpu"}, {}};
+    const ort::Api api("libonnxruntime.so");
+    const sandbox::Paths paths{{model, "/proc/cpuinfo", "/sys/devices/system/cpu"}, {}};
     const int64_t files = sandbox::enter(paths, worker.config.memory_limit, worker.config.output_limit);
     prctl(PR_SET_DUMPABLE, 0);
-    serve(worker, files | sandbox::seal_baseline(), api, argv[1]);
+    serve(worker, files | sandbox::seal_baseline(), api, model);
   } catch (...) {
     worker.die_of_exception();
   }

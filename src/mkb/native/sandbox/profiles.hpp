@@ -108,14 +108,18 @@ inline void allow_one_open(Filter& filter) {
   filter.pretend({__NR_close});
 }
 
+// Shared memory stays when all but a page of it is unmapped, so the limit on memory would not hold it.
+inline void refuse_shared_memory(Filter& filter) {
+  filter.fail_if(__NR_mmap, 3, MAP_SHARED | MAP_ANONYMOUS, ENOMEM, MAP_SHARED | MAP_ANONYMOUS);
+}
+
 // Seals a worker that is about to load a kernel. Any call that is not listed raises SIGSYS, so that the kernel's author
 // can be told which.
 inline int64_t seal_kernel() {
   Filter first;
   allow_one_open(first);
   allow_threads_to_begin(first);  // MNN does not wait for its own threads to begin.
-  // Shared memory stays when all but a page of it is unmapped, so the limit on memory would not hold it.
-  first.fail_if(__NR_mmap, 3, MAP_SHARED | MAP_ANONYMOUS, ENOMEM, MAP_SHARED | MAP_ANONYMOUS);
+  refuse_shared_memory(first);
   return worker(computing(first)).install(SECCOMP_RET_TRAP) ? kSeccomp : Guard{};
 }
 
@@ -132,7 +136,11 @@ inline int64_t seal_baseline() {
 // Seals an emulator with a kernel inside. The emulator has threads of its own, and its libraries try calls that they
 // can do without.
 inline int64_t seal_emulator() {
-  Filter start = computing();
+  Filter first;
+  refuse_shared_memory(first);
+  // qemu makes up some files of /proc in memory. If the call were unknown, qemu would create them in /tmp instead.
+  first.fail({__NR_memfd_create}, EPERM);
+  Filter start = computing(first);
   start.pretend({__NR_prctl, __NR_prlimit64, __NR_setrlimit});  // The runner asks for limits that are set already.
   Filter filter = worker(start);
   allow_new_threads(filter);

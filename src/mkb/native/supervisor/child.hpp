@@ -12,6 +12,7 @@
 #include <optional>
 
 #include "supervisor/shared_tensors.hpp"
+#include "supervisor/tracing.hpp"
 
 namespace mkb {
 
@@ -41,8 +42,14 @@ struct Timing {
 
 class Child {
  public:
-  Child(const std::vector<std::string>& command, const SharedTensors& tensors, int64_t step_limit_ns)
-      : command_(command), tensors_(tensors), step_limit_ns_(step_limit_ns), printed_(memory_file()) {}
+  // `tracing` is null unless the worker is an emulator with our plugin.
+  Child(const std::vector<std::string>& command, const SharedTensors& tensors, const Tracing* tracing,
+        int64_t step_limit_ns)
+      : command_(command),
+        tensors_(tensors),
+        tracing_(tracing),
+        step_limit_ns_(step_limit_ns),
+        printed_(memory_file()) {}
   Child(const Child&) = delete;
   ~Child() {
     if (pid_ == 0) return;
@@ -55,6 +62,7 @@ class Child {
     Mailbox& mailbox = tensors_.mailbox();
     mailbox.step = step;
     mailbox.elapsed_ns = mailbox.broke_rule = mailbox.note[0] = 0;
+    if (tracing_) tracing_->begin(step);
     if (step == Step::Start) spawn();
     // The step limit is for the kernel, and a short limit should not fail the start of an interpreter.
     arm_deadline(step == Step::Start ? kStartLimitNs : step_limit_ns_);
@@ -67,6 +75,9 @@ class Child {
 
     if (!WIFSTOPPED(status)) pid_ = 0;
     if (timed_out_.exchange(false)) throw Failure{Failure::TimedOut, step, 0, ""};
+    if (const std::string rule = tracing_ ? tracing_->broken_rule(step) : ""; !rule.empty()) {
+      throw Failure{Failure::BrokeRule, step, 0, rule};
+    }
     if (WIFSTOPPED(status)) return {mailbox.elapsed_ns, outer_ns, new_cpu_ns()};
     if (mailbox.broke_rule) throw Failure{Failure::BrokeRule, step, 0, note()};
     if (WIFSIGNALED(status)) throw Failure{Failure::Signalled, step, WTERMSIG(status), note()};
@@ -75,7 +86,7 @@ class Child {
 
   // Gives each thread its own core, and the main thread the first, where the supervisor has just written the inputs.
   void pin_threads(const std::vector<int64_t>& cores) const {
-    DIR* threads = opendir(("/proc/" + std::to_string(pid_) + "/task").c_str());
+    DIR* threads = cores.empty() ? nullptr : opendir(("/proc/" + std::to_string(pid_) + "/task").c_str());
     if (!threads) return;
     size_t helpers = 0;
     while (const dirent* entry = readdir(threads)) {
@@ -136,10 +147,16 @@ class Child {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != parent) _exit(1);
     // Move the descriptors out of the way first, since one may sit on the number that another is due to get.
-    int files[] = {config_fd, printed_.fd(), printed_.fd(), tensors_.inputs_fd(), tensors_.outputs_fd()};
-    static_assert(kInputsFd == 3 && kOutputsFd == 4);
-    for (int& fd : files) fd = fcntl(fd, F_DUPFD_CLOEXEC, kOutputsFd + 1);
-    for (int fd = 0; fd <= kOutputsFd; ++fd) dup2(files[fd], fd);
+    int files[] = {config_fd,
+                   printed_.fd(),
+                   printed_.fd(),
+                   tensors_.inputs_fd(),
+                   tensors_.outputs_fd(),
+                   tracing_ ? tracing_->fd() : -1};
+    static_assert(kInputsFd == 3 && kOutputsFd == 4 && kTraceFd == 5);
+    const int last = tracing_ ? kTraceFd : kOutputsFd;
+    for (int fd = 0; fd <= last; ++fd) files[fd] = fcntl(files[fd], F_DUPFD_CLOEXEC, last + 1);
+    for (int fd = 0; fd <= last; ++fd) dup2(files[fd], fd);
     char* no_environment[] = {nullptr};
     execve(argv[0], argv, no_environment);
     perror(argv[0]);
@@ -176,6 +193,7 @@ class Child {
 
   const std::vector<std::string>& command_;
   const SharedTensors& tensors_;
+  const Tracing* const tracing_;
   const int64_t step_limit_ns_;
   const File printed_;
   pid_t pid_ = 0;

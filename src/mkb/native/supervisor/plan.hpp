@@ -27,13 +27,14 @@ struct Case {
   std::vector<Source> sources;
   int64_t edge_count;
   float tolerance;
+  bool measured;             // Whether the baseline runs too, and both sides are timed or traced.
   std::vector<Draw> checks;  // Calls that are all verified.
   std::vector<Draw> beyond;  // Likewise, on values beyond the stated ranges, where failing is no verdict.
   std::vector<Draw> timed;   // As many as sampling could use. Empty where the case is not timed.
 
   static Case read(Reader& in) {
-    return {in.blob(),           in.list(Source::read), in.integer(),       in.real(),
-            in.list(Draw::read), in.list(Draw::read),   in.list(Draw::read)};
+    return {in.blob(), in.list(Source::read), in.integer(),        in.real(),
+            in.flag(), in.list(Draw::read),   in.list(Draw::read), in.list(Draw::read)};
   }
 };
 
@@ -66,10 +67,11 @@ struct Event {
 struct Plan {
   std::vector<std::string> kernel_command;    // Empty where the baseline runs alone.
   std::vector<std::string> baseline_command;  // Empty where there is no baseline.
-  std::vector<int64_t> cores;
+  std::vector<int64_t> cores;                 // Empty where nothing is timed, and so nothing is pinned.
   int64_t required_guards;
   int64_t step_limit_ns;
   bool kernel_may_pack;
+  bool traced;  // Whether the workers are emulators that count the checks, which then take the place of timed calls.
   int64_t profiles;
   Sampling sampling;
   std::vector<Event> events;
@@ -79,7 +81,7 @@ struct Plan {
   static Plan read(std::string_view bytes) {
     Reader in(bytes);
     if (in.integer() != kProtocolVersion) throw std::runtime_error("the plan is in another version of the protocol");
-    return {in.texts(), in.texts(),   in.integers(),      in.integer(),         in.integer(),
+    return {in.texts(), in.texts(),   in.integers(),      in.integer(),         in.integer(),       in.flag(),
             in.flag(),  in.integer(), Sampling::read(in), in.list(Event::read), in.list(Case::read)};
   }
 };

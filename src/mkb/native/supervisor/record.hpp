@@ -58,6 +58,7 @@ struct Record {
   std::vector<std::vector<int64_t>> counts;
   std::vector<Call> beyond;
   std::optional<Failure> beyond_failure;
+  std::vector<std::string> traces;
 
   void write(Writer& out) const {
     const auto write_integers = [&](const std::vector<int64_t>& values) {
@@ -96,6 +97,7 @@ struct Record {
     out.list(counts, write_integers);
     out.list(beyond, write_call);
     write_failure(beyond_failure);
+    out.list(traces, [&](const std::string& trace) { out.blob(trace); });
   }
 };
 

@@ -36,10 +36,13 @@ class Side {
   }
 
   // Starts a repetition. `tensors` must last until stop().
-  void start(const SharedTensors& tensors, bool timed) {
+  void start(const SharedTensors& tensors, bool measured) {
     if (!alive()) return;
+    const bool timed = measured && !plan_.traced;
     tensors_ = &tensors;
-    child_.emplace(command_, tensors, plan_.step_limit_ns);
+    counted_ = measured && plan_.traced;
+    if (plan_.traced) tracing_.emplace(counted_);
+    child_.emplace(command_, tensors, tracing_ ? &*tracing_ : nullptr, plan_.step_limit_ns);
     layouts_ = tensors.row_major();
     warm_ = false;
     warm_ups_ = 0;
@@ -72,6 +75,8 @@ class Side {
     if (trust_ == Trust::Baseline && draw.edge > 0) return;
     attempt([&] {
       call(draw, spare_);
+      // The first call only fills the caches and the predictor.
+      if (counted_ && draw.edge == 0 && !record_.checks.empty()) record_.traces.push_back(tracing_->latest());
       record_.checks.push_back(spare_);
     });
   }
@@ -208,6 +213,8 @@ class Side {
   Record record_;
 
   const SharedTensors* tensors_ = nullptr;
+  std::optional<Tracing> tracing_;
+  bool counted_ = false;
   std::optional<Child> child_;
   Layouts layouts_;
   bool warm_ = false;

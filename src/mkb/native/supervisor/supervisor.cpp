@@ -56,15 +56,16 @@ int64_t first_repetition(const Plan& plan, const Case& shape, Side& kernel, Side
   Side &first = alone ? baseline : kernel, &second = alone ? kernel : baseline;
   const SharedTensors tensors(shape);
   const Counters counters(timed ? plan.events : std::vector<Event>{});
-  first.start(tensors, timed);
+  first.start(tensors, shape.measured);
   for (const Draw& draw : shape.checks) first.check(draw);
   int64_t began = 0;
-  if (timed && first.alive()) {
-    second.start(tensors, timed);
+  if (shape.measured && first.alive()) {
+    second.start(tensors, true);
     for (const Draw& draw : shape.checks) second.check(draw);
     began = now_ns();
-    time_in_turns(plan.sampling, Pace::of(plan.sampling, first, second), shape.timed.data(), true, {}, first, second);
-    baseline.profile(shape.timed.front());
+    if (timed)
+      time_in_turns(plan.sampling, Pace::of(plan.sampling, first, second), shape.timed.data(), true, {}, first, second);
+    baseline.profile(shape.checks.front());
     if (counters.available() && !slow(plan.sampling, kernel, baseline))
       kernel.count(counters, &shape.timed.at(plan.sampling.draws_each()));
   }
@@ -147,7 +148,7 @@ void supervise() {
 
   const std::string bytes = read_all(STDIN_FILENO);
   const Plan plan = Plan::read(bytes);
-  pin(0, plan.cores.at(0));
+  if (!plan.cores.empty()) pin(0, plan.cores[0]);
   Writer out;
   out.integer(kProtocolVersion);
   out.integer(clock_tick_ns());

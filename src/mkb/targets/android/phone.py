@@ -2,7 +2,8 @@
 
 import hashlib
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Self
 
 from mkb.compiler.device import Binary, Device, PhoneState
@@ -14,8 +15,7 @@ from mkb.targets.android import adb, fitness
 from mkb.targets.android.checks import phone_checks
 from mkb.targets.android.readings import Vitals, describe, read_vitals
 from mkb.targets.observation import Ending, Failure, Observation, decode_observation
-from mkb.targets.plan import Plan, Workers, encode_plan
-from mkb.targets.target import Loader
+from mkb.targets.plan import Plan, Workers, encode_plan, worker_commands
 
 _TRIES = 4
 
@@ -51,24 +51,16 @@ class Phone:
     def checks(argument: str) -> Checks:
         return phone_checks(argument or None)
 
-    def run(self, plan: Plan, binary: Binary, model: bytes | None, loader: Callable[[], Loader]) -> Observation:
-        kept = {
-            **binary.companions,
-            "supervisor": binary.supervisor,
-            "runner": binary.runner,
-            "baseline.so": binary.baseline_runner,
-            "model.mnn": model or b"",  # Sent even if empty, so that the last job's weights are removed.
-            "assignments": binary.assignments,
-        }
-        in_engine = ["../kept/baseline", "../kept/runner", "../kept/assignments"]
-        command = in_engine if binary.assignments else ["../kept/runner", "./kernel.so"]
-        baseline = ["../kept/baseline", "../kept/baseline.so", "../kept/model.mnn"] if model else []
+    def run(self, plan: Plan, binary: Binary, model: bytes | None, libraries: Mapping[str, Path]) -> Observation:
+        # The model is sent even if empty, so that the last job's weights are removed.
+        kept = {**binary.programs, "model": model or b"", "assignments": binary.assignments}
+        commands = worker_commands(binary, "../kept", bool(model), files="../kept")
         cores, doubted, reason = list(self.description.cores), False, ""
         with self.link.turn():
             for discarded in range(_TRIES):
                 self._bring_up_to_date(kept)
                 used = cores[: plan.threads]
-                workers = Workers(command if binary.kernel else [], baseline, used, self._required_guards)
+                workers = Workers(*commands, used, self._required_guards)
                 before = fitness.wait_until_fit(self.link)
                 observation = self._supervise(plan, workers, binary.kernel)
                 after = read_vitals(self.link, sample_s=0)

@@ -1,4 +1,4 @@
-// Hosts stock MNN as a worker. It is a library with a C entry point, for a process that has loaded MNN.
+// Hosts stock MNN as a worker. worker/launcher.cpp starts it.
 #include <numeric>
 
 #include "baseline/whole_model.hpp"

@@ -1,6 +1,7 @@
 // Hosts a kernel of the mnn form as a worker: in a session of stock MNN, in the place of MNN's own operator.
 // Like the baseline it is a library with a C entry point. The kernel, ./kernel.so, first runs inside the sandbox.
 #include <dlfcn.h>
+#include <stdio_ext.h>
 
 #include <MNN/expr/ExecutorScope.hpp>
 #include <numeric>
@@ -170,10 +171,11 @@ class Host : Creator, MNN::GeometryComputer {
 // Starts MNN with its output discarded. MNN prints what it finds about the CPU, which would pass for the kernel's own
 // printing.
 void start_mnn_quietly() {
-  const File output(checked(dup(STDOUT_FILENO), "dup")), nowhere(checked(open("/dev/null", O_WRONLY), "/dev/null"));
-  dup2(nowhere.fd(), STDOUT_FILENO);
+  static char discarded[1 << 16];
+  setvbuf(stdout, discarded, _IOFBF, sizeof discarded);
   start_mnn();
-  dup2(output.fd(), STDOUT_FILENO);
+  __fpurge(stdout);
+  setvbuf(stdout, nullptr, _IONBF, 0);
 }
 
 [[noreturn]] void serve(const Worker& worker, const char* assignments) {

@@ -1,0 +1,62 @@
+"""The ways in which a kit's archive is fetched. Each takes the archive's origin and a folder, and returns the file."""
+
+import subprocess
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from mkb.errors import Fault
+
+# A callback that takes the name of a step, the amount done, and the total if that is known.
+Progress = Callable[[str, int, int | None], None]
+Download = Callable[[str, Path, Progress], Path]
+
+
+def download_url(url: str, folder: Path, progress: Progress) -> Path:
+    import httpx
+
+    path = folder / "archive"
+    try:
+        with httpx.stream("GET", url, follow_redirects=True, timeout=60) as response, path.open("wb") as file:
+            response.raise_for_status()
+            for chunk in response.iter_bytes():
+                file.write(chunk)
+                size = int(response.headers.get("content-length", 0))
+                progress("downloading", response.num_bytes_downloaded, size or None)
+    except httpx.HTTPError as error:
+        raise _failure(url, str(error).partition("\n")[0]) from None
+    return path
+
+
+def download_wheel(file_name: str, folder: Path, progress: Progress) -> Path:
+    """Fetches a wheel for any platform through pip, which knows the user's package index and proxy."""
+    name, version, python, _, platforms = file_name.removesuffix(".whl").split("-")
+    wanted = [
+        "--python-version",
+        python.removeprefix("cp"),
+        "--platform",
+        platforms.split(".")[0],
+        f"{name}=={version}",
+    ]
+    progress("downloading", 0, None)
+    command = [
+        sys.executable,
+        "-m",
+        "pip",
+        "download",
+        "--no-deps",
+        "--only-binary=:all:",
+        "--dest",
+        str(folder),
+        *wanted,
+    ]
+    pip = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
+    if not (folder / file_name).exists():
+        raise _failure(file_name, pip.stderr.strip().rpartition("\n")[2] or "pip chose another file")
+    return folder / file_name
+
+
+def _failure(origin: str, reason: str) -> Fault:
+    return Fault(
+        "download_failed", f"cannot download {origin} ({reason}); fetch it elsewhere, and pass the file to --from"
+    )
