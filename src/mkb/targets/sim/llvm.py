@@ -22,15 +22,14 @@ _LIMITS = Limits(seconds=300, memory_bytes=2 << 30, file_bytes=256 << 20)
 
 class _Dialect(NamedTuple):
     triple: str
-    comment: str
     everything: tuple[str, ...]  # The flags that let the disassembler know every extension.
     trap: bytes  # An instruction that no block goes on after, and its text.
     trap_text: str
 
 
 _DIALECTS = {
-    "arm64": _Dialect("aarch64", "//", ("-mattr=+all",), bytes.fromhex("e0ff3fd4"), "brk\t#0xffff"),
-    "x86_64": _Dialect("x86_64", "#", (), b"\xf4", "hlt"),
+    "arm64": _Dialect("aarch64", ("-mattr=+all",), bytes.fromhex("e0ff3fd4"), "brk\t#0xffff"),
+    "x86_64": _Dialect("x86_64", (), b"\xf4", "hlt"),
 }
 
 
@@ -61,8 +60,7 @@ class Llvm:
         """Runs each list of instructions through the pipeline's model as a loop, with every load in the L1 cache."""
         flags = [f"-mtriple={_DIALECTS[self.core.arch].triple}", f"-mcpu={self.core.llvm_cpu}", "-json"]
         flags += [f"-iterations={iterations}", "-call-latency=1", "-skip-unsupported-instructions=any"]
-        comment = _DIALECTS[self.core.arch].comment
-        lines = (line for loop in loops for line in (f"{comment} LLVM-MCA-BEGIN", *loop, f"{comment} LLVM-MCA-END"))
+        lines = (line for loop in loops for line in ("# LLVM-MCA-BEGIN", *loop, "# LLVM-MCA-END"))
         report = json.loads(self._run("llvm-mca", [*flags, "-instruction-info=false"], lines))
         return [_analysis(region, report["TargetInfo"]["Resources"]) for region in report["CodeRegions"]]
 
