@@ -1,17 +1,24 @@
 import os
 import socket
+from contextlib import suppress
 
 import hypothesis
 import pytest
 
 from mkb import LocalEvaluator, MkbError
-from mkb.engines.mnn.releases import TREE
+from mkb.engines.mnn.releases import ARM64, TREE
+from mkb.system.locks import locked
+
+
+def _installed(kit):
+    with suppress(MkbError):
+        return kit.find()
+
 
 NO_TREE = "needs MNN's source tree (mkb toolchain mnn-tree)"
-try:  # Now, while MKB_HOME is still the user's.
-    USERS_TREE = TREE.find()
-except MkbError:
-    USERS_TREE = None
+# Now, while MKB_HOME is still the user's.
+USERS_TREE = _installed(TREE)
+USERS_KITS = {kit.name: _installed(kit) for kit in (ARM64,)}
 
 pytest_plugins = ["tests.android.fixtures"]
 
@@ -41,6 +48,32 @@ def home(tmp_path_factory):
 @pytest.fixture(scope="session")
 def evaluator(home):
     return LocalEvaluator()
+
+
+def _provide(kit, home):
+    """Links a kit into the tests' MKB_HOME: the user's copy, or else one that is downloaded once for all workers."""
+    folder = USERS_KITS[kit.name]
+    if not folder:
+        shared = (home / "cache").resolve().parent
+        with locked(shared), pytest.MonkeyPatch.context() as patch:
+            patch.setenv("MKB_HOME", str(shared / "downloads"))
+            if not _installed(kit):
+                kit.install(None, lambda *_: None)
+            folder = kit.find()
+    (home / "kits").mkdir(exist_ok=True)
+    (home / "kits" / kit.name).symlink_to(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def arm_mnn(home):
+    """MNN's Arm build. It stays for the session, so a test of its absence needs an MKB_HOME of its own."""
+    return _provide(ARM64, home)
+
+
+@pytest.fixture(scope="session")
+def simulator(arm_mnn):
+    return LocalEvaluator(target="sim:cortex-a715")
 
 
 @pytest.fixture

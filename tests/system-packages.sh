@@ -22,6 +22,9 @@ need curl which curl
 need wget which wget
 need systemd which systemd-analyze
 need qemu-user which qemu-aarch64
+need llvm-19 which llvm-mca-19
+need mksh which mksh
+need toybox which toybox
 need lld-19 sh -c '"$($(which clang++ || which clang++-19) -print-prog-name=ld.lld)" --version'
 
 has_compose() { docker compose version || docker-compose config --help | grep -e --format; } >/dev/null 2>&1
