@@ -30,7 +30,7 @@ class Mod : public mkb::Kernel {
     if (KERNELS_RARELY(any(~((abs(a) < abs(b) * 0x1p24f) & (abs(b) < kInfinity))))) {
       return lane_by_lane([](float x, float y) { return std::fmod(x, y); }, a, b);
     }
-    using Doubles = Vector<double>;
+    using Doubles = Vector<double, kLanes>;
     const Doubles x = __builtin_convertvector(a, Doubles), y = __builtin_convertvector(b, Doubles);
     const Doubles whole = __builtin_convertvector(__builtin_convertvector(x / y, Ints), Doubles);
     return copy_sign(__builtin_convertvector(x - whole * y, Floats), a);

@@ -64,7 +64,7 @@ inline Ints minimum(Ints a, Ints b) { return min(a, b); }
 // No processor divides vectors of integers, but a quotient of doubles truncates to the exact result.
 // ONNX leaves division by zero undefined, and here it gives the dividend.
 inline Ints quotient(Ints a, Ints b) {
-  using Doubles = Vector<double>;
+  using Doubles = Vector<double, kLanes>;
   const Ints divisor = b - (b == 0);
   return __builtin_convertvector(__builtin_convertvector(a, Doubles) / __builtin_convertvector(divisor, Doubles), Ints);
 }

@@ -7,9 +7,6 @@
 
 namespace kernels {
 
-template <class V>
-using ElementOf = std::decay_t<decltype(std::declval<V>()[0])>;
-
 // Output 0 = function(input 0). Lanes past a tail hold zeros.
 template <class T = float, class Function>
 void map_elements(const mkb::Op& op, int64_t cost, Function function) {

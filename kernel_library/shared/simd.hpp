@@ -2,156 +2,20 @@
 // compiler's vector extensions; intrinsics appear only where those would give slower code.
 #pragma once
 
-#include <mkb/kernel.hpp>
-
-#if defined(__AVX2__) && defined(__FMA__)
-#define KERNELS_AVX2
-#endif
-
-// For code that takes or fills arrays of vectors, which stay in registers only when it is inlined.
-#define KERNELS_INLINE __attribute__((always_inline))
-
-// For a branch that ordinary data never takes.
-#define KERNELS_RARELY(condition) __builtin_expect(condition, false)
+#include "halves.hpp"
+#include "vector.hpp"
 
 namespace kernels {
 
-#ifdef KERNELS_AVX2
-constexpr int kLanes = 8;
-#else
-constexpr int kLanes = 4;
-#endif
-
-#ifdef __aarch64__
-constexpr int kRegisters = 32;
-#else
-constexpr int kRegisters = 16;
-#endif
-
-constexpr float kInfinity = std::numeric_limits<float>::infinity();
-
-template <class T, int N>
-struct VectorOf {
-  typedef T Type __attribute__((vector_size(N * sizeof(T))));
-  // Unlike memcpy, a store of this type tells the compiler that no pointer or size has changed.
-  struct __attribute__((packed)) Unaligned {
-    Type value;
-  };
-};
-
-template <class T, int N = kLanes>
-using Vector = typename VectorOf<T, N>::Type;
-using Floats = Vector<float>;
-using Ints = Vector<int32_t>;  // Also what a comparison gives: -1 where it holds, 0 elsewhere.
-
-template <class T>
-inline Vector<T> splat(T value) {
-  return value - Vector<T>{};  // Adding zero would lose the sign of -0, and so cost an instruction.
+// kLanes elements as floats, whether floats or halves are stored. `lanes` is AllLanes or a count, as for load.
+template <class Lanes = AllLanes>
+inline Floats load_floats(const float* from, Lanes lanes = {}) {
+  return load(from, lanes);
 }
 
-// One element in every lane, bit for bit, so it may be an integer that travels as a float.
-inline Floats repeat(const float* element) {
-  int32_t bits;
-  std::memcpy(&bits, element, sizeof bits);
-  return (Floats)splat(bits);
-}
-
-inline Ints lane_numbers() {
-  Ints numbers{};
-  for (int lane = 0; lane < kLanes; ++lane) numbers[lane] = lane;
-  return numbers;
-}
-
-// The lanes I... of `a` and `b`, where those of `b` are numbered after those of `a`.
-template <int... I, class V>
-KERNELS_INLINE inline auto shuffle(V a, V b) {
-#if defined(__clang__) || __GNUC__ >= 12
-  return __builtin_shufflevector(a, b, I...);
-#else  // Before version 12, gcc has only a shuffle that keeps the number of lanes.
-  using T = std::decay_t<decltype(a[0])>;
-  constexpr int kGiven = sizeof(V) / sizeof(T);
-  if constexpr (sizeof...(I) == kGiven) {
-    return __builtin_shuffle(a, b, Vector<int32_t, kGiven>{I...});
-  } else {
-    return Vector<T, sizeof...(I)>{(I < kGiven ? a : b)[I % kGiven]...};
-  }
-#endif
-}
-
-template <int... I, class V>
-inline auto shuffle(V a) {
-  return shuffle<I...>(a, a);
-}
-
-// Stands for a count of kLanes, and selects the overloads that need no mask.
-struct AllLanes {
-  constexpr operator int() const { return kLanes; }
-};
-
-template <int N = kLanes, class T>
-inline Vector<T, N> load(const T* from, AllLanes = {}) {
-  return reinterpret_cast<const typename VectorOf<T, N>::Unaligned*>(from)->value;
-}
-
-template <int N = kLanes, class T>
-inline void store(T* to, Vector<T, N> value, AllLanes = {}) {
-  reinterpret_cast<typename VectorOf<T, N>::Unaligned*>(to)->value = value;
-}
-
-// Reads the first `count` lanes and leaves the others zero. A count outside [0, kLanes] means none or all.
-template <class T>
-inline Vector<T> load(const T* from, int count) {
-#ifdef KERNELS_AVX2
-  return (Vector<T>)_mm256_maskload_ps(reinterpret_cast<const float*>(from), (__m256i)(lane_numbers() < count));
-#else
-  if (count >= kLanes) return load(from);
-  return Vector<T>{count > 0 ? from[0] : 0, count > 1 ? from[1] : 0, count > 2 ? from[2] : 0, 0};
-#endif
-}
-
-// Writes the first `count` lanes, piece by piece: a masked store is slower than this on AMD processors.
-template <class T>
-inline void store(T* to, Vector<T> value, int count) {
-  if (count >= kLanes) return store(to, value);
-  auto quad = shuffle<0, 1, 2, 3>(value);
-#ifdef KERNELS_AVX2
-  if (count >= 4) {
-    store<4>(to, quad);
-    quad = shuffle<4, 5, 6, 7>(value);
-    to += 4;
-    count -= 4;
-  }
-#endif
-  if (count > 0) to[0] = quad[0];
-  if (count > 1) to[1] = quad[1];
-  if (count > 2) to[2] = quad[2];
-}
-
-// Replaces the lanes past a tail's end, so that they cannot disturb a sum or a maximum.
-template <class V, class Lanes>
-inline V pad_lanes(V value, Lanes lanes, V padding) {
-  if constexpr (std::is_same_v<Lanes, AllLanes>) return value;
-  return lane_numbers() < int{lanes} ? value : padding;
-}
-
-// Calls fn(i, lanes) for each vector of [0, count). `lanes` is AllLanes, or an int for the tail.
-template <class Fn>
-KERNELS_INLINE inline void for_each_vector(int64_t count, Fn fn) {
-  int64_t i = 0;
-#pragma GCC unroll 2
-  for (; i + kLanes <= count; i += kLanes) fn(i, AllLanes{});
-  if (i < count) fn(i, static_cast<int>(count - i));
-}
-
-template <class Fn, int... I>
-KERNELS_INLINE inline void unroll(Fn fn, std::integer_sequence<int, I...>) {
-  (fn(std::integral_constant<int, I>{}), ...);
-}
-
-// Calls fn(0) ... fn(N - 1) with compile-time indices, which is what keeps an array of vectors in registers.
-template <int N, class Fn>
-KERNELS_INLINE inline void unroll(Fn fn) {
-  unroll(fn, std::make_integer_sequence<int, N>{});
+template <class Lanes = AllLanes>
+inline void store_floats(float* to, Floats value, Lanes lanes = {}) {
+  store(to, value, lanes);
 }
 
 // a * b + c
@@ -199,14 +63,14 @@ inline Floats copy_sign(Floats magnitude, Floats sign) {
 // Combines the lanes with each other, and leaves the result in every lane.
 template <class V, class Combine>
 inline V across_lanes(V v, Combine combine) {
-#ifdef KERNELS_AVX2
-  v = combine(v, shuffle<4, 5, 6, 7, 0, 1, 2, 3>(v));
-  v = combine(v, shuffle<2, 3, 0, 1, 6, 7, 4, 5>(v));
-  return combine(v, shuffle<1, 0, 3, 2, 5, 4, 7, 6>(v));
-#else
-  v = combine(v, shuffle<2, 3, 0, 1>(v));
-  return combine(v, shuffle<1, 0, 3, 2>(v));
-#endif
+  if constexpr (kLanesOf<ElementOf<V>> == 8) {
+    v = combine(v, shuffle<4, 5, 6, 7, 0, 1, 2, 3>(v));
+    v = combine(v, shuffle<2, 3, 0, 1, 6, 7, 4, 5>(v));
+    return combine(v, shuffle<1, 0, 3, 2, 5, 4, 7, 6>(v));
+  } else {
+    v = combine(v, shuffle<2, 3, 0, 1>(v));
+    return combine(v, shuffle<1, 0, 3, 2>(v));
+  }
 }
 
 // Whether a comparison held in any lane.

@@ -6,12 +6,12 @@
 namespace kernels {
 
 // Null where the node omits the tensor.
-template <class T = float>
+template <class T = mkb::Real>
 const T* input(const mkb::Op& op, int index) {
   return op.has_input(index) ? op.input(index).data<T>() : nullptr;
 }
 
-template <class T = float>
+template <class T = mkb::Real>
 T* output(const mkb::Op& op, int index) {
   return op.has_output(index) ? op.output(index).data<T>() : nullptr;
 }
@@ -38,21 +38,26 @@ KERNELS_SETUP inline Shape constant_integers(const mkb::Op& op, int index, Shape
   return Shape(values, values + op.input(index).size());
 }
 
+// Whether the tensor's elements are of type Real, and not integers or booleans.
+inline bool holds_floats(const mkb::Tensor& tensor) {
+  return tensor.dtype() == (sizeof(mkb::Real) == 2 ? mkb::DType::Float16 : mkb::DType::Float32);
+}
+
 // The element types that an operator takes. Booleans count as integers.
 enum Types { kFloats, kIntegers, kAnyType };
 
 // Calls fn with a zero of the tensor's element type.
 template <Types Takes = kAnyType, class Fn>
 void with_element_type(const mkb::Tensor& tensor, Fn fn) {
-  const bool is_float = tensor.dtype() == mkb::DType::Float32;
+  const bool is_float = holds_floats(tensor);
   if constexpr (Takes == kFloats) {
     require(is_float, "this kernel takes floats, not integers");
-    fn(float{});
+    fn(mkb::Real{});
   } else if constexpr (Takes == kIntegers) {
     require(!is_float, "this kernel takes integers or booleans, not floats");
     fn(int32_t{});
   } else {
-    is_float ? fn(float{}) : fn(int32_t{});
+    is_float ? fn(mkb::Real{}) : fn(int32_t{});
   }
 }
 

@@ -27,8 +27,16 @@
 
 namespace mkb {
 
-// Every element is four bytes. ONNX's int64 is stored as int32_t (it saturates), and a boolean as int32_t 0 or 1.
-enum class DType { Float32, Int32, Bool };
+// ONNX's int64 is stored as int32_t (it saturates), and a boolean as int32_t 0 or 1.
+enum class DType { Float32, Int32, Bool, Float16 };
+
+// The elements of every float tensor, constants included. At fp16, which only Arm has, they are halves.
+#ifdef MKB_FP16
+using Half = __fp16;
+using Real = Half;
+#else
+using Real = float;
+#endif
 
 // A dense, row-major tensor, aligned to 64 bytes. Inputs are read-only. Outputs start out holding garbage.
 class Tensor {
