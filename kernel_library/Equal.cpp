@@ -2,8 +2,8 @@
 
 namespace kernels {
 
-constexpr auto equal = [](auto a, auto b) { return (a == b) & 1; };
+constexpr auto is_equal = [](auto a, auto b) { return (a == b) & 1; };
 
 }  // namespace kernels
 
-MKB_KERNEL(kernels::Binary<kernels::equal>)
+MKB_KERNEL(kernels::Binary<kernels::is_equal>)

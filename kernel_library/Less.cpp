@@ -2,8 +2,8 @@
 
 namespace kernels {
 
-constexpr auto less = [](auto a, auto b) { return (a < b) & 1; };
+constexpr auto is_less = [](auto a, auto b) { return (a < b) & 1; };
 
 }  // namespace kernels
 
-MKB_KERNEL(kernels::Binary<kernels::less>)
+MKB_KERNEL(kernels::Binary<kernels::is_less>)
