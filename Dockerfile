@@ -24,8 +24,10 @@ USER 10001
 CMD ["mkb", "worker", "agent"]
 
 FROM compiler AS builder
+# For qemu-arm64 and the simulated cores.
+RUN apt-get update && apt-get install --yes --no-install-recommends g++-aarch64-linux-gnu && rm -rf /var/lib/apt/lists/*
 # Outside MKB_HOME, whose volume would keep an earlier image's kits.
-ARG KITS="ndk mnn-android mnn-tree"
+ARG KITS="ndk mnn-android mnn-arm64 mnn-tree"
 RUN MKB_HOME=/opt/mkb mkb toolchain $KITS && ln --symbolic /opt/mkb/kits /var/lib/mkb/kits
 USER 10001
 CMD ["mkb", "worker", "builder"]
@@ -33,3 +35,11 @@ CMD ["mkb", "worker", "builder"]
 FROM base AS device
 USER 10001
 CMD ["mkb", "worker", "device"]
+
+# A device worker for the simulated cores. It compiles qemu's plugin and its own supervisor, but no kernel.
+FROM compiler AS simulator
+RUN apt-get update && apt-get install --yes --no-install-recommends libstdc++6-arm64-cross llvm-19 qemu-user \
+    && rm -rf /var/lib/apt/lists/*
+RUN MKB_HOME=/opt/mkb mkb toolchain mnn-arm64 && ln --symbolic /opt/mkb/kits /var/lib/mkb/kits
+USER 10001
+CMD ["mkb", "worker", "device", "--target", "sim:cortex-a715", "--target", "qemu-arm64"]

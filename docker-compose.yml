@@ -129,7 +129,7 @@ services:
       context: .
       target: builder
       args:
-        KITS: ${MKB_KITS-ndk mnn-android mnn-tree}
+        KITS: ${MKB_KITS-ndk mnn-android mnn-arm64 mnn-tree}
     command: mkb worker builder --slots ${MKB_BUILDER_SLOTS:-2}
     environment:
       <<: [*as-owner, *heartbeat]
@@ -144,7 +144,7 @@ services:
     <<: *worker
     build: { context: ., target: device }
     command: mkb worker device --name server
-    environment:
+    environment: &as-device
       <<: *heartbeat
       MKB_DATABASE_URL: postgresql://mkb_device:${MKB_DEVICE_PASSWORD:?run deploy/up}@/mkb?host=/var/run/postgresql
       MKB_BROKER_URL: redis://mkb_device:${MKB_DEVICE_BROKER_PASSWORD:?run deploy/up}@redis:6379/0
@@ -153,6 +153,22 @@ services:
       - device:/var/lib/mkb
     networks: [farm]
     cpuset: ${MKB_DEVICE_CPUS:-}
+    pids_limit: 2048
+
+  # COMPOSE_PROFILES=sim in .env turns it on.
+  simulator:
+    <<: *worker
+    profiles: [sim]
+    build: { context: ., target: simulator }
+    command: >-
+      mkb worker device --name simulator
+      --target sim:cortex-a510 --target sim:cortex-a715 --target sim:cortex-x3 --target qemu-arm64
+    environment: *as-device
+    volumes:
+      - socket:/var/run/postgresql:ro
+      - simulator:/var/lib/mkb
+    networks: [farm]
+    cpuset: ${MKB_BUILDER_CPUS:-} # Like a compiler, it would disturb the device's timings.
     pids_limit: 2048
 
   prometheus:
@@ -206,5 +222,6 @@ volumes:
   agent: {}
   builder: {}
   device: {}
+  simulator: {}
   prometheus: {}
   grafana: {}

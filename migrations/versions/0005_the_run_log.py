@@ -1,4 +1,4 @@
-"""Turns each run's records into a log, and gives forms and phones' vitals columns of their own."""
+"""Turns each run's records into a log, and gives forms, estimates and phones' vitals columns of their own."""
 
 import json
 import secrets
@@ -23,6 +23,7 @@ def upgrade() -> None:
     _move_forms()
     _move_vitals()
     _move_runs()
+    op.add_column("jobs", sa.Column("estimated", sa.Boolean(), nullable=False, server_default=sa.false()))
 
 
 def _move_forms() -> None:

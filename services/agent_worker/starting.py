@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from mkb.farm.fleet.fleet import Fleet
+from mkb.farm.fleet.fleet import Fleet, platform_of
 from mkb.farm.queue import transitions
 from mkb.farm.schema import RunRequest
 from mkb.farm.storage import documents
@@ -31,7 +31,8 @@ def begin(request: RunRequest, tasks: Sequence[Task], tx: Transaction, job: JobR
 
 def _check_resumable(earlier: RunStart, now: Manifest, fleet: Fleet) -> None:
     began, conditions = earlier.manifest, now.conditions
-    compilers = {builder.compilers.get(earlier.offer.device.platform) for builder in fleet.online_workers("builder")}
+    platform = platform_of(earlier.offer.device)
+    compilers = {builder.compilers.get(platform) for builder in fleet.online_workers("builder")}
     if began.conditions.compiler in compilers:  # A run's jobs ask for its compiler, so one such builder is enough.
         conditions = conditions.model_copy(update={"compiler": began.conditions.compiler})
     check_unchanged(began.conditions, conditions)

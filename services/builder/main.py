@@ -8,11 +8,11 @@ from functools import cache, partial
 
 from sqlalchemy import ColumnElement, or_
 
-from mkb.compiler.device import Device
-from mkb.engines.registry import host_of
+from mkb.compiler.device import QEMU, Device
+from mkb.engines.registry import engine_named, host_of
 from mkb.errors import Fault, MkbError
 from mkb.farm.fleet import health
-from mkb.farm.fleet.fleet import Fleet
+from mkb.farm.fleet.fleet import SIMULATOR, Fleet, suited
 from mkb.farm.queue import transitions
 from mkb.farm.queue.handover import JobSpec, StoredBuild, open_model_job, open_task, without_sources
 from mkb.farm.storage import content, documents
@@ -68,11 +68,16 @@ def _submit_checks(worker: Worker) -> None:
 
 def _compilers(stage: BuildStage) -> dict[str, str]:
     found = {}
-    for platform in (target_class(name).platform() for name in TARGETS):
+    for platform in dict.fromkeys(target_class(name).platform() for name in TARGETS):
         try:
             found[platform] = stage.compiler(platform, Measuring())
         except MkbError as error:
             _log.info("cannot build for %s: %s", platform, error)
+    try:
+        engine_named(Measuring().engine).check_ready(QEMU)
+        found[SIMULATOR] = stage.compiler(QEMU, Measuring())
+    except MkbError as error:
+        _log.info("cannot build for %s: %s", SIMULATOR, error)
     return found
 
 
@@ -111,10 +116,10 @@ class BuildWorker:
 
     def _gather(self, job: JobRow, tx: Transaction) -> tuple[Callable[[], _ForDevice | Frozen], DeviceRow]:
         online = Fleet(tx, tx.get_one(TeamRow, job.team_id)).online_devices(job.target)
-        row = next((row for row in online if row.platform in self.compilers), None)
+        spec = documents.load(JobSpec, job.order)
+        row = next(iter(suited([row for row in online if row.platform in self.compilers], spec)), None)
         if not row:
             raise Fault("device_lost", f"the device for '{job.target}' went offline")
-        spec = documents.load(JobSpec, job.order)
         device = documents.load(Device, row.description)
         if spec.race:
             files = content.get_blobs(tx, *filter(None, (spec.race.race, spec.race.stock, spec.race.tuned)))

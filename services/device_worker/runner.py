@@ -6,10 +6,11 @@ from functools import cache, partial
 
 from sqlalchemy import ColumnElement, false
 
+from mkb.engines.registry import engine_named
 from mkb.errors import Fault
 from mkb.farm.accounts.teams import CHECKER, out_of_device_time
 from mkb.farm.fleet import health
-from mkb.farm.fleet.fleet import aliases, open_to
+from mkb.farm.fleet.fleet import aliases, open_to, platform_of
 from mkb.farm.queue import transitions
 from mkb.farm.queue.handover import JobSpec, StoredBuild, open_model_job, open_task
 from mkb.farm.storage import content, documents
@@ -21,6 +22,7 @@ from mkb.judge.evaluation import JUDGE_VERSION, Evaluation
 from mkb.judge.findings import Findings
 from mkb.pipeline.building import Built
 from mkb.pipeline.models import ModelTiming
+from mkb.pipeline.options import Measuring
 from mkb.pipeline.running import DeviceStage
 from mkb.system.sandbox import Guard
 
@@ -46,11 +48,13 @@ class DeviceRunner:
 
     def describe(self, worker: str, pool: str | None) -> DeviceRow:
         device = DeviceStage(self.target, self.guards).device
+        if device.timing == "estimated":  # The operator should meet a missing kit now, and not a client later.
+            engine_named(Measuring().engine).check_ready(device.platform)
         return DeviceRow(
             name=f"{self.target}@{worker}",
             target=self.target,
             model=device.model,
-            platform=device.platform,
+            platform=platform_of(device),
             # A build holds the timing programs, so a job that was built for an earlier judge is built again.
             build_key=digest(str(JUDGE_VERSION), device.platform, device.model, *device.features),
             description=documents.dump(device),

@@ -5,7 +5,7 @@ import pytest
 from mkb import MkbError
 from mkb.compiler.device import Device
 from mkb.farm.accounts import teams
-from mkb.farm.fleet.fleet import Fleet
+from mkb.farm.fleet.fleet import Fleet, platform_of
 from mkb.farm.queue import intake, transitions
 from mkb.farm.queue.handover import JobSpec
 from mkb.farm.schema import EvaluationRequest, RunRequest
@@ -82,3 +82,14 @@ def test_an_offer_names_the_compiler_of_a_builder_that_has_the_form(tx):
     assert (conditions.form, conditions.compiler) == ("mnn", "gcc")
     listed = [(worker.forms, worker.models) for worker in Fleet(tx, None).describe_workers()]
     assert listed == [(("portable",), ()), (("portable", "mnn"), ())]
+
+
+def test_a_simulated_core_waits_for_a_builder_that_has_the_engines_arm_build(tx):
+    core = Device(arch="arm64", model="core", features=(), emulated=True, timing="estimated")
+    columns = {"model": "core", "platform": platform_of(core), "build_key": "s", "description": core.model_dump_json()}
+    tx.add(DeviceRow(name="sim:core@a", target="sim:core", online_until=1e12, **columns))
+    join(tx, without := BuildWorker({"qemu-arm64": "gcc"}, ("portable",), ALL_GUARDS))
+
+    assert "mkb toolchain mnn-arm64" in Fleet(tx, None).obstacle(submit(tx, PORTABLE, target="sim:core"))
+    assert forms_taken_by(tx, without) == []
+    assert forms_taken_by(tx, BuildWorker({"sim": "gcc"}, ("portable",), ALL_GUARDS)) == ["portable"]

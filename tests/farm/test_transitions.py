@@ -10,6 +10,7 @@ from sqlalchemy import create_engine, func, select, text, true, update
 from sqlalchemy.exc import IntegrityError
 
 from mkb import MkbError
+from mkb.compiler.device import Device
 from mkb.errors import Fault
 from mkb.farm.accounts import teams
 from mkb.farm.fleet.fleet import Fleet
@@ -36,7 +37,13 @@ def farm(request, tmp_path):
 
 
 def device(name="phone", key="key", online_until=1e12):
-    columns = {"target": "host", "model": key, "platform": "arm64", "description": "", "online_until": online_until}
+    columns = {
+        "target": "host",
+        "model": key,
+        "platform": "arm64",
+        "description": Device(arch="arm64", model=key, features=()).model_dump_json(),
+        "online_until": online_until,
+    }
     return DeviceRow(name=name, build_key=key, **columns)
 
 

@@ -180,3 +180,26 @@ def test_a_run_stored_in_format_1_opens_whole():
 
     stored = json.loads((folder.path / "tasks/layernorm_encoder.json").read_text())
     assert lost(stored, record.model_dump(mode="json")) == []
+
+
+def test_estimates_count_in_the_metrics_and_are_never_shown_as_times(tmp_path):
+    conditions = CONDITIONS.model_copy(update={"timing": "estimated"})
+
+    def estimated(cycles):
+        figures = {"kernel_cycles": cycles, "baseline_cycles": 6000, "speedup": 6000 / cycles, "conditions": conditions}
+        return trial().model_copy(update={"evaluation": trial().evaluation.model_copy(update=figures)})
+
+    reports = [
+        report_of(tmp_path / name, [[estimated(12000), estimated(cycles)], [estimated(8000)]], conditions)
+        for name, cycles in (("a", 3000), ("b", 5000))
+    ]
+
+    (group,), page = comparable_groups(reports), render_html(reports)
+    assert reports[0].fast_p == {"0.5": 1, "1.0": 0.5, "1.5": 0.5}
+    assert group.head_to_head() == (1, 1, 0)
+    assert group.task_table().header[-3:] == ["estimated kernel", "estimated MNN", "estimated speedup"]
+    assert group.task_table().rows[0][-3:] == ["3,000 cycles", "6,000 cycles", "2.00x"]
+    for words in ("estimated geomean", "Estimated speedup over MNN", "0.50x (estimated) → 2.00x (estimated)"):
+        assert words in page
+    assert not re.search(r"\d [um]s\b|95%", page.partition("</style>")[2].replace(": 95%", ""))
+    assert {row["timing"] for row in csv.DictReader(io.StringIO(render_csv(reports)))} == {"estimated"}

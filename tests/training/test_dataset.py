@@ -19,7 +19,7 @@ def marked(mark):
 
 
 def test_a_moka_run_gives_all_three_kinds_with_the_prompts_that_it_sent(command, dataset, monkeypatch, tmp_path):
-    monkeypatch.setattr(Peaks, "measure", lambda *_: HardwareLimits(gflops=50, traffic_us=0.01))
+    monkeypatch.setattr(Peaks, "measure", lambda *_: HardwareLimits(flop_rate=50_000, traffic=0.01))
     script = [code("oops;"), repair("no oops"), code(slow(300)), speed_up("one pass"), code(RELU)]
     run = tmp_path / "run"
     with ScriptedModel(*script) as server:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from mkb.engines.registry import engine_named
 from mkb.judge.verdict import Baseline, judge_baseline
 from mkb.pipeline.building import BuildStage
+from mkb.pipeline.conditions import check_suits
 from mkb.pipeline.evaluator import system_faults
 from mkb.pipeline.options import Options, choose_seed
 from mkb.pipeline.running import DeviceStage, plan_for
@@ -14,7 +15,10 @@ from mkb.tasks.task import Task
 class BaselineCheck:
     def __init__(self, options: Options) -> None:
         self._options = options
-        self._device_stage, self._build_stage = DeviceStage("host", options.guards), BuildStage(options.guards)
+        self._device_stage, self._build_stage = DeviceStage(options.target, options.guards), BuildStage(options.guards)
+        device = self._device_stage.device
+        check_suits(device, options)
+        engine_named(options.engine).check_ready(device.platform)
 
     def of(self, task: Task) -> Baseline:
         with system_faults():
@@ -23,5 +27,7 @@ class BaselineCheck:
                 return Baseline(problem=conversion.problem)
             built = self._build_stage.baseline_alone(conversion, self._device_stage.device, self._options)
             plan = replace(plan_for(task, built, choose_seed(None)), cases=[task.case], budget_ns=0)
+            plan = self._device_stage.fitted(plan)
             observation = self._device_stage.observe(plan, built)
-        return judge_baseline(task, plan, observation, engine_named(self._options.engine).title)
+        baseline = judge_baseline(task, plan, observation, engine_named(self._options.engine).title)
+        return replace(baseline, us=None) if self._device_stage.device.timing == "none" else baseline

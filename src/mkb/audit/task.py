@@ -37,6 +37,7 @@ class Audit(Frozen):
     task_hash: str
     probes: dict[str, Probe]
     baseline_us: float | None
+    baseline_cycles: int | None = None  # An estimate, which a simulated core gives in place of the time.
     baseline_problem: str | None
 
     @computed_field  # type: ignore[prop-decorator]
@@ -49,7 +50,12 @@ def audit(task: Task, baselines: BaselineCheck) -> Audit:
     probes = probe_task(task)
     baseline = baselines.of(task)
     return Audit(
-        task=task.id, task_hash=task.hash, probes=probes, baseline_us=baseline.us, baseline_problem=baseline.problem
+        task=task.id,
+        task_hash=task.hash,
+        probes=probes,
+        baseline_us=baseline.us,
+        baseline_cycles=baseline.cycles,
+        baseline_problem=baseline.problem,
     )
 
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mkb.cli.options import Json, takes_sandbox
+from mkb.cli.options import Json, takes
 from mkb.cli.output import plain, print_json, print_table
 from mkb.pipeline.options import Options
 
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 _MARKS = {"pass": "ok", "fail": "FAIL", "n/a": "n/a"}
 
 
-@takes_sandbox
+@takes(Options, ["target", "allow_unsandboxed"])
 def audit(
     tasks: Annotated[
         list[str] | None,
@@ -49,13 +49,24 @@ def audit(
     raise typer.Exit(0 if all(each.passed for each in audits) else 1)
 
 
+def _baseline_title(audits: Sequence["Audit"]) -> str:
+    if any(each.baseline_cycles for each in audits):
+        return "MNN cycles (estimated)"
+    return "MNN us" if any(each.baseline_us for each in audits) else "MNN"
+
+
+def _baseline(audit: "Audit") -> str:
+    cost = audit.baseline_us or audit.baseline_cycles
+    return f"{cost:,.0f}" if cost else "none" if audit.baseline_problem else "ok"
+
+
 def _print(audits: Sequence["Audit"]) -> None:
-    header = ["task", *audits[0].probes, "MNN us"]
+    header = ["task", *audits[0].probes, _baseline_title(audits)]
     rows = (
         [
             each.task,
             *(_MARKS[probe.outcome] for probe in each.probes.values()),
-            "none" if each.baseline_us is None else f"{each.baseline_us:,.0f}",
+            _baseline(each),
         ]
         for each in audits
     )

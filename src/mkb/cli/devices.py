@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from mkb.cli.options import Json
 from mkb.cli.output import plain, print_json, print_table
 from mkb.errors import MkbError
+from mkb.targets.sim.cores import CORES
 
 if TYPE_CHECKING:
     from mkb.targets.android.adb import Attached
@@ -33,6 +34,7 @@ def devices(json: Json = False) -> None:
         print_json(phones)
     elif not phones:
         print("No phone is attached. Plug one in with a data cable, and turn on USB debugging.")
+        print(f"With no phone, these targets estimate speeds: {', '.join(f'sim:{core}' for core in CORES)}.")
     else:
         rows = (["-" if phone[key] is None else str(phone[key]) for key in _COLUMNS] for phone in phones)
         print_table(list(_COLUMNS.values()), rows, right=range(5, 8))

@@ -20,7 +20,10 @@ def evaluate(
     kernel: Annotated[Path, typer.Argument(metavar="KERNEL", help="A C++ source file, or a folder of them.")],
     seed: Annotated[int | None, typer.Option(help="Repeat the inputs of an earlier evaluation.")] = None,
     explain: Annotated[
-        bool, typer.Option("--explain", help="Also find a crash's line, or the loops that are not vectorised.")
+        bool,
+        typer.Option(
+            "--explain", help="Also show a crash's line, the loops that are not vectorised, and a sim's hot loop."
+        ),
     ] = False,
     *,
     options: Options,

@@ -50,7 +50,7 @@ def export(
         )
     else:
         for result in results:
-            slower = result.speedup_interval and result.speedup_interval[0] <= 1
+            slower = result.speedup_bounds and result.speedup_bounds[0] <= 1
             print(plain(f"{result.task}: {result.message}" + ("; that is no clear gain" if slower else "")))
         print(plain(f"Wrote {out}; its README.md says how to use it." if correct else "Nothing was written."))
     raise typer.Exit(0 if correct else 1)

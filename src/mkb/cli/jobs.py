@@ -126,10 +126,12 @@ def _print_job(job: "Job", json: bool) -> None:
 
 
 def _print_jobs(jobs: list["JobSummary"]) -> None:
+    from mkb.reports.text import speedup
+
     def outcome(job: "JobSummary") -> str:
         if job.error:
             return job.error.message
-        return f"{job.status}, {job.speedup:.2f}x" if job.speedup else job.status or ""
+        return f"{job.status}, {speedup(job.speedup, estimated=job.estimated)}" if job.speedup else job.status or ""
 
     print_table(
         ("id", "created", "kind", "task", "state", "outcome"),

@@ -22,8 +22,8 @@ _log = logging.getLogger(__name__)
 
 
 class LocalWorkers:
-    def __init__(self, roles: Sequence[WorkerRole], flags: Sequence[str]) -> None:
-        self._flags = flags
+    def __init__(self, roles: Sequence[WorkerRole], flags: Sequence[str], targets: Sequence[str]) -> None:
+        self._flags, self._targets = flags, targets
         self._workers = {role: self._start(role) for role in roles}
 
     def __enter__(self) -> Self:
@@ -61,6 +61,7 @@ class LocalWorkers:
     def _start(self, role: WorkerRole) -> subprocess.Popen[bytes]:
         # A worker gets its own session, so that Ctrl-C reaches only the server and is not taken for a worker's death.
         command = [*_MKB, "worker", role, "--tethered", *self._flags]
+        command += [f"--target={target}" for target in self._targets if role == "device"]
         return subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True)
 
 

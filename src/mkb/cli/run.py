@@ -13,7 +13,7 @@ from mkb.cli.options import Json, takes
 from mkb.cli.output import plain, print_json
 from mkb.errors import MkbError
 from mkb.runs.settings import Settings
-from mkb.solvers.registry import SOLVER_USAGE, asks_a_model
+from mkb.solvers.registry import SOLVER_USAGE
 from mkb.system.files import write_file
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ def run(
     json: Json = False,
 ) -> None:
     """Run a solver over tasks, and report on it. Exits 2 if the run is incomplete."""
-    from mkb.cli.location import runner_for
+    from mkb.cli.location import runner_for, usual_jobs
     from mkb.cli.report import print_reports
     from mkb.graphs.lookup import load_tasks
     from mkb.reports.html import render_html
@@ -58,8 +58,8 @@ def run(
 
     named = task_names(tasks, more_tasks)
     typed, settings = options.model_fields_set, options
-    if "jobs" not in typed and not asks_a_model(solver):
-        settings = settings.changed(jobs=1)
+    if "jobs" not in typed:
+        settings = settings.changed(jobs=usual_jobs(settings))
     if "form" not in typed:
         settings = settings.changed(form=form_of_folders(sample_folders(settings)))
     settings = as_recorded(settings, typed)
@@ -88,6 +88,7 @@ def _progress(total: int) -> Iterator[Callable[["TaskRecord"], None]]:
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
 
+    from mkb.reports.text import speedup
     from mkb.runs.metrics import task_result
 
     console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
@@ -98,7 +99,8 @@ def _progress(total: int) -> Iterator[Callable[["TaskRecord"], None]]:
         def advance(record: "TaskRecord") -> None:
             progress.advance(bar)
             result = task_result(record)
-            outcome = f"{result.status}, {result.speedup:.2f}x" if result.speedup else result.status
+            ratio = speedup(result.speedup, estimated=bool(result.kernel_cycles))
+            outcome = f"{result.status}, {ratio}" if result.speedup else result.status
             cause = f": {result.message}" if record.fault or result.status == "no_kernel" else ""
             console.print(plain(f"[{progress.tasks[0].completed:.0f}/{total}] {result.id}: {outcome}{cause}"))
 

@@ -14,6 +14,9 @@ from mkb.errors import MkbError
 from mkb.pipeline.options import Options
 
 _LogLevel = Annotated[Literal["info", "warning"], typer.Option(help="`info` logs each step of each job.")]
+_Targets = Annotated[
+    list[str] | None, typer.Option(help="A target to offer; `android` is every phone. Repeatable. [default: host]")
+]
 _FIRST_TEAM = "default"
 
 
@@ -26,6 +29,7 @@ def serve(
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any that is free.")] = 8000,
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     workers: Annotated[bool, typer.Option(help="Also start one worker of each role.")] = True,
+    target: _Targets = None,
     log_level: _LogLevel = "info",
     *,
     options: Options,
@@ -41,6 +45,8 @@ def serve(
     from mkb.system.home import scratch
     from mkb.system.logs import start_logging
 
+    if target and not workers:
+        raise MkbError("usage", "--target is for the device worker, which --no-workers leaves out")
     with ExitStack() as stack:
         if command:  # The farm is temporary, since a lasting farm would go on with the command's unfinished runs.
             log_level = "warning"
@@ -50,7 +56,7 @@ def serve(
         backend = Backend(FarmSettings.load())
         migrate(backend.database)
         flags = ["--log-level", log_level, *["--allow-unsandboxed"] * options.allow_unsandboxed]
-        local_workers = stack.enter_context(LocalWorkers(ROLES if workers else (), flags))
+        local_workers = stack.enter_context(LocalWorkers(ROLES if workers else (), flags, target or ()))
         local_workers.wait_until_joined(backend.database)
         api = stack.enter_context(serving(backend, listener))
 
@@ -81,9 +87,7 @@ def worker(
     slots: Annotated[
         int | None, typer.Option(min=1, max=256, help="Builds, or runs, at once. [default: 1 build, or 16 runs]")
     ] = None,
-    target: Annotated[
-        list[str] | None, typer.Option(help="A target to offer; `android` is every phone. [default: host]")
-    ] = None,
+    target: _Targets = None,
     pool: Annotated[str | None, typer.Option(help="Keep its devices for the teams that have this pool.")] = None,
     log_level: _LogLevel = "info",
     *,

@@ -6,6 +6,7 @@ from mkb.judge.evaluation import Evaluation
 from mkb.judge.findings import Findings
 from mkb.kernels.kernel import Kernel
 from mkb.reports.text import count, duration, speedup
+from mkb.targets.sim.estimate import HotLoop
 
 _ENDINGS = {"precise": "until within 2%", "time_limit": "until the time limit"}
 
@@ -38,10 +39,9 @@ def describe(result: Evaluation, kernel: Kernel, findings: Findings | None) -> s
         result.conditions.engine_title: baseline + f" ({shares})" * bool(shares)
         if baseline
         else result.baseline_problem,
-        "speedup": result.speedup
-        and speedup(result.speedup, result.speedup_interval) + " (estimated)" * bool(estimate),
+        "speedup": result.speedup and speedup(result.speedup, result.speedup_interval, estimated=bool(estimate)),
         "bound": estimate and str(estimate),
-        "hot loop": estimate and estimate.hot_loop and str(estimate.hot_loop),
+        "hot loop": estimate and estimate.hot_loop and _hot_loop(estimate.hot_loop, width, listed=bool(findings)),
         "timing": _timing(result),
         "mean": _means(result),
         "prepare": _prepare(result),
@@ -57,6 +57,10 @@ def _cost(us: float | None, cycles: int | None, instructions: int | None) -> str
     if cycles:
         return f"{cycles:,} cycles (estimated), {instructions:,} instructions"
     return duration(us) if us else None
+
+
+def _hot_loop(loop: HotLoop, width: int, *, listed: bool) -> str:
+    return f"\n{' ' * (width + 5)}".join([str(loop), *(loop.instructions if listed else ())])
 
 
 def _timing(result: Evaluation) -> str | None:

@@ -151,6 +151,7 @@ class JobSummary(Frozen):
     device_seconds: float
     status: Status | None
     speedup: float | None
+    estimated: bool = Field(default=False, description="The speedup is an estimate, from a simulated core.")
     error: Problem | None = Field(description="Why a job failed. That is never a verdict on a kernel.")
 
 

@@ -18,6 +18,11 @@ Status = Literal["correct", "compile_error", "wrong_result", "crashed", "timeout
 SamplingEnd = Literal["precise", "time_limit"]
 
 
+def bounds_of(speedup: float | None, interval: tuple[float, float] | None) -> tuple[float, float] | None:
+    """Returns the least and the most that noise lets a speedup be. An estimate has no noise, and so no interval."""
+    return (interval or (speedup, speedup)) if speedup else None
+
+
 class Conditions(Frozen):
     """All that must be equal for two results to be compared."""
 
@@ -51,6 +56,10 @@ class Conditions(Frozen):
         return fields | {
             "mnn": str(fields["engine_release"]).removeprefix("MNN ") if fields["engine"] == "mnn" else None
         }
+
+    @property
+    def estimated(self) -> bool:
+        return self.timing == "estimated"
 
     @property
     def engine_title(self) -> str:
@@ -122,6 +131,15 @@ class Evaluation(Frozen):
         return self.status != "compile_error"
 
     @property
+    def kernel_cost(self) -> float | None:
+        """The kernel's microseconds or, on a simulated core, its estimated cycles."""
+        return self.kernel_us or self.kernel_cycles
+
+    @property
+    def speedup_bounds(self) -> tuple[float, float] | None:
+        return bounds_of(self.speedup, self.speedup_interval)
+
+    @property
     def rank(self) -> tuple[bool, bool, float, float]:
         """A key that sorts evaluations of one task from worst to best."""
-        return self.correct, self.compiled, self.speedup or 0, -(self.kernel_us or self.kernel_cycles or 0)
+        return self.correct, self.compiled, self.speedup or 0, -(self.kernel_cost or 0)

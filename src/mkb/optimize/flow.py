@@ -2,19 +2,19 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 
 from mkb.engines.engine import KernelHost
 from mkb.errors import MkbError
 from mkb.optimize.model import UserModel
 from mkb.optimize.outcome import ModelOutcome, SpotOutcome
-from mkb.optimize.selection import Selection, allowed_error, flawed, select
+from mkb.optimize.selection import Selection, allowed_error, flawed, select, speedup_of
 from mkb.optimize.settings import advice_on, compare_settings
 from mkb.optimize.spots import HotSpot, mnn_spots, onnx_spots
 from mkb.optimize.tuning import Tuner, Winner
 from mkb.pipeline.evaluator import FullEvaluator
 from mkb.pipeline.models import ModelJob, ModelTiming, not_run
-from mkb.pipeline.shipping import other_threads
+from mkb.pipeline.shipping import on_other_threads
 from mkb.reports import text
 from mkb.system.sandbox import Sandbox
 
@@ -43,7 +43,8 @@ class Optimizer:
         conditions, device = self.evaluator.conditions, self.evaluator.device
         if conditions.timing == "none":
             raise MkbError("bad_option", "an emulated device has no speed to improve; choose another --target")
-        self.say("Timing and profiling the model in stock MNN")
+        self.evaluator.without_estimates()  # A farm that has no device for the check of threads says so now.
+        self.say(f"{'Simulating' if conditions.estimated else 'Timing'} and profiling the model in stock MNN")
         job = ModelJob(
             stock=self._converted(model, ()) if model.is_onnx else model.content, sample=model.sample, seconds=_STOCK_S
         )
@@ -51,7 +52,6 @@ class Optimizer:
         before = first.stock
         times = self._alone(model, job.model_copy(update={"profile": True, "seconds": 0})).stock.operators
         settings = compare_settings(self.evaluator, job, before)
-        assert before.us
         outcome = partial(
             ModelOutcome,
             model=model.name,
@@ -59,6 +59,7 @@ class Optimizer:
             made_up_inputs=model.made_up,
             conditions=conditions,
             before_us=before.us,
+            before_cycles=before.cycles,
             noisy=first.noisy,
             settings=settings,
             advice=advice_on(settings, device, conditions.threads, None),
@@ -81,7 +82,8 @@ class Optimizer:
         )
         if problem := self.evaluator.hosting_problem():
             message = (
-                f"Node by node, kernels are faster than MNN at {len(winners)} of {text.count(len(hot), 'hot spot')}. "
+                f"Node by node, kernels are {'estimated to be ' * conditions.estimated}faster than MNN at "
+                f"{len(winners)} of {text.count(len(hot), 'hot spot')}. "
                 f"Nothing was changed, and the whole-model figure needs MNN's tree: {problem}."
             )
             return Optimized(outcome(status="needs_tree", message=message, attempts=attempts))
@@ -90,16 +92,21 @@ class Optimizer:
         outcome = partial(outcome, attempts=[_after(attempt, selection) for attempt in attempts])
         if not (result := selection.result):
             aim = "faster" if before.error <= allowed else "both faster and right"
-            message = f"No kernel makes this model {aim}, so nothing was changed."
-            return Optimized(outcome(status="unchanged", message=message, after_us=before.us, speedup=1))
+            makes = "is estimated to make" if conditions.estimated else "makes"
+            message = f"No kernel {makes} this model {aim}, so nothing was changed."
+            return Optimized(
+                outcome(status="unchanged", message=message, after_us=before.us, after_cycles=before.cycles, speedup=1)
+            )
 
-        assert result.tuned and result.stock.us
+        assert result.tuned
         kept = [winner for winner in winners if winner.task.id in selection.kept]
         faster = outcome(
             status="faster",
             message=_success(result, kept),
             before_us=result.stock.us,
             after_us=result.tuned.us,
+            before_cycles=result.stock.cycles,
+            after_cycles=result.tuned.cycles,
             speedup=result.speedup,
             speedup_interval=result.speedup_interval,
             noisy=first.noisy or result.noisy,
@@ -127,7 +134,7 @@ class Optimizer:
         return attempts, winners
 
     def _alone(self, model: UserModel, job: ModelJob) -> ModelTiming:
-        result = self._run(job)
+        result = self.evaluator.time_model(job)
         if problem := result.stock.problem:
             if model.control_flow:
                 problem += f". A session cannot run {model.control_flow} nodes; export the model without control flow"
@@ -139,36 +146,38 @@ class Optimizer:
 
         `job` is the stock model's job, and `allowed` is the most error that the model's outputs may have.
         """
-        by_name = {each.task.id: each for each in sorted(winners, key=lambda each: each.saving_us)}
+        by_name = {each.task.id: each for each in sorted(winners, key=lambda each: each.saving)}
 
-        def time_with(names: Sequence[str], *, seconds: float, threads: int | None = None) -> ModelTiming:
+        def time_with(names: Sequence[str], *, seconds: float, on: FullEvaluator = self.evaluator) -> ModelTiming:
             chosen = [by_name[name] for name in names]
             conversion = self.host.convert_model(model.content, chosen, self.sandbox)
             if not conversion.model:
                 return not_run(str(conversion.problem))
             kernels = {each.kernel_name: each.kernel for each in chosen}
             changes = {"tuned": conversion.model, "kernels": kernels, "seconds": seconds}
-            return self._run(job.model_copy(update=changes), threads)
+            return on.time_model(job.model_copy(update=changes))
 
-        def measure(seconds: float, names: Sequence[str]) -> ModelTiming:
+        @cache
+        def measured(seconds: float, *names: str) -> ModelTiming:
             result = time_with(names, seconds=seconds)
-            self.say(f"The model with {len(names)} of {len(winners)} spots replaced: {text.speedup(result.speedup)}")
+            ratio = text.speedup(result.speedup, estimated=estimated)
+            self.say(f"The model with {len(names)} of {len(winners)} spots replaced: {ratio}")
             return result
 
-        # An app chooses its own number of threads.
-        names, other = list(by_name), other_threads(self.evaluator.conditions.threads)
+        def measure(seconds: float, names: Sequence[str]) -> ModelTiming:
+            return measured(0 if estimated else seconds, *names)  # An estimate would come out the same again.
+
+        checker = on_other_threads(self.evaluator)
+        names, other, estimated = list(by_name), checker.conditions.threads, self.evaluator.conditions.estimated
         self.say(f"Building the winners into the model, and checking it on {other} threads")
-        check = partial(time_with, seconds=0, threads=other)
+        check = partial(time_with, seconds=0, on=checker)
         flaws = flawed(names, check, check(names), allowed)
         unsafe = {name: f"on {other} threads {flaw}" for name, flaw in flaws.items()}
         safe = [name for name in names if name not in unsafe]
         if not safe:
             return Selection(dropped=unsafe)
-        selection = select(safe, partial(measure, _TRIAL_S), partial(measure, _FINAL_S), allowed)
+        selection = select(safe, partial(measure, _TRIAL_S), partial(measure, _FINAL_S), allowed, estimated=estimated)
         return replace(selection, dropped=unsafe | selection.dropped)
-
-    def _run(self, job: ModelJob, threads: int | None = None) -> ModelTiming:
-        return (self.evaluator.on_threads(threads) if threads else self.evaluator).time_model(job)
 
 
 def _after(attempt: SpotOutcome, selection: Selection) -> SpotOutcome:
@@ -183,7 +192,5 @@ def _success(result: ModelTiming, kept: Sequence[Winner]) -> str:
     assert result.tuned
     kernels = text.count(len({each.kernel_name for each in kept}), "kernel")
     places = text.count(sum(len(each.sites) for each in kept), "place")
-    return (
-        f"With {kernels} in {places}, the model goes from {text.duration(result.stock.us)} to "
-        f"{text.duration(result.tuned.us)}: {text.speedup(result.speedup, result.speedup_interval)}."
-    )
+    before, after = (text.cost(run.us, run.cycles) for run in (result.stock, result.tuned))
+    return f"With {kernels} in {places}, the model goes from {before} to {after}: {speedup_of(result)}."

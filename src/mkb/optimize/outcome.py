@@ -32,6 +32,7 @@ class StockSetting(Frozen):
     threads: int
     precision: Precision
     us: float | None
+    cycles: int | None = None
     speedup: float | None  # The speedup over fp32 with the threads that were asked for.
     error: float | None
     problem: str | None
@@ -48,8 +49,11 @@ class ModelOutcome(Frozen):
     status: Literal["faster", "unchanged", "needs_tree", "needs_onnx"]
     message: str
 
-    before_us: float
+    before_us: float | None
     after_us: float | None = None
+    # On a simulated core these take the place of the times, and every speedup is an estimate.
+    before_cycles: int | None = None
+    after_cycles: int | None = None
     speedup: float | None = None
     speedup_interval: tuple[float, float] | None = None
     noisy: bool  # Whether the device was disturbed while it was timing the model.

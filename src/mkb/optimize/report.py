@@ -13,9 +13,10 @@ _MOST_SPOTS = 15
 
 
 def tables(outcome: ModelOutcome) -> dict[str, Table]:
+    estimated = outcome.conditions.estimated
     titled = {
-        "Where stock MNN's time goes": _profile(outcome),
-        "Kernels for the hot spots, each timed on one node": _attempts(outcome),
+        f"Where stock MNN's {'instructions go' if estimated else 'time goes'}": _profile(outcome),
+        f"Kernels for the hot spots, each {'estimated' if estimated else 'timed'} on one node": _attempts(outcome),
         "Stock MNN with other settings": _settings(outcome),
     }
     return {title: table for title, table in titled.items() if table.rows}
@@ -29,6 +30,7 @@ def notes(outcome: ModelOutcome) -> list[str]:
         if each.passed_over
     )
     lines = [outcome.message, busy, _on_outputs(outcome), _on_unused(outcome), *passed_over, *outcome.advice]
+    lines += [text.ON_ESTIMATES] * outcome.conditions.estimated
     return list(filter(None, lines))
 
 
@@ -45,17 +47,25 @@ def _profile(outcome: ModelOutcome) -> Table:
             text.shortened(spot.operators, 40),
             text.shortened(spot.shapes or ", ".join(spot.nodes), 60),
             str(len(spot.nodes)),
-            *map(text.duration, (spot.us, spot.copying_us or None)),
+            *(_profiled(outcome, cost) for cost in (spot.cost, spot.copying_cost)),
             text.percent(spot.share),
         )
         for spot in shown
     ]
     if rest:
-        times = sum(spot.us for spot in rest), sum(spot.copying_us for spot in rest) or None
+        costs = sum(spot.cost for spot in rest), sum(spot.copying_cost for spot in rest)
         places, share = sum(len(spot.nodes) for spot in rest), sum(spot.share for spot in rest)
-        rows.append(("the rest", "", str(places), *map(text.duration, times), text.percent(share)))
+        rows.append(("the rest", "", str(places), *(_profiled(outcome, cost) for cost in costs), text.percent(share)))
     which = "name" if outcome.status == "needs_onnx" else "shapes"
-    return Table(("operators", which, "places", "time", "of it, copying", "share"), rows, range(2, 6))
+    amounts = ("instructions", "of them, copying") if outcome.conditions.estimated else ("time", "of it, copying")
+    return Table(("operators", which, "places", *amounts, "share"), rows, range(2, 6))
+
+
+def _profiled(outcome: ModelOutcome, cost: float | None) -> str:
+    """Formats a figure in the profile's unit, which on a simulated core is the instruction."""
+    if not cost:
+        return text.MISSING
+    return f"{cost:,.0f}" if outcome.conditions.estimated else text.duration(cost)
 
 
 def _attempts(outcome: ModelOutcome) -> Table:
@@ -65,13 +75,18 @@ def _attempts(outcome: ModelOutcome) -> Table:
             text.shortened(attempt.spot.operators, 40),
             text.shortened(attempt.spot.shapes, 60),
             attempt.solver or text.MISSING,
-            text.duration(evaluation.kernel_us if evaluation else None),
-            text.duration(attempt.spot.us / len(attempt.spot.nodes)),
+            _profiled(outcome, evaluation.kernel_us or evaluation.kernel_instructions if evaluation else None),
+            _profiled(outcome, attempt.spot.cost / len(attempt.spot.nodes)),
             text.speedup(evaluation.speedup if evaluation else None),
             f"{attempt.fate}: {attempt.reason}" if attempt.fate in ("dropped", "incorrect") else attempt.reason,
         )
 
-    header = ("operators", "shapes", "from", "kernel", "MNN in the model", "over MNN alone", "outcome")
+    figures = (
+        ("kernel's instructions", "MNN's in the model", "estimated speedup over MNN alone")
+        if outcome.conditions.estimated
+        else ("kernel", "MNN in the model", "over MNN alone")
+    )
+    header = ("operators", "shapes", "from", *figures, "outcome")
     return Table(header, list(map(row, outcome.attempts)), range(3, 6))
 
 
@@ -80,13 +95,14 @@ def _settings(outcome: ModelOutcome) -> Table:
         (
             str(setting.threads),
             setting.precision,
-            text.duration(setting.us),
+            text.cost(setting.us, setting.cycles),
             text.speedup(setting.speedup),
             setting.problem or (text.MISSING if setting.error is None else f"{setting.error:.1e}"),
         )
         for setting in outcome.settings
     ]
-    return Table(("threads", "precision", "time", "speedup", "error"), rows, (0, 2, 3, 4))
+    figures = ("estimated cost", "estimated speedup") if outcome.conditions.estimated else ("time", "speedup")
+    return Table(("threads", "precision", *figures, "error"), rows, (0, 2, 3, 4))
 
 
 def _on_unused(outcome: ModelOutcome) -> str | None:

@@ -37,7 +37,9 @@ def flawed(names: Sequence[str], measure: TimeWith, together: ModelTiming, allow
     return {name: f"with it, {flaw}" for name, flaw in flaws.items() if flaw}
 
 
-def select(names: Sequence[str], measure: TimeWith, confirm: TimeWith, allowed: float) -> Selection:
+def select(
+    names: Sequence[str], measure: TimeWith, confirm: TimeWith, allowed: float, *, estimated: bool = False
+) -> Selection:
     """Selects the kernels that make the model faster. `names` lists the kernels, the least promising first.
 
     The search starts from all kernels and takes them away, since neighbours may gain only together, with no conversion
@@ -59,6 +61,7 @@ def select(names: Sequence[str], measure: TimeWith, confirm: TimeWith, allowed: 
         if without * _WORTH_KEEPING >= best:
             dropped[name] = (
                 f"the model is {text.speedup(best)} with it, and {text.speedup(without)} without"
+                + " (estimated)" * estimated
                 if best
                 else "it works alone, but not with the others"
             )
@@ -68,11 +71,15 @@ def select(names: Sequence[str], measure: TimeWith, confirm: TimeWith, allowed: 
 
     # The best of several noisy timings flatters, so the winner is measured afresh.
     result = confirm(kept)
-    low, _ = result.speedup_interval or (0, 0)
+    low, _ = result.speedup_bounds or (0, 0)
     if speedup(result) >= LEAST_GAIN and low > 1:
         return Selection(kept, dropped, result)
-    reason = _flaw(result, allowed) or f"the model is only {text.speedup(result.speedup, result.speedup_interval)}"
+    reason = _flaw(result, allowed) or f"the model is only {speedup_of(result)}"
     return Selection(dropped=dropped | dict.fromkeys(kept, f"measured again, {reason}"))
+
+
+def speedup_of(result: ModelTiming) -> str:
+    return text.speedup(result.speedup, result.speedup_interval, estimated=bool(result.stock.cycles))
 
 
 def _flaw(result: ModelTiming, allowed: float) -> str | None:

@@ -6,7 +6,7 @@ from typing import get_args
 from mkb.compiler.device import Device
 from mkb.optimize.outcome import StockSetting
 from mkb.pipeline.evaluator import FullEvaluator
-from mkb.pipeline.models import ModelJob, ModelRun, Precision
+from mkb.pipeline.models import ModelJob, ModelRun, Precision, gain
 from mkb.reports import text
 
 _THREADS = (1, 2, 4)  # Few phones have more than four fast cores.
@@ -27,9 +27,8 @@ def compare_settings(evaluator: FullEvaluator, job: ModelJob, own: ModelRun) -> 
                 if (threads, precision) == (asked, "fp32")
                 else evaluator.on_threads(threads).time_model(changed).stock
             )
-            speedup = own.us / run.us if own.us and run.us else None
-            measured = run.model_dump(include={"us", "error", "problem"})
-            settings.append(StockSetting(threads=threads, precision=precision, speedup=speedup, **measured))
+            measured = run.model_dump(include={"us", "cycles", "error", "problem"})
+            settings.append(StockSetting(threads=threads, precision=precision, speedup=gain(own, run), **measured))
     return settings
 
 
@@ -49,7 +48,8 @@ def advice_on(
     # Any other CPU runs the same code at both precisions, so a difference there is noise.
     if low and _FP16 in device.features and (low.speedup or 0) > to_beat:
         price = "" if low.error is None else f"; its outputs are off by up to {low.error:.1e}"
-        advice.append(f"Stock MNN at low precision is {text.speedup(low.speedup)} as fast{against}{price}.")
+        ratio = "an estimated " * (device.timing == "estimated") + text.speedup(low.speedup)
+        advice.append(f"Stock MNN at low precision is {ratio} as fast{against}{price}.")
     return advice
 
 

@@ -36,9 +36,20 @@ class Spot(Frozen):
     operators: str
     shapes: str = ""
     nodes: tuple[str, ...]
-    us: float
+    us: float | None = None
     share: float
-    copying_us: float  # The part of `us` in which MNN only rearranges data for the nodes.
+    copying_us: float | None = None  # The part of `us` in which MNN only rearranges data for the nodes.
+    # What a simulated core counts in place of those times.
+    instructions: int | None = None
+    copying_instructions: int | None = None
+
+    @property
+    def cost(self) -> float:
+        return self.us or self.instructions or 0
+
+    @property
+    def copying_cost(self) -> float:
+        return self.copying_us or self.copying_instructions or 0
 
 
 class HotSpot(Frozen):
@@ -59,18 +70,17 @@ class _Total:
     problem: str | None = None
 
     @property
-    def us(self) -> float:
-        return sum(time.us for time in self.times)
+    def cost(self) -> float:
+        return _cost(self.times)
 
-    def spot(self, total_us: float) -> Spot:
-        return Spot(
-            operators=self.operators,
-            shapes=self.shapes,
-            nodes=tuple(self.nodes),
-            us=self.us,
-            share=self.us / total_us,
-            copying_us=sum(time.us for time in self.times if time.type == _COPYING),
+    def spot(self, whole: float) -> Spot:
+        spot = partial(
+            Spot, operators=self.operators, shapes=self.shapes, nodes=tuple(self.nodes), share=self.cost / whole
         )
+        copying = _cost(time for time in self.times if time.type == _COPYING)
+        if self.times[0].us is None:
+            return spot(instructions=round(self.cost), copying_instructions=round(copying))
+        return spot(us=self.cost, copying_us=copying)
 
 
 def mnn_spots(times: Sequence[OperatorTime]) -> list[Spot]:
@@ -79,7 +89,7 @@ def mnn_spots(times: Sequence[OperatorTime]) -> list[Spot]:
     for time in times:
         by_name[stem(time.name)].append(time)
     totals = (_Total(_types(own), nodes=[name], times=own) for name, own in by_name.items())
-    return [total.spot(sum(time.us for time in times)) for total in _longest_first(totals)]
+    return [total.spot(_cost(times)) for total in _longest_first(totals)]
 
 
 def onnx_spots(
@@ -106,10 +116,10 @@ def _onnx_spots(
         total.nodes.append(label(cluster.part.node))
         total.times += by_cluster[cluster.name]
 
-    total_us = sum(time.us for time in times)
+    whole = _cost(times)
     ranked = _longest_first(totals.values())
-    hot = [total for total in ranked if total.nodes and total.us >= LEAST_SHARE * total_us][:most]
-    return [total.spot(total_us) for total in ranked], [_with_task(total, total_us, model.name) for total in hot]
+    hot = [total for total in ranked if total.nodes and total.cost >= LEAST_SHARE * whole][:most]
+    return [total.spot(whole) for total in ranked], [_with_task(total, whole, model.name) for total in hot]
 
 
 def _total_for(cluster: Cluster, totals: dict[Hashable, _Total], groups: NodeGroups, network: Network) -> _Total:
@@ -133,14 +143,18 @@ def _site(cluster: Cluster, piece: Piece, names: Mapping[str, str], network: Net
     return Site(tensors=tensors, constants=tuple(constants), shapes=cluster.shapes)
 
 
-def _with_task(total: _Total, total_us: float, source: str) -> HotSpot:
-    spot = total.spot(total_us)
+def _with_task(total: _Total, whole: float, source: str) -> HotSpot:
+    spot = total.spot(whole)
     if not total.group:
         return HotSpot(spot=spot, problem=total.problem)
     try:
         return HotSpot(spot=spot, task=task_of(total.group, source), sites=tuple(total.sites))
     except MkbError as error:
         return HotSpot(spot=spot, problem=error.message)
+
+
+def _cost(times: Iterable[OperatorTime]) -> float:
+    return sum(time.cost for time in times)
 
 
 def _shapes(group: NodeGroup) -> str:
@@ -153,4 +167,4 @@ def _types(times: Iterable[OperatorTime]) -> str:
 
 
 def _longest_first(totals: Iterable[_Total]) -> list[_Total]:
-    return sorted((total for total in totals if total.times), key=lambda total: -total.us)
+    return sorted((total for total in totals if total.times), key=lambda total: -total.cost)

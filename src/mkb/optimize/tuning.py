@@ -30,7 +30,7 @@ from mkb.tasks.task import Task
 class Winner(Judged):
     """A kernel that is worth trying in the whole model."""
 
-    saving_us: float = 0  # The model's saving, if a node took as long in the model as it does alone.
+    saving: float = 0  # The model's saving, if a node took as long in the model as it does alone.
 
 
 class Agent:
@@ -87,16 +87,19 @@ class Tuner:
         evaluation = trial.evaluation
         source = next((source for source, kernel in ready.items() if kernel == trial.kernel), "moka")
         attempt = partial(attempt, solver=source, evaluation=evaluation)
-        if not evaluation.kernel_us:
+        if not evaluation.correct:
             return attempt(fate="incorrect", reason=text.shortened(evaluation.message, 200)), None
-        saving_us = hot.spot.us - len(hot.sites) * evaluation.kernel_us
-        winner = Winner(task, trial.kernel, evaluation, hot.sites, saving_us)
+        # A simulated core's profile is in instructions.
+        saving = hot.spot.cost - len(hot.sites) * (evaluation.kernel_us or evaluation.kernel_instructions or 0)
+        winner = Winner(task, trial.kernel, evaluation, hot.sites, saving)
+        mark = " (estimated)" * evaluation.conditions.estimated
         if (evaluation.speedup or 0) > 1:
-            return attempt(fate="faster_alone", reason="faster than MNN on its own"), winner
+            return attempt(fate="faster_alone", reason=f"faster than MNN on its own{mark}"), winner
         # Where MNN's result for the node is outside the tolerance there is no speedup, but the profile stands.
-        if saving_us > 0:
-            return attempt(fate="faster_alone", reason="faster on its own than MNN is in the model"), winner
-        return attempt(fate="slower", reason="no faster than MNN"), None
+        if saving > 0:
+            less = "fewer instructions on its own than MNN runs" if mark else "faster on its own than MNN is"
+            return attempt(fate="faster_alone", reason=f"{less} in the model"), winner
+        return attempt(fate="slower", reason=f"no faster than MNN{mark}"), None
 
     def unused(self, hot: Sequence[HotSpot]) -> list[str]:
         """Returns the user's kernels that are named after no hot spot."""

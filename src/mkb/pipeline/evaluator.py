@@ -50,6 +50,9 @@ class FullEvaluator(Evaluator, Protocol):
     def on_threads(self, threads: int) -> "FullEvaluator":
         """Returns an evaluator for the same device, with another number of threads."""
 
+    def without_estimates(self) -> "FullEvaluator":
+        """Returns, for a simulated core, an evaluator on plain qemu, which can run threads. Otherwise returns self."""
+
     def hosting_problem(self) -> str | None:
         """Returns why no kernel can be run inside the engine, if something is missing for that."""
 
@@ -124,6 +127,9 @@ class LocalEvaluator:
         other._options = self._options.changed(threads=threads)
         check_suits(self.device, other._options)
         return other
+
+    def without_estimates(self) -> "LocalEvaluator":
+        return LocalEvaluator(self._options.changed(target=QEMU)) if self.conditions.estimated else self
 
     def hosting_problem(self) -> str | None:
         try:

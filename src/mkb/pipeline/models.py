@@ -9,9 +9,11 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from mkb.compiler.device import TimingKind
 from mkb.errors import MkbError
 from mkb.frozen import Frozen
 from mkb.judge import clocks, timing
+from mkb.judge.evaluation import bounds_of
 from mkb.judge.failure import explain
 from mkb.judge.verdict import check_started
 from mkb.kernels.kernel import Kernel
@@ -79,7 +81,12 @@ class ModelJob(Frozen):
 class OperatorTime(Frozen):
     name: str
     type: str
-    us: float
+    us: float | None = None
+    instructions: int | None = None  # What a simulated core counts in place of the time.
+
+    @property
+    def cost(self) -> float:
+        return self.us or self.instructions or 0
 
 
 class ModelRun(Frozen):
@@ -87,9 +94,14 @@ class ModelRun(Frozen):
 
     problem: str | None = None  # Why the side has no time.
     us: float | None = None
+    cycles: int | None = None  # An estimate, which a simulated core gives in place of the time.
     # The most by which an output differs from ONNX Runtime's, as a share of the size that a verdict allows 1e-4 of.
     error: float | None = None
     operators: tuple[OperatorTime, ...] = ()
+
+    @property
+    def cost(self) -> float | None:
+        return self.us or self.cycles
 
 
 class ModelTiming(Frozen):
@@ -99,12 +111,16 @@ class ModelTiming(Frozen):
     speedup_interval: tuple[float, float] | None = None
     noisy: bool = False
 
+    @property
+    def speedup_bounds(self) -> tuple[float, float] | None:
+        return bounds_of(self.speedup, self.speedup_interval)
+
 
 def not_run(problem: str) -> ModelTiming:
     return ModelTiming(stock=ModelRun(problem="it was not run"), tuned=ModelRun(problem=problem))
 
 
-def result_of(job: ModelJob, plan: Plan, observation: Observation) -> ModelTiming:
+def result_of(job: ModelJob, plan: Plan, observation: Observation, kind: TimingKind) -> ModelTiming:
     check_started(observation)
     tuned, stock = observation.cases[0].kernel, observation.cases[0].baseline
     if tuned.failure or not stock:
@@ -112,22 +128,30 @@ def result_of(job: ModelJob, plan: Plan, observation: Observation) -> ModelTimin
     if stock.failure:
         return ModelTiming(stock=ModelRun(problem=_problem(stock, plan)))
     if job.profile:
-        return ModelTiming(stock=ModelRun(operators=_operator_times(stock)))
+        return ModelTiming(stock=ModelRun(operators=_operator_times(stock, kind)))
 
-    stock_error = _error(stock, job.sample.expected)
+    before = ModelRun(error=_error(stock, job.sample.expected), cycles=stock.estimate and stock.estimate.cycles)
     if not job.kernels:
-        return ModelTiming(
-            stock=ModelRun(us=timing.estimate(clocks.inside(stock), None).kernel_us, error=stock_error),
-            noisy=timing.noisy(stock),
-        )
+        if kind != "measured":
+            return ModelTiming(stock=before)
+        us = timing.estimate(clocks.inside(stock), None).kernel_us
+        return ModelTiming(stock=before.model_copy(update={"us": us}), noisy=timing.noisy(stock))
+
+    after = ModelRun(error=_error(tuned, job.sample.expected), cycles=tuned.estimate and tuned.estimate.cycles)
+    if kind != "measured":
+        return ModelTiming(stock=before, tuned=after, speedup=gain(before, after))
     measured = timing.measure(tuned, stock, precise=observation.cases[0].precise)
     return ModelTiming(
-        stock=ModelRun(us=measured["baseline_us"], error=stock_error),
-        tuned=ModelRun(us=measured["kernel_us"], error=_error(tuned, job.sample.expected)),
+        stock=before.model_copy(update={"us": measured["baseline_us"]}),
+        tuned=after.model_copy(update={"us": measured["kernel_us"]}),
         speedup=measured["speedup"],
         speedup_interval=measured["speedup_interval"],
         noisy=measured["noisy"],
     )
+
+
+def gain(before: ModelRun, after: ModelRun) -> float | None:
+    return before.cost / after.cost if before.cost and after.cost else None
 
 
 def _error(side: Side, expected: Sequence[Constant]) -> float | None:
@@ -146,9 +170,9 @@ def _problem(side: Side, plan: Plan) -> str:
     return f"{what} (last printed: {last_line[:200]})" if last_line else what
 
 
-def _operator_times(side: Side) -> tuple[OperatorTime, ...]:
-    """Returns each operator's shortest time, which noise disturbs least."""
-    return tuple(
-        OperatorTime(name=runs[0].name, type=runs[0].type, us=min(run.ns for run in runs) / 1000)
-        for runs in zip(*side.profiles, strict=False)
-    )
+def _operator_times(side: Side, kind: TimingKind) -> tuple[OperatorTime, ...]:
+    """Returns each operator's shortest time, which noise disturbs least. A simulator's clock counts instructions."""
+    least = (min(runs, key=lambda run: run.ns) for runs in zip(*side.profiles, strict=False))
+    if kind == "estimated":
+        return tuple(OperatorTime(name=run.name, type=run.type, instructions=run.ns) for run in least)
+    return tuple(OperatorTime(name=run.name, type=run.type, us=run.ns / 1000) for run in least)

@@ -42,7 +42,7 @@ class DeviceStage:
 
     def time_model(self, job: ModelJob, built: Built) -> ModelTiming:
         plan = self.fitted(job.plan(built.options))
-        return result_of(job, plan, self.observe(plan, built))
+        return result_of(job, plan, self.observe(plan, built), self.device.timing)
 
     def observe(self, plan: Plan, built: Built) -> Observation:
         binary = built.build.binary

@@ -15,13 +15,14 @@ from mkb.pipeline.running import DeviceStage, plan_for
 from mkb.tasks.task import Task
 
 
-def other_threads(threads: int) -> int:
-    """Returns another number of threads to check on. An odd number also leaves ranges of unequal length."""
-    return 2 if threads == 3 else 3
+def on_other_threads(evaluator: FullEvaluator) -> FullEvaluator:
+    """Returns an evaluator that checks kernels on another number of threads, as an app chooses its own."""
+    # An odd number also leaves ranges of unequal length.
+    return evaluator.without_estimates().on_threads(2 if evaluator.conditions.threads == 3 else 3)
 
 
 def on_both_counts(evaluator: FullEvaluator, task: Task, kernel: Kernel) -> Evaluation:
-    """Judges a kernel on two numbers of threads, as an app chooses its own, and returns one evaluation.
+    """Judges a kernel on two numbers of threads, and returns one evaluation.
 
     The evaluation is for the first number, unless the kernel fails only on the second. It is correct, or general, only
     if the kernel is so on both numbers.
@@ -29,7 +30,7 @@ def on_both_counts(evaluator: FullEvaluator, task: Task, kernel: Kernel) -> Eval
     result = evaluator.evaluate(task, kernel)
     if not result.correct:
         return result
-    again = evaluator.on_threads(other_threads(result.conditions.threads)).evaluate(task, kernel)
+    again = on_other_threads(evaluator).evaluate(task, kernel)
     where = f"on {again.conditions.threads} threads"
     if not again.correct:
         return again.model_copy(update={"message": f"{where}, {again.message}"})

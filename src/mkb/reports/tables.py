@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from mkb.reports import text
 from mkb.runs.metrics import THRESHOLDS, Metrics, Report, Scored
 
-_SCORES = ("CSR", "FCR", *(f"fast_{p}" for p in THRESHOLDS), "geomean")
+_SPEEDS = (*(f"fast_{p}" for p in THRESHOLDS), "geomean")
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class ReportGroup:
         rows = [row(name, r, r.categories[name]) for name in categories for r in self.reports if name in r.categories]
         rows += [row("overall", report, report) for report in self.reports]
         labels = ["category", *self._run("run")]
-        header = [*labels, "tasks", *_SCORES, *(f"pass@{k}" for k in ks)]
+        header = [*labels, "tasks", *self._score_titles, *(f"pass@{k}" for k in ks)]
         return Table(header, rows, range(len(labels), len(header)))
 
     def approach_table(self) -> Table | None:
@@ -58,7 +58,7 @@ class ReportGroup:
             for approach, scored in _approaches(report)
         ]
         labels = ["approach", *self._run("run")]
-        header = [*labels, *_SCORES, "tokens", "cost"]
+        header = [*labels, *self._score_titles, "tokens", "cost"]
         worthwhile = len(rows) > 1 and any(report.usage.replies for report in self.reports)
         return Table(header, rows, range(len(labels), len(header))) if worthwhile else None
 
@@ -70,28 +70,30 @@ class ReportGroup:
                 task,
                 *self._run(report.run),
                 result.status + ", not general" * (result.general is False) + ", noisy" * bool(result.noisy),
-                text.duration(result.kernel_us),
-                text.duration(result.baseline_us),
+                text.cost(result.kernel_us, result.kernel_cycles),
+                text.cost(result.baseline_us, result.baseline_cycles),
                 text.speedup(result.speedup, result.speedup_interval),
             ]
             for task in order
             for index, report in enumerate(self.reports)
             if (result := results.get((task, index)))
         ]
-        header = ["task", *self._run("run"), "status", "kernel", self.engine, "speedup (95%)"]
+        figures = self._marked("kernel", self.engine, "speedup" if self.estimated else "speedup (95%)")
+        header = ["task", *self._run("run"), "status", *figures]
         return Table(header, rows, range(len(header) - 3, len(header)))
 
     def notes(self) -> list[str]:
         notes = [": ".join([*self._run(report.run), note]) for report in self.reports for note in _notes(report)]
+        notes += [text.ON_ESTIMATES] * self.estimated
         if len({frozenset(result.id for result in report.results) for report in self.reports}) > 1:
             notes.append("These runs cover different tasks, so their shares are not of the same whole.")
         return notes
 
     def head_to_head(self) -> tuple[int, int, int] | None:
-        """Returns the first run's clear wins, ties and clear losses against the second, on tasks that both timed."""
+        """Returns the first run's clear wins, ties and clear losses against the second, where both have a speedup."""
         if len(self.reports) != 2:
             return None
-        first, second = ({r.id: r.speedup_interval for r in run.results if r.speedup_interval} for run in self.reports)
+        first, second = ({r.id: r.speedup_bounds for r in run.results if r.speedup_bounds} for run in self.reports)
         pairs = [(first[task], second[task]) for task in first.keys() & second.keys()]
         won, lost = sum(a[0] > b[1] for a, b in pairs), sum(b[0] > a[1] for a, b in pairs)
         return (won, len(pairs) - won - lost, lost) if pairs else None
@@ -99,6 +101,18 @@ class ReportGroup:
     @property
     def engine(self) -> str:
         return self.reports[0].conditions.engine_title
+
+    @property
+    def estimated(self) -> bool:
+        return self.reports[0].conditions.estimated
+
+    @property
+    def _score_titles(self) -> list[str]:
+        return ["CSR", "FCR", *self._marked(*_SPEEDS)]
+
+    def _marked(self, *titles: str) -> list[str]:
+        """Returns the titles of columns that hold speeds, marked if the speeds are estimates."""
+        return [f"estimated {title}" if self.estimated else title for title in titles]
 
     def _run(self, cell: str) -> list[str]:
         """Returns the cell that names a run, or no cell if the group has only one run."""
@@ -133,7 +147,8 @@ def _notes(report: Report) -> Iterator[str]:
     if usage.replayed:
         yield (
             f"This is a REPLAY: no model was asked. The replies are model-written, "
-            f"recorded from {', '.join(usage.models)}. Compiling, verifying and timing were live."
+            f"recorded from {', '.join(usage.models)}. Compiling, verifying and "
+            f"{'estimating' if report.conditions.estimated else 'timing'} were live."
         )
     if report.incomplete:
         fault = next((f" ({record.fault})" for record in report.records if record.fault), "")

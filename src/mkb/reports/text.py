@@ -1,6 +1,9 @@
 """Formats times, speedups, shares and counts for people to read."""
 
 MISSING = "-"
+ON_ESTIMATES = (
+    "Cycles and speedups are estimated from a model of the core. Nothing was timed, and a real core may differ."
+)
 
 
 def duration(microseconds: float | None) -> str:
@@ -11,11 +14,17 @@ def duration(microseconds: float | None) -> str:
     return f"{microseconds / 1000:.2f} ms"
 
 
-def speedup(ratio: float | None, interval: tuple[float, float] | None = None) -> str:
+def cost(microseconds: float | None, cycles: int | None) -> str:
+    """Returns a time or, from a simulated core, the cycles that take its place."""
+    return duration(microseconds) if cycles is None else f"{cycles:,} cycles"
+
+
+def speedup(ratio: float | None, interval: tuple[float, float] | None = None, *, estimated: bool = False) -> str:
     if ratio is None:
         return MISSING
     digits = 2 if ratio >= 0.1 else 4
-    return f"{ratio:.{digits}f}x" + (f" ({interval[0]:.{digits}f} to {interval[1]:.{digits}f})" if interval else "")
+    ends = f" ({interval[0]:.{digits}f} to {interval[1]:.{digits}f})" if interval else ""
+    return f"{ratio:.{digits}f}x{ends}" + " (estimated)" * estimated
 
 
 def percent(share: float | None) -> str:

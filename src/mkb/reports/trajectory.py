@@ -21,6 +21,11 @@ class TrajectoryStep:
     start: str  # The role that planned the step, and the iteration whose kernel it started from.
     status: str
     speedup: float | None
+    estimated: bool
+
+    @property
+    def result(self) -> str:
+        return text.speedup(self.speedup, estimated=self.estimated) if self.speedup else self.status
 
     def diff(self) -> list[str]:
         base, trial = self.iteration.base, self.iteration.trial
@@ -58,7 +63,7 @@ def iteration_table(report: Report) -> Table | None:
             str(step.iteration.number),
             step.start,
             text.shortened(step.iteration.plan.summary if step.iteration.plan else "", _LONGEST_CELL),
-            text.speedup(step.speedup) if step.speedup else step.status,
+            step.result,
         ]
         for trajectory in found
         for step in trajectory.steps
@@ -69,10 +74,10 @@ def iteration_table(report: Report) -> Table | None:
 def _step(iteration: Iteration) -> TrajectoryStep:
     base = iteration.base_number
     start = f"{iteration.plan.role if iteration.plan else 'next kernel'}, from {base}" if base else "first kernel"
-    evaluation = iteration.trial and iteration.trial.evaluation
-    return TrajectoryStep(
-        iteration, start, evaluation.status if evaluation else "no_kernel", evaluation.speedup if evaluation else None
-    )
+    if not iteration.trial:
+        return TrajectoryStep(iteration, start, "no_kernel", None, estimated=False)
+    evaluation = iteration.trial.evaluation
+    return TrajectoryStep(iteration, start, evaluation.status, evaluation.speedup, evaluation.conditions.estimated)
 
 
 def _diff(before: Kernel | None, after: Kernel) -> list[str]:

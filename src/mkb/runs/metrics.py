@@ -9,7 +9,7 @@ from typing import Literal
 from pydantic import Field, ValidationInfo, field_validator
 
 from mkb.frozen import Frozen
-from mkb.judge.evaluation import Conditions, Status
+from mkb.judge.evaluation import Conditions, Status, bounds_of
 from mkb.runs.log import RunStore
 from mkb.runs.records import Reply, Sample, TaskRecord, Trial
 from mkb.runs.settings import Settings
@@ -29,6 +29,8 @@ class TaskResult(Frozen):
     message: str
     kernel_us: float | None = None
     baseline_us: float | None = None
+    kernel_cycles: int | None = None  # Estimates, which a simulated core gives in place of the times.
+    baseline_cycles: int | None = None
     speedup: float | None = None
     speedup_interval: tuple[float, float] | None = None
     general: bool | None = None
@@ -36,9 +38,13 @@ class TaskResult(Frozen):
     correct_samples: int = 0
 
     @property
+    def speedup_bounds(self) -> tuple[float, float] | None:
+        return bounds_of(self.speedup, self.speedup_interval)
+
+    @property
     def outcome(self) -> "Outcome":
         compiled = self.status not in ("compile_error", "no_kernel", "incomplete")
-        return Outcome(compiled, self.status == "correct", self.speedup, self.speedup_interval)
+        return Outcome(compiled, self.status == "correct", self.speedup, self.speedup_bounds)
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,8 @@ from mkb.pipeline.options import Options
 # Settings that change no result, and so may differ when a run is resumed.
 FREE_SETTINGS = {"jobs", "run_tokens", "run_usd", "run_seconds"}
 
+MAX_JOBS = 64
+
 _ROLE_MODEL = Field(default=None, description="For this role of MoKA, in place of the model.")
 _TASK_BUDGET = Field(default=None, ge=0, description="A budget for each task.")
 _RUN_BUDGET = Field(default=None, ge=0, description="A budget for the whole run.")
@@ -41,7 +43,10 @@ class Solving(Frozen):
     run_usd: float | None = _RUN_BUDGET
     run_seconds: float | None = _RUN_BUDGET
     jobs: int = Field(
-        default=4, ge=1, le=64, description="Tasks in progress at once. By default 1 if no model is asked."
+        default=4,
+        ge=1,
+        le=MAX_JOBS,
+        description="Tasks in progress at once. With no model the default is 1, or one for each core under qemu.",
     )
 
     @property

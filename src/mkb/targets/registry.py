@@ -1,9 +1,11 @@
 """The registry of targets. Each target is named by its module, since importing a target can be slow."""
 
 import pkgutil
+from collections.abc import Collection
 from typing import TYPE_CHECKING, NamedTuple
 
 from mkb.errors import MkbError
+from mkb.targets.sim.cores import CORES
 
 if TYPE_CHECKING:
     from mkb.system.sandbox import Guard
@@ -13,15 +15,24 @@ if TYPE_CHECKING:
 class _Registration(NamedTuple):
     location: str
     argument: str = ""  # What may follow the target's name and a colon.
+    choices: Collection[str] = ()  # The arguments, where one of a few must be given.
 
 
 TARGETS = {
     "host": _Registration("mkb.targets.host:Host"),
     "android": _Registration("mkb.targets.android.phone:Phone", "SERIAL"),
     "qemu-arm64": _Registration("mkb.targets.emulator:Emulator"),
-    "sim": _Registration("mkb.targets.sim.simulator:Simulator", "CORE"),
+    "sim": _Registration("mkb.targets.sim.simulator:Simulator", "CORE", CORES),
 }
-USAGE = ", ".join(f"{name}, {name}:{kind.argument}" if kind.argument else name for name, kind in TARGETS.items())
+
+
+def _spellings(name: str, kind: _Registration) -> list[str]:
+    if kind.choices:
+        return [f"{name}:{choice}" for choice in kind.choices]
+    return [name, f"{name}:{kind.argument}"] if kind.argument else [name]
+
+
+USAGE = ", ".join(spelling for name, kind in TARGETS.items() for spelling in _spellings(name, kind))
 
 
 def target_class(name: str) -> type["Target"]:

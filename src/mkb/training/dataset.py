@@ -17,6 +17,7 @@ from mkb.training.rows import AlpacaRow, ChatRow, DatasetRow, Origin, Preference
 from mkb.training.sources import Batch, Source
 
 # An interval covers one evaluation's noise. Between evaluations, a change of under a tenth may be noise too.
+# Between two estimates, it may be the model's error.
 _CLEAR_GAIN = 1.1
 
 
@@ -163,9 +164,9 @@ def _clearly_faster(one: Evaluation, other: Evaluation) -> bool:
 
     Times drift between evaluations, so only speedups over the engine, under equal conditions, are compared.
     """
-    if not (one.speedup and one.speedup_interval and other.speedup and other.speedup_interval):
+    if not (one.speedup and one.speedup_bounds and other.speedup and other.speedup_bounds):
         return False
-    apart = one.speedup_interval[0] > other.speedup_interval[1] and one.speedup >= _CLEAR_GAIN * other.speedup
+    apart = one.speedup_bounds[0] > other.speedup_bounds[1] and one.speedup >= _CLEAR_GAIN * other.speedup
     return apart and one.conditions == other.conditions
 
 

@@ -1,3 +1,7 @@
+import re
+
+import pytest
+
 from mkb import LocalEvaluator
 from mkb.compiler.device import PhoneState
 from mkb.solvers.moka.tools.peaks import HardwareLimits, Peaks
@@ -20,7 +24,7 @@ PHONE = PhoneState(
 def test_the_accelerator_is_told_of_the_phone_and_the_counters(run, evaluator, monkeypatch):
     evaluate, facts = evaluator.evaluate, {"phone": PHONE, "counters": {"cycles": 900, "cache_misses": 7}}
     monkeypatch.setattr(evaluator, "evaluate", lambda *arguments: evaluate(*arguments).model_copy(update=facts))
-    monkeypatch.setattr(Peaks, "measure", lambda *_: HardwareLimits(gflops=None, traffic_us=None))
+    monkeypatch.setattr(Peaks, "measure", lambda *_: HardwareLimits(flop_rate=None, traffic=None))
 
     with ScriptedModel(code(slow(3)), speed_up("one pass"), code(RELU)) as server:
         run("moka", server, iterations=2)
@@ -38,3 +42,23 @@ def test_on_an_emulator_moka_stops_once_correct_and_the_report_has_no_speed(run,
     assert "arm64" in server.prompts[0]
     assert (report.fcr, report.geomean_speedup) == (1, None)
     assert "nothing was timed" in mkb("report", tmp_path / "run").stdout
+
+
+def test_on_a_simulated_core_moka_speeds_a_kernel_up_from_its_hot_loop(run, simulator, tmp_path):
+    script = (code(slow(8)), speed_up("fewer passes"), code(slow(4)), speed_up("one pass"), code(RELU))
+    with ScriptedModel(*script) as server:
+        report = run("moka", server, iterations=3, evaluator=simulator, target="sim:cortex-a715")
+
+    first, second, third = (trial.evaluation for trial in report.records[0].samples[0].trials)
+    assert first.kernel_cycles > second.kernel_cycles > third.kernel_cycles
+    assert (report.results[0].kernel_us, report.results[0].speedup) == (None, pytest.approx(third.speedup, rel=0.05))
+    assert all("estimated in cycles from a model of the core" in prompt for prompt in server.prompts)
+    profile, loop = server.prompts[1].partition("# The profile")[2], first.kernel_estimate.hot_loop
+    for fact in (str(loop), "\n".join(loop.instructions), f"L1 and L2: {first.kernel_estimate.l2_cycles} cycles"):
+        assert fact in profile
+    assert re.search(r"- the pipeline: .* \(the greatest\)", profile)
+    assert not re.search(r"\d us|GB/s|GFLOP", profile)
+    # Two pipes each multiply and add four floats.
+    assert float(re.search(r"the peak is ([\d.]+) operations a cycle", profile)[1]) == pytest.approx(16, rel=0.05)
+    assert re.search(r"fewer passes.* times the speedup, at an estimated", server.prompts[3])
+    assert "(estimated)" in mkb("report", "--per-task", tmp_path / "run").stdout.partition("one pass")[2].split("\n")[0]

@@ -126,7 +126,9 @@ def test_a_gather_is_not_charged_for_the_table_that_it_does_not_read(tmp_path):
 def test_a_profile_sets_a_time_against_the_hardwares_limit(kernel_us, speedup, at_limit):
     evaluation = Evaluation.model_construct(kernel_us=kernel_us, speedup=speedup)
 
-    profile = profile_of(load_task("matmul_attention_scores"), evaluation, HardwareLimits(gflops=100, traffic_us=30))
+    profile = profile_of(
+        load_task("matmul_attention_scores"), evaluation, HardwareLimits(flop_rate=100_000, traffic=30)
+    )
 
     assert (profile.limited_by, profile.at_limit) == ("arithmetic", at_limit)
     assert (profile.limit_us, profile.gflops) == pytest.approx((251.65824, 25165.824 / kernel_us))
@@ -138,8 +140,8 @@ def test_the_probes_are_correct_at_odd_sizes_and_so_are_timed(tmp_path, inputs):
 
     limits = Peaks().measure(load_task(tmp_path / "t.yaml"), LocalEvaluator(threads=2))
 
-    assert limits.gflops
-    assert limits.traffic_us
+    assert limits.flop_rate
+    assert limits.traffic
 
 
 def reply(text, cut_off=False):

@@ -3,6 +3,7 @@
 import copy
 from typing import Self
 
+from mkb.compiler.device import QEMU
 from mkb.errors import MkbError
 from mkb.farm.client.api import Api
 from mkb.farm.client.evaluator import FarmEvaluator, error_of
@@ -33,6 +34,17 @@ class RemoteEvaluator(FarmEvaluator):
             update={"conditions": self.conditions.model_copy(update={"threads": threads})}
         )
         return other
+
+    def without_estimates(self) -> "RemoteEvaluator":
+        if not self.conditions.estimated:
+            return self
+        try:
+            return RemoteEvaluator(self._api, self._options.changed(target=QEMU))
+        except MkbError as error:
+            raise type(error)(
+                error.code,
+                f"a simulated core runs one thread, so {QEMU} checks the kernels on several, but {error.message}",
+            ) from None
 
     def hosting_problem(self) -> str | None:
         try:

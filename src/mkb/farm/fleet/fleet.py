@@ -1,5 +1,6 @@
 """The workers and devices that have joined, and which jobs they can take."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 from sqlalchemy import select
@@ -16,7 +17,30 @@ from mkb.kernels.kernel import Form
 from mkb.pipeline.conditions import as_kernels_see, check_suits, conditions_of
 from mkb.pipeline.options import Measuring
 
+# Estimates need the engine's Arm build, which plain qemu can do without, so not every builder for qemu will do.
+SIMULATOR = "sim"
+
+_FOR_SIMULATOR = "where g++-aarch64-linux-gnu and `mkb toolchain mnn-arm64` are installed"
 _NO_TREE = "the mnn form needs MNN's source tree; run `mkb toolchain mnn-tree` on a builder, and start it again"
+
+
+def platform_of(device: Device) -> str:
+    """Returns the name under which the builders that can build for a device list their compiler."""
+    return SIMULATOR if device.timing == "estimated" else device.platform
+
+
+def suited(devices: Sequence[DeviceRow], options: Measuring) -> list[DeviceRow]:
+    """Returns the devices that can measure under the options. Raises the first one's reason if none can."""
+    found, reasons = [], []
+    for row in devices:
+        try:
+            check_suits(documents.load(Device, row.description), options)
+            found.append(row)
+        except MkbError as reason:
+            reasons.append(reason)
+    if reasons and not found:
+        raise reasons[0]
+    return found
 
 
 def aliases(device: DeviceRow) -> set[str]:
@@ -53,10 +77,11 @@ class Fleet:
         platforms = {platform} if platform else {key for row in self.online_workers("builder") for key in row.compilers}
         return {alias for device in self.online_devices() if device.platform in platforms for alias in aliases(device)}
 
-    def check_target(self, target: str) -> None:
-        """Refuses a target that has never joined. An offline target may come back, so its jobs wait."""
-        if target != "host" and not any(target in aliases(device) for device in self._devices):
-            raise MkbError("unknown_target", self._nobody_offers(target))
+    def check_target(self, options: Measuring) -> None:
+        """Refuses a target that has never joined, or does not suit the options. An offline target's jobs wait."""
+        answering = [device for device in self._devices if options.target in aliases(device)]
+        if not suited(answering, options) and options.target != "host":
+            raise MkbError("unknown_target", self._nobody_offers(options.target))
 
     def check_models(self, models: list[str]) -> None:
         agents = self.online_workers("agent") or [row for row in self._workers if row.role == "agent"]
@@ -79,12 +104,11 @@ class Fleet:
 
     def offer(self, options: Measuring) -> Offer:
         target, form = options.target, options.form or "portable"
-        self.check_target(target)
+        self.check_target(options)
         self.check_form(form, options.engine)
-        for row in self.online_devices(target):
+        for row in suited(self.online_devices(target), options):
             for builder in self._builders(row, None, form):
                 device = as_kernels_see(documents.load(Device, row.description), options)
-                check_suits(device, options)
                 return Offer(
                     # Devices of one model may share the work, but two models' results must not mix.
                     target=target if target == row.name or target.startswith("android:") else row.model,
@@ -147,7 +171,8 @@ class Fleet:
         having = f" with {compiler}" if compiler else ""
         if any(self._builders(device, compiler, "portable") for device in devices):
             return f"no builder for {devices[0].platform}{having} that is online can take this job: {_NO_TREE}"
-        return f"no builder for {devices[0].platform}{having} is online; start one with `mkb worker builder`"
+        where = f", {_FOR_SIMULATOR}" if devices[0].platform == SIMULATOR else ""
+        return f"no builder for {devices[0].platform}{having} is online; start one with `mkb worker builder`{where}"
 
     def _builders(self, device: DeviceRow, compiler: str | None, form: Form) -> list[WorkerRow]:
         able = (row for row in self.online_workers("builder") if device.platform in row.compilers)

@@ -128,7 +128,7 @@ def _store(tx: Transaction, team: TeamRow, drafts: list[_Draft]) -> None:
 
 def _draft(tx: Transaction, team: TeamRow, request: AnyRequest) -> _Draft:
     fleet = Fleet(tx, team)
-    fleet.check_target(request.target)
+    fleet.check_target(request)
     if reason := teams.out_of_device_time(tx, team):
         raise MkbError("quota_exceeded", reason)
     if isinstance(request, RunRequest):

@@ -91,6 +91,7 @@ def _visible(caller: Caller) -> ColumnElement[bool]:
 def _summary(job: JobRow, team: str) -> dict[str, Any]:
     same = ("id", "kind", "state", "stage", "run", "task", "target", "device", "device_seconds", "status", "speedup")
     return {name: getattr(job, name) for name in same} | {
+        "estimated": job.estimated,
         "team": team,
         "task_name": job.task_name or job.task,
         "recheck_of": job.recheck_of,

@@ -125,7 +125,7 @@ def finish(tx: Transaction, job: JobRow, result: Frozen) -> None:
     _leave(tx, job, "done", charged=True)
     job.result = documents.dump(result)
     if isinstance(result, Evaluation):
-        job.status, job.speedup = result.status, result.speedup
+        job.status, job.speedup, job.estimated = result.status, result.speedup, result.conditions.estimated
         counters.count(tx, "verdicts", result.status)
         if result.speedup_interval:
             low, high = result.speedup_interval

@@ -25,7 +25,7 @@ GRANT INSERT ON events TO mkb_device;
 -- Nothing that says whose a job is or what it is of, or the role could have the API hand it another team's source.
 GRANT UPDATE (
     state, revision, attempt, setbacks, device, worker, since, lease_until, stranded_at, device_seconds,
-    finished_at, result, status, speedup, error_code, error_message
+    finished_at, result, status, speedup, estimated, error_code, error_message
 ) ON jobs TO mkb_device;
 
 -- A compiler's errors quote the source, and stay at the builder's stage. PostgreSQL lets a role write only a row that

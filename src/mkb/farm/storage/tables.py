@@ -16,6 +16,7 @@ from sqlalchemy import (
     MetaData,
     Text,
     UniqueConstraint,
+    false,
     text,
 )
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
@@ -214,6 +215,7 @@ class JobRow(Row):
     result: Mapped[str | None]
     status: Mapped[Status | None]
     speedup: Mapped[float | None]
+    estimated: Mapped[bool] = mapped_column(default=False, server_default=false())  # Whether `speedup` is an estimate.
     error_code: Mapped[str | None]
     error_message: Mapped[str | None]
     scored_at: Mapped[float | None]  # When the leaderboards took account of the job.

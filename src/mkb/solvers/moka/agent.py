@@ -46,7 +46,8 @@ class Moka:
                         raise TryEnded("it is correct, and an emulated device has no speed to improve")
                     profile = profile_of(task, base.evaluation, self.peaks.measure(task, evaluator))
                     if profile.at_limit:
-                        raise TryEnded(f"stopped at {profile.share_of_limit:.0%} of what the hardware allows")
+                        share = "an estimated " * evaluator.conditions.estimated + f"{profile.share_of_limit:.0%}"
+                        raise TryEnded(f"stopped at {share} of what the hardware allows")
                     plan = self.roles.accelerate(iteration, base, profile)
                 elif base.evaluation.compiled:
                     plan = self.roles.correct(iteration, base)

@@ -13,8 +13,8 @@ from mkb.runs.records import AgentRole, RevisionPlan, Sample, TaskName, TaskReco
 
 _MOST_FROM_OTHERS = 6
 _LONGEST_PLAN = 500
-# Two evaluations of one kernel differ by about this much.
-_NOISE = 0.03
+# Two evaluations of one kernel differ by about this much. Two estimates differ only by their inputs' values.
+_NOISE, _ESTIMATES_NOISE = 0.03, 0.01
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,7 @@ class Lesson:
     role: AgentRole
     plan: str
     outcome: str
+    estimated: bool
 
 
 def recall(role: AgentRole, task: TaskName, sample: Sample, records: Iterable[TaskRecord]) -> list[Lesson]:
@@ -54,6 +55,7 @@ def _lessons(task: TaskName, sample: Sample, *, own: bool) -> list[Lesson]:
             role=step.plan.role,
             plan=_gist(step.plan),
             outcome=_outcome(step.base.evaluation, step.trial.evaluation),
+            estimated=step.trial.evaluation.conditions.estimated,
         )
         for step in iterations_of(sample)
         if step.plan and step.plan.content and step.base and step.trial
@@ -67,16 +69,22 @@ def _gist(plan: RevisionPlan) -> str:
 
 
 def _outcome(before: Evaluation, after: Evaluation) -> str:
-    if not after.kernel_us:
+    if not after.kernel_cost:
         return f"{after.status}: {after.message[:200]}"
-    standing = f"{after.speedup:.2f}x {after.conditions.engine_title}" if after.speedup else f"{after.kernel_us:.1f} us"
-    if not before.kernel_us:
+    estimated = after.conditions.estimated
+    figure = f"{after.kernel_cycles:,} cycles" if estimated else f"{after.kernel_us:.1f} us"
+    standing = "an estimated " * estimated + (
+        f"{after.speedup:.2f}x {after.conditions.engine_title}" if after.speedup else figure
+    )
+    if not before.kernel_cost:
         return f"became correct, at {standing}"
     # A speedup, measured in turns with the engine, is steadier between evaluations than a time is.
-    gain = after.speedup / before.speedup if after.speedup and before.speedup else before.kernel_us / after.kernel_us
+    gain = (
+        after.speedup / before.speedup if after.speedup and before.speedup else before.kernel_cost / after.kernel_cost
+    )
     change = (
         "no change"
-        if abs(gain - 1) < _NOISE
+        if abs(gain - 1) < (_ESTIMATES_NOISE if estimated else _NOISE)
         else f"{gain:.2f} times the speedup"
         if gain > 1
         else f"only {gain:.2f} times the speedup"

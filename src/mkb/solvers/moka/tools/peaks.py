@@ -15,42 +15,43 @@ from mkb.tasks.work import work_of
 
 _PROBES = Path(__file__).parents[1] / "probes"
 _FLOPS_PER_ELEMENT = 3 << 14  # As in arithmetic.cpp.
-_ARITHMETIC_ELEMENTS = 1024
+_TIMED_ELEMENTS, _EMULATED_ELEMENTS = 1024, 64  # For the arithmetic. Emulation is slow, and has no noise to outlast.
 
 
 @dataclass(frozen=True)
 class HardwareLimits:
-    """The target's measured peaks. A field is None if its probe could not be timed."""
+    """The target's peaks, by the microsecond or, on a simulated core, by the cycle. None where a probe failed."""
 
-    gflops: float | None
-    traffic_us: float | None  # The time to read and write as many bytes as the task does, and nothing else.
+    flop_rate: float | None
+    traffic: float | None  # The cost of reading and writing as many bytes as the task does, and of nothing else.
 
 
 class Peaks:
     """The runner of the probes, which caches each measurement for the length of a run."""
 
     def __init__(self) -> None:
-        self._times: dict[tuple[str, int, int], float | None] = {}
+        self._costs: dict[tuple[str, int, int], float | None] = {}
         self._lock = threading.Lock()
 
     def measure(self, task: Task, evaluator: Evaluator) -> HardwareLimits:
-        work = work_of(task)
-        size = _ARITHMETIC_ELEMENTS * evaluator.conditions.threads
-        arithmetic_us = self._time("arithmetic", size, size, evaluator)
+        work, conditions = work_of(task), evaluator.conditions
+        size = (_EMULATED_ELEMENTS if conditions.estimated else _TIMED_ELEMENTS) * conditions.threads
+        arithmetic = self._cost("arithmetic", size, size, evaluator)
         return HardwareLimits(
-            gflops=arithmetic_us and size * _FLOPS_PER_ELEMENT / arithmetic_us / 1000,
+            flop_rate=arithmetic and size * _FLOPS_PER_ELEMENT / arithmetic,
             # At the task's own size, because bandwidth depends on which cache the data fits.
-            traffic_us=self._time("traffic", max(work.read, 1), work.written, evaluator),
+            traffic=self._cost("traffic", max(work.read, 1), work.written, evaluator),
         )
 
-    def _time(self, probe: str, read: int, written: int, evaluator: Evaluator) -> float | None:
+    def _cost(self, probe: str, read: int, written: int, evaluator: Evaluator) -> float | None:
         with self._lock:
-            if (probe, read, written) not in self._times:
+            if (probe, read, written) not in self._costs:
                 task, kernel = _probe_task(read, written), Kernel.load(_PROBES / f"{probe}.cpp")
                 # The shorter of two times, since a peak measured in a busy moment would stop the search too soon.
-                times = (evaluator.evaluate(task, kernel).kernel_us for _ in range(2))
-                self._times[probe, read, written] = min(filter(None, times), default=None)
-            return self._times[probe, read, written]
+                tries = 1 if evaluator.conditions.estimated else 2
+                costs = (evaluator.evaluate(task, kernel).kernel_cost for _ in range(tries))
+                self._costs[probe, read, written] = min(filter(None, costs), default=None)
+            return self._costs[probe, read, written]
 
 
 def _probe_task(read: int, written: int) -> Task:

@@ -1,4 +1,4 @@
-"""The performance parser: a kernel's time, against the engine's and against what the hardware allows."""
+"""The performance parser: a kernel's cost, against the engine's and against what the hardware allows."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -6,7 +6,7 @@ from typing import Literal
 from mkb.judge.evaluation import Evaluation
 from mkb.solvers.moka.tools.peaks import HardwareLimits
 from mkb.tasks.task import Task
-from mkb.tasks.work import work_of
+from mkb.tasks.work import Work, work_of
 
 # Above this share of the limit, the possible gain is within the noise of the evaluations and the probes.
 _AT_LIMIT = 0.95
@@ -14,36 +14,64 @@ _AT_LIMIT = 0.95
 
 @dataclass(frozen=True)
 class Profile:
-    kernel_us: float
+    """A kernel beside the hardware's limits. Costs are in microseconds or, on a simulated core, in estimated cycles."""
+
+    work: Work
+    cost: float
     speedup: float | None
-    gbps: float
-    peak_gbps: float | None
-    gflops: float | None
-    peak_gflops: float | None
-    limit_us: float | None
-    limited_by: Literal["memory", "arithmetic"]
+    limits: HardwareLimits
+
+    @property
+    def limit(self) -> float | None:
+        return max(self._arithmetic, self.limits.traffic or 0) or None
+
+    @property
+    def limited_by(self) -> Literal["memory", "arithmetic"]:
+        return "arithmetic" if self._arithmetic > (self.limits.traffic or 0) else "memory"
 
     @property
     def share_of_limit(self) -> float | None:
-        return self.limit_us and self.limit_us / self.kernel_us
+        return self.limit and self.limit / self.cost
 
     @property
     def at_limit(self) -> bool:
         """Whether the kernel is as fast as the hardware allows. A faster engine shows that the limit is wrong."""
         return (self.share_of_limit or 0) >= _AT_LIMIT and (self.speedup or 1) >= _AT_LIMIT
 
+    @property
+    def _arithmetic(self) -> float:
+        return self.work.fewest_flops / self.limits.flop_rate if self.limits.flop_rate else 0
+
+
+class TimedProfile(Profile):
+    """A profile from a real device, which also has its figures in units of time."""
+
+    @property
+    def kernel_us(self) -> float:
+        return self.cost
+
+    @property
+    def limit_us(self) -> float | None:
+        return self.limit
+
+    @property
+    def gbps(self) -> float:
+        return self.work.bytes / self.cost / 1000
+
+    @property
+    def peak_gbps(self) -> float | None:
+        return self.limits.traffic and self.work.bytes / self.limits.traffic / 1000
+
+    @property
+    def gflops(self) -> float | None:
+        return self.work.flops and self.work.flops / self.cost / 1000
+
+    @property
+    def peak_gflops(self) -> float | None:
+        return self.limits.flop_rate and self.limits.flop_rate / 1000
+
 
 def profile_of(task: Task, evaluation: Evaluation, limits: HardwareLimits) -> Profile:
-    assert evaluation.kernel_us, "only a correct kernel has a profile"
-    work = work_of(task)
-    arithmetic_us = work.fewest_flops / limits.gflops / 1000 if limits.gflops else 0
-    return Profile(
-        kernel_us=evaluation.kernel_us,
-        speedup=evaluation.speedup,
-        gbps=work.bytes / evaluation.kernel_us / 1000,
-        peak_gbps=limits.traffic_us and work.bytes / limits.traffic_us / 1000,
-        gflops=work.flops and work.flops / evaluation.kernel_us / 1000,
-        peak_gflops=limits.gflops,
-        limit_us=max(arithmetic_us, limits.traffic_us or 0) or None,
-        limited_by="arithmetic" if arithmetic_us > (limits.traffic_us or 0) else "memory",
-    )
+    assert evaluation.kernel_cost, "only a correct kernel has a profile"
+    kind = TimedProfile if evaluation.kernel_us else Profile
+    return kind(work_of(task), evaluation.kernel_cost, evaluation.speedup, limits)
