@@ -75,6 +75,8 @@ def test_only_the_api_and_grafana_are_published_until_phone_hosts_are_let_in(che
 
 
 def test_every_service_is_pinned_watched_and_unprivileged(checkout):
+    (checkout / ".env").write_text("COMPOSE_PROFILES=sim\n")
+    assert "simulator" in services_of(checkout)
     for name, service in services_of(checkout, "--phones", "192.0.2.7").items():
         dockerfile = dockerfile_of(service)
         assert re.search(r":v?\d+\.\d+", service.get("image") or re.findall("^FROM (.*)", dockerfile, re.MULTILINE)[0])
