@@ -190,7 +190,7 @@ def test_estimates_count_in_the_metrics_and_are_never_shown_as_times(tmp_path):
         return trial().model_copy(update={"evaluation": trial().evaluation.model_copy(update=figures)})
 
     reports = [
-        report_of(tmp_path / name, [[estimated(12000), estimated(cycles)], [estimated(8000)]], conditions)
+        report_of(tmp_path / name, [[estimated(12000), estimated(cycles)], [estimated(5990)]], conditions)
         for name, cycles in (("a", 3000), ("b", 5000))
     ]
 

@@ -14,13 +14,19 @@ from mkb.targets.sim.estimate import CycleEstimate
 # The version goes up with any change that could alter a verdict or a time.
 JUDGE_VERSION = 3
 
+_ESTIMATES_MARGIN = 1.02
+
 Status = Literal["correct", "compile_error", "wrong_result", "crashed", "timeout", "rejected"]
 SamplingEnd = Literal["precise", "time_limit"]
 
 
 def bounds_of(speedup: float | None, interval: tuple[float, float] | None) -> tuple[float, float] | None:
-    """Returns the least and the most that noise lets a speedup be. An estimate has no noise, and so no interval."""
-    return (interval or (speedup, speedup)) if speedup else None
+    """Returns the range within which a speedup ties with another figure.
+
+    An estimate has no interval. It gets the margin of a precise timing, or two sides that both wait for memory would be
+    ranked by a few cycles of overhead.
+    """
+    return (interval or (speedup / _ESTIMATES_MARGIN, speedup * _ESTIMATES_MARGIN)) if speedup else None
 
 
 class Conditions(Frozen):
