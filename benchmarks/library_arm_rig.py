@@ -96,7 +96,7 @@ class Rig:
             side = observation.cases[0].kernel
             if side.failure:
                 return Result(problem=f"the kernel {explain(side.failure, plan.timeout_s)[1]}")
-            wrong = answers_for(task.case, side).first_wrong(side)
+            wrong = answers_for(task.case, side).check(side).wrong
             return Result(problem=str(wrong)) if wrong else Result(estimate=side.estimate)
 
         return self._result(run, task.hash, core, code)

@@ -65,7 +65,7 @@ def first_wrong(task, seed, compute):
         failure=None, printed="", guards=Guard(0), repetitions=(), checks=checks, timed=(), profiles=(), beyond=beyond
     )
     answers = Answers(task.case, plan.checks()[:3], plan.hidden)
-    return answers.first_wrong(side) or answers.first_wrong_beyond(side)
+    return answers.check(side).wrong or answers.first_wrong_beyond(side)
 
 
 @pytest.mark.parametrize("direction", [1, -1], ids=["forwards", "backwards"])

@@ -69,4 +69,4 @@ class Checker:
             return explain(seen.failure, plan.timeout_s)[1]
         assert seen.checks
         answers = answers_for(plan.cases[0], seen, plan.hidden)
-        return answers.first_wrong(seen) or problem_beyond(plan, seen, answers)
+        return answers.check(seen).wrong or problem_beyond(plan, seen, answers)

@@ -39,7 +39,7 @@ class Opinion:
             for tensor in self.case.variables
         }
         results = zip(self.run(feeds), self.case.results, strict=True)
-        return [stored(np.asarray(array, tensor.dtype)) for array, tensor in results]
+        return [stored(np.asarray(array, tensor.element.in_graph)) for array, tensor in results]
 
 
 def onnx_reference(case: Case) -> Opinion:

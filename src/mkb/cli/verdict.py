@@ -42,6 +42,7 @@ def describe(result: Evaluation, kernel: Kernel, findings: Findings | None) -> s
         "speedup": result.speedup and speedup(result.speedup, result.speedup_interval, estimated=bool(estimate)),
         "bound": estimate and str(estimate),
         "hot loop": estimate and estimate.hot_loop and _hot_loop(estimate.hot_loop, width, listed=bool(findings)),
+        "error": _errors(result),
         "timing": _timing(result),
         "mean": _means(result),
         "prepare": _prepare(result),
@@ -61,6 +62,14 @@ def _cost(us: float | None, cycles: int | None, instructions: int | None) -> str
 
 def _hot_loop(loop: HotLoop, width: int, *, listed: bool) -> str:
     return f"\n{' ' * (width + 5)}".join([str(loop), *(loop.instructions if listed else ())])
+
+
+def _errors(result: Evaluation) -> str | None:
+    if not result.correct or result.error_share is None:
+        return None
+    theirs = result.baseline_error_share
+    beside = f" ({result.conditions.engine_title} {theirs:.1%})" if theirs is not None else ""
+    return f"at worst {result.error_share:.1%} of the tolerance{beside}"
 
 
 def _timing(result: Evaluation) -> str | None:

@@ -5,6 +5,7 @@ from typing import Literal, Self
 from pydantic import Field
 
 from mkb.frozen import Frozen
+from mkb.tasks.precision import Precision
 
 Arch = Literal["x86_64", "arm64"]
 # The instruction sets that a kernel may use: those that the engine's build can use, or all that the CPU has.
@@ -26,6 +27,7 @@ class Device(Frozen):
     system: Literal["linux", "android"] = "linux"
     emulated: bool = False
     timing: TimingKind = "measured"
+    precision: Precision = "fp32"  # That of the kernels that are built for it.
     avx2_at_most: bool = False  # Whether a kernel is refused if it uses instructions newer than AVX2.
 
     @property

@@ -50,6 +50,7 @@ def kernel_flags(device: Device) -> list[str]:
         "-fno-math-errno",
         "-fopenmp-simd",
         *cpu_flags(device),
+        *(["-DMKB_FP16"] if device.precision == "fp16" else []),
     ]
 
 

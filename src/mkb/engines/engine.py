@@ -30,6 +30,7 @@ class Conversion(Frozen):
 class Engine(Protocol):
     title: str
     avx2_at_most: bool  # Whether its x86 build uses nothing newer than AVX2.
+    has_fp16: bool  # Whether it computes in halves on an Arm CPU that can.
     kits: Sequence[Kit]  # Its makers' releases that `mkb toolchain` installs.
     host: "KernelHost | None"
 

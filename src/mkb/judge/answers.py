@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 from mkb.errors import MkbError
 from mkb.judge.compare import Mismatch, compare
@@ -25,6 +26,13 @@ class WrongAnswer:
         return f"{self.occasion}{self.mismatch}"
 
 
+class Checked(NamedTuple):
+    """What verifying a side's calls found. The calls after a wrong one are not looked at."""
+
+    wrong: WrongAnswer | None
+    error_share: float  # The worst error of any element, as a share of its tolerance.
+
+
 class Answers:
     """The right answers at one shape. `ordinary` are the draws that set each output's typical size."""
 
@@ -35,23 +43,20 @@ class Answers:
         self._known = {draw: self._compute(draw) for draw in ordinary}
         self._scales = [typical_size(outputs) for outputs in zip(*self._known.values(), strict=True)]
 
-    def first_wrong(self, side: Side) -> WrongAnswer | None:
-        """Returns the first wrong answer among the calls that decide the verdict."""
-        for number, call in enumerate(sorted(side.checks, key=lambda call: call.draw.edge)):
-            if mismatch := self._check(call):
-                if call.draw.edge:
-                    return WrongAnswer(mismatch, f"ordinary inputs are right, but on {self._values(call.draw)} ")
-                return WrongAnswer(mismatch, "the first call was right, but on a later one " if number else "")
-        for call in dict.fromkeys(side.timed):
-            if mismatch := self._check(call):
-                values = f" with {self._values(call.draw)}" if call.draw.edge else ""
-                return WrongAnswer(mismatch, f"the first calls were right, but on a timed one{values} ")
-        return None
+    def check(self, side: Side) -> Checked:
+        """Verifies the calls that decide the verdict, ordinary values first."""
+        checks, worst = sorted(side.checks, key=lambda call: call.draw.edge), 0.0
+        for number, call in enumerate([*checks, *dict.fromkeys(side.timed)]):
+            share, mismatch = self._check(call)
+            worst = max(worst, share)
+            if mismatch:
+                return Checked(WrongAnswer(mismatch, self._occasion(call.draw, number, len(checks))), worst)
+        return Checked(None, worst)
 
     def first_wrong_beyond(self, side: Side) -> WrongAnswer | None:
         """Returns the first wrong answer among the calls on values beyond the stated ranges."""
         for call in side.beyond:
-            if mismatch := self._check(call):
+            if mismatch := self._check(call)[1]:
                 return WrongAnswer(mismatch, f"on {self._values(call.draw)} ")
         return None
 
@@ -67,18 +72,30 @@ class Answers:
         """Returns whether a hidden draw has an answer that a kernel can be held to."""
         return counts(hidden, self._case, self._reference, self._scales)
 
-    def _check(self, call: Call) -> Mismatch | None:
+    def _check(self, call: Call) -> tuple[float, Mismatch | None]:
+        """Returns a call's worst error as a share of the tolerance, and how the call is wrong if that is above 1."""
         hidden = self._hidden.get(call.draw)
         try:
             if call.draw not in self._known:  # The other side, or a later repetition, has had the same inputs.
                 self._known[call.draw] = self._compute(call.draw)
         except MkbError:
             if hidden:  # ONNX Runtime refuses values that the task's author did not choose.
-                return None
+                return 0, None
             raise
         outputs = [tensor.unpack(data) for tensor, data in zip(self._case.results, call.outputs, strict=True)]
-        mismatch = self.mismatch(call.draw, outputs)
-        return None if mismatch and hidden and not self.counts(hidden) else mismatch
+        shares = map(self._case.tolerance.shares, outputs, self._known[call.draw], self._scales)
+        worst = max(float(each.max(initial=0)) for each in shares)
+        if worst <= 1:
+            return worst, None
+        return (0, None) if hidden and not self.counts(hidden) else (worst, self.mismatch(call.draw, outputs))
+
+    def _occasion(self, draw: Draw, number: int, checks: int) -> str:
+        if number >= checks:
+            values = f" with {self._values(draw)}" if draw.edge else ""
+            return f"the first calls were right, but on a timed one{values} "
+        if draw.edge:
+            return f"ordinary inputs are right, but on {self._values(draw)} "
+        return "the first call was right, but on a later one " if number else ""
 
     def _compute(self, draw: Draw) -> list[Array]:
         hidden = self._hidden.get(draw)

@@ -9,7 +9,7 @@ from pydantic import field_serializer
 
 from mkb.frozen import Frozen
 from mkb.judge.pattern import find_pattern
-from mkb.tasks.elements import Array, element_of, left_unwritten
+from mkb.tasks.elements import Array, left_unwritten
 from mkb.tasks.tolerance import Tolerance
 
 
@@ -41,14 +41,7 @@ class Mismatch(Frozen):
 
 
 def wrong_elements(got: Array, want: Array, scale: float, tolerance: Tolerance) -> npt.NDArray[np.bool_]:
-    wrong: npt.NDArray[np.bool_] = np.asarray(got != want)
-    if not element_of(want).is_float:
-        return wrong
-    with np.errstate(all="ignore"):
-        close = np.abs(got - want) <= tolerance.allowed(want, scale)
-    # An unwritten element is a NaN too, but it does not count as an answer.
-    both_nan = np.isnan(want) & np.isnan(got) & ~left_unwritten(got)
-    return np.asarray(wrong & ~(close & np.isfinite(want)) & ~both_nan)
+    return np.asarray(tolerance.shares(got, want, scale) > 1)
 
 
 def compare(output: int, got: Array, want: Array, scale: float, tolerance: Tolerance) -> Mismatch | None:
@@ -59,7 +52,7 @@ def compare(output: int, got: Array, want: Array, scale: float, tolerance: Toler
         return None
     gots, wants = got.ravel()[places], want.ravel()[places]
     with np.errstate(all="ignore"):
-        allowed = tolerance.allowed(wants, scale) if element_of(want).is_float else np.zeros(places.size, np.float32)
+        allowed = tolerance.allowed(wants, scale)
         excess = np.abs(gots.astype(np.float64) - wants) / np.where(allowed > 0, allowed, 1)
     worst = int(np.argmax(np.nan_to_num(excess, nan=np.inf, posinf=np.inf)))
     return Mismatch(

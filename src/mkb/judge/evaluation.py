@@ -10,6 +10,7 @@ from mkb.frozen import Frozen
 from mkb.judge.compare import Mismatch
 from mkb.kernels.kernel import Form
 from mkb.targets.sim.estimate import CycleEstimate
+from mkb.tasks.precision import Precision
 
 # The version goes up with any change that could alter a verdict or a time.
 JUDGE_VERSION = 3
@@ -35,7 +36,7 @@ class Conditions(Frozen):
     form: Form
     device: str
     threads: int
-    precision: Literal["fp32"] = "fp32"
+    precision: Precision = "fp32"
     backend: Literal["cpu"] = "cpu"
     mnn: str | None = None  # The engine's version, where the engine is MNN.
     compiler: str
@@ -94,6 +95,9 @@ class Evaluation(Frozen):
     message: str
     diagnostics: tuple[Diagnostic, ...] = ()
     mismatch: Mismatch | None = None
+    # The worst error of any verified element, as a share of its tolerance. Above 1 is wrong.
+    error_share: float | None = None
+    baseline_error_share: float | None = None
     printed: str = ""
     sandbox: tuple[str, ...] | None = None
 

@@ -1,7 +1,7 @@
 """Judges a kernel from its build and from what the supervisor observed."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from mkb.compiler.build import Build
@@ -14,6 +14,7 @@ from mkb.judge.failure import explain
 from mkb.targets.observation import CaseObservation, Observation, Side, WorkerStep
 from mkb.targets.plan import Plan
 from mkb.tasks.hidden import HiddenDraw
+from mkb.tasks.precision import at_precision
 from mkb.tasks.task import Case, Task
 
 
@@ -50,7 +51,9 @@ def judge(
         status, what = explain(kernel.failure, plan.timeout_s)
         return verdict(status=status, message=f"{_occasion_of_failure(plan, kernel)}the kernel {what}")
     answers = answers_for(task.case, kernel, plan.hidden)
-    if wrong := answers.first_wrong(kernel):
+    wrong, error_share = answers.check(kernel)
+    verdict = partial(verdict, error_share=error_share)
+    if wrong:
         return verdict(status="wrong_result", message=str(wrong), mismatch=wrong.mismatch)
     if claim := clocks.impossibility(kernel, task.case, plan.threads, observation.clock_tick_ns):
         return verdict(status="rejected", message=f"the kernel {claim}")
@@ -59,15 +62,17 @@ def judge(
     general_problem = next(filter(None, others), None) or problem_beyond(plan, kernel, answers)
     general = general_problem is None if task.other_cases or any(each.beyond for each in plan.hidden) else None
     verdict = partial(verdict, status="correct", general=general, general_problem=general_problem)
-    problem = _baseline_problem(baseline, answers, plan, conditions.engine_title) if baseline else conversion_problem
+    verified = _verify_baseline(baseline, answers, plan, conditions.engine_title) if baseline else None
+    problem = verified.problem if verified else conversion_problem
+    verdict = partial(verdict, baseline_error_share=verified and verified.error_share)
     if conditions.timing == "none":
         return verdict(message="correct; an emulated device gives no speed", baseline_problem=problem)
 
-    verified, estimated = None if problem else baseline, conditions.timing == "estimated"
+    trusted, estimated = None if problem else baseline, conditions.timing == "estimated"
     if estimated:
-        measured = compare_estimates(kernel, verified)
+        measured = compare_estimates(kernel, trusted)
     else:
-        measured = timing.measure(kernel, verified, precise=observation.cases[0].precise)
+        measured = timing.measure(kernel, trusted, precise=observation.cases[0].precise)
     if speedup := measured.get("speedup"):
         ratio = f"{'an estimated ' * estimated}{speedup:.2f}"
         return verdict(message=f"correct, and {ratio} times as fast as {conditions.engine_title}", **measured)
@@ -81,18 +86,21 @@ class Baseline:
     us: float | None = None
     cycles: int | None = None  # An estimate, which a simulator gives in place of a time.
     problem: str | None = None
+    error_share: float | None = None
 
 
 def judge_baseline(task: Task, plan: Plan, observation: Observation, engine: str) -> Baseline:
     """Judges an engine that ran alone, as `judge` would beside a correct kernel."""
     check_started(observation)
     baseline = observation.cases[0].first
-    answers = Answers(task.case, [draw for draw in plan.checks() if draw.edge == 0])
-    if problem := _baseline_problem(baseline, answers, plan, engine):
-        return Baseline(problem=problem)
+    case = at_precision(task, "fp16" if plan.low_precision else "fp32").case
+    answers = Answers(case, [draw for draw in plan.checks() if draw.edge == 0])
+    verified = _verify_baseline(baseline, answers, plan, engine)
+    if verified.problem:
+        return verified
     if baseline.estimate:
-        return Baseline(cycles=baseline.estimate.cycles)
-    return Baseline(us=timing.estimate(clocks.inside(baseline), None).kernel_us)
+        return replace(verified, cycles=baseline.estimate.cycles)
+    return replace(verified, us=timing.estimate(clocks.inside(baseline), None).kernel_us)
 
 
 def check_started(observation: Observation) -> None:
@@ -129,13 +137,15 @@ def _problem(case: Case, seen: CaseObservation, plan: Plan) -> str | None:
     """Returns what went wrong at one of the task's other shapes."""
     if seen.kernel.failure:
         return f"with {case.shapes()}, the kernel {explain(seen.kernel.failure, plan.timeout_s)[1]}"
-    wrong = answers_for(case, seen.kernel).first_wrong(seen.kernel)
+    wrong = answers_for(case, seen.kernel).check(seen.kernel).wrong
     return f"with {case.shapes()}, {wrong}" if wrong else None
 
 
-def _baseline_problem(baseline: Side, answers: Answers, plan: Plan, engine: str) -> str | None:
+def _verify_baseline(baseline: Side, answers: Answers, plan: Plan, engine: str) -> Baseline:
     if baseline.failure:
         note = baseline.failure.note.removeprefix("threw an exception: ")
-        return f"{engine} cannot run this task: {note or 'it ' + explain(baseline.failure, plan.timeout_s)[1]}"
-    wrong = answers.first_wrong(baseline)
-    return f"{engine}'s own result does not match ONNX Runtime's reference: {wrong.mismatch}" if wrong else None
+        what = note or f"it {explain(baseline.failure, plan.timeout_s)[1]}"
+        return Baseline(problem=f"{engine} cannot run this task: {what}")
+    wrong, error_share = answers.check(baseline)
+    problem = f"{engine}'s own result does not match ONNX Runtime's reference: {wrong.mismatch}" if wrong else None
+    return Baseline(problem=problem, error_share=error_share)

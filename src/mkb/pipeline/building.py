@@ -17,6 +17,7 @@ from mkb.pipeline.conditions import as_kernels_see
 from mkb.pipeline.options import Measuring
 from mkb.system.sandbox import ALL_GUARDS, Guard
 from mkb.targets.registry import builds_for
+from mkb.tasks.precision import at_precision
 from mkb.tasks.task import Task
 
 
@@ -68,6 +69,7 @@ class BuildStage:
         options = built.options
         if not built.build.binary or not built.build.binary.baseline_runner:
             return built
+        task = at_precision(task, options.precision)
         if options.form == "mnn":
             built = built.with_parts(assignments=host_of(options.engine).assign_task(task, kernel, self.sandbox))
         return built.model_copy(update={"conversion": engine_named(options.engine).convert(task, self.sandbox)})

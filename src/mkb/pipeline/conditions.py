@@ -8,9 +8,9 @@ from mkb.pipeline.options import Measuring
 
 
 def as_kernels_see(device: Device, options: Measuring) -> Device:
-    """Returns the device with only the features that kernels may use."""
+    """Returns the device with only the features that kernels may use, and with their precision."""
     limited = options.isa == "engine" and engine_named(options.engine).avx2_at_most
-    return device.within_avx2() if limited else device
+    return (device.within_avx2() if limited else device).model_copy(update={"precision": options.precision})
 
 
 def check_suits(device: Device, options: Measuring) -> None:
@@ -18,6 +18,10 @@ def check_suits(device: Device, options: Measuring) -> None:
     engine = engine_named(options.engine)
     if device.timing != "none" and not engine.runs_on(device.platform):
         raise MkbError("bad_option", f"{engine.title} is not run on {device.platform}; choose another --engine")
+    if options.precision == "fp16" and not (engine.has_fp16 and "asimdhp" in device.features):
+        lacking = f"{engine.title} has no fp16 arithmetic" + f" on {device.model}" * engine.has_fp16
+        cure = "--target sim:cortex-a715, or a phone from 2018 or later" + ", with --engine mnn" * (not engine.has_fp16)
+        raise MkbError("no_fp16", f"{lacking}, and would compute in fp32; use {cure}")
     if device.timing == "estimated" and options.threads > 1:
         raise MkbError(
             "bad_option",
@@ -32,6 +36,7 @@ def conditions_of(device: Device, options: Measuring, compiler: str) -> Conditio
         form=options.form or "portable",
         device=device.model,
         threads=options.threads,
+        precision=options.precision,
         compiler=compiler,
         judge=JUDGE_VERSION,
         emulated=device.emulated,

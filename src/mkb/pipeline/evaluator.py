@@ -20,6 +20,7 @@ from mkb.pipeline.model_building import ModelBuilder
 from mkb.pipeline.models import ModelJob, ModelTiming
 from mkb.pipeline.options import Options, choose_seed
 from mkb.pipeline.running import DeviceStage
+from mkb.tasks.precision import at_precision
 from mkb.tasks.task import Task
 
 
@@ -105,6 +106,7 @@ class LocalEvaluator:
         chosen = choose_seed(seed)
         with self._turn, system_faults():
             compiled, task = self._build_stage.compile(kernel, self.device, self._options), load()
+            task = at_precision(task, self._options.precision)
             built = self._build_stage.complete(task, kernel, self.device, compiled)
             return self._device_stage.evaluate(task, built, chosen)
 

@@ -13,6 +13,7 @@ from mkb.frozen import Frozen
 from mkb.kernels.kernel import Form
 from mkb.system.sandbox import ALL_GUARDS, Guard
 from mkb.targets.registry import USAGE
+from mkb.tasks.precision import Precision
 
 MAX_THREADS = 64
 MIN_TIMEOUT_S, MAX_TIMEOUT_S = 0.01, 3600
@@ -38,6 +39,7 @@ class Measuring(Frozen):
     target: str = Field(default="host", description=f"Where kernels run: {USAGE}.")
     form: Form | None = Field(default=None, description="portable or mnn. By default, the form that the source shows.")
     engine: EngineName = Field(default="mnn", description=f"The engine to time against: {' or '.join(ENGINES)}.")
+    precision: Precision = Field(default="fp32", description="How floats are stored. fp16 needs an Arm core.")
     isa: Isa = Field(default="engine", description="Kernels may use the engine's instruction sets, or all the CPU's.")
     threads: int = Field(default=1, ge=1, le=MAX_THREADS, description="Threads, for the kernel and the engine alike.")
     timeout: float = Field(

@@ -17,6 +17,7 @@ from mkb.targets.plan import Plan
 from mkb.targets.registry import open_target
 from mkb.targets.sampling import BUDGET_NS
 from mkb.targets.target import Target
+from mkb.tasks.precision import at_precision
 from mkb.tasks.task import Task
 
 _SIMULATION_SLOWDOWN = 10
@@ -28,6 +29,7 @@ class DeviceStage:
         self.target, self.device = self._target.name, self._target.device
 
     def evaluate(self, task: Task, built: Built, seed: int, *, budget_ns: int = BUDGET_NS) -> Evaluation:
+        task = at_precision(task, built.options.precision)
         plan = self.fitted(replace(plan_for(task, built, seed), budget_ns=budget_ns))
         observation = self.observe(plan, built) if built.build.binary else None
         return verdict_on(task, plan, built, observation, self.target, self.device)
@@ -61,8 +63,14 @@ class DeviceStage:
 
 
 def plan_for(task: Task, built: Built, seed: int) -> Plan:
-    plan = Plan.for_task(task, seed, built.options.threads, built.options.timeout)
-    return replace(plan, packed=built.conversion.packed, kernel_may_pack=built.options.form == "mnn")
+    options = built.options
+    plan = Plan.for_task(at_precision(task, options.precision), seed, options.threads, options.timeout)
+    return replace(
+        plan,
+        packed=built.conversion.packed,
+        kernel_may_pack=options.form == "mnn",
+        low_precision=options.precision == "fp16",
+    )
 
 
 def verdict_on(
@@ -70,7 +78,7 @@ def verdict_on(
 ) -> Evaluation:
     """Judges a kernel. A kernel that did not compile has no observation, and can be judged without the device."""
     return judge(
-        task,
+        at_precision(task, built.options.precision),
         plan,
         built.build,
         observation,

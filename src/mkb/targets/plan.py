@@ -119,7 +119,7 @@ def _case(plan: Plan, case: Ports, number: int) -> bytes:
         [
             blob(_worker_config(plan, case, plan.packed if number == 0 else {})),
             sequence(_source(tensor, case.edge_count, hidden) for tensor in case.inputs),
-            integers(case.edge_count) + reals(case.tolerance.relative) + integers(measured),
+            integers(case.edge_count) + reals(case.tolerance.relative, case.tolerance.absolute) + integers(measured),
             sequence(integers(draw.key, draw.edge, 0) for draw in plan.checks(number)),
             sequence(integers(each.draw.key, each.draw.edge, 0) for each in hidden if each.beyond),
             sequence(integers(key, 0, lot) for key, lot in timed),
@@ -182,7 +182,7 @@ def _source(tensor: Constant | Variable | None, edge_count: int, hidden: Sequenc
 def _distribution(tensor: Variable, distribution: Distribution, variation: Variation) -> bytes:
     spec, is_float = grid(tensor, distribution), tensor.is_float
     mixture = variation.mixture or Mixture(np.zeros(0, PIECE))
-    strays = np.array(list(variation.strays.values()), tensor.storage).view(np.uint32).tolist()
+    strays = np.array(list(variation.strays.values()), tensor.element.drawn_as).view(np.uint32).tolist()
     return b"".join(
         [
             integers(is_float, spec.levels),

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 
 import onnx
@@ -87,18 +87,23 @@ def make_model(
 
 def count_operations(graph: onnx.GraphProto, variables: Sequence[Variable] = ()) -> int:
     """Returns the operation count of a graph with inferred shapes. Nodes with unknown input shapes are left out."""
+    total = 0
+    for layer in layers(graph, variables):
+        with suppress(LookupError, ValueError):  # If a node has the wrong ranks, ONNX Runtime explains it better.
+            total += operations(layer)
+    return total
+
+
+def layers(graph: onnx.GraphProto, variables: Sequence[Variable] = ()) -> Iterator[Layer]:
+    """Yields the standard nodes of a graph with inferred shapes, but for those whose input shapes are unknown."""
     shapes = {value.name: static_shape(value) for value in (*graph.input, *graph.value_info, *graph.output)}
     shapes |= {"": ()} | {tensor.name: tuple(tensor.dims) for tensor in graph.initializer}
-    total = 0
     for node in graph.node:
         inputs = [shape for name in node.input if (shape := shapes.get(name)) is not None]
-        if len(inputs) == len(node.input) and node.domain in ("", "ai.onnx"):
+        if len(inputs) == len(node.input) and node.output and node.domain in ("", "ai.onnx"):
             plain = {each.name: _attribute(each) for each in node.attribute if each.type in _PLAIN_ATTRIBUTES}
-            with suppress(LookupError, ValueError):  # If a node has the wrong ranks, ONNX Runtime explains it better.
-                side = _span(node.input[1], graph, variables) if node.op_type == "RoiAlign" else 0
-                written = math.prod(shapes.get(node.output[0]) or ())
-                total += operations(Layer(node.op_type, inputs, written, plain, side))
-    return total
+            side = _span(node.input[1], graph, variables) if node.op_type == "RoiAlign" and inputs[1:] else 0
+            yield Layer(node.op_type, inputs, math.prod(shapes.get(node.output[0]) or ()), plain, side)
 
 
 def _span(name: str, graph: onnx.GraphProto, variables: Sequence[Variable]) -> float:
@@ -116,7 +121,7 @@ def dtype_of(name: str, code: int) -> DType:
         raise MkbError(
             "bad_task", f"'{name}' is of type {kind}; a task can hold only {', '.join(ELEMENT_TYPES)} tensors"
         )
-    return BY_ONNX_TYPE[code].name
+    return BY_ONNX_TYPE[code].in_graph
 
 
 def static_shape(value: onnx.ValueInfoProto) -> tuple[int, ...] | None:

@@ -61,13 +61,14 @@ class _Input:
         self.tensor, self.is_float = tensor, tensor.is_float
         positions = {position for position, other in enumerate(case.inputs) if other == tensor}
         self.data = traits.data is None or positions <= set(traits.data)
+        self._largest = tensor.element.limits[1]
         self._traits, self._stated, self._grid = traits, tensor.ordinary, grid(tensor, tensor.ordinary)
         self._random = random.Random(f"{key}/{tensor.name}").random  # The only method that is stable across Pythons.
         # An input that only lists values has no range, so its levels are those values.
         self._listed = np.sort(self._grid.specials) if self._stated.share == 1 else None
         self._on_grid = not self.is_float or (bool(self._stated.step) and (traits.keeps_step or not self.data))
         self._divides = not self.is_float and traits.divisor in positions
-        self._sums_integers = traits.accumulates and not self.is_float and case.results[0].dtype != "float32"
+        self._sums_integers = traits.accumulates and not self.is_float and not case.results[0].is_float
         self.may_vary = not (self._divides and self._stated.low <= 0 and self._stated.high >= -1)
 
     def low_part(self) -> Variation | None:
@@ -131,8 +132,8 @@ class _Input:
             return None
         if not self.is_float:
             bands = [(0.0, 0.0, first, 2**bits) for bits in range(31) for first in (2**bits, 1 - 2 ** (bits + 1))]
-            return self._mixed(bands) if self._traits.any_integer else None
-        reach, (below, above) = self._traits.reach, _OVERFLOW_ZONE
+            return self._mixed(bands) if self._traits.any_integer and self.tensor.element.bytes == 4 else None
+        reach, (below, above) = min(self._traits.reach, self._largest), _OVERFLOW_ZONE
         spans = [(1 / reach, 1 / 16), (1 / 16, below), (1 / 16, below), (above, min(reach, 1e5)), (above, reach)]
         magnitudes = [pair for span in spans for pair in itertools.pairwise(np.geomspace(*span, 25).tolist())]
         pieces = [_interval(low, high) for low, high in magnitudes]
@@ -143,7 +144,7 @@ class _Input:
     def outliers(self) -> Variation | None:
         if not (self.data and self.is_float):
             return None
-        ends = [value for value in self._extremes(self._stated) if abs(value) < 1e30]
+        ends = [value for value in self._extremes(self._stated) if abs(value) < min(1e30, self._largest / _OUTLIER)]
         farthest = {min([0, *ends]), max([0, *ends])} - {0}
         least = self._traits.least_outlier
         return self._strays([math.copysign(max(_OUTLIER * abs(end), least), end) for end in sorted(farthest)])
@@ -203,7 +204,7 @@ class _Input:
 
     def _different_points(self, mixture: Mixture) -> npt.NDArray[np.void]:
         """Returns enough distinct values for a line, in order: the mixture's, plus ordinary values if needed."""
-        spec, storage = self._grid, self.tensor.storage
+        spec, storage = self._grid, self.tensor.element.drawn_as
         drawn = Mixture(mixture.pieces).values(2 * spec.distinct, storage, int(self._random() * 2**53))
         values = np.unique(drawn)
         if values.size < spec.distinct:

@@ -67,7 +67,7 @@ class Mixture:
         number = np.asarray(self.pieces["first"][chosen] + level, storage)
         if storage is np.float32:
             number = self.pieces["low"][chosen] + number * self.pieces["step"][chosen]
-        return number  # type: ignore[return-value]
+        return number
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,7 @@ def grid(tensor: Tensor, distribution: Distribution) -> Grid:
     width = distribution.high - distribution.low
     step = distribution.step if tensor.is_float else 1
     levels = math.floor(width / step + 1e-9) + 1 if step else FLOAT_LEVELS
-    specials: Array = np.array(distribution.values, tensor.storage)  # type: ignore[assignment]
+    specials: Array = np.array(distribution.values, tensor.element.drawn_as)
     axis = distribution.distinct_along
     line = (0, 0) if axis is None or not tensor.size else (tensor.shape[axis], math.prod(tensor.shape[axis + 1 :]))
     return Grid(levels, distribution.low, step or width / levels, round(distribution.share * 2**32), specials, *line)
@@ -105,7 +105,8 @@ def sample(tensor: Tensor, distribution: Distribution, key: int, variation: Vari
     if distribution.boxes:
         corners = values.reshape(-1, 2, 2)
         corners[:] = np.where(corners[:, :1] > corners[:, 1:], corners[:, ::-1], corners)
-    return values.reshape(tensor.shape)
+    with np.errstate(over="ignore"):
+        return values.astype(tensor.storage, copy=False).reshape(tensor.shape)
 
 
 def inputs_for(case: Case, draw: Draw, variations: Mapping[str, Variation] | None = None) -> dict[str, Array]:
@@ -123,15 +124,15 @@ def inputs_for(case: Case, draw: Draw, variations: Mapping[str, Variation] | Non
 
 def _uniform(tensor: Tensor, spec: Grid, key: int) -> Array:
     drawn = _distinct(spec, tensor.size, key) if spec.distinct else _below(_bits(tensor.size, key), spec.levels)
-    level = drawn.astype(tensor.storage)
-    return tensor.storage(spec.low) + level * tensor.storage(spec.step)  # type: ignore[return-value]
+    level = drawn.astype(tensor.element.drawn_as)
+    return tensor.element.drawn_as(spec.low) + level * tensor.element.drawn_as(spec.step)
 
 
 def _mixed(tensor: Tensor, spec: Grid, mixture: Mixture, key: int) -> Array:
     if not spec.distinct:
-        return mixture.values(tensor.size, tensor.storage, key)
+        return mixture.values(tensor.size, tensor.element.drawn_as, key)
     chosen = _distinct(replace(spec, levels=len(mixture.pieces)), tensor.size, key, in_order=bool(mixture.period))
-    return mixture.at(chosen.astype(np.intp), 0, tensor.storage)
+    return mixture.at(chosen.astype(np.intp), 0, tensor.element.drawn_as)
 
 
 def _distinct(spec: Grid, size: int, key: int, *, in_order: bool = False) -> npt.NDArray[np.uint32]:

@@ -46,8 +46,10 @@ class Reference:
         self._session = Session(model)
 
     def outputs(self, inputs: Mapping[str, Array]) -> list[Array]:
-        """Returns the right outputs for the inputs. Both are in the types that a kernel sees."""
-        feeds = {tensor.name: inputs[tensor.name].astype(tensor.dtype, copy=False) for tensor in self._variables}
+        """Returns the right outputs for the inputs. Both are as a kernel sees them, but no output is rounded."""
+        feeds = {
+            tensor.name: inputs[tensor.name].astype(tensor.element.in_graph, copy=False) for tensor in self._variables
+        }
         return [stored(output) for output in self._session.run(feeds)]
 
 

@@ -3,13 +3,14 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import numpy.typing as npt
 
 from mkb.errors import MkbError
 from mkb.frozen import Frozen, digest
-from mkb.tasks.elements import ELEMENT_TYPES, Array, DType, ElementType
+from mkb.tasks.elements import ELEMENT_TYPES, Array, ElementType, StoredDType, element_named
 from mkb.tasks.tolerance import Tolerance
 
 OPSET = 20
@@ -50,7 +51,7 @@ class Distribution(Frozen):
 
 class Tensor(Frozen):
     name: str
-    dtype: DType
+    dtype: StoredDType
     shape: tuple[int, ...]
 
     @property
@@ -59,14 +60,14 @@ class Tensor(Frozen):
 
     @property
     def element(self) -> ElementType:
-        return ELEMENT_TYPES[self.dtype]
+        return element_named(self.dtype)
 
     @property
     def is_float(self) -> bool:
         return self.element.is_float
 
     @property
-    def storage(self) -> type[np.float32 | np.int32]:
+    def storage(self) -> type[np.number[Any]]:
         """The type in which a kernel sees the elements."""
         return self.element.storage
 
@@ -75,7 +76,7 @@ class Tensor(Frozen):
         return self.size * self.element.bytes
 
     def unpack(self, data: bytes) -> Array:
-        return np.frombuffer(data, self.storage).reshape(self.shape)  # type: ignore[return-value]
+        return np.frombuffer(data, self.storage).reshape(self.shape)
 
     def __str__(self) -> str:
         stored = f" (stored as {self.element.cpp_type})" if np.dtype(self.storage) != self.dtype else ""
@@ -163,6 +164,7 @@ class Task(Frozen):
     catalog_version: int | None = None
     case: Case
     other_cases: tuple[Case, ...] = ()
+    stated_hash: str | None = None  # Set in a task that was converted to another precision, which keeps its hash.
 
     @property
     def onnx(self) -> bytes:
@@ -171,7 +173,9 @@ class Task(Frozen):
 
     @cached_property
     def hash(self) -> str:
-        """A hash of all that a verdict depends on."""
+        """A hash of all that a verdict depends on, besides the conditions."""
+        if self.stated_hash:
+            return self.stated_hash
         cases = (self.case, *self.other_cases)
         values = (variable.model_dump_json(exclude_defaults=True) for case in cases for variable in case.variables)
         # The usual tolerance adds nothing, so that stored results still name their tasks.

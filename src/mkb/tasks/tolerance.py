@@ -1,4 +1,4 @@
-"""Defines how far a float may be from the right answer."""
+"""Defines how far an element may be from the right answer."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,35 +8,55 @@ import numpy.typing as npt
 from pydantic import Field
 
 from mkb.frozen import Frozen
-from mkb.tasks.elements import Array, element_of
+from mkb.tasks.elements import LARGEST_HALF, Array, left_unwritten
 
 
 class Tolerance(Frozen):
-    """The error that a float output may have.
+    """The error that an output may have.
 
-    A float passes when |got - want| <= relative * (|want| + s), where s is the typical size of its output.
+    A float passes when |got - want| <= relative * (|want| + s) + absolute, where s is the typical size of its output.
+    An integer passes when |got - want| <= absolute.
     """
 
     relative: float = Field(default=1e-4, gt=0, le=1)
+    absolute: float = Field(default=0, ge=0)
 
     def allowed(self, want: npt.NDArray[Any], scale: float) -> npt.NDArray[Any]:
         """Returns the most by which each element may be off. `scale` is the output's typical size."""
+        if want.dtype.kind != "f":
+            return np.full(want.shape, int(self.absolute), np.float32)
         # Scaled before the sum, which could overflow and so allow anything.
-        return np.asarray(self.relative * np.abs(want) + self.relative * scale)
+        return np.asarray(self.relative * np.abs(want) + (self.relative * scale + self.absolute))
+
+    def shares(self, got: Array, want: Array, scale: float) -> npt.NDArray[Any]:
+        """Returns each element's error as a share of what it may be off by, so that above 1 is wrong.
+
+        The share is infinite where no error is allowed, or a NaN or an infinity is out of place.
+        """
+        with np.errstate(all="ignore"):
+            shares = np.asarray(_distance(got, want) / self.allowed(want, scale))
+        undefined = np.isnan(shares)
+        if undefined.any():
+            gots, wants = got[undefined], want[undefined]
+            # An unwritten element is a NaN too, but it does not count as an answer.
+            right = (gots == wants) | (np.isnan(wants) & np.isnan(gots) & ~left_unwritten(gots))
+            shares[undefined] = np.where(right, 0, np.inf)
+        return shares
+
+
+def _distance(got: Array, want: Array) -> Array:
+    if want.dtype.kind != "f":
+        return np.asarray(np.abs(got.astype(np.int64) - want))
+    if got.dtype != np.float16:
+        return np.asarray(np.abs(got - want))
+    # A finite answer that is too large for a half may be given as an infinity.
+    held = [np.clip(values, -LARGEST_HALF, LARGEST_HALF) for values in (got.astype(np.float32), want)]
+    return np.where(np.isfinite(want), np.abs(held[0] - held[1]), np.nan)
 
 
 def worst_error(got: Array, want: Array) -> float:
-    """Returns the least relative tolerance that `got` passes.
-
-    The result is infinite where an integer differs, or a NaN or an infinity is out of place.
-    """
-    differs = (got != want) & ~(np.isnan(got) & np.isnan(want))
-    if not element_of(want).is_float:
-        return np.inf if differs.any() else 0.0
-    wanted = want[differs].astype(np.float64)
-    with np.errstate(all="ignore"):
-        errors = np.abs(got[differs] - wanted) / Tolerance(relative=1).allowed(wanted, typical_size([want]))
-    return float(np.nan_to_num(errors, nan=np.inf, posinf=np.inf).max(initial=0))
+    """Returns the least relative tolerance that `got` passes."""
+    return float(Tolerance(relative=1).shares(got, want, typical_size([want])).max(initial=0))
 
 
 def typical_size(wanted: Sequence[Array]) -> float:

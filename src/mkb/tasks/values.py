@@ -34,7 +34,7 @@ class Domain:
             entry = entry.over(catalog.shared_input(self.node.op_type, formal))
         elif position == 1 and self.node.op_type in _INDEXING:
             entry = self._indices(entry)
-        ordinary = _distribution(tensor, entry, entry, self._range(position, tensor.dtype))
+        ordinary = _distribution(tensor, entry, entry, self._range(position, tensor.element.in_graph))
         edges = (_distribution(tensor, entry, edge, (ordinary.low, ordinary.high)) for edge in entry.edges or ())
         return (ordinary, *edges)
 

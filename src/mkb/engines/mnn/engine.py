@@ -29,6 +29,7 @@ _BASELINE = ["mnn/baseline/baseline.cpp", "-D_GLIBCXX_USE_CXX11_ABI=0"]
 class Mnn(Engine):
     title = "MNN"
     avx2_at_most = True
+    has_fp16 = True
     kits = (ANDROID, ARM64, TREE)
     host = MnnHost()
 

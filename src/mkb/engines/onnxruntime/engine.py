@@ -23,6 +23,7 @@ _WORKER = ["onnxruntime/worker.cpp", "-pthread", *runtime.LOADER]
 class OnnxRuntime(Engine):
     title = "ONNX Runtime"
     avx2_at_most = False
+    has_fp16 = False
     kits = ()
     host = None
 

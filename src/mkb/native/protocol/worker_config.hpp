@@ -37,6 +37,10 @@ struct Element {
   bool is_float;
   int64_t unwritten;  // What fills each four bytes of an output before a call.
 
+  bool is_half() const { return is_float && bytes == 2; }
+  // An engine at low precision still calls its floats 32 bits wide.
+  int64_t declared_bits() const { return is_half() ? 32 : 8 * bytes; }
+
   static Element read(Reader& in) { return {in.integer(), in.integer(), in.integer(), in.flag(), in.integer()}; }
 };
 

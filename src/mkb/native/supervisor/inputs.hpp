@@ -5,7 +5,8 @@
 #include <algorithm>
 #include <vector>
 
-#include "protocol/wire.hpp"
+#include "protocol/worker_config.hpp"
+#include "supervisor/half.hpp"
 
 namespace mkb {
 
@@ -89,7 +90,24 @@ struct Distribution {
             in.integers(), in.integer(), in.integer(), in.flag(), Mixture::read(in), in.list(Stray::read)};
   }
 
-  void fill(void* data, int64_t size, uint64_t key) const {
+  // Values are drawn four bytes wide, and then narrowed.
+  void fill(const TensorSpec& spec, void* data, uint64_t key) const {
+    if (spec.element.bytes == sizeof(Word)) return fill_words(data, spec.size(), key);
+    static std::vector<uint32_t> words;
+    words.resize(spec.size());
+    fill_words(words.data(), words.size(), key);
+    if (is_float) {
+      const auto narrow = [](uint32_t word) { return half::narrow(half::same_bits<float>(word)); };
+      std::transform(words.begin(), words.end(), static_cast<uint16_t*>(data), narrow);
+    } else {
+      std::copy(words.begin(), words.end(), static_cast<uint8_t*>(data));
+    }
+  }
+
+ private:
+  using Word [[gnu::may_alias]] = uint32_t;
+
+  void fill_words(void* data, int64_t size, uint64_t key) const {
     const uint32_t count = size, bound = levels;
     if (distinct) {
       fill_distinct(data, size, key);
@@ -114,9 +132,6 @@ struct Distribution {
     }
     if (boxes) order_corners(static_cast<float*>(data), size);
   }
-
- private:
-  using Word [[gnu::may_alias]] = uint32_t;
 
   // Fills each line with distinct levels: every level gets a random number, and the lowest numbers win. A mixture's
   // pieces are its levels.

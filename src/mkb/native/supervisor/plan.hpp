@@ -2,6 +2,7 @@
 #pragma once
 
 #include "supervisor/inputs.hpp"
+#include "supervisor/outputs.hpp"
 
 namespace mkb {
 
@@ -26,14 +27,14 @@ struct Case {
   std::string_view config;
   std::vector<Source> sources;
   int64_t edge_count;
-  float tolerance;
+  Tolerance tolerance;
   bool measured;             // Whether the baseline runs too, and both sides are timed or traced.
   std::vector<Draw> checks;  // Calls that are all verified.
   std::vector<Draw> beyond;  // Likewise, on values beyond the stated ranges, where failing is no verdict.
   std::vector<Draw> timed;   // As many as sampling could use. Empty where the case is not timed.
 
   static Case read(Reader& in) {
-    return {in.blob(), in.list(Source::read), in.integer(),        in.real(),
+    return {in.blob(), in.list(Source::read), in.integer(),        Tolerance::read(in),
             in.flag(), in.list(Draw::read),   in.list(Draw::read), in.list(Draw::read)};
   }
 };

@@ -29,7 +29,7 @@ class SharedTensors {
   }
 
   std::string_view config() const { return case_.config; }
-  float tolerance() const { return case_.tolerance; }
+  const Tolerance& tolerance() const { return case_.tolerance; }
   int inputs_fd() const { return read_only_inputs_.fd(); }
   int outputs_fd() const { return outputs_.fd(); }
   Mailbox& mailbox() const { return *arena_.mailbox; }
@@ -67,7 +67,7 @@ class SharedTensors {
       const bool staged = slot.spec->packing.channels > 0;
       if (staged) staging_.resize(std::max<size_t>(staging_.size(), slot.spec->bytes()));
       char* const values = staged ? staging_.data() : slot.data;
-      by_edge.at(draw.edge).fill(values, slot.spec->size(), subkey(draw.key, 2 + 3 * first));
+      by_edge.at(draw.edge).fill(*slot.spec, values, subkey(draw.key, 2 + 3 * first));
       if (layouts.inputs[i]) {
         pack_channels(*slot.spec, layouts.inputs[i], values, slot.data);
       } else if (staged) {

@@ -18,7 +18,7 @@ _REQUIRED = OpSchema.FormalParameterOption.Single
 # Where a file states no type, an input has the first of these types that it accepts: ONNX's indices and shapes are
 # int64.
 _TYPE_NAMES = {
-    f"tensor({element.onnx_name})": element.name
+    f"tensor({element.onnx_name})": element.in_graph
     for element in sorted(ELEMENT_TYPES.values(), key=lambda element: (not element.is_float, element.name != "int64"))
 }
 

@@ -18,11 +18,11 @@ class StockSession {
     if (!net_) throw std::runtime_error("the converted model does not load");
   }
 
-  void open(int threads, int precision) {
+  void open(const WorkerConfig& config) {
     MNN::BackendConfig backend;
-    backend.precision = precision;
+    backend.precision = config.low_precision ? MNN::kLowPrecision : MNN::kHighPrecision;
     MNN::ScheduleConfig schedule;
-    schedule.threads = threads;
+    schedule.threads = config.threads;
     schedule.backend_config = &backend;
     session_ = net_->createSession(schedule);
     if (!session_) throw std::runtime_error("no session could be made");
@@ -73,7 +73,7 @@ class StockSession {
 inline void bind(MNN::Tensor& tensor, const Slot& slot, bool may_be_narrower = false) {
   int64_t size = 1;
   for (int axis = 0; axis < tensor.rank; ++axis) size *= tensor.dimensions[axis].extent;
-  const int64_t bits = 8 * slot.spec->element.bytes;
+  const int64_t bits = slot.spec->element.declared_bits();
   if (size != slot.spec->size() || tensor.type_bits < (may_be_narrower ? 8 : bits) || tensor.type_bits > bits) {
     throw std::runtime_error("'" + slot.spec->name + "' has " + std::to_string(size) + " elements of " +
                              std::to_string(tensor.type_bits) + " bits, not " + std::to_string(slot.spec->size()) +

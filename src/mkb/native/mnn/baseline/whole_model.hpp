@@ -10,7 +10,7 @@ class WholeModel {
   WholeModel(const Worker& worker, StockSession& session) : worker_(worker), session_(session) {}
 
   void prepare() {
-    session_.open(worker_.config.threads, worker_.config.low_precision ? MNN::kLowPrecision : MNN::kHighPrecision);
+    session_.open(worker_.config);
     session_.resize(worker_.config.inputs);
     for (const Slot& slot : worker_.arena.inputs) inputs_.push_back(port(slot));
     for (const Slot& slot : worker_.arena.outputs) outputs_.push_back(port(slot));

@@ -1,0 +1,63 @@
+"""Derives a task's tolerance at fp16 from its arithmetic alone.
+
+Errors are counted in roundings, each of which can move a half by 2^-11 of its size. Independent errors add up like the
+steps of a random walk, so n of them come to a multiple of the square root of n.
+"""
+
+import math
+from collections.abc import Iterable
+
+from mkb.tasks.operations import Layer, flops
+from mkb.tasks.tolerance import Tolerance
+
+_ROUNDING = 2**-11
+_SMALLEST_HALF = 2**-24
+
+_NO_ARITHMETIC, _ONE_STEP, _SEVERAL_STEPS = 2, 4, 16
+# A sum of more terms gets no more room. In halves it would stall, so it must be split or widened anyway.
+_MOST_TERMS = 1024
+
+_SELECTING = """Abs ArgMax ArgMin Ceil Clip Concat DepthToSpace Expand Flatten Floor Gather GatherElements GatherND
+    GlobalMaxPool Identity Max MaxPool Min Neg OneHot Pad ReduceMax ReduceMin Relu Reshape Round Sign Slice SpaceToDepth
+    Split Squeeze Tile TopK Transpose Trilu Unsqueeze Where"""
+_ROUNDING_ONCE = "Add Cast Div LeakyRelu Mod Mul PRelu Reciprocal Sqrt Sub"
+_ROUNDINGS = dict.fromkeys(_SELECTING.split(), _NO_ARITHMETIC) | dict.fromkeys(_ROUNDING_ONCE.split(), _ONE_STEP)
+
+
+def half_tolerance(graph: Iterable[Layer]) -> Tolerance:
+    roundings = math.hypot(*map(_roundings, graph)) or _SEVERAL_STEPS
+    return Tolerance(relative=float(f"{roundings * _ROUNDING:.3g}"), absolute=_SMALLEST_HALF)
+
+
+def _roundings(layer: Layer) -> float:
+    if layer.operator in _ROUNDINGS:
+        return _ROUNDINGS[layer.operator]
+    return _SEVERAL_STEPS + 2 * math.sqrt(min(_terms(layer), _MOST_TERMS))
+
+
+def _terms(layer: Layer) -> float:
+    """Returns the length of the sums behind one element of the output, or 0 if there are none."""
+    if not layer.inputs or not layer.written:
+        return 0
+    shape, axis = layer.inputs[0], int(layer.number("axis", -1))
+    match layer.operator:
+        case "RNN" | "GRU" | "LSTM":
+            return layer.inputs[1][-1] + layer.inputs[2][-1]
+        case "AveragePool" | "LpPool":
+            return math.prod(layer.integers("kernel_shape"))
+        case "Softmax" | "LogSoftmax":
+            return shape[axis]
+        case "LayerNormalization":
+            return math.prod(shape[axis:])
+        case "InstanceNormalization":
+            return math.prod(shape[2:])
+        case "CumSum":  # Its axis is an input, so this takes the longest.
+            return max(shape, default=0)
+        case "STFT":
+            return math.prod(layer.inputs[2]) if layer.inputs[2:] and layer.inputs[2] else shape[1]
+        case "RoiAlign":  # Each sample has four neighbours.
+            return 4 * max(layer.number("sampling_ratio", 0), 2) ** 2
+    if products := flops(layer):
+        return products / 2 / layer.written
+    reduces = layer.operator.startswith(("Reduce", "Global")) or layer.operator in ("Det", "Einsum")
+    return math.prod(shape) / layer.written if reduces else 0

@@ -1,0 +1,17 @@
+"""Gives a task as it is judged at a precision."""
+
+from typing import TYPE_CHECKING, Literal
+
+if TYPE_CHECKING:
+    from mkb.tasks.task import Task
+
+Precision = Literal["fp32", "fp16"]
+
+
+def at_precision(task: "Task", precision: Precision) -> "Task":
+    """Returns the task that a kernel faces. It has the id and the hash of the task as stated."""
+    if precision == "fp32" or task.stated_hash:
+        return task
+    from mkb.tasks.halves import in_halves
+
+    return in_halves(task)
