@@ -84,6 +84,11 @@ def _check(kernels: Sequence[Shipped]) -> None:
         result = shipped.evaluation
         if not result.correct or result.kernel_hash != shipped.kernel.hash:
             raise MkbError("not_correct", f"{shipped.name} has no evaluation that shows it correct: {result.message}")
+        if shipped.kernel.kind == "composite" and shipped.device.precision == "fp16":
+            raise MkbError(
+                "bad_option",
+                f"{shipped.name} is composite, which an app runs only in fp32; export it without --precision",
+            )
     if len({shipped.name for shipped in kernels}) < len(kernels):
         raise MkbError("bad_option", "two of the kernels are for tasks of the same name; export one for each task")
 

@@ -66,20 +66,26 @@ class CompositeCreator : public Creator {
 };
 #endif
 
+// Returns whether a session keeps its floats as halves, as MNN does at low precision on an Arm CPU that can.
+bool stores_halves(const Context& context) {
+  return context.forwardType() == MNN_FORWARD_CPU_EXTENSION &&
+         context.precisionType() == MNN::BackendConfig::Precision_Low;
+}
+
 bool fits(const Shipped& kernel, const MNN::Op* op, const Tensors& inputs, const Context& context) {
+  if (kernel.float_bytes == 2 && !stores_halves(context)) return false;
   const Shapes shapes = shapes_of(inputs);
   if (kernel.verified.empty()) {
     Shapes converted = CustomNode(op).shapes();
     converted.resize(inputs.size());
     return shapes == converted || (kernel.general && pattern_of(shapes) == pattern_of(converted));
   }
-  // On a GPU or at low precision, MNN's own operator saves the copies that ours would need.
+  // On a GPU or at another precision, MNN's own operator saves the copies that ours would need.
   const bool on_cpu = context.forwardType() == MNN_FORWARD_CPU || context.forwardType() == MNN_FORWARD_CPU_EXTENSION;
   const auto precision = context.precisionType();
-  if (!on_cpu || precision == MNN::BackendConfig::Precision_Low ||
-      precision == MNN::BackendConfig::Precision_Low_BF16) {
-    return false;
-  }
+  const bool low =
+      precision == MNN::BackendConfig::Precision_Low || precision == MNN::BackendConfig::Precision_Low_BF16;
+  if (!on_cpu || (low && kernel.float_bytes == 4)) return false;
   const std::string operation = operation_of(op, inputs);
   if (operation.find("NC4HW4") != std::string::npos && kernel.pack != pack_here) return false;
   return std::any_of(kernel.verified.begin(), kernel.verified.end(), [&](const Verified& verified) {
@@ -108,7 +114,8 @@ std::string start() {
 std::string add(const Shipped& kernel, const std::string& library, Counts& counts) {
   return problem_with([&] {
     const auto& registered = *new mkb::mnn::Registration(mkb::mnn::load_kernel(library.c_str()));
-    mkb::mnn::Replacement replacement{mkb::mnn::type_named(kernel.replaces), nullptr, nullptr, nullptr};
+    mkb::mnn::Replacement replacement{mkb::mnn::type_named(kernel.replaces), nullptr, nullptr, nullptr,
+                                      kernel.float_bytes};
     replacement.fits = [&kernel, &counts](const MNN::Op* op, const Tensors& inputs, const Context& context) {
       if (kernel.verified.empty() && !(CustomNode::is(op) && CustomNode(op).kernel() == kernel.name)) return false;
       const bool taken = fits(kernel, op, inputs, context);

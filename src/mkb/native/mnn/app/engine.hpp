@@ -18,6 +18,7 @@ struct Shipped {
   std::string name;
   std::vector<std::string> cpu_features;  // As /proc/cpuinfo names them.
   int pack;                               // How many channels MNN packed together.
+  int float_bytes;                        // 2 for a kernel that was verified at fp16.
   bool general;                           // Whether the kernel was also correct at other shapes.
   std::string replaces;                   // A type of MNN's operators.
   std::string onnx_operator;

@@ -6,6 +6,7 @@
 #include <MNN/expr/ExecutorScope.hpp>
 #include <numeric>
 
+#include "baseline/widened_edges.hpp"
 #include "host/assignment.hpp"
 #include "host/packed_edges.hpp"
 #include "host/withhold.hpp"
@@ -36,13 +37,14 @@ class Host : Creator, MNN::GeometryComputer {
     }
     MNN::Express::ExecutorScope::Current();
     MNN::SizeComputerSuite::get()->insert(new CustomShapes, MNN::OpType_Extra);
-    precision_.precision = MNN::BackendConfig::Precision_High;
+    precision_.precision =
+        worker.config.low_precision ? MNN::BackendConfig::Precision_Low : MNN::BackendConfig::Precision_High;
     schedule_.backendConfig = &precision_;
     schedule_.numThread = worker.config.threads;
     runtime_ = create_runtime(schedule_);
     meet_threads();
     if (assignment_.withheld.empty()) return;
-    Withheld::install(assignment_.withheld, [] {
+    Withheld::install(assignment_.withheld, precision_, [] {
       the_host_->reject("handed the work to MNN's own " + the_host_->assignment_.withheld + ", which it is to replace");
     });
   }
@@ -53,7 +55,9 @@ class Host : Creator, MNN::GeometryComputer {
     const auto always = [](auto&&...) { return true; };
     if (registered_.transforms.count(assignment_.onnx_operator)) return;
     const bool atomic = registered_.creators.count(type), geometric = registered_.computers.count(type);
-    if (atomic || geometric) return install({type, atomic ? this : nullptr, geometric ? this : nullptr, always});
+    const int float_bytes = worker_.config.low_precision ? 2 : 4;
+    if (atomic || geometric)
+      return install({type, atomic ? this : nullptr, geometric ? this : nullptr, always, float_bytes});
 
     std::string others;
     for (const auto& entry : registered_.creators) others += ", " + spelled(entry.first);
@@ -92,9 +96,11 @@ class Host : Creator, MNN::GeometryComputer {
     }
   }
 
-  void run() const {
+  void run() {
+    widened_.widen_inputs();
     if (const int code = net_->runSession(session_))
       fail("made the session fail with error code " + std::to_string(code));
+    widened_.narrow_outputs();
   }
 
  private:
@@ -127,21 +133,22 @@ class Host : Creator, MNN::GeometryComputer {
   }
 
   // Gives a tensor the slot's memory, as the baseline does, so that neither side copies anything in or out.
-  void bind(MNN::Tensor* tensor, const Slot& slot) const {
+  void bind(MNN::Tensor* tensor, const Slot& slot) {
+    const auto* backend = static_cast<MNN::CPUBackend*>(MNN::TensorUtils::getDescribeOrigin(tensor)->getBackend());
     const std::string name = "'" + slot.spec->name + "'";
     if (MNN::TensorUtils::getDescribe(tensor)->dimensionFormat == MNN::MNN_DATA_FORMAT_NC4HW4) {
       if (!slot.spec->packing.fits(tensor->shape())) fail("left " + name + " packed as NC4HW4; convert it to NCHW");
-      const auto* backend = static_cast<MNN::CPUBackend*>(MNN::TensorUtils::getDescribeOrigin(tensor)->getBackend());
       *slot.pack = backend ? backend->functions()->pack : Packing::kWidest;  // An unread tensor has no backend.
     }
     const std::vector<int> shape = tensor->shape();
     const int64_t size = std::accumulate(shape.begin(), shape.end(), int64_t{1}, std::multiplies<>());
-    const int64_t bits = 8 * slot.spec->element.bytes;
+    const int64_t bits = slot.spec->element.declared_bits();
     if (size != slot.spec->size() || tensor->getType().bits != bits) {
       fail("gave " + name + " " + std::to_string(size) + " elements of " + std::to_string(tensor->getType().bits) +
            " bits, not " + std::to_string(slot.spec->size()) + " of " + std::to_string(bits));
     }
-    tensor->buffer().host = reinterpret_cast<uint8_t*>(slot.data);
+    const bool in_fp32 = slot.spec->element.is_half() && backend && backend->functions()->bytes == 4;
+    tensor->buffer().host = reinterpret_cast<uint8_t*>(in_fp32 ? widened_.add(slot) : slot.data);
   }
 
   [[noreturn]] void fail(const std::string& what) const {
@@ -162,6 +169,7 @@ class Host : Creator, MNN::GeometryComputer {
   MNN::ScheduleConfig schedule_;
   MNN::RuntimeInfo runtime_;
   Registration registered_;
+  WidenedEdges widened_;
   MNN::Interpreter* net_ = nullptr;
   MNN::Session* session_ = nullptr;
   mutable bool called_ = false;

@@ -19,14 +19,14 @@ std::string name_in(const Enum (&values)[Count], int value, const char* (*name)(
 class Withheld {
  public:
   // `name` is a type and, where several operators share the type, an operation. `refuse` does not return.
-  static void install(std::string name, void (*refuse)()) {
+  static void install(std::string name, MNN::BackendConfig best, void (*refuse)()) {
     name_ = std::move(name);
     refuse_ = refuse;
     withhold_geometry();
-    // The best backend for this CPU, and the plain one that MNN falls back on. On Arm they are of one class.
+    // The best backend for this CPU and precision, and the plain one that MNN falls back on. They may be of one class.
     constexpr size_t kPlainBackend = 4;
     const MNN::RuntimeInfo runtimes = MNN::Interpreter::createRuntime({one_thread()});
-    MNN::BackendConfig best, plain;
+    MNN::BackendConfig plain;
     plain.flags = kPlainBackend;
     withhold_in<0>(*std::unique_ptr<MNN::Backend>(runtimes.second->onCreate(&best)));
     withhold_in<1>(*std::unique_ptr<MNN::Backend>(runtimes.second->onCreate(&plain)));

@@ -78,6 +78,9 @@ class PortableExecution final : public MNN::Execution {
  private:
   enum class Data { OfConstants, OfAll };
 
+  // A model is the same at either precision, and the kernel's backend decides how its floats are stored.
+  static DType as_stored(DType type) { return type == DType::Float32 && sizeof(Real) == 2 ? DType::Float16 : type; }
+
   // MNN is built without exceptions, so none may reach it.
   template <class Action>
   static MNN::ErrorCode guarded(Action action) {
@@ -139,8 +142,8 @@ class PortableExecution final : public MNN::Execution {
       if (description->dimensionFormat == MNN::MNN_DATA_FORMAT_NC4HW4) throw std::runtime_error("a tensor is packed");
       const bool constant = description->usage == MNN::Tensor::InsideDescribe::CONSTANT;
       const std::vector<int> shape = seen_.empty() ? tensor->shape() : seen_.at(first++);
-      views[i] = std::make_unique<Tensor>(std::vector<int64_t>(shape.begin(), shape.end()), DType(types[i]), constant,
-                                          constant || data == Data::OfAll ? tensor->host<void>() : nullptr);
+      views[i] = std::make_unique<Tensor>(std::vector<int64_t>(shape.begin(), shape.end()), as_stored(DType(types[i])),
+                                          constant, constant || data == Data::OfAll ? tensor->host<void>() : nullptr);
     }
     return views;
   }

@@ -21,7 +21,7 @@ class CustomShapes : public MNN::SizeComputer {
     types.erase(std::remove(types.begin(), types.end(), CustomNode::kOmitted), types.end());
     for (size_t i = 0; i < outputs.size(); ++i) {
       halide_buffer_t& buffer = outputs[i]->buffer();
-      buffer.type = DType(types.at(i)) == DType::Float32 ? halide_type_of<float>() : halide_type_of<int32_t>();
+      buffer.type = declared_type(DType(types.at(i)));
       buffer.dimensions = shapes[i].size();
       for (int axis = 0; axis < buffer.dimensions; ++axis) outputs[i]->setLength(axis, shapes[i][axis]);
       MNN::TensorUtils::getDescribe(outputs[i])->dimensionFormat = MNN::MNN_DATA_FORMAT_NCHW;
@@ -30,6 +30,13 @@ class CustomShapes : public MNN::SizeComputer {
   }
 
  private:
+  // A backend at low precision stores halves, and still calls them floats.
+  static halide_type_t declared_type(DType type) {
+    if (type == DType::Int8) return halide_type_of<int8_t>();
+    if (type == DType::UInt8) return halide_type_of<uint8_t>();
+    return type == DType::Float32 || type == DType::Float16 ? halide_type_of<float>() : halide_type_of<int32_t>();
+  }
+
   // The outputs' shapes, or none if they cannot be told.
   virtual Shapes at_other_shapes(const CustomNode&, const std::vector<MNN::Tensor*>&) const { return {}; }
 };

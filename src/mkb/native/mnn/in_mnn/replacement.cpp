@@ -13,7 +13,8 @@ using CreateExecution = Virtual<&MNN::Backend::onCreate>;
 // operator itself, a session would go on using the kernel's execution at a later shape that does not fit.
 class Ticket : public MNN::BufferStorage {
  public:
-  Ticket(const MNN::Command& command, const Creator* maker) : op(command.op), creator(maker), held_(command.buffer) {
+  Ticket(const MNN::Command& command, const Replacement& maker)
+      : op(command.op), creator(maker.creator), float_bytes(maker.float_bytes), held_(command.buffer) {
     flatbuffers::FlatBufferBuilder builder;
     const auto name = builder.CreateString(op->name());
     MNN::OpBuilder fields(builder);
@@ -40,6 +41,7 @@ class Ticket : public MNN::BufferStorage {
 
   const MNN::Op* const op;
   const Creator* const creator;
+  const int float_bytes;
 
  private:
   const std::shared_ptr<MNN::BufferStorage> held_;
@@ -53,8 +55,8 @@ MNN::Execution* create_execution(MNN::Backend* backend, const Tensors& inputs, c
                                  const MNN::Op* op) {
   const Ticket* ticket = Ticket::behind(op);
   if (!ticket) return CreateExecution::original(backend)(backend, inputs, outputs, op);
-  // Kernels compute in fp32. Turned down by an fp16 backend, MNN asks its fp32 one, and converts the tensors.
-  if (static_cast<MNN::CPUBackend*>(backend)->functions()->bytes != 4) return nullptr;
+  // Turned down by an fp16 backend, MNN asks its fp32 one, and converts the tensors.
+  if (static_cast<MNN::CPUBackend*>(backend)->functions()->bytes != ticket->float_bytes) return nullptr;
   return ticket->creator->onCreate(inputs, outputs, ticket->op, backend);
 }
 
@@ -91,7 +93,7 @@ class Switch : public GeometryComputer {
     if (!computer->onCompute(op, inputs, outputs, context, commands)) return false;
     for (const auto& command : commands.command) {
       if (!replacement_.creator || command->op->type() != op->type()) continue;
-      const auto ticket = std::make_shared<Ticket>(*command, replacement_.creator);
+      const auto ticket = std::make_shared<Ticket>(*command, replacement_);
       command->op = ticket->as_op();
       command->buffer = ticket;
     }

@@ -20,6 +20,7 @@ struct Replacement {
   const MNN::GeometryComputer* computer;
   // Asked each time an operator of that type is resized. One that does not fit goes to whoever had the type before.
   std::function<bool(const MNN::Op*, const Tensors& inputs, const MNN::GeometryComputer::Context&)> fits;
+  int float_bytes = 4;  // How the creator's executions take floats: as 4 bytes, or as halves.
 };
 
 // As MNN's schema spells it.
