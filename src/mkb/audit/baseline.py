@@ -9,12 +9,13 @@ from mkb.pipeline.conditions import check_suits
 from mkb.pipeline.evaluator import system_faults
 from mkb.pipeline.options import Options, choose_seed
 from mkb.pipeline.running import DeviceStage, plan_for
+from mkb.tasks.precision import at_precision
 from mkb.tasks.task import Task
 
 
 class BaselineCheck:
     def __init__(self, options: Options) -> None:
-        self._options = options
+        self._options, self.precision = options, options.precision
         self._device_stage, self._build_stage = DeviceStage(options.target, options.guards), BuildStage(options.guards)
         device = self._device_stage.device
         check_suits(device, options)
@@ -26,7 +27,9 @@ class BaselineCheck:
             if not conversion.model:
                 return Baseline(problem=conversion.problem)
             built = self._build_stage.baseline_alone(conversion, self._device_stage.device, self._options)
-            plan = replace(plan_for(task, built, choose_seed(None)), cases=[task.case], budget_ns=0)
+            plan = replace(
+                plan_for(task, built, choose_seed(None)), cases=[at_precision(task, self.precision).case], budget_ns=0
+            )
             plan = self._device_stage.fitted(plan)
             observation = self._device_stage.observe(plan, built)
         baseline = judge_baseline(task, plan, observation, engine_named(self._options.engine).title)

@@ -40,17 +40,22 @@ def slightly_off(audited: AuditedCase) -> Probe:
     floats = [tensor for tensor in audited.case.results if tensor.is_float]
     if not floats:
         return Probe.not_applicable("no output is a float")
-    complaint = "an error of 0.1% passes for {}; choose values that leave it finite and not zero"
-    return _probe(audited, lambda right, _: (_scaled(array, 1.001) for array in right), complaint, floats)
+    error = _beyond_tolerance(audited, 0.001)
+    complaint = f"an error of {error:.1%} passes for {{}}; choose values that leave it finite and not zero"
+    return _probe(audited, lambda right, _: (_scaled(array, 1 + error) for array in right), complaint, floats)
 
 
 def last_element(audited: AuditedCase) -> Probe:
-    """Checks that a wrong last element fails. The element is off by one or, for a float, by 1% if that is more."""
+    """Checks that a wrong last element fails. The element is off by one or, for a float, by 1% or more."""
 
     def spoil(array: Array, tensor: Tensor) -> Array:
         spoilt = array.copy()
         last = spoilt.reshape(-1)[-1:]
-        last[:] = last + np.maximum(np.abs(last) / 100, 1) if tensor.is_float else last.view(np.int32) ^ 1
+        last[:] = (
+            last + np.maximum(np.abs(last) * _beyond_tolerance(audited, 0.01), 1)
+            if tensor.is_float
+            else last.view(np.int32) ^ 1
+        )
         return spoilt
 
     complaint = "a wrong last element passes in {}; choose values that leave it finite, and as large as the others"
@@ -82,6 +87,11 @@ def _probe(audited: AuditedCase, forge: WrongOutputs, complaint: str, among: lis
             if all(audited.accepts(example, index, got) for example, got in zip(audited.ordinary, forged, strict=True)):
                 return Probe.of(complaint.format(tensor.name))
     return Probe.of(None)
+
+
+def _beyond_tolerance(audited: AuditedCase, least: float) -> float:
+    """Returns a relative error that must fail: `least`, or three times the tolerance if that is more, as at fp16."""
+    return max(least, 3 * audited.case.tolerance.relative)
 
 
 def _scaled(array: Array, factor: float) -> Array:

@@ -9,7 +9,9 @@ import numpy as np
 import onnx
 from onnx import TensorProto, numpy_helper
 from onnx.reference import ReferenceEvaluator
+from onnx.reference.op_run import OpRun
 
+from mkb.audit import half_operators
 from mkb.errors import MkbError
 from mkb.tasks.elements import Array, stored
 from mkb.tasks.reference import Session
@@ -28,7 +30,7 @@ class NoOpinion(Exception):
 class Opinion:
     case: Case
     run: Callable[[dict[str, Any]], Sequence[Any]]
-    precision: type[np.float32 | np.float64]
+    precision: type[np.floating[Any]]
     slow_operator: str | None = None
     caveat: str | None = None
 
@@ -39,7 +41,7 @@ class Opinion:
             for tensor in self.case.variables
         }
         results = zip(self.run(feeds), self.case.results, strict=True)
-        return [stored(np.asarray(array, tensor.element.in_graph)) for array, tensor in results]
+        return [stored(np.asarray(array, tensor.dtype)) for array, tensor in results]
 
 
 def onnx_reference(case: Case) -> Opinion:
@@ -49,8 +51,8 @@ def onnx_reference(case: Case) -> Opinion:
 
 
 def in_float64(case: Case) -> Opinion:
-    """Returns the opinion of the same graph in float64, with only the outputs rounded to float32."""
-    model = _widened(onnx.load_from_string(case.onnx))
+    """Returns the opinion of the same graph in float64, with only the outputs rounded."""
+    model = _retyped(onnx.load_from_string(case.onnx), np.float64)
     if slow := _looping(model):
         with suppress(MkbError):  # ONNX Runtime has float64 kernels for some operators only.
             caveat = f"by ONNX Runtime in float64, since onnx.reference is slow at {slow}"
@@ -58,10 +60,18 @@ def in_float64(case: Case) -> Opinion:
     return Opinion(case, _evaluator(model), np.float64, slow)
 
 
-def _evaluator(model: onnx.ModelProto) -> Callable[[dict[str, Any]], Sequence[Any]]:
+def in_float16(case: Case) -> Opinion:
+    """Returns the opinion of the same graph with every step rounded to a half."""
+    model = _retyped(onnx.load_from_string(case.onnx), np.float16)
+    return Opinion(case, _evaluator(model, half_operators.ALL), np.float16, _looping(model))
+
+
+def _evaluator(
+    model: onnx.ModelProto, operators: Sequence[type[OpRun]] = ()
+) -> Callable[[dict[str, Any]], Sequence[Any]]:
     def run(feeds: dict[str, Any]) -> Sequence[Any]:
         try:
-            return list(ReferenceEvaluator(model).run(None, feeds))
+            return list(ReferenceEvaluator(model, new_ops=list(operators)).run(None, feeds))
         except Exception as error:  # onnx.reference raises whatever numpy does.
             raise NoOpinion(str(error.__cause__ or error).partition("\n")[0][:200]) from None
 
@@ -72,16 +82,16 @@ def _looping(model: onnx.ModelProto) -> str | None:
     return next((node.op_type for node in model.graph.node if node.op_type in LOOPING), None)
 
 
-def _widened(model: onnx.ModelProto) -> onnx.ModelProto:
-    graph = model.graph
+def _retyped(model: onnx.ModelProto, dtype: type[np.floating[Any]]) -> onnx.ModelProto:
+    graph, code = model.graph, onnx.helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
     attributes = [attribute for node in graph.node for attribute in node.attribute]
     for value in (*graph.input, *graph.output):
         if value.type.tensor_type.elem_type == TensorProto.FLOAT:
-            value.type.tensor_type.elem_type = TensorProto.DOUBLE
+            value.type.tensor_type.elem_type = code
     for tensor in (*graph.initializer, *(attribute.t for attribute in attributes)):
         if tensor.data_type == TensorProto.FLOAT:
-            tensor.CopyFrom(numpy_helper.from_array(numpy_helper.to_array(tensor).astype(np.float64), tensor.name))
+            tensor.CopyFrom(numpy_helper.from_array(numpy_helper.to_array(tensor).astype(dtype), tensor.name))
     for attribute in attributes:
         if attribute.name in ("to", "dtype") and attribute.i == TensorProto.FLOAT:
-            attribute.i = TensorProto.DOUBLE
+            attribute.i = code
     return model

@@ -51,6 +51,14 @@ def exact_passes(audited_cases: Sequence[AuditedCase]) -> Probe:
     )
 
 
+def halves_pass(audited: AuditedCase) -> Probe:
+    """Checks that the tolerance at fp16 leaves room for computing in halves, on the values that are timed."""
+    if not any(tensor.dtype == "float16" for tensor in audited.case.results):
+        return Probe.not_applicable("no output is a half")
+    cure = "A kernel would have to compute in float32; keep the values clear of cancellation"
+    return _consult([audited], opinions.in_float16, (1, 0, 0), f"computing in halves would fail {{}}. {cure}")
+
+
 def _consult(
     audited_cases: Sequence[AuditedCase], ask: Callable[[Case], Opinion], amounts: tuple[int, int, int], fault: str
 ) -> Probe:

@@ -12,6 +12,7 @@ from mkb.audit.probe import Probe
 from mkb.errors import MkbError
 from mkb.frozen import Frozen
 from mkb.tasks.hidden import hidden_draws
+from mkb.tasks.precision import at_precision
 from mkb.tasks.task import Task
 
 _OF_OWN_SHAPE: Mapping[str, Callable[[AuditedCase], Probe]] = {
@@ -47,6 +48,7 @@ class Audit(Frozen):
 
 
 def audit(task: Task, baselines: BaselineCheck) -> Audit:
+    task = at_precision(task, baselines.precision)
     probes = probe_task(task)
     baseline = baselines.of(task)
     return Audit(
@@ -66,7 +68,9 @@ def probe_task(task: Task) -> dict[str, Probe]:
             hidden = [hidden_draws(task, f"audit {number}") for number in range(soundness.EXACT_HIDDEN)]
             audited_cases = [AuditedCase(task.case, hidden), *map(AuditedCase, task.other_cases)]
             own = {name: probe(audited_cases[0]) for name, probe in _OF_OWN_SHAPE.items()}
-            return own | {name: probe(audited_cases) for name, probe in _OF_ALL_SHAPES.items()}
+            probes = own | {name: probe(audited_cases) for name, probe in _OF_ALL_SHAPES.items()}
+            return probes | ({"halves": soundness.halves_pass(audited_cases[0])} if task.stated_hash else {})
     except MkbError as error:  # For example an index out of range, which only some draws have.
         skipped = dict.fromkeys([*_OF_OWN_SHAPE, *_OF_ALL_SHAPES], Probe.not_applicable("there is no answer to go by"))
+        skipped |= {"halves": skipped["exact"]} if task.stated_hash else {}
         return skipped | {"reference": Probe.of(f"{error.message}. Narrow the inputs' values")}

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 _MARKS = {"pass": "ok", "fail": "FAIL", "n/a": "n/a"}
 
 
-@takes(Options, ["target", "allow_unsandboxed"])
+@takes(Options, ["target", "precision", "allow_unsandboxed"])
 def audit(
     tasks: Annotated[
         list[str] | None,

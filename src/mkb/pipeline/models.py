@@ -66,16 +66,24 @@ class ModelJob(Frozen):
         return Ports(inputs=self.sample.inputs, outputs=tuple(outputs))
 
     def plan(self, options: Measuring) -> Plan:
+        """Returns the job's plan. Kernels that were built for fp16 get a session at low precision, and halves."""
+        halves = bool(self.kernels) and options.precision == "fp16"
         return Plan(
-            [self.ports],
+            [_in_halves(self.ports) if halves else self.ports],
             seed=0,
             threads=options.threads,
             timeout_s=options.timeout,
             budget_ns=round(self.seconds * 1e9),
             profiles=_PROFILES if self.profile else 0,
             as_an_app=not self.kernels,
-            low_precision=self.precision == "low",
+            low_precision=halves or self.precision == "low",
         )
+
+
+def _in_halves(ports: Ports) -> Ports:
+    from mkb.tasks.halves import with_half_tensors
+
+    return with_half_tensors(ports)
 
 
 class OperatorTime(Frozen):
@@ -130,14 +138,14 @@ def result_of(job: ModelJob, plan: Plan, observation: Observation, kind: TimingK
     if job.profile:
         return ModelTiming(stock=ModelRun(operators=_operator_times(stock, kind)))
 
-    before = ModelRun(error=_error(stock, job.sample.expected), cycles=stock.estimate and stock.estimate.cycles)
+    before = ModelRun(error=_error(stock, plan, job.sample.expected), cycles=stock.estimate and stock.estimate.cycles)
     if not job.kernels:
         if kind != "measured":
             return ModelTiming(stock=before)
         us = timing.estimate(clocks.inside(stock), None).kernel_us
         return ModelTiming(stock=before.model_copy(update={"us": us}), noisy=timing.noisy(stock))
 
-    after = ModelRun(error=_error(tuned, job.sample.expected), cycles=tuned.estimate and tuned.estimate.cycles)
+    after = ModelRun(error=_error(tuned, plan, job.sample.expected), cycles=tuned.estimate and tuned.estimate.cycles)
     if kind != "measured":
         return ModelTiming(stock=before, tuned=after, speedup=gain(before, after))
     measured = timing.measure(tuned, stock, precise=observation.cases[0].precise)
@@ -154,11 +162,11 @@ def gain(before: ModelRun, after: ModelRun) -> float | None:
     return before.cost / after.cost if before.cost and after.cost else None
 
 
-def _error(side: Side, expected: Sequence[Constant]) -> float | None:
+def _error(side: Side, plan: Plan, expected: Sequence[Constant]) -> float | None:
     errors = (
-        worst_error(tensor.unpack(data), tensor.unpack(tensor.data))
+        worst_error(port.unpack(data), tensor.unpack(tensor.data))
         for outputs in {call.outputs for call in (*side.checks, *side.timed)}
-        for tensor, data in zip(expected, outputs, strict=True)
+        for port, tensor, data in zip(plan.cases[0].results, expected, outputs, strict=True)
     )
     return max(errors, default=None)
 

@@ -15,7 +15,7 @@ _SMALLEST_HALF = 2**-24
 
 _NO_ARITHMETIC, _ONE_STEP, _SEVERAL_STEPS = 2, 4, 16
 # A sum of more terms gets no more room. In halves it would stall, so it must be split or widened anyway.
-_MOST_TERMS = 1024
+MOST_TERMS = 1024
 
 _SELECTING = """Abs ArgMax ArgMin Ceil Clip Concat DepthToSpace Expand Flatten Floor Gather GatherElements GatherND
     GlobalMaxPool Identity Max MaxPool Min Neg OneHot Pad ReduceMax ReduceMin Relu Reshape Round Sign Slice SpaceToDepth
@@ -32,7 +32,7 @@ def half_tolerance(graph: Iterable[Layer]) -> Tolerance:
 def _roundings(layer: Layer) -> float:
     if layer.operator in _ROUNDINGS:
         return _ROUNDINGS[layer.operator]
-    return _SEVERAL_STEPS + 2 * math.sqrt(min(_terms(layer), _MOST_TERMS))
+    return _SEVERAL_STEPS + 2 * math.sqrt(min(_terms(layer), MOST_TERMS))
 
 
 def _terms(layer: Layer) -> float:

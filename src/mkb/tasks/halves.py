@@ -16,7 +16,7 @@ from mkb.tasks.elements import LARGEST_HALF, Array
 from mkb.tasks.half_tolerance import half_tolerance
 from mkb.tasks.inputs import Draw, grid, inputs_for
 from mkb.tasks.reference import Reference
-from mkb.tasks.task import Case, Constant, Distribution, Task, Tensor, Variable
+from mkb.tasks.task import Case, Constant, Distribution, Ports, Task, Tensor, Variable
 from mkb.tasks.traits import traits_of
 
 _SMALLEST_NORMAL = 2**-14
@@ -24,11 +24,17 @@ _LARGEST_ANSWER = LARGEST_HALF / 2  # Leaves room for the draws that were not tr
 _LIMITS = [2.0**power for power in range(15, -1, -1)]
 
 T = TypeVar("T", bound=Tensor)
+P = TypeVar("P", bound=Ports)
 
 
 def in_halves(task: Task) -> Task:
     case, *others = (_case(task.operator, each) for each in (task.case, *task.other_cases))
     return task.model_copy(update={"case": case, "other_cases": tuple(others), "stated_hash": task.hash})
+
+
+def with_half_tensors(ports: P) -> P:
+    inputs, outputs = (tuple(tensor and _tensor(tensor) for tensor in side) for side in (ports.inputs, ports.outputs))
+    return ports.model_copy(update={"inputs": inputs, "outputs": outputs})
 
 
 def _case(operator: str, case: Case) -> Case:
@@ -37,11 +43,9 @@ def _case(operator: str, case: Case) -> Case:
         if tensor.data_type == onnx.TensorProto.FLOAT:
             rounded = _rounded(numpy_helper.to_array(tensor)).astype(np.float32)
             tensor.CopyFrom(numpy_helper.from_array(rounded, tensor.name))
-    halved = case.model_copy(
+    halved = with_half_tensors(case).model_copy(
         update={
             "onnx": model.SerializeToString(deterministic=True),
-            "inputs": tuple(tensor and _tensor(tensor) for tensor in case.inputs),
-            "outputs": tuple(tensor and _tensor(tensor) for tensor in case.outputs),
             "tolerance": half_tolerance(layers(onnx.shape_inference.infer_shapes(model, data_prop=True).graph)),
         }
     )
