@@ -36,6 +36,10 @@ def relu_source(body=RELU, *, top="", prepare=""):
     return template.replace("@TOP@", top).replace("@PREPARE@", prepare).replace("@BODY@", body)
 
 
+def half_relu_source():
+    return relu_source().replace("float", "mkb::Half")
+
+
 def relu_kernel(body=RELU, **parts):
     return Kernel.from_source(relu_source(body, **parts))
 

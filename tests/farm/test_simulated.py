@@ -3,9 +3,9 @@
 import httpx
 import pytest
 
-from mkb import MkbError
+from mkb import Kernel, MkbError
 from tests.farm.rig import Farm
-from tests.support import relu_kernel, relu_task, wait_until
+from tests.support import half_relu_source, relu_kernel, relu_task, wait_until
 from tests.web.lab import csrf_in
 
 SIM = "sim:cortex-a510"
@@ -53,3 +53,12 @@ def test_several_threads_are_refused_at_submission(farm):
 def test_a_farm_with_no_plain_qemu_says_why_shipping_needs_it(farm):
     with pytest.raises(MkbError, match="checks the kernels on several, but no device worker offers 'qemu-arm64'"):
         farm.client.evaluator(target=SIM).without_estimates()
+
+
+def test_a_kernel_in_halves_is_judged_at_fp16(farm):
+    job = farm.client.wait(
+        farm.client.submit(relu_task(), Kernel.from_source(half_relu_source()), target=SIM, precision="fp16")
+    )
+
+    assert (job.status, job.result.conditions.precision, job.result.task_hash) == ("correct", "fp16", relu_task().hash)
+    assert job.speedup

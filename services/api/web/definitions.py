@@ -7,6 +7,7 @@ from fastapi.concurrency import run_in_threadpool
 
 from mkb.farm.storage import content
 from mkb.services.api.backend import Backend
+from mkb.tasks.precision import Precision, at_precision
 
 _KEPT = 512
 
@@ -18,27 +19,27 @@ class TaskDefinition:
     starter: str
 
 
-_known: dict[str, TaskDefinition] = {}  # An id always names the same task.
+_known: dict[tuple[str, Precision], TaskDefinition] = {}  # An id always names the same task.
 
 
-async def definition_of(farm: Backend, task_id: str) -> TaskDefinition:
+async def definition_of(farm: Backend, task_id: str, precision: Precision) -> TaskDefinition:
     def read() -> content.StoredTask:
         with farm.database.read() as tx:
             return content.get_task(tx, task_id)
 
-    if task_id not in _known:
-        definition = await farm.upload_checkers.in_child(partial(_define, await run_in_threadpool(read)))
+    if (task_id, precision) not in _known:
+        definition = await farm.upload_checkers.in_child(partial(_define, await run_in_threadpool(read), precision))
         if len(_known) >= _KEPT:
             del _known[next(iter(_known))]
-        _known[task_id] = definition
-    return _known[task_id]
+        _known[task_id, precision] = definition
+    return _known[task_id, precision]
 
 
-def _define(stored: content.StoredTask) -> TaskDefinition:
+def _define(stored: content.StoredTask, precision: Precision) -> TaskDefinition:
     # Opening a task loads ONNX, so only the child process imports these modules.
     from mkb.farm.queue.handover import open_task
     from mkb.graphs.exporting.starter import starter_source
 
-    task = open_task(stored)
+    task = at_precision(open_task(stored), precision)
     _, _, description = task.model_copy(update={"about": ""}).describe().partition("\n")
     return TaskDefinition(task.about, description, starter_source(task))

@@ -2,7 +2,7 @@
 
 import uuid
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, get_args
 
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
@@ -12,6 +12,7 @@ from mkb.engines.registry import ENGINES, engine_named
 from mkb.errors import MkbError, did_you_mean
 from mkb.farm.accounts.teams import Caller
 from mkb.farm.boards import reading
+from mkb.farm.boards.schema import Board
 from mkb.farm.fleet.fleet import Fleet
 from mkb.farm.queue import intake, jobs
 from mkb.farm.queue.handover import JobSpec
@@ -27,10 +28,12 @@ from mkb.services.api.web.rendering import render, see_other
 from mkb.services.api.web.visitors import Posted, Visitor
 from mkb.system.text import decode
 from mkb.tasks import catalog
+from mkb.tasks.precision import Precision
 
 router = APIRouter()
 
 _HISTORY = 100
+_PRECISIONS: tuple[Precision, ...] = get_args(Precision)
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,7 @@ class Draft:
     engine: str = ""
     isa: str = ""
     threads: str = ""
+    precision: str = ""
     problem: MkbError | None = None
 
 
@@ -64,15 +68,16 @@ async def show_task(
     farm: Farm,
     who: Visitor,
     board: str | None = None,
+    precision: Precision | None = None,
     start: Annotated[str | None, Query(alias="from")] = None,
 ) -> Response:
-    draft = await run_in_threadpool(_draft_from, farm, who, start) if start else Draft()
+    draft = await run_in_threadpool(_draft_from, farm, who, start) if start else Draft(precision=precision or "")
     return await _page(request, farm, who, id, board, draft)
 
 
 @router.post("/tasks/{id}")
 async def submit_kernel(id: str, request: Request, farm: Farm, who: Visitor, form: Posted) -> Response:
-    chosen = {name: str(form[name]) for name in ("target", "engine", "isa", "threads") if name in form}
+    chosen = {name: str(form[name]) for name in ("target", "engine", "isa", "threads", "precision") if name in form}
     source = str(form.get("source", "")).replace("\r\n", "\n")  # A browser sends every line break as CRLF.
     try:
         files = await _attached(form) or {"kernel.cpp": source}
@@ -102,16 +107,18 @@ def _draft_from(farm: Backend, who: Caller, job_id: str) -> Draft:
     if len(sources) != 1:
         raise MkbError("bad_option", f"the editor holds one file; get this job's with `mkb jobs download {job_id}`")
     spec = documents.load(JobSpec, job.order)
-    return Draft(sources[0], job.target, spec.engine, spec.isa, str(spec.threads))
+    return Draft(sources[0], job.target, spec.engine, spec.isa, str(spec.threads), spec.precision)
 
 
 async def _page(request: Request, farm: Backend, who: Caller, id: str, board: str | None, draft: Draft) -> Response:
     task = await run_in_threadpool(_find, farm, who, id)
-    definition = await definition_of(farm, task.id)
+    chosen, boards = await run_in_threadpool(_boards, farm, board) if task.id in catalog.listings() else (None, [])
+    usual: Precision = chosen.conditions.precision if chosen else "fp32"
+    precision = next((each for each in _PRECISIONS if each == draft.precision), usual)
+    definition = await definition_of(farm, task.id, precision)
 
     def page() -> Response:
         with farm.database.read() as tx:
-            chosen, boards = choose_board(tx, board) if task.id in catalog.listings() else (None, [])
             return render(
                 request,
                 "task",
@@ -122,6 +129,8 @@ async def _page(request: Request, farm: Backend, who: Caller, id: str, board: st
                 key=uuid.uuid4().hex,
                 targets=sorted({device.model for device in Fleet(tx, who.team).online_devices()}),
                 engines={name: engine_named(name).title for name in ENGINES},
+                precision=precision,
+                precisions=_PRECISIONS,
                 max_threads=MAX_THREADS,
                 board=chosen,
                 boards=boards,
@@ -131,6 +140,11 @@ async def _page(request: Request, farm: Backend, who: Caller, id: str, board: st
             )
 
     return await run_in_threadpool(page)
+
+
+def _boards(farm: Backend, wanted: str | None) -> tuple[Board | None, list[Board]]:
+    with farm.database.read() as tx:
+        return choose_board(tx, wanted)
 
 
 def _find(farm: Backend, who: Caller, id: str) -> TaskInfo:

@@ -49,7 +49,7 @@ def dataset(
     batches = [from_folder(RunFolder(path)) for path in runs or ()]
     own_tasks = load_tasks(tasks or ())
     if runs:
-        as_judged = {"engine", "isa"} - options.model_fields_set
+        as_judged = {"engine", "isa", "precision"} - options.model_fields_set
         options = options.changed(**RunFolder(runs[0]).manifest().conditions.model_dump(include=as_judged))
     evaluator = evaluator_for(options)
     prompt_maker = PromptMaker(Prompts(prompts), evaluator)

@@ -30,6 +30,7 @@ def export(
     from mkb.graphs.lookup import load_task
     from mkb.kernels.kernel import Kernel
     from mkb.pipeline.shipping import files_for_app, on_both_counts
+    from mkb.reports.text import errors
 
     if len(pairs) % 2:
         raise MkbError("usage", f"'{pairs[-1]}' has no kernel after it; give TASK KERNEL, once for each kernel")
@@ -52,5 +53,7 @@ def export(
         for result in results:
             slower = result.speedup_bounds and result.speedup_bounds[0] <= 1
             print(plain(f"{result.task}: {result.message}" + ("; that is no clear gain" if slower else "")))
+            if result.correct:
+                print(f"  tolerance used (MNN): {errors(result.error_share, result.baseline_error_share)}")
         print(plain(f"Wrote {out}; its README.md says how to use it." if correct else "Nothing was written."))
     raise typer.Exit(0 if correct else 1)

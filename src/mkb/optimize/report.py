@@ -5,7 +5,7 @@ import jinja2
 from mkb.optimize.outcome import ModelOutcome, SpotOutcome
 from mkb.reports import text
 from mkb.reports.html import environment
-from mkb.reports.tables import Table
+from mkb.reports.tables import Table, error_title
 
 PAGE, DATA = "report.html", "report.json"
 
@@ -78,6 +78,7 @@ def _attempts(outcome: ModelOutcome) -> Table:
             _profiled(outcome, evaluation.kernel_us or evaluation.kernel_instructions if evaluation else None),
             _profiled(outcome, attempt.spot.cost / len(attempt.spot.nodes)),
             text.speedup(evaluation.speedup if evaluation else None),
+            text.errors(evaluation.error_share, evaluation.baseline_error_share) if evaluation else text.MISSING,
             f"{attempt.fate}: {attempt.reason}" if attempt.fate in ("dropped", "incorrect") else attempt.reason,
         )
 
@@ -86,8 +87,8 @@ def _attempts(outcome: ModelOutcome) -> Table:
         if outcome.conditions.estimated
         else ("kernel", "MNN in the model", "over MNN alone")
     )
-    header = ("operators", "shapes", "from", *figures, "outcome")
-    return Table(header, list(map(row, outcome.attempts)), range(3, 6))
+    header = ("operators", "shapes", "from", *figures, error_title("MNN"), "outcome")
+    return Table(header, list(map(row, outcome.attempts)), range(3, 7))
 
 
 def _settings(outcome: ModelOutcome) -> Table:

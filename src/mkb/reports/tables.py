@@ -70,6 +70,7 @@ class ReportGroup:
                 task,
                 *self._run(report.run),
                 result.status + ", not general" * (result.general is False) + ", noisy" * bool(result.noisy),
+                text.errors(result.error_share, result.baseline_error_share),
                 text.cost(result.kernel_us, result.kernel_cycles),
                 text.cost(result.baseline_us, result.baseline_cycles),
                 text.speedup(result.speedup, result.speedup_interval),
@@ -79,8 +80,8 @@ class ReportGroup:
             if (result := results.get((task, index)))
         ]
         figures = self._marked("kernel", self.engine, "speedup" if self.estimated else "speedup (95%)")
-        header = ["task", *self._run("run"), "status", *figures]
-        return Table(header, rows, range(len(header) - 3, len(header)))
+        header = ["task", *self._run("run"), "status", error_title(self.engine), *figures]
+        return Table(header, rows, range(len(header) - 4, len(header)))
 
     def notes(self) -> list[str]:
         notes = [": ".join([*self._run(report.run), note]) for report in self.reports for note in _notes(report)]
@@ -117,6 +118,11 @@ class ReportGroup:
     def _run(self, cell: str) -> list[str]:
         """Returns the cell that names a run, or no cell if the group has only one run."""
         return [cell] if len(self.reports) > 1 else []
+
+
+def error_title(engine: str) -> str:
+    """Returns the title of a column of `text.errors`."""
+    return f"tolerance used ({engine})"
 
 
 def comparable_groups(reports: Sequence[Report]) -> list[ReportGroup]:

@@ -31,6 +31,15 @@ def percent(share: float | None) -> str:
     return MISSING if share is None else f"{share:.1%}"
 
 
+def errors(share: float | None, baseline_share: float | None) -> str:
+    """Returns a kernel's worst error as a share of the tolerance, with the baseline's in brackets."""
+    return _share(share) + (f" ({_share(baseline_share)})" if baseline_share is not None else "")
+
+
+def _share(share: float | None) -> str:
+    return "over 1000%" if (share or 0) > 10 else percent(share)
+
+
 def dollars(amount: float | None) -> str:
     return "unknown" if amount is None else f"${amount:,.{4 if 0 < amount < 0.1 else 2}f}"
 

@@ -33,6 +33,8 @@ class TaskResult(Frozen):
     baseline_cycles: int | None = None
     speedup: float | None = None
     speedup_interval: tuple[float, float] | None = None
+    error_share: float | None = None
+    baseline_error_share: float | None = None
     general: bool | None = None
     noisy: bool | None = None
     correct_samples: int = 0

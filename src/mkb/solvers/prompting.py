@@ -17,6 +17,7 @@ from mkb.pipeline.evaluator import Evaluator
 from mkb.runs.records import Message
 from mkb.solvers.chat import Prompt
 from mkb.solvers.mnn_form.facts import facts_about
+from mkb.tasks.precision import at_precision
 from mkb.tasks.task import Task
 
 PROMPTS = Path(__file__).with_name("prompts")
@@ -36,7 +37,7 @@ class Prompts:
         self, name: str, task: Task, evaluator: Evaluator, evidence: Mapping[str, Any] | None = None
     ) -> Iterator[Prompt]:
         """Yields ever shorter forms of a prompt, dropping lessons, least relevant first, then reference material."""
-        form = evaluator.conditions.form
+        form, task = evaluator.conditions.form, at_precision(task, evaluator.conditions.precision)
         facts: dict[str, Any] = {
             "task": task,
             "conditions": evaluator.conditions,

@@ -19,9 +19,9 @@ def recording_of(model: str | None) -> RunFolder | None:
 
 
 def as_recorded(settings: Settings, given: Collection[str]) -> Settings:
-    """Returns the settings with a replay's recorded form, engine, ISA and search, except the settings `given`."""
+    """Returns the settings with those that a replay's kernels were written for, except the settings `given`."""
     recording = recording_of(settings.coder_model or settings.model)
-    shape = {"samples", "iterations", "strategy", "form", "engine", "isa"} - set(given)
+    shape = {"samples", "iterations", "strategy", "form", "engine", "isa", "precision"} - set(given)
     return (
         settings.model_copy(update=recording.manifest().settings.model_dump(include=shape)) if recording else settings
     )

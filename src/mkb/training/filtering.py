@@ -19,7 +19,7 @@ from mkb.training.splits import Split, held_out_ids, is_held_out
 class Reason(StrEnum):
     TEST_TASK = "for a task of the test side"
     UNKNOWN_TASK = "for a task that is not in the catalog; give its file with --tasks"
-    OTHER_TARGET = "judged under other conditions; see --target, --form, --engine, --isa and --threads"
+    OTHER_TARGET = "judged under other conditions; see --target, --form, --engine, --isa, --precision and --threads"
     LIBRARY = "with code from the library, which also solves test tasks; --split none keeps them"
     TEST_CODE = "with a file that was also tried on a test task"
     NAMES_TEST_TASK = "naming a test task"
@@ -101,7 +101,14 @@ def _catalog() -> dict[str, Task]:
 
 def _setting(conditions: Conditions) -> tuple[object, ...]:
     """Returns the conditions that a prompt states, and that a kernel is therefore written for."""
-    return conditions.form, conditions.device, conditions.engine, conditions.isa, conditions.threads
+    return (
+        conditions.form,
+        conditions.device,
+        conditions.engine,
+        conditions.isa,
+        conditions.precision,
+        conditions.threads,
+    )
 
 
 def _identity(trial: Trial) -> tuple[object, ...]:

@@ -2,12 +2,14 @@ import re
 
 import pytest
 
-from mkb import LocalEvaluator
+from mkb import Kernel, LocalEvaluator, load_task
 from mkb.compiler.device import PhoneState
 from mkb.solvers.moka.tools.peaks import HardwareLimits, Peaks
-from tests.scripted_model import ScriptedModel
+from mkb.solvers.prompting import PROMPTS
+from mkb.tasks.precision import at_precision
+from tests.scripted_model import ScriptedModel, fenced
 from tests.solvers.moka.script import code, slow, speed_up
-from tests.support import RELU, mkb, program
+from tests.support import RELU, half_relu_source, mkb, program, relu_task
 
 PHONE = PhoneState(
     **dict.fromkeys(("load", "cpu_celsius", "battery_celsius", "battery_percent", "thermal_status")),
@@ -62,3 +64,28 @@ def test_on_a_simulated_core_moka_speeds_a_kernel_up_from_its_hot_loop(run, simu
     assert float(re.search(r"the peak is ([\d.]+) operations a cycle", profile)[1]) == pytest.approx(16, rel=0.05)
     assert re.search(r"fewer passes.* times the speedup, at an estimated", server.prompts[3])
     assert "(estimated)" in mkb("report", "--per-task", tmp_path / "run").stdout.partition("one pass")[2].split("\n")[0]
+
+
+def test_at_fp16_the_model_is_shown_halves_and_the_probes_compute_in_them(run, arm_mnn):
+    options = {"target": "sim:cortex-a715", "precision": "fp16"}
+    source = half_relu_source()
+    with ScriptedModel(fenced(source), speed_up("wider"), fenced(source)) as server:
+        report = run("moka", server, iterations=2, evaluator=LocalEvaluator(**options), **options)
+
+    first, plan, _ = server.prompts
+    tolerance = at_precision(relu_task(), "fp16").case.tolerance.relative
+    for fact in ("float16", f"<= {tolerance} * (|want| + s) + ", "holds halves: `mkb::Half`", "vld1q_f16"):
+        assert fact in first
+    assert float(re.search(r"the peak is ([\d.]+) operations a cycle", plan)[1]) == pytest.approx(32, rel=0.05)
+    assert "for tensors of these sizes" in plan
+    assert "worst error is 0.0% of the tolerance, and MNN's is 0.0%" in plan
+    assert (report.fcr, report.conditions.precision, report.results[0].error_share) == (1, "fp16", 0)
+
+
+def test_the_example_in_halves_is_correct(arm_mnn, tmp_path):
+    (tmp_path / "t.yaml").write_text(
+        "operator: Shrink\ntasks: [{id: t, attributes: {bias: 0.25}, inputs: {input: [5, 21]}}]"
+    )
+    evaluator = LocalEvaluator(target="qemu-arm64", precision="fp16")
+
+    assert evaluator.evaluate(load_task(tmp_path / "t.yaml"), Kernel.load(PROMPTS / "example_fp16.cpp")).correct

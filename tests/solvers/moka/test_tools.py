@@ -123,8 +123,8 @@ def test_a_gather_is_not_charged_for_the_table_that_it_does_not_read(tmp_path):
 
 
 @pytest.mark.parametrize(("kernel_us", "speedup", "at_limit"), [(500, 2, False), (260, 2, True), (260, 0.7, False)])
-def test_a_profile_sets_a_time_against_the_hardwares_limit(kernel_us, speedup, at_limit):
-    evaluation = Evaluation.model_construct(kernel_us=kernel_us, speedup=speedup)
+def test_a_profile_sets_a_time_against_the_hardwares_limit(evaluator, kernel_us, speedup, at_limit):
+    evaluation = Evaluation.model_construct(kernel_us=kernel_us, speedup=speedup, conditions=evaluator.conditions)
 
     profile = profile_of(
         load_task("matmul_attention_scores"), evaluation, HardwareLimits(flop_rate=100_000, traffic=30)

@@ -17,7 +17,7 @@ from mkb.tasks.task import Task
 _Result = TypeVar("_Result", Evaluation, Findings)
 
 # Codes of the errors that submitting the job again would not cure.
-_LASTING = ("bad_task", "bad_model", "too_large", "too_slow", "bad_option")
+_LASTING = ("bad_task", "bad_model", "too_large", "too_slow", "bad_option", "no_fp16")
 
 
 class JobQueue(Protocol):

@@ -13,7 +13,7 @@ constexpr int kChains = 12;
 struct Arithmetic : mkb::Kernel {
   void run(const mkb::Op& op) override {
     const int64_t size = op.input(0).size();
-    std::copy_n(op.input(0).data<float>(), size, op.output(0).data<float>());
+    std::copy_n(op.input(0).data<mkb::Real>(), size, op.output(0).data<mkb::Real>());
     const int64_t rounds = size / op.threads() * kFlopsPerElement / (2 * kLanes * kChains);
     op.parallel_for(op.threads(), [rounds](int64_t) {
       Vector sums[kChains] = {}, factor = {};
@@ -21,7 +21,11 @@ struct Arithmetic : mkb::Kernel {
       for (int64_t round = 0; round < rounds; ++round) {
 #pragma GCC unroll 24
         for (int chain = 0; chain < kChains; ++chain) {
+#ifdef MKB_FP16
+          sums[chain] = vfmaq_f16(sums[chain], sums[chain], factor);
+#else
           sums[chain] += sums[chain] * factor;
+#endif
           keep(sums[chain]);
         }
       }

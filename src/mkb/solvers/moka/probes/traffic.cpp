@@ -13,8 +13,8 @@ void sweep(int64_t begin, int64_t end, int64_t part, int64_t parts, Visit visit)
 
 struct Traffic : mkb::Kernel {
   void run(const mkb::Op& op) override {
-    const float* x = op.input(0).data<float>();
-    float* y = op.output(0).data<float>();
+    const mkb::Real* x = op.input(0).data<mkb::Real>();
+    mkb::Real* y = op.output(0).data<mkb::Real>();
     const int64_t read = op.input(0).size(), written = op.output(0).size(), parts = op.threads();
     const int64_t copied = std::min(read, written) / kLanes * kLanes;
     const int64_t zeros_from = std::min((read + kLanes - 1) / kLanes * kLanes, written);
@@ -31,7 +31,7 @@ struct Traffic : mkb::Kernel {
       sweep(zeros_from, written, part, parts, [=](int64_t i) { *reinterpret_cast<Vector*>(y + i) = zero; });
     });
     // What does not fill a vector, where the input ends and where the output does.
-    for (int64_t i = copied; i < zeros_from; ++i) y[i] = i < read ? x[i] : 0;
+    for (int64_t i = copied; i < zeros_from; ++i) y[i] = i < read ? x[i] : mkb::Real(0);
     for (int64_t i = std::max(zeros_from, written - kLanes); i < written; ++i) y[i] = 0;
   }
 };

@@ -1,15 +1,18 @@
-// The target's widest vector of floats.
+// The target's widest vector of floats, or at fp16 of halves.
 #pragma once
 
-#if defined(__AVX512F__)
-constexpr int kLanes = 16;
-#elif defined(__AVX__)
-constexpr int kLanes = 8;
-#else
-constexpr int kLanes = 4;
-#endif
+#include <mkb/kernel.hpp>
 
-using Vector = float __attribute__((vector_size(4 * kLanes), aligned(4)));
+#if defined(__AVX512F__)
+constexpr int kVectorBytes = 64;
+#elif defined(__AVX__)
+constexpr int kVectorBytes = 32;
+#else
+constexpr int kVectorBytes = 16;
+#endif
+constexpr int kLanes = kVectorBytes / sizeof(mkb::Real);
+
+using Vector = mkb::Real __attribute__((vector_size(kVectorBytes), aligned(sizeof(mkb::Real))));
 
 // Makes the compiler hold a value in a register and forget what it knows of it, at the cost of no instruction.
 inline void keep(Vector& value) {

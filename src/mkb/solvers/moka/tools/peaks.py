@@ -10,10 +10,12 @@ from onnx import helper, numpy_helper
 from mkb.kernels.kernel import Kernel
 from mkb.pipeline.evaluator import Evaluator
 from mkb.tasks.cases import make_case
+from mkb.tasks.precision import at_precision
 from mkb.tasks.task import Distribution, Task, Tensor
 from mkb.tasks.work import work_of
 
 _PROBES = Path(__file__).parents[1] / "probes"
+_REAL_BYTES = {"fp32": 4, "fp16": 2}
 _FLOPS_PER_ELEMENT = 3 << 14  # As in arithmetic.cpp.
 _TIMED_ELEMENTS, _EMULATED_ELEMENTS = 1024, 64  # For the arithmetic. Emulation is slow, and has no noise to outlast.
 
@@ -34,13 +36,18 @@ class Peaks:
         self._lock = threading.Lock()
 
     def measure(self, task: Task, evaluator: Evaluator) -> HardwareLimits:
-        work, conditions = work_of(task), evaluator.conditions
+        conditions = evaluator.conditions
+        task, real = at_precision(task, conditions.precision), _REAL_BYTES[conditions.precision]
+        written = sum(tensor.byte_count for tensor in task.case.results)
+        read = work_of(task).bytes - written
         size = (_EMULATED_ELEMENTS if conditions.estimated else _TIMED_ELEMENTS) * conditions.threads
-        arithmetic = self._cost("arithmetic", size, size, evaluator)
+        # Products of bytes go several times as fast as the probe's, so its peak is no limit on them.
+        quantized = any(tensor and tensor.element.bytes == 1 for tensor in task.case.inputs)
+        arithmetic = None if quantized else self._cost("arithmetic", size, size, evaluator)
         return HardwareLimits(
             flop_rate=arithmetic and size * _FLOPS_PER_ELEMENT / arithmetic,
             # At the task's own size, because bandwidth depends on which cache the data fits.
-            traffic=self._cost("traffic", max(work.read, 1), work.written, evaluator),
+            traffic=self._cost("traffic", max(read // real, 1), max(written // real, 1), evaluator),
         )
 
     def _cost(self, probe: str, read: int, written: int, evaluator: Evaluator) -> float | None:

@@ -5,6 +5,7 @@ from typing import Literal
 
 from mkb.judge.evaluation import Evaluation
 from mkb.solvers.moka.tools.peaks import HardwareLimits
+from mkb.tasks.precision import at_precision
 from mkb.tasks.task import Task
 from mkb.tasks.work import Work, work_of
 
@@ -74,4 +75,6 @@ class TimedProfile(Profile):
 def profile_of(task: Task, evaluation: Evaluation, limits: HardwareLimits) -> Profile:
     assert evaluation.kernel_cost, "only a correct kernel has a profile"
     kind = TimedProfile if evaluation.kernel_us else Profile
-    return kind(work_of(task), evaluation.kernel_cost, evaluation.speedup, limits)
+    return kind(
+        work_of(at_precision(task, evaluation.conditions.precision)), evaluation.kernel_cost, evaluation.speedup, limits
+    )
