@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 from onnx.reference.op_run import OpRun
-from onnx.reference.ops_optimized import op_conv_optimized
+from onnx.reference.ops import op_conv
 
 from mkb.tasks.elements import Array
 from mkb.tasks.half_tolerance import MOST_TERMS
@@ -37,7 +37,7 @@ class Gemm(OpRun):
         return (product if c is None else product + c * np.float16(given["beta"]),)
 
 
-class Conv(op_conv_optimized.Conv):
+class Conv(op_conv.Conv):
     def _run(self, x: Array, w: Array, b: Array | None = None, **given: Any) -> tuple[Array]:  # type: ignore[override]
         groups, depth = given["group"], math.prod(w.shape[1:])
         # A convolution whose filters each pick one element lays the windows out as columns.
