@@ -186,7 +186,7 @@ def test_the_examples_in_the_docs_are_tasks(tmp_path):
 @cache
 def small_file(operator):
     """The catalog's file for an operator, cut down to its first task at its first other shape."""
-    data = yaml.load(catalog.operator_file(operator).source.path.read_text(), yaml.BaseLoader)
+    data = yaml.load((catalog.ROOT / catalog.category_of(operator) / f"{operator}.yaml").read_text(), yaml.BaseLoader)
     task = data["tasks"][0]
     other = task["other_shapes"].pop(0)
     task["attributes"] = task.get("attributes", {}) | other.pop("attributes", {})

@@ -46,7 +46,7 @@ def evaluation(task=ERF, speedup=None, *, spread=0.01, conditions=CONDITIONS, **
         "baseline_us": 100,
     }
     usual = {"task_hash": "", "kernel_hash": "", "target": "host", "seed": 0, "status": "correct", "message": "judged"}
-    usual |= {"catalog_version": catalog.VERSION, **(timed or {})}
+    usual |= {"catalog_version": catalog.OPERATORS.version, **(timed or {})}
     return Evaluation(task=task, conditions=conditions, **usual | fields)
 
 
@@ -145,7 +145,7 @@ class Lab:
                 TaskName(id=name, operator="Op", category=catalog.listings()[name].category, hash="") for name in names
             ]
             manifest = Manifest.of(Settings(solver=solver, model=model), conditions, [])
-            manifest = manifest.model_copy(update={"tasks": tuple(tasks), "catalog_version": catalog.VERSION})
+            manifest = manifest.model_copy(update={"tasks": tuple(tasks), "catalog_version": catalog.OPERATORS.version})
             job.handover = RunStart(
                 offer=Fleet(tx, None).offer(Measuring(form="portable")), manifest=manifest
             ).model_dump_json()

@@ -17,9 +17,7 @@ from mkb.tasks import catalog
 from mkb.tasks.cases import Values, check_node, dtype_of, make_case
 from mkb.tasks.inputs import sample
 from mkb.tasks.operations import check_operations
-from mkb.tasks.task import Case, Task, Tensor
-
-MAX_NODES = 64
+from mkb.tasks.task import MAX_NODES, Case, Task, Tensor, operator_name
 
 
 def fuse(model: onnx.ModelProto, given: Given, task_id: str) -> Task:
@@ -66,9 +64,7 @@ def plain_case(
 
 
 def make_task(task_id: str, nodes: Sequence[onnx.NodeProto], case: Case, about: str, category: str | None) -> Task:
-    kinds = list(dict.fromkeys(node.op_type for node in nodes))
-    # A graph of several nodes never gets a single operator's name, or a solver would take it for that operator.
-    operator = "+".join(kinds * 2 if len(kinds) == 1 < len(nodes) else kinds)
+    operator = operator_name([node.op_type for node in nodes])
     category = category or catalog.category_of(operator)
     return Task(id=task_id, operator=operator, category=category, about=about, case=case)
 

@@ -48,7 +48,7 @@ def _find(name: str) -> list[Task]:
 
     if listing := catalog.find_listing(name):
         return [build_listed(listing)]
-    listings = catalog.listings()
+    listings = catalog.all_listings()
     if group := [entry for entry in listings.values() if name.lower() in (entry.category, entry.operator.lower())]:
         return [build_listed(listing) for listing in group]
     if name and Path(name).is_dir():

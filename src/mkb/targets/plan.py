@@ -148,7 +148,9 @@ def _tensor(tensor: Tensor | None) -> bytes:
 
 
 def _element(element: ElementType) -> bytes:
-    return integers(element.kernel_type, element.onnx_type, element.bytes, element.is_float, element.unwritten)
+    return integers(
+        element.kernel_type, element.onnx_type, element.bytes, element.is_float, element.unwritten, element.per_byte
+    )
 
 
 def _packing(shape: Sequence[int] | None) -> bytes:

@@ -2,16 +2,17 @@
 
 import math
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 
 import onnx
 from onnx import AttributeProto, TensorProto, helper, numpy_helper
 
 from mkb.errors import MkbError
-from mkb.tasks.elements import BY_ONNX_TYPE, ELEMENT_TYPES, DType, stored
+from mkb.tasks.elements import BY_ONNX_TYPE, ELEMENT_TYPES, Array, DType, stored
 from mkb.tasks.inputs import sample
 from mkb.tasks.operations import Layer, check_operations, operations
+from mkb.tasks.quantization import quantized_tolerance
 from mkb.tasks.reference import Reference
 from mkb.tasks.task import (
     MAX_INPUT_BYTES,
@@ -25,9 +26,11 @@ from mkb.tasks.task import (
     Tensor,
     Variable,
     check_size,
+    opset_for,
 )
 
-_IR_VERSION = 9  # The version that came with opset 20. Fixed, so that a newer onnx package changes no task's hash.
+# The versions that came with opsets 20 and 21. Fixed, so that a newer onnx package changes no task's hash.
+_IR_VERSION, _IR_VERSION_OF_21 = 9, 10
 DATA_DEPENDENT = {"Compress", "NonMaxSuppression", "NonZero", "Unique"}
 RANDOM = {"Bernoulli", "Multinomial", "RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike"}
 _PLAIN_ATTRIBUTES = (AttributeProto.INT, AttributeProto.INTS, AttributeProto.FLOAT, AttributeProto.STRING)
@@ -53,6 +56,7 @@ def make_case(
     if not inputs:
         raise MkbError("bad_task", "every input is constant, which leaves a kernel nothing to do at run time")
     check_size("inputs", [tensor.shape for tensor in inputs] + [tensor.dims for tensor in constants], MAX_INPUT_BYTES)
+    _check_not_packed(inputs)
     variables = [_variable(tensor, values_of(tensor)) for tensor in inputs]
     tensors: list[Constant | Variable] = [*variables, *(_constant(each, origins or {}) for each in constants)]
     known = {tensor.name: tensor for tensor in tensors}
@@ -70,7 +74,22 @@ def make_case(
         outputs=tuple(results.get(name) for name in (single.output if single else results)),
         attributes=_attributes(single) if single else {},
         nodes=() if single else tuple(map(_node, nodes)),
+        tolerance=quantized_tolerance(model, variables),
     )
+
+
+def initializer(tensor: Tensor, values: Array) -> TensorProto:
+    if tensor.element.per_byte == 1:
+        return numpy_helper.from_array(values.astype(tensor.dtype, copy=False), tensor.name)
+    return TensorProto(
+        name=tensor.name, data_type=tensor.element.onnx_type, dims=tensor.shape, raw_data=tensor.pack(values)
+    )
+
+
+def _check_not_packed(tensors: Iterable[Tensor]) -> None:
+    for tensor in tensors:
+        if tensor.element.per_byte > 1:
+            raise MkbError("bad_task", f"'{tensor.name}' is {tensor.dtype}, which only a constant may be; use int8")
 
 
 def make_model(
@@ -80,9 +99,12 @@ def make_model(
     constants: Sequence[TensorProto],
     opsets: Mapping[str, int] | None = None,
 ) -> onnx.ModelProto:
-    imports = [helper.make_opsetid(domain, version) for domain, version in (opsets or {"": OPSET}).items()]
+    dtypes = (TensorProto.DataType.Name(tensor.data_type).lower() for tensor in constants)
+    opsets = opsets or {"": opset_for(dtypes, (attribute.name for node in nodes for attribute in node.attribute))}
+    imports = [helper.make_opsetid(domain, version) for domain, version in opsets.items()]
     graph = helper.make_graph(nodes, "task", inputs, outputs, constants)
-    return helper.make_model(graph, ir_version=_IR_VERSION, opset_imports=imports)
+    ir_version = _IR_VERSION_OF_21 if opsets.get("", OPSET) > OPSET else _IR_VERSION
+    return helper.make_model(graph, ir_version=ir_version, opset_imports=imports)
 
 
 def count_operations(graph: onnx.GraphProto, variables: Sequence[Variable] = ()) -> int:
@@ -163,6 +185,9 @@ def _results(model: onnx.ModelProto, variables: Sequence[Variable]) -> list[Tens
         raise MkbError("bad_task", f"the shapes, types and attributes do not fit together: {reason}") from None
     declared = inferred.graph.output
     dtypes = [dtype_of(value.name, value.type.tensor_type.elem_type) for value in declared]
+    _check_not_packed(
+        Tensor(name=value.name, dtype=dtype, shape=()) for value, dtype in zip(declared, dtypes, strict=True)
+    )
     shapes = [static_shape(value) for value in declared]
     if None in shapes and any(not variable.is_float for variable in variables) and len(model.graph.node) == 1:
         raise MkbError("bad_task", "the output's shape depends on an input's values; make that input constant")
@@ -192,9 +217,9 @@ def _variable(tensor: Tensor, values: Values) -> Variable:
 
 
 def _constant(tensor: TensorProto, origins: Mapping[str, tuple[Distribution, int]]) -> Constant:
-    dtype = dtype_of(tensor.name, tensor.data_type)
-    data = stored(numpy_helper.to_array(tensor)).tobytes()
-    return Constant(name=tensor.name, dtype=dtype, shape=tuple(tensor.dims), data=data, origin=origins.get(tensor.name))
+    plain = Tensor(name=tensor.name, dtype=dtype_of(tensor.name, tensor.data_type), shape=tuple(tensor.dims))
+    data = plain.pack(stored(numpy_helper.to_array(tensor)))
+    return Constant(**dict(plain), data=data, origin=origins.get(tensor.name))
 
 
 def _declared(tensor: Tensor) -> onnx.ValueInfoProto:

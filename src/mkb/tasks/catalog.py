@@ -1,14 +1,14 @@
-"""The benchmark's own tasks: a folder for each category, and a file for each operator. Listing them needs no ONNX."""
+"""The benchmark's own tasks, in suites. A suite has a folder for each category. Listing tasks needs no ONNX."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from mkb.tasks.yaml.task_file import InputEntry, TaskFile, read_task_file
-
-# Goes up whenever a task is added, removed or changed. Results of different versions are never mixed.
-VERSION = 1
+from mkb.errors import MkbError
+from mkb.tasks.task import operator_name
+from mkb.tasks.yaml.nodes import read_nodes
+from mkb.tasks.yaml.task_file import InputEntry, OperatorEntry, TaskFile, read_task_file
 
 CATEGORIES = (
     "unary",
@@ -29,49 +29,93 @@ ROOT = Path(__file__).parents[1] / "tasks_catalog"
 
 
 @dataclass(frozen=True)
+class Suite:
+    name: str
+    # Goes up whenever a task is added, removed or changed. Results of different versions are never mixed.
+    version: int
+    folder: Path
+    categories: tuple[str, ...]  # No two suites share a category or a task's id.
+
+    def lock_file(self, version: int | None) -> Path:
+        return self.folder / "versions" / f"{version}.lock"
+
+
+OPERATORS = Suite("operators", 1, ROOT, CATEGORIES)
+QUANTIZED = Suite(
+    "quantized", 1, ROOT / "quantized", ("int8_convolution", "int8_matrix", "dynamic_matrix", "block_matrix")
+)
+SUITES = {suite.name: suite for suite in (OPERATORS, QUANTIZED)}
+
+
+@dataclass(frozen=True)
 class Listing:
     id: str
     operator: str
     category: str
     about: str
-    index: int  # The task's position in its operator's file.
+    suite: Suite
+    path: Path
+    index: int  # The task's position in its file.
+
+
+def suite_named(name: str) -> Suite:
+    if name not in SUITES:
+        raise MkbError("bad_option", f"there is no suite {name[:100]!r}; choose {' or '.join(SUITES)}")
+    return SUITES[name]
 
 
 @cache
-def listings() -> dict[str, Listing]:
-    return _listed_in(_paths())
+def listings(suite: Suite = OPERATORS) -> dict[str, Listing]:
+    return _listed_in(suite, _paths(suite).values())
+
+
+@cache
+def all_listings() -> dict[str, Listing]:
+    return {task_id: listing for suite in SUITES.values() for task_id, listing in listings(suite).items()}
 
 
 def find_listing(task_id: str) -> Listing | None:
     """Returns a task's listing, or None. Parses only the files that mention the id, which saves a tenth of a second."""
-    return _listed_in(operator for operator, path in _paths().items() if task_id in path.read_text("utf-8")).get(
-        task_id
-    )
+    for suite in SUITES.values():
+        mentioning = (path for path in _paths(suite).values() if task_id in path.read_text("utf-8"))
+        if listing := _listed_in(suite, mentioning).get(task_id):
+            return listing
+    return None
 
 
-def _listed_in(operators: Iterable[str]) -> dict[str, Listing]:
+def _listed_in(suite: Suite, paths: Iterable[Path]) -> dict[str, Listing]:
     return {
-        task.id: Listing(task.id, operator, category_of(operator), task.about.strip(), index)
-        for operator in operators
-        for index, task in enumerate(operator_file(operator).entry.tasks)
+        task.id: Listing(task.id, _operator_of(read(path)), path.parent.name, task.about.strip(), suite, path, index)
+        for path in paths
+        for index, task in enumerate(read(path).entry.tasks)
     }
 
 
+def _operator_of(file: TaskFile) -> str:
+    if isinstance(file.entry, OperatorEntry):
+        return file.entry.operator
+    return operator_name([node.operator for node in read_nodes(file.source, file.entry.nodes)])
+
+
 @cache
-def operator_file(operator: str) -> TaskFile:
-    return read_task_file(_paths()[operator])
+def read(path: Path) -> TaskFile:
+    return read_task_file(path)
 
 
 def category_of(operator: str) -> str:
-    return _paths()[operator].parent.name if operator in _paths() else "others"
+    path = _paths(OPERATORS).get(operator)
+    return path.parent.name if path else "others"
 
 
 def shared_input(operator: str, name: str) -> InputEntry | None:
     """Returns the values that the catalog's tasks of an operator share for one input, or None if they share none."""
-    entry = operator_file(operator).entry.inputs.get(name) if operator in _paths() else None
+    path = _paths(OPERATORS).get(operator)
+    entry = read(path).entry.inputs.get(name) if path else None
     return entry and InputEntry(**entry.model_dump(exclude_unset=True, exclude={"shape", "dtype", "constant", "data"}))
 
 
 @cache
-def _paths() -> dict[str, Path]:
-    return {path.stem: path for category in CATEGORIES for path in sorted((ROOT / category).glob("*.yaml"))}
+def _paths(suite: Suite) -> dict[str, Path]:
+    """Returns a suite's files by name. In the suite of operators, a file has its operator's name."""
+    folders = (suite.folder / category for category in suite.categories)
+    return {path.stem: path for folder in folders for path in sorted(folder.glob("*.yaml"))}

@@ -8,7 +8,7 @@ import numpy.typing as npt
 
 from mkb.errors import MkbError
 
-DType = Literal["float32", "int32", "int64", "bool", "int8", "uint8"]
+DType = Literal["float32", "int32", "int64", "bool", "int8", "uint8", "int4"]
 # A graph holds no halves. At fp16, its float32 tensors are stored as halves, and the reference still uses float32.
 StoredDType = Literal[DType, "float16"]
 Array = npt.NDArray[Any]
@@ -26,6 +26,7 @@ class ElementType:
     usual_range: tuple[float, float]  # The range that is used where a task states none.
     # What fills each four bytes of an output before a call. For floats, it is a NaN that no arithmetic makes.
     unwritten: int = 0x7FDEAD00
+    per_byte: int = 1  # With 2, an even element is in a byte's low half, and the next in its high half, as in ONNX.
 
     @property
     def bytes(self) -> int:
@@ -59,6 +60,7 @@ ELEMENT_TYPES: dict[DType, ElementType] = {
         ElementType("bool", 9, "bool", np.int32, "int32_t", 2, (0, 1), (0, 1)),
         ElementType("int8", 3, "int8", np.int8, "int8_t", 4, (-128, 127), (-128, 127), 0xA5A5A5A5),
         ElementType("uint8", 2, "uint8", np.uint8, "uint8_t", 5, (0, 255), (0, 255), 0xA5A5A5A5),
+        ElementType("int4", 22, "int4", np.int8, "uint8_t", 6, (-8, 7), (-8, 7), per_byte=2),  # Only for constants.
     )
 }
 HALF = ElementType(

@@ -68,7 +68,9 @@ class _Input:
         self._listed = np.sort(self._grid.specials) if self._stated.share == 1 else None
         self._on_grid = not self.is_float or (bool(self._stated.step) and (traits.keeps_step or not self.data))
         self._divides = not self.is_float and traits.divisor in positions
-        self._sums_integers = traits.accumulates and not self.is_float and not case.results[0].is_float
+        self._sums_integers = traits.accumulates and not (
+            self.is_float or case.results[0].is_float or traits.any_integer
+        )
         self.may_vary = not (self._divides and self._stated.low <= 0 and self._stated.high >= -1)
 
     def low_part(self) -> Variation | None:
@@ -142,7 +144,7 @@ class _Input:
         return self._mixed(pieces)
 
     def outliers(self) -> Variation | None:
-        if not (self.data and self.is_float):
+        if not (self.data and self.is_float and self._traits.outliers):
             return None
         ends = [value for value in self._extremes(self._stated) if abs(value) < min(1e30, self._largest / _OUTLIER)]
         farthest = {min([0, *ends]), max([0, *ends])} - {0}

@@ -1,4 +1,4 @@
-"""Records the tasks of each catalog version. `python -m mkb.tasks.lock` records the current version, once."""
+"""Records the tasks of each version of a suite. `python -m mkb.tasks.lock [SUITE]` records the current one, once."""
 
 import sys
 from collections.abc import Iterable
@@ -7,27 +7,30 @@ from pathlib import Path
 from mkb.errors import MkbError
 from mkb.system.files import write_file
 from mkb.tasks import catalog
+from mkb.tasks.catalog import Suite
 from mkb.tasks.task import Task
 from mkb.tasks.yaml.builder import build_listed
 
-FOLDER = catalog.ROOT / "versions"
 
-
-def record(tasks: Iterable[Task], version: int, folder: Path = FOLDER) -> Path:
-    path = folder / f"{version}.lock"
+def record(tasks: Iterable[Task], suite: Suite) -> Path:
+    path = suite.lock_file(suite.version)
     if path.exists():
         raise MkbError(
-            "catalog_locked", f"version {version} is recorded, and results may refer to it; raise catalog.VERSION"
+            "catalog_locked",
+            f"version {suite.version} of {suite.name} is recorded, and results may refer to it; raise its version",
         )
     write_file(path, "".join(f"{line}\n" for line in _lines(tasks)))
     return path
 
 
-def changed(tasks: Iterable[Task], version: int, folder: Path = FOLDER) -> list[str]:
-    """Returns the ids of the tasks that were added, removed or changed since `version` was recorded."""
-    path = folder / f"{version}.lock"
+def changed(tasks: Iterable[Task], suite: Suite) -> list[str]:
+    """Returns the ids of the tasks that were added, removed or changed since the suite's version was recorded."""
+    path = suite.lock_file(suite.version)
     if not path.exists():
-        raise MkbError("catalog_unlocked", f"version {version} is not recorded; run `python -m mkb.tasks.lock`")
+        raise MkbError(
+            "catalog_unlocked",
+            f"version {suite.version} of {suite.name} is not recorded; run `python -m mkb.tasks.lock {suite.name}`",
+        )
     recorded = path.read_text(encoding="ascii").splitlines()
     return sorted({line.split()[0] for line in set(recorded) ^ set(_lines(tasks))})
 
@@ -38,6 +41,7 @@ def _lines(tasks: Iterable[Task]) -> list[str]:
 
 if __name__ == "__main__":
     try:
-        print(record(map(build_listed, catalog.listings().values()), catalog.VERSION))
+        chosen = catalog.suite_named(sys.argv[1]) if sys.argv[1:] else catalog.OPERATORS
+        print(record(map(build_listed, catalog.listings(chosen).values()), chosen))
     except MkbError as error:
         sys.exit(f"error: {error}")

@@ -14,6 +14,7 @@ from mkb.tasks.elements import ELEMENT_TYPES, Array, ElementType, StoredDType, e
 from mkb.tasks.tolerance import Tolerance
 
 OPSET = 20
+MAX_NODES = 64
 MAX_INPUT_BYTES = 256 << 20
 MAX_OUTPUT_BYTES = 64 << 20
 
@@ -73,13 +74,25 @@ class Tensor(Frozen):
 
     @property
     def byte_count(self) -> int:
-        return self.size * self.element.bytes
+        return -(-self.size * self.element.bytes // self.element.per_byte)
+
+    def pack(self, values: Array) -> bytes:
+        """Returns the bytes in which a kernel sees the values."""
+        if self.element.per_byte == 1:
+            return np.asarray(values, self.storage).tobytes()
+        halves = np.pad(values.ravel(), (0, self.size % 2)).astype(np.uint8) & 15
+        return bytes((halves[0::2] | halves[1::2] << 4).tobytes())
 
     def unpack(self, data: bytes) -> Array:
-        return np.frombuffer(data, self.storage).reshape(self.shape)
+        values = np.frombuffer(data, self.storage)
+        if self.element.per_byte == 2:
+            values = (np.stack([values << 4, values], axis=-1) >> 4).ravel()[: self.size]
+        return values.reshape(self.shape)
 
     def __str__(self) -> str:
-        stored = f" (stored as {self.element.cpp_type})" if np.dtype(self.storage) != self.dtype else ""
+        stored = f" (stored as {self.element.cpp_type})" if np.dtype(self.storage).name != self.dtype else ""
+        if self.element.per_byte == 2:
+            stored = " (stored two to a byte, the first in the low half)"
         return f"{self.name}: {self.dtype}{list(self.shape)}{stored}"
 
 
@@ -155,6 +168,16 @@ class Case(Ports):
     onnx: bytes
     nodes: tuple[Node, ...] = ()  # Set only for a graph of several nodes, whose kernel is given no attributes.
 
+    @property
+    def is_quantized(self) -> bool:
+        """Whether the tolerance is that of a quantized graph, which tasks/quantization.py derives."""
+        return self.tolerance.absolute > 0 and not any(tensor.dtype == "float16" for tensor in self.results)
+
+    @property
+    def opset(self) -> int:
+        attributes = (name for node in (self, *self.nodes) for name in node.attributes)
+        return opset_for((tensor.dtype for tensor in self.inputs if tensor), attributes)
+
 
 class Task(Frozen):
     id: str
@@ -180,7 +203,9 @@ class Task(Frozen):
         values = (variable.model_dump_json(exclude_defaults=True) for case in cases for variable in case.variables)
         # The usual tolerance adds nothing, so that stored results still name their tasks.
         tolerances = (
-            f"{number} {case.tolerance!r}" for number, case in enumerate(cases) if case.tolerance != Tolerance()
+            f"{number} {case.tolerance.model_dump_json(exclude_defaults=True)}"
+            for number, case in enumerate(cases)
+            if case.tolerance != Tolerance()
         )
         return digest(*(case.onnx for case in cases), *values, *tolerances)
 
@@ -195,7 +220,7 @@ class Task(Frozen):
             )
         return "\n".join(
             [
-                f"{self.id}: {self.operator} (ONNX opset {OPSET})",
+                f"{self.id}: {self.operator} (ONNX opset {self.case.opset})",
                 *([self.about] if self.about else []),
                 heading,
                 *lines,
@@ -205,6 +230,18 @@ class Task(Frozen):
                 *(f"  {index}. {tensor or 'omitted'}" for index, tensor in enumerate(self.case.outputs)),
             ]
         )
+
+
+def operator_name(operators: Sequence[str]) -> str:
+    """Returns a task's operator, given the operator of each of its nodes."""
+    kinds = list(dict.fromkeys(operators))
+    # A graph of several nodes never gets a single operator's name, or a solver would take it for that operator.
+    return "+".join(kinds * 2 if len(kinds) == 1 < len(operators) else kinds)
+
+
+def opset_for(dtypes: Iterable[str], attributes: Iterable[str]) -> int:
+    """Returns a graph's opset: 21 if it has a type or an attribute that came with opset 21, and otherwise OPSET."""
+    return 21 if {"int4", "block_size", "output_dtype"} & {*dtypes, *attributes} else OPSET
 
 
 def _short(values: npt.ArrayLike) -> list[float]:

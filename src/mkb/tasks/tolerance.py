@@ -20,6 +20,8 @@ class Tolerance(Frozen):
 
     relative: float = Field(default=1e-4, gt=0, le=1)
     absolute: float = Field(default=0, ge=0)
+    # Where `absolute` is one level of a quantized output, the share of its elements that may be a level off.
+    inexact_share: float = Field(default=1, gt=0, le=1)
 
     def allowed(self, want: npt.NDArray[Any], scale: float) -> npt.NDArray[Any]:
         """Returns the most by which each element may be off. `scale` is the output's typical size."""
@@ -41,6 +43,13 @@ class Tolerance(Frozen):
             # An unwritten element is a NaN too, but it does not count as an answer.
             right = (gots == wants) | (np.isnan(wants) & np.isnan(gots) & ~left_unwritten(gots))
             shares[undefined] = np.where(right, 0, np.inf)
+        if self.inexact_share < 1:
+            inexact = shares > 0.5
+            # The two more are for small outputs, in which chance can put several elements near a tie.
+            crowding = np.count_nonzero(inexact) / (self.inexact_share * shares.size + 2)
+            # A few elements that are far off stay the only wrong ones, so that they are what gets reported.
+            if crowding > 1 >= shares.max():
+                shares[inexact] = crowding
         return shares
 
 

@@ -19,6 +19,7 @@ class Traits:
     keeps_step: bool = True  # Whether data keep their step too, which may keep them clear of a jump or a pole.
     reach: float = 1e30  # The greatest magnitude of data, where nothing accumulates.
     least_outlier: float = 0  # The least magnitude of a value beyond the range, where rounding accumulates.
+    outliers: bool = True  # Whether the tolerance still holds with a few values beyond the range.
     keeps_sign: bool = False  # Whether data that are stated to be positive must stay so.
     any_integer: bool = False  # Whether no integer among the data can overflow.
     divisor: int | None = None  # The position of an input in which the integers 0 and -1 can trap.
@@ -33,6 +34,8 @@ _ORDERING = replace(_EXACT, non_finite=_INFINITIES)  # ONNX does not say where N
 _ARITHMETIC = replace(_EXACT, reach=1e15, any_integer=False)
 _SUM = Traits(data=(0,), keeps_step=False, non_finite=_ANY)
 _FINITE_SUM = replace(_SUM, non_finite=())
+# What rounding an input to eight bits may cost follows from its stated range. A requantized output saturates.
+_QUANTIZED = Traits(outliers=False, any_integer=True)
 
 _GROUPS = {
     "Concat Equal Greater GreaterOrEqual Less LessOrEqual And Or Xor Not BitwiseAnd BitwiseOr BitwiseXor BitwiseNot "
@@ -68,6 +71,8 @@ _TRAITS = {operator: traits for operators, traits in _GROUPS.items() for operato
 
 def traits_of(operator: str, case: Case) -> Traits:
     """Returns what the case's operator can take, given its attributes and outputs."""
+    if case.is_quantized:
+        return _QUANTIZED
     if case.nodes:
         return Traits()
     if operator == "ScatterElements" and case.attributes.get("reduction", "none") != "none":

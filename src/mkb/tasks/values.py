@@ -120,7 +120,7 @@ def checked(tensor: Tensor, distribution: Distribution) -> Distribution:
         raise MkbError("bad_task", f"{tensor} has no axis {axis} to be distinct along; choose one of its own")
     if (distribution.step or 0) > most:
         raise MkbError("bad_task", f"the step of {tensor.name} is more than a float32 can hold; make it smaller")
-    if high - low > most or not 0 < grid(tensor, distribution).levels < 2**31:
+    if (is_float and high - low > most) or not 0 < grid(tensor, distribution).levels < 2**31:
         raise MkbError(
             "bad_task", f"the range of {tensor.name} is too wide for its type or step; list extremes in `values`"
         )

@@ -32,7 +32,8 @@ def work_of(task: Task) -> Work:
         sizes[0] = min(sizes[0], round(sizes[0] * _share_in_windows(layer)))
     count = None if task.case.nodes else flops(layer)
     read_bytes = sum(
-        size * tensor.element.bytes for size, tensor in zip(sizes, filter(None, task.case.inputs), strict=True)
+        size * tensor.element.bytes // tensor.element.per_byte
+        for size, tensor in zip(sizes, filter(None, task.case.inputs), strict=True)
     )
     moved = read_bytes + sum(tensor.byte_count for tensor in task.case.results)
     return Work(sum(sizes), written, count, (count or 0) / (_WINOGRAD_SAVING if _suits_winograd(layer) else 1), moved)

@@ -58,5 +58,5 @@ def _describe(row: BoardRow) -> Board:
         catalog_version=row.catalog_version,
         conditions=conditions,
         evaluations=row.evaluations,
-        closed=row.catalog_version != catalog.VERSION or not are_current(conditions),
+        closed=row.catalog_version != catalog.OPERATORS.version or not are_current(conditions),
     )

@@ -82,7 +82,7 @@ class FarmEvaluator:
 
 def id_on_farm(queue: JobQueue, task: Task) -> str:
     """Returns the task's id on the farm, after uploading the task unless it is in the catalog."""
-    listed = task.catalog_version == catalog.VERSION and task.id in catalog.listings()
+    listed = task.catalog_version == catalog.OPERATORS.version and task.id in catalog.listings()
     return task.id if listed and catalog_task(task.id).hash == task.hash else queue.upload(task)
 
 

@@ -36,12 +36,15 @@ struct Element {
   int64_t bytes;
   bool is_float;
   int64_t unwritten;  // What fills each four bytes of an output before a call.
+  int64_t per_byte;   // 2 for int4, and otherwise 1.
 
   bool is_half() const { return is_float && bytes == 2; }
   // An engine at low precision still calls its floats 32 bits wide.
   int64_t declared_bits() const { return is_half() ? 32 : 8 * bytes; }
 
-  static Element read(Reader& in) { return {in.integer(), in.integer(), in.integer(), in.flag(), in.integer()}; }
+  static Element read(Reader& in) {
+    return {in.integer(), in.integer(), in.integer(), in.flag(), in.integer(), in.integer()};
+  }
 };
 
 struct TensorSpec {
@@ -56,8 +59,8 @@ struct TensorSpec {
     for (int64_t extent : shape) elements *= extent;
     return elements;
   }
-  int64_t bytes() const { return size() * element.bytes; }
-  int64_t bytes_in_any_layout() const { return std::max(size(), packing.size(Packing::kWidest)) * element.bytes; }
+  int64_t bytes() const { return (size() * element.bytes + element.per_byte - 1) / element.per_byte; }
+  int64_t bytes_in_any_layout() const { return std::max(bytes(), packing.size(Packing::kWidest) * element.bytes); }
 
   static TensorSpec read(Reader& in) {
     return {Role{in.integer()}, in.text(), Element::read(in), in.integers(), Packing::read(in)};

@@ -53,9 +53,10 @@ class CrashHandler {
         worker_->arena.mailbox->broke_rule = true;
         worker_->note("wrote to %s %d, which is read-only", kind, i);
       } else {
-        worker_->note("went out of bounds: it reached element %lld of %s %d, which has %lld",
-                      static_cast<long long>((address - slot.data) / slot.spec->element.bytes), kind, i,
-                      static_cast<long long>(slot.spec->size()));
+        worker_->note(
+            "went out of bounds: it reached element %lld of %s %d, which has %lld",
+            static_cast<long long>((address - slot.data) * slot.spec->element.per_byte / slot.spec->element.bytes),
+            kind, i, static_cast<long long>(slot.spec->size()));
       }
       return true;
     }

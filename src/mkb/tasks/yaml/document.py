@@ -1,5 +1,7 @@
 """Reads YAML as people save it, and remembers the line of every value for error messages."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -32,6 +34,14 @@ class YamlFile:
         """Returns an error at the value that `where` leads to, or else at the nearest enclosing value."""
         line = next(self.lines[where[:length]] for length in range(len(where), -1, -1) if where[:length] in self.lines)
         return _error(self.path, line, message)
+
+    @contextmanager
+    def at(self, where: Where) -> Iterator[None]:
+        """Adds a place in the file to the errors that a `with` block raises."""
+        try:
+            yield
+        except MkbError as error:
+            raise self.error(where, error.message) from None
 
 
 def read_yaml(path: Path) -> YamlFile:

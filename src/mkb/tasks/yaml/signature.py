@@ -24,11 +24,11 @@ _TYPE_NAMES = {
 
 
 class Signature:
-    def __init__(self, operator: str) -> None:
-        if not onnx.defs.has(operator, OPSET):
-            known = [schema.name for schema in onnx.defs.get_all_schemas() if onnx.defs.has(schema.name, OPSET)]
-            operator = _match(operator, known, f"ONNX opset {OPSET} has no operator")
-        self._schema = onnx.defs.get_schema(operator, OPSET)
+    def __init__(self, operator: str, opset: int = OPSET) -> None:
+        if not onnx.defs.has(operator, opset):
+            known = [schema.name for schema in onnx.defs.get_all_schemas() if onnx.defs.has(schema.name, opset)]
+            operator = _match(operator, known, f"ONNX opset {opset} has no operator")
+        self._schema = onnx.defs.get_schema(operator, opset)
         self.name: str = self._schema.name
 
     def input_name(self, typed: str) -> str:
@@ -92,6 +92,16 @@ class Signature:
         required = {name for name, attribute in self._schema.attributes.items() if attribute.required}
         if missing := sorted(required - set(attributes)):
             raise MkbError("bad_task", f"{self.name} needs the attribute {missing[0]}; add it under `attributes`")
+
+    def check_counts(self, inputs: int, outputs: int) -> None:
+        schema = self._schema
+        for kind, count, fewest, most in (
+            ("inputs", inputs, schema.min_input, schema.max_input),
+            ("outputs", outputs, schema.min_output, schema.max_output),
+        ):
+            if not fewest <= count <= most:
+                bound = f"at least {fewest}" if count < fewest else f"at most {most}"
+                raise MkbError("bad_task", f"{self.name}'s {kind} are {bound}, not {count}; correct the node")
 
     def _name(self, typed: str, formals: Sequence[OpSchema.FormalParameter], kind: str) -> str:
         if any(formal.option == _VARIADIC for formal in formals):

@@ -3,16 +3,16 @@
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, FiniteFloat, ValidationError, field_validator, model_validator
 
 from mkb.errors import did_you_mean
 from mkb.frozen import Frozen
 from mkb.tasks.elements import DType
+from mkb.tasks.task import MAX_NODES
 from mkb.tasks.yaml.document import YamlFile, read_yaml
 
-FORMAT = 1
 TASK_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,79}")
 
 
@@ -71,8 +71,7 @@ class ValuesEntry(_Entry):
         return self
 
 
-class InputEntry(ValuesEntry):
-    shape: Annotated[tuple[Annotated[int, BeforeValidator(_extent)], ...], Field(max_length=8)] | None = None
+class _TensorEntry(ValuesEntry):
     dtype: Annotated[DType, BeforeValidator(dtype_name)] | None = None
     edges: Annotated[tuple[ValuesEntry, ...], Field(max_length=8)] | None = None
     distinct_along: int | None = None
@@ -84,9 +83,22 @@ class InputEntry(ValuesEntry):
     def gives_values(self) -> bool:
         return bool(self.range or self.values) or self.data is not None
 
-    def over(self, base: "InputEntry | None") -> "InputEntry":
+    def over(self, base: Self | None) -> Self:
         """Returns this entry, with the fields that it leaves out taken from `base`."""
         return base.model_copy(update={name: getattr(self, name) for name in self.model_fields_set}) if base else self
+
+
+class InputEntry(_TensorEntry):
+    shape: Annotated[tuple[Annotated[int, BeforeValidator(_extent)], ...], Field(max_length=8)] | None = None
+
+
+class GraphInputEntry(_TensorEntry):
+    """An input of a graph. Its shape may name sizes, and it may be one of the constants that a quantizer writes."""
+
+    shape: Annotated[tuple[str, ...], Field(max_length=8)] | None = None
+    weights: bool | None = None
+    product_of: tuple[str, str] | None = None
+    calibrated: Literal["all", "positive"] | None = None
 
 
 def _shape_alone(data: object) -> object:
@@ -111,15 +123,9 @@ def _inputs_alone(data: object) -> object:
     return {"inputs": {k: v for k, v in data.items() if k != "attributes"}, "attributes": data.get("attributes")}
 
 
-class TaskEntry(_Entry):
+class _NamedEntry(_Entry):
     id: str
     about: str = ""
-    attributes: dict[str, Any] = Field(default_factory=dict)
-    inputs: Annotated[Inputs, Field(min_length=1)]
-    outputs: tuple[str, ...] | None = None
-    other_shapes: Annotated[
-        tuple[Annotated[VariantEntry, BeforeValidator(_inputs_alone)], ...], Field(max_length=8)
-    ] = ()
 
     @field_validator("id")
     @classmethod
@@ -129,28 +135,69 @@ class TaskEntry(_Entry):
         return text
 
 
+class TaskEntry(_NamedEntry):
+    attributes: dict[str, Any] = Field(default_factory=dict)
+    inputs: Annotated[Inputs, Field(min_length=1)]
+    outputs: tuple[str, ...] | None = None
+    other_shapes: Annotated[
+        tuple[Annotated[VariantEntry, BeforeValidator(_inputs_alone)], ...], Field(max_length=8)
+    ] = ()
+
+
 class OperatorEntry(_Entry):
-    format: int = FORMAT
+    format: int = 1
     operator: str
     category: str | None = None
     inputs: Inputs = Field(default_factory=dict)
     tasks: Annotated[tuple[TaskEntry, ...], Field(min_length=1)]
 
 
+GraphInputs = dict[str, Annotated[GraphInputEntry, BeforeValidator(_shape_alone)]]
+Sizes = dict[str, Annotated[int, BeforeValidator(_extent)]]
+
+
+class GraphVariantEntry(_Entry):
+    """Another shape of a graph's task: the sizes and inputs that change."""
+
+    sizes: Sizes = Field(default_factory=dict)
+    inputs: GraphInputs = Field(default_factory=dict)
+
+
+def _sizes_alone(data: object) -> object:
+    if not isinstance(data, dict) or "sizes" in data:
+        return data
+    return {"sizes": {name: size for name, size in data.items() if name != "inputs"}, "inputs": data.get("inputs")}
+
+
+class GraphTaskEntry(_NamedEntry, GraphVariantEntry):
+    other_shapes: Annotated[
+        tuple[Annotated[GraphVariantEntry, BeforeValidator(_sizes_alone)], ...], Field(max_length=8)
+    ] = ()
+
+
+class GraphEntry(GraphVariantEntry):
+    format: int = 2
+    nodes: Annotated[tuple[str, ...], Field(min_length=2, max_length=MAX_NODES)]
+    category: str | None = None
+    tasks: Annotated[tuple[GraphTaskEntry, ...], Field(min_length=1)]
+
+
 @dataclass(frozen=True)
 class TaskFile:
     source: YamlFile
-    entry: OperatorEntry
+    entry: OperatorEntry | GraphEntry
 
 
 def read_task_file(path: Path) -> TaskFile:
     source = read_yaml(path)
     if not isinstance(source.data, dict):
         raise source.error((), "a task file has the fields `operator` and `tasks`, as docs/tasks.md shows")
-    if str(source.data.get("format", FORMAT)) != str(FORMAT):
-        raise source.error(("format",), f"this release reads format {FORMAT}; correct the number, or upgrade mkb")
+    kind: type[OperatorEntry | GraphEntry] = GraphEntry if "nodes" in source.data else OperatorEntry
+    if source.data.get("format") not in (None, str(kind.model_fields["format"].default)):
+        formats = "format 1, with `operator`, and format 2, with `nodes`"
+        raise source.error(("format",), f"this release reads {formats}; correct the number, or upgrade mkb")
     try:
-        entry = OperatorEntry.model_validate(source.data)
+        entry = kind.model_validate(source.data)
     except ValidationError as invalid:
         error = invalid.errors()[0]
         cause = error.get("ctx", {}).get("error")
@@ -159,7 +206,8 @@ def read_task_file(path: Path) -> TaskFile:
         found = f" (found '{error['input']}')" if isinstance(error["input"], str) and not cause else ""
         plain = _PLAIN.get(error["type"])
         problem = str(cause) if cause else plain.format_map(error.get("ctx", {})) if plain else error["msg"].lower()
-        where = tuple(part for part in where if part != "inputs" or "other_shapes" not in where)
+        unwritten = "sizes" if kind is GraphEntry else "inputs"  # The word that an entry of `other_shapes` may omit.
+        where = tuple(part for part in where if part != unwritten or "other_shapes" not in where)
         raise source.error(where, f"{field}: {problem}{found}") from None
     ids = [task.id for task in entry.tasks]
     for index, task_id in enumerate(ids):

@@ -28,7 +28,8 @@
 namespace mkb {
 
 // ONNX's int64 is stored as int32_t (it saturates), and a boolean as int32_t 0 or 1.
-enum class DType { Float32, Int32, Bool, Float16, Int8, UInt8 };
+// Int4, which only a constant can be, is stored two to a byte in row-major order, the first in the byte's low half.
+enum class DType { Float32, Int32, Bool, Float16, Int8, UInt8, Int4 };
 
 // The elements of every float tensor, constants included. At fp16, which only Arm has, they are halves.
 #ifdef MKB_FP16
