@@ -101,15 +101,16 @@ def main() -> None:
     parser.add_argument("--tasks", **several, default=[], metavar="NAME", help="tasks or operators (default: all)")
     parser.add_argument("--category", **several, default=[], choices=CATEGORIES, help="whole categories of tasks")
     parser.add_argument("--core", **several, choices=CORES, help="(default: cortex-a715 and cortex-x3)")
+    parser.add_argument("--precision", default="fp32", help="fp32 or fp16, on both sides")
     parser.add_argument("--jobs", type=int, default=1, help="how many operators to work on at once")
     parser.add_argument("--loop", action="store_true", help="print each kernel's hot loop, and what bounds it")
-    parser.add_argument("--out", type=Path, required=True, help="a folder for library_arm.csv and the kept results")
+    parser.add_argument("--out", type=Path, required=True, help="a folder for the CSV file and the kept results")
     options = parser.parse_args()
 
     tasks = load_tasks(options.tasks + options.category or CATEGORIES)
     cores, kept = options.core or ["cortex-a715", "cortex-x3"], options.out / "kept"
     kept.mkdir(parents=True, exist_ok=True)
-    rig = Rig(cores, Measuring.of(), kept)
+    rig = Rig(cores, Measuring.of(precision=options.precision), kept)
     operators = dict.fromkeys(task.operator for task in tasks)
     with ThreadPoolExecutor(max(options.jobs, 1)) as pool:
         groups = ([task for task in tasks if task.operator == operator] for operator in operators)
@@ -123,7 +124,7 @@ def main() -> None:
     print()
     print_categories(rows, cores)
     print(f"\nEstimates from models of the cores, not times. {rig.conditions}")
-    write_csv(rows, options.out / "library_arm.csv")
+    write_csv(rows, options.out / f"library_arm_{options.precision}.csv")
 
 
 if __name__ == "__main__":

@@ -17,6 +17,7 @@ from mkb.pipeline.options import Measuring
 from mkb.pipeline.running import DeviceStage, plan_for
 from mkb.targets.plan import Plan
 from mkb.targets.sim.estimate import CycleEstimate
+from mkb.tasks.precision import at_precision
 from mkb.tasks.task import Task, Variable
 
 _SEED = 0
@@ -57,7 +58,7 @@ class Rig:
         self._device = self._stages[cores[0]].device  # The cores have the same instruction sets.
         self._alone = self._builder.baseline_alone(Conversion(), self._device, options)
         self._method = digest(*(path.read_bytes() for path in sorted(_SIMULATOR)), options.model_dump_json())
-        self.conditions = f"{self._alone.compiler}, {self._engine.title} {self._engine.version()}"
+        self.conditions = f"{self._alone.compiler}, {self._engine.title} {self._engine.version()}, {options.precision}"
 
     def measure(self, tasks: list[Task]) -> list[Row]:
         """Returns a row for each task and core. The tasks are of one operator."""
@@ -65,9 +66,10 @@ class Rig:
             code, missing = self._compile(tasks[0].operator), None
         except _NotCompiled as error:
             code, missing = b"", Result(problem=str(error))
+        tasks = [_with_ordinary_values(at_precision(task, self._options.precision)) for task in tasks]
         return [
             Row(task, core, missing or self._kernel(task, core, code), self._mnn(task, core))
-            for task in map(_with_ordinary_values, tasks)
+            for task in tasks
             for core in self._stages
         ]
 
