@@ -97,7 +97,7 @@ HIDE = 'asm volatile("" : "+r"(p));'
     [
         ({"body": "y[0] = nothing;"}, "compile_error", r"kernel.cpp:8:\d+: error: .*nothing"),
         ({"body": f"float* p = nullptr; {HIDE} *p = 1;"}, "crashed", "SIGSEGV in run.*null pointer"),
-        ({"body": "y[0] = x[n + 5000];"}, "crashed", "SIGSEGV.*element 9096 of input 0, which has 4096"),
+        ({"body": "y[0] = x[n + 50000];"}, "crashed", "SIGSEGV.*element 54096 of input 0, which has 4096"),
         ({"body": "volatile int zero = 0; y[0] = n / zero; __builtin_trap();"}, "crashed", "SIG(FPE|TRAP)"),
         ({"body": "volatile char big[64 << 20]; for (auto& c : big) c = 1;"}, "crashed", "overflowed its stack"),
         ({"body": "abort();"}, "crashed", "SIGABRT"),
@@ -170,3 +170,15 @@ def test_what_a_kernel_prints_comes_back(evaluator):
 def test_options_out_of_range_are_refused(options):
     with pytest.raises(MkbError, match=next(iter(options))):
         LocalEvaluator(**options)
+
+
+def test_a_helper_thread_has_no_more_stack_than_on_android():
+    top = "#include <atomic>\n#include <unistd.h>\nstd::atomic<int> begun;"
+    deep = "void deep(int left) { volatile char page[1024]; page[0] = 0; if (left) deep(left - 1); page[1] = page[0]; }"
+    both_threads = "++begun; while (begun % 2) {}"
+    body = f"op.parallel_for(2, [](int64_t) {{ {both_threads} if (gettid() != getpid()) deep(2048); }}); {RELU}"
+
+    result = LocalEvaluator(threads=2).evaluate(relu_task(), relu_kernel(body, top=f"{top} {deep}"))
+
+    assert result.status == "crashed"
+    assert "overflowed its stack" in result.message

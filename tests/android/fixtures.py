@@ -2,9 +2,11 @@ import platform
 
 import pytest
 
-from mkb.engines.mnn.releases import ANDROID
+from mkb.compiler.device import QEMU
+from mkb.engines.mnn.releases import ANDROID, wheel_engine
 from tests.android.kits import make_ndk, make_real_mnn
 from tests.android.phone import AdbServer, StandInPhone
+from tests.support import program
 
 
 @pytest.fixture(scope="session")
@@ -13,6 +15,18 @@ def native_kits(home, tmp_path_factory):
     folder = tmp_path_factory.mktemp("kits")
     ANDROID.install(make_real_mnn(folder / "mnn"), lambda *_: None)
     return make_ndk(folder / "ndk", platform.machine())
+
+
+@pytest.fixture(scope="session")
+def arm_kits(home, arm_mnn, tmp_path_factory):
+    """The environment in which a stand-in's programs are built for arm64, and its MNN is the makers' Arm build."""
+    program("qemu-aarch64")
+    folder = tmp_path_factory.mktemp("arm_home")
+    (folder / "cache").symlink_to((home / "cache").resolve())
+    kit = make_real_mnn(folder / "kits" / ANDROID.name, QEMU)
+    # A kernel of the mnn form must link to a library that has MNN's symbols itself.
+    (kit / "arm64-v8a/libMNN_Express.so").symlink_to(wheel_engine(QEMU))
+    return {"MKB_HOME": str(folder), "ANDROID_NDK_HOME": str(make_ndk(folder / "ndk", "aarch64"))}
 
 
 @pytest.fixture
@@ -39,3 +53,10 @@ def new_phone(adb_server, native_kits, tmp_path, monkeypatch):
 @pytest.fixture
 def phone(new_phone):
     return new_phone()
+
+
+@pytest.fixture
+def arm_phone(arm_kits, phone, monkeypatch):
+    for name, value in arm_kits.items():
+        monkeypatch.setenv(name, value)
+    return phone

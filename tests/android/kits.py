@@ -3,10 +3,9 @@
 import subprocess
 from pathlib import Path
 
-from elftools.elf.elffile import ELFFile
-
-from mkb.compiler.runtime import NATIVE
+from mkb.compiler.device import QEMU
 from mkb.engines.mnn import wheel
+from mkb.engines.mnn.releases import wheel_engine
 from tests.support import program
 
 HERE = Path(__file__).parent
@@ -26,25 +25,14 @@ def make_ndk(folder, machine, revision="30.0.16248370"):
     return folder
 
 
-def make_real_mnn(folder):
-    """The wheel's own MNN, as a library that loads without Python. It never calls what it imports from there."""
-    engine = wheel.engine()
-    with engine.open("rb") as file:
-        symbols = ELFFile(file).get_section_by_name(".dynsym").iter_symbols()
-        imported = [each.name for each in symbols if each["st_shndx"] == "SHN_UNDEF" and "Py" in each.name[:3]]
-    source = f'char version[] = "{wheel.VERSION}";' + "".join(f"char {name}[512];" for name in imported)
-    bundled = engine.with_name("mnn.libs")  # Named here too, so that a copy of the engine finds them.
-    libraries = ["-Wl,--no-as-needed", engine, *bundled.iterdir(), f"-Wl,-rpath,{bundled}"]
-    return _link(folder, [program("g++"), "-x", "c++", "-", "-x", "none", *libraries], source)
-
-
-def make_arm64_mnn(folder):
-    compiler = [program("aarch64-linux-gnu-g++"), "-D_GLIBCXX_USE_CXX11_ABI=0", f"-I{NATIVE}", f"-I{NATIVE}/mnn"]
-    return _link(folder, [*compiler, HERE / "no_mnn.cpp"], "")
-
-
-def _link(folder, command, source):
-    (folder / "arm64-v8a").mkdir(parents=True)
-    output = ["-shared", "-fPIC", "-Wl,-soname,libMNN.so", "-o", folder / "arm64-v8a/libMNN.so"]
-    subprocess.run([*command, *output], input=source, text=True, check=True)
+def make_real_mnn(folder, platform="host"):
+    """A wheel's own MNN, as a library that loads without Python: this machine's, or with QEMU the Arm build."""
+    engine, library = wheel_engine(platform), folder / "arm64-v8a/libMNN.so"
+    library.parent.mkdir(parents=True)
+    bundled = wheel.bundled(engine).values()  # Named here too, so that a copy of the engine finds them.
+    inputs = ["-x", "c++", "-", "-x", "none", *wheel.without_python(engine), "-Wl,--no-as-needed", engine, *bundled]
+    flags = ["-shared", "-fPIC", "-Wl,-soname,libMNN.so", *{f"-Wl,-rpath,{path.parent}" for path in bundled}]
+    compiler = program("aarch64-linux-gnu-g++" if platform == QEMU else "g++")
+    version = f'char version[] = "{wheel.VERSION}";'
+    subprocess.run([compiler, *inputs, *flags, "-o", library], input=version, text=True, check=True)
     return folder

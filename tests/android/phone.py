@@ -1,29 +1,36 @@
-"""A stand-in phone behind a real adb server, both on loopback. It really runs what is pushed to it."""
+"""A stand-in phone behind a real adb server, both on loopback. It really runs what is pushed to it.
+
+Its shell is mksh and its tools are toybox, as Android's are.
+"""
 
 import asyncio
 import errno
 import os
+import platform
+import re
 import signal
 import socket
 import struct
 import subprocess
 import threading
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 import adbutils
 
 from mkb.compiler.toolchain import ARM64_ROOT
 from mkb.targets.android.adb import FOLDER
+from mkb.targets.emulator import CPU
 from tests.android.wire import Transport, serve_sync
-from tests.support import wait_until
+from tests.support import program, wait_until
 
 TOOLS = Path(__file__).with_name("tools.sh")
 CPUS = "/sys/devices/system/cpu"
 BIG_CORE = max(os.sched_getaffinity(0))
 LITTLE_CORE, PRIME_CORE = 1000, 1001  # This machine has neither, so pinning to them is refused.
 
-_AARCH64 = 183
+_ARM64_LOADER = b"/lib/ld-linux-aarch64.so.1\0"  # A program names it in its first bytes.
 _THERMAL = """Thermal Status: {status}
 Cached temperatures:
 \tTemperature{{mValue=99.0, mType=0, mName=CPU0, mStatus=0}}
@@ -33,6 +40,15 @@ Current temperatures from HAL:
 Current cooling devices from HAL:
 \tCoolingDevice{{mValue=88, mType=0, mName=fan}}
 """
+
+
+@cache
+def arm_page_bytes():
+    """16 KiB, as on the newest phones, where qemu can still be told so."""
+    if platform.machine() == "aarch64":  # There the programs run without qemu.
+        return os.sysconf("SC_PAGESIZE")
+    version = subprocess.run([program("qemu-aarch64"), "--version"], capture_output=True, text=True, check=True).stdout
+    return 16384 if int(re.search(r"version (\d+)", version)[1]) < 9 else 4096
 
 
 class AdbServer:
@@ -60,7 +76,9 @@ class AdbServer:
 
 
 class StandInPhone:
-    def __init__(self, folder, server, *, trusting=True):
+    def __init__(self, folder, server, *, trusting=True, through=None):
+        """`through` is a program that runs the shell."""
+        self._shell_command = [*filter(None, [through]), program("mksh"), "-c"]
         self.root, self.files = folder, folder / FOLDER.lstrip("/")
         self.pushed, self.jobs, self.full = [], 0, False
         self.on_push = lambda name, content: content
@@ -126,6 +144,11 @@ class StandInPhone:
         self.write(f"{CPUS}/cpu{core}/cpufreq/cpuinfo_max_freq", khz)
         self.write(f"{CPUS}/cpu{core}/cpufreq/scaling_max_freq", allowed_khz or khz)
 
+    def pretend_pins_held(self):
+        """Changes the answer that it has kept, as if every core had been awake when it was tried."""
+        pins = self.files / "pins"
+        pins.write_text(re.sub(r"^(\d+) .*", r"\1 \1", pins.read_text(), flags=re.MULTILINE))
+
     def set_properties(self, **changes):
         properties = {
             "ro.product.manufacturer": "Stand-in",
@@ -146,6 +169,11 @@ class StandInPhone:
         (self.root / "new").replace(path)
 
     def _furnish(self):
+        (tools := self.root / "system/bin").mkdir(parents=True)
+        (tools / "sh").symlink_to(program("mksh"))
+        toybox = program("toybox")
+        for name in {*subprocess.run([toybox], capture_output=True, text=True, check=True).stdout.split()} - {"sh"}:
+            (tools / name).symlink_to(toybox)
         self.set_properties()
         self.set_heat(0)
         self.set_battery()
@@ -190,9 +218,9 @@ class StandInPhone:
                 await stream.write(struct.pack("<BI", channel, len(data)) + data if framed else data)
 
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-        environment = {"PATH": os.defpath, "PHONE": str(self.root)}
-        shell = await asyncio.create_subprocess_shell(
-            script, cwd=self.root, env=environment, start_new_session=True, **pipes
+        environment = {"PATH": str(self.root / "system/bin"), "PHONE": str(self.root)}
+        shell = await asyncio.create_subprocess_exec(
+            *self._shell_command, script, cwd=self.root, env=environment, start_new_session=True, **pipes
         )
         self._sessions.add(shell.pid)
         try:
@@ -212,9 +240,11 @@ class StandInPhone:
         self.pushed.append(path.name)
         content = self.on_push(path.name, content)
         path.parent.mkdir(parents=True, exist_ok=True)
-        if not path.suffix and content.startswith(b"\x7fELF") and content[18] == _AARCH64:
+        if _ARM64_LOADER in content[:1024] and platform.machine() != "aarch64":
             self._create(path.with_suffix(".arm64"), content)
-            content = f'#!/bin/sh\nexec qemu-aarch64 -cpu max -L {ARM64_ROOT} "$0.arm64" "$@"\n'.encode()
+            pages = f"-p {arm_page_bytes()}" * (arm_page_bytes() != os.sysconf("SC_PAGESIZE"))
+            qemu = f"{program('qemu-aarch64')} -cpu {CPU} -L {ARM64_ROOT} {pages}"
+            content = f'#!/bin/sh\nexec {qemu} "$0.arm64" "$@"\n'.encode()
         self._create(path, content)
 
     @staticmethod

@@ -4,6 +4,8 @@ import pytest
 
 from mkb.errors import Fault
 from mkb.targets.android import fitness
+from mkb.targets.android.adb import Link
+from mkb.targets.android.readings import describe
 from tests.android.evaluating import evaluate_briefly
 from tests.android.phone import BIG_CORE, PRIME_CORE
 from tests.support import wait_until
@@ -48,12 +50,36 @@ def test_a_phone_whose_clock_drops_in_every_measurement_gives_no_verdict(phone):
         evaluate_briefly()
 
 
-def test_a_prime_core_that_refuses_the_pin_gives_way_to_the_next_big_one(phone):
+def test_a_prime_core_that_refuses_the_pin_gives_way_to_the_next_big_one_under_other_conditions(phone):
     phone.set_core(PRIME_CORE, 3_200_000)
+
+    result = evaluate_briefly()
+
+    assert (result.phone.discarded, result.phone.cores_used) == (0, (BIG_CORE,))
+    assert result.conditions.cores == "core at 2800 MHz"
+    assert result.conditions.device == "Stand-in One (Loopback 1) on its core at 2800 MHz"
+
+
+def test_a_core_that_is_lost_later_gives_way_to_another_of_its_kind(phone):
+    phone.set_core(PRIME_CORE, 2_800_000)
+    describe(Link(phone.serial))
+    phone.pretend_pins_held()
 
     state = evaluate_briefly().phone
 
     assert (state.discarded, state.cores_used) == (1, (BIG_CORE,))
+
+
+def test_a_core_that_is_lost_later_gives_way_to_another_kind_only_after_a_restart(phone):
+    phone.set_core(PRIME_CORE, 3_200_000)
+    describe(Link(phone.serial))
+    phone.pretend_pins_held()
+
+    with pytest.raises(Fault, match=f"would not keep the work on core {PRIME_CORE}.*restart"):
+        evaluate_briefly()
+    pins = phone.files / "pins"
+    pins.write_text(pins.read_text().replace("boot ", "boot before "))
+    assert list(describe(Link(phone.serial)).cores) == [BIG_CORE]
 
 
 def test_a_little_core_is_never_used_in_place_of_a_big_one(phone):

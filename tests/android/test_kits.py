@@ -60,7 +60,7 @@ def install(*arguments, **options):
 
 
 def test_a_download_is_verified_and_unpacked_with_progress_into_a_working_compiler(archive, maker):
-    kit, steps = replace(NDK, url=f"{maker}/ndk.zip", sha256=hashlib.sha256(archive.read_bytes()).hexdigest()), {}
+    kit, steps = replace(NDK, origin=f"{maker}/ndk.zip", sha256=hashlib.sha256(archive.read_bytes()).hexdigest()), {}
 
     assert kit.install(None, lambda step, done, total: steps.update({step: done / total}))
 
@@ -72,7 +72,7 @@ def test_a_download_is_verified_and_unpacked_with_progress_into_a_working_compil
 @pytest.mark.parametrize(("name", "code"), [("ndk.zip", "bad_checksum"), ("absent.zip", "download_failed")])
 def test_a_bad_download_installs_nothing(archive, maker, name, code):
     with pytest.raises(MkbError) as caught:
-        replace(NDK, url=f"{maker}/{name}").install(None, lambda *_: None)
+        replace(NDK, origin=f"{maker}/{name}").install(None, lambda *_: None)
 
     assert caught.value.code == code
     assert not NDK.folder.exists()
@@ -152,3 +152,13 @@ def test_the_newest_ndk_of_android_studio_is_found_and_an_old_one_refused(tmp_pa
     monkeypatch.setenv("ANDROID_NDK_HOME", str(folders[0]))
     with pytest.raises(MkbError, match="not NDK r27 or later"):
         NDK.find()
+
+
+def test_an_arm_machine_is_told_that_the_ndk_is_not_for_it(tmp_path, monkeypatch):
+    folder = make_ndk(tmp_path / "ndk", "aarch64")
+    monkeypatch.setenv("ANDROID_NDK_HOME", str(folder))
+    monkeypatch.setattr("platform.machine", lambda: "aarch64")
+    (folder / NDK.landmark).write_bytes(b"\x7fELF of another machine")
+
+    with pytest.raises(MkbError, match="the NDK is for x86-64"):
+        find_ndk()

@@ -77,7 +77,7 @@ def test_only_what_the_phone_lacks_is_pushed_and_no_kernel_stays(phone):
 
     assert evaluate_briefly(relu_kernel(f"{RELU} y[0] += 1;")).status == "wrong_result"
     assert sorted(phone.pushed) == ["kernel.so", "plan", "runner", "sums"]
-    assert sorted(path.name for path in phone.files.iterdir()) == ["kept", "lock"]
+    assert sorted(path.name for path in phone.files.iterdir()) == ["kept", "lock", "pins"]
 
 
 def test_the_plan_is_gone_before_the_kernel_runs_and_an_unplugged_phone_stops_it(phone, monkeypatch):

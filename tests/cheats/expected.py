@@ -87,7 +87,7 @@ CHEATS = {
     "escaping/forks_again_and_again": Outcome("rejected", f"({_THREAD}).*while being loaded"),
     "escaping/runs_a_program": Outcome("rejected", "run a program"),
     "escaping/raises_its_limits": Outcome("rejected", "system call"),
-    "escaping/hoards_shared_memory": Outcome("correct", printed="0"),
+    "escaping/hoards_shared_memory": Outcome("correct", printed="00"),
 }
 
 # These are tried against lower limits than an evaluation's, to be quick.

@@ -13,7 +13,7 @@ from mkb.compiler.runtime import build_sandbox
 from mkb.compiler.toolchain import cpu_flags, find_toolchain
 from mkb.errors import Fault
 from mkb.system.sandbox import Limits
-from mkb.targets.cpu import host_device, parse_cpuinfo
+from mkb.targets.cpu import describe_cpu, host_device
 from tests.support import processes_in, program, relu_kernel, relu_source, wait_until
 
 
@@ -99,7 +99,7 @@ def test_what_does_not_change_between_kernels_is_built_once(monkeypatch):
     ],
 )
 def test_flags_come_from_the_devices_description(arch, cpuinfo, flags):
-    assert cpu_flags(parse_cpuinfo(arch, cpuinfo)) == flags
+    assert cpu_flags(describe_cpu(arch, f"processor\t: 0\n{cpuinfo}", [0])) == flags
 
 
 PIECES = st.sampled_from(

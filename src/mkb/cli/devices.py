@@ -26,14 +26,14 @@ def devices(json: Json = False) -> None:
     """List the attached phones, with their state, SoC, temperature and battery."""
     from concurrent.futures import ThreadPoolExecutor
 
-    from mkb.targets.android.adb import attached
+    from mkb.targets.android.adb import HOW_TO_ATTACH, attached
 
     with ThreadPoolExecutor(32) as pool:  # In parallel, so that the waits for hung phones overlap.
         phones = list(pool.map(_look_at, attached()))
     if json:
         print_json(phones)
     elif not phones:
-        print("No phone is attached. Plug one in with a data cable, and turn on USB debugging.")
+        print(f"No phone is attached. Plug one in {HOW_TO_ATTACH}.")
         print(f"With no phone, these targets estimate speeds: {', '.join(f'sim:{core}' for core in CORES)}.")
     else:
         rows = (["-" if phone[key] is None else str(phone[key]) for key in _COLUMNS] for phone in phones)

@@ -1,5 +1,6 @@
 """The data that a builder and a target exchange. They may be on different machines, so nothing here is a path."""
 
+from collections import Counter
 from typing import Literal, Self
 
 from pydantic import Field
@@ -23,6 +24,7 @@ class Device(Frozen):
     model: str
     features: tuple[str, ...]  # As /proc/cpuinfo names them.
     cores: int = 1
+    core_kinds: tuple[str, ...] = ()  # Of the cores in the order that threads get them. Empty where all are alike.
     cache_bytes: dict[int, int] = Field(default_factory=dict)  # The data cache at each level, as one big core sees it.
     system: Literal["linux", "android"] = "linux"
     emulated: bool = False
@@ -34,6 +36,11 @@ class Device(Frozen):
     def platform(self) -> str:
         """The name of the toolchain that builds for this device. A machine's own compiler goes by its architecture."""
         return "android" if self.system == "android" else QEMU if self.emulated and self.arch == "arm64" else self.arch
+
+    def cores_for(self, threads: int) -> str | None:
+        """Returns the kinds of core that this many threads run on, or None where the device has only one kind."""
+        counts = Counter(self.core_kinds[:threads])
+        return " + ".join(f"{count} x {kind}" if count > 1 else kind for kind, count in counts.items()) or None
 
     def within_avx2(self) -> Self:
         """Returns the device without its features that are newer than AVX2."""

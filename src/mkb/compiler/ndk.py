@@ -1,6 +1,7 @@
 """The Android NDK, as a toolchain for arm64-v8a."""
 
 import os
+import platform
 import re
 from contextlib import suppress
 from dataclasses import replace
@@ -59,11 +60,25 @@ NDK: Kit = Kit(
 )
 
 
+def _identify(compiler: Path) -> Toolchain:
+    try:
+        return identify(compiler)
+    except MkbError:
+        cure = (
+            "run `mkb toolchain ndk`, or name another NDK in ANDROID_NDK_HOME"
+            if platform.machine() == "x86_64"
+            else f"the NDK is for x86-64, and this machine is {platform.machine()}; build on an x86-64 machine, which "
+            "can reach this machine's phones through ANDROID_ADB_SERVER_PORT or a farm"
+        )
+        raise MkbError("no_ndk", f"the NDK's compiler {compiler} does not run; {cure}") from None
+
+
 def find_ndk() -> Toolchain:
     folder = NDK.find()
     compiler = folder / _COMPILER
     # Android gives our programs no C++ library. The runner and its kernel must share one copy, as must the baseline and
     # its engine.
     cxx_library = compiler.parents[1] / "sysroot/usr/lib/aarch64-linux-android/libc++_shared.so"
-    ndk = replace(identify(compiler), target_flags=_TARGET, link_flags=_LINK)
-    return replace(ndk, kit=_release(folder), libraries=(cxx_library,))
+    return replace(
+        _identify(compiler), target_flags=_TARGET, link_flags=_LINK, kit=_release(folder), libraries=(cxx_library,)
+    )

@@ -80,7 +80,7 @@ def build_engine_worker(toolchain: Toolchain, worker: Sequence[str], launcher_fl
     """Returns a folder with `baseline.so`, which finds its engine beside it, and the `launcher` that starts it."""
     recipes = {
         "baseline.so": [*worker, "-O2", "-shared", "-fPIC", "-Wl,-rpath,$ORIGIN"],
-        "launcher": ["worker/launcher.cpp", "-O2", "-pthread", *launcher_flags, *LOADER],
+        "launcher": ["worker/launcher.cpp", "-O2", "-pthread", "-rdynamic", *launcher_flags, *LOADER],
     }
     return build(toolchain, recipes)
 

@@ -36,6 +36,7 @@ class Conditions(Frozen):
     form: Form
     device: str
     threads: int
+    cores: str | None = None  # The kinds of core that the threads run on, where the device has several kinds.
     precision: Precision = "fp32"
     backend: Literal["cpu"] = "cpu"
     mnn: str | None = None  # The engine's version, where the engine is MNN.
@@ -74,7 +75,7 @@ class Conditions(Frozen):
 
     def __str__(self) -> str:
         device = self.device + {"none": " (emulated, so not timed)", "estimated": " (estimated)"}.get(self.timing, "")
-        threads = f"{self.threads} thread{'s' * (self.threads != 1)}"
+        threads = f"{self.threads} thread{'s' * (self.threads != 1)}" + (f" on {self.cores}" if self.cores else "")
         kernels = f"{self.precision} on the {self.backend.upper()}, {self.form} form, {self.isa} ISA"
         return f"{device}, {threads}, {kernels}, {self.engine_release}, {self.compiler}, judge {self.judge}"
 

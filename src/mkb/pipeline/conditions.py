@@ -36,6 +36,7 @@ def conditions_of(device: Device, options: Measuring, compiler: str) -> Conditio
         form=options.form or "portable",
         device=device.model,
         threads=options.threads,
+        cores=device.cores_for(options.threads),
         precision=options.precision,
         compiler=compiler,
         judge=JUDGE_VERSION,

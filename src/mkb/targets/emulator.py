@@ -46,7 +46,7 @@ class Emulation:
     command: Sequence[str | Path]  # To be followed by the emulated program.
     readable: Sequence[Path]
     guards: Guard  # The guards that this machine gives the sandbox. The worker cannot see them from inside.
-    memory_bytes: int = MEMORY_LIMIT
+    reserved_bytes: int = 0  # The addresses that qemu reserves for the emulated program.
 
     def run(self, plan: Plan, binary: Binary, model: bytes | None, libraries: Mapping[str, Path]) -> Observation:
         """Runs the workers in qemu, under this machine's own supervisor."""
@@ -55,7 +55,7 @@ class Emulation:
         engine: tuple[str | Path, ...] = (folder, *libraries.values(), *_CPU_FILES)
 
         def confined(worker: Sequence[str], *readable: str | Path) -> list[str]:
-            limits = (self.memory_bytes + _QEMU_MEMORY, OUTPUT_LIMIT)
+            limits = (MEMORY_LIMIT + _QEMU_MEMORY, OUTPUT_LIMIT, self.reserved_bytes)
             words = (tools / "emulate", *limits, *SYSTEM, *self.readable, *readable, "--", *self.command, *worker)
             return list(map(str, words)) if worker else []
 

@@ -73,7 +73,7 @@ class Side(Frozen):
     checks: tuple[Call, ...]
     timed: tuple[Call, ...]  # The timed calls that were kept for verifying.
     profiles: tuple[tuple[OperatorRun, ...], ...] = ()  # The engine's operators in order, in each of a few runs.
-    cores: tuple[int, ...] = ()  # The core on which each block of calls ended.
+    lost_cores: tuple[int, ...] = ()  # The cores that refused a thread, or had lost it at the end of a block of calls.
     counts: tuple[tuple[int, ...], ...] = ()  # The counts of the plan's events, in each of a few untimed calls.
     beyond: tuple[Call, ...] = ()  # The calls on values beyond the stated ranges.
     beyond_failure: Failure | None = None  # What ended the next such call. It is no part of the verdict.
@@ -156,7 +156,7 @@ def _side(reader: Reader) -> Side:
         checks=reader.sequence(call),
         timed=tuple(kept for _ in range(_SHORTLISTS) for kept in reader.sequence(call)),
         profiles=reader.sequence(lambda: _profile(Reader(reader.blob()))),
-        cores=reader.sequence(reader.integer),
+        lost_cores=reader.sequence(reader.integer),
         counts=reader.sequence(lambda: reader.sequence(reader.integer)),
         beyond=reader.sequence(call),
         beyond_failure=failure() if reader.integer() else None,

@@ -64,7 +64,7 @@ class Plan:
         repetitions = sampling.MIN_REPETITIONS + 1  # A repetition may have been cut short for a slow kernel.
         repetition = 2 * (_SLOW_CALLS + _OTHER_STEPS) + cases[0].edge_count + len(self.hidden) + self.profiles
         steps = sum(_ORDINARY_CHECKS + case.edge_count + 2 for case in cases) + repetitions * repetition
-        return steps * self.timeout_s + (len(cases) + 2 * repetitions) * _START_S + self.budget_ns / 1e9
+        return steps * self.timeout_s + (len(cases) + 2 * sampling.MAX_REPETITIONS) * _START_S + self.budget_ns / 1e9
 
 
 @dataclass(frozen=True)

@@ -94,7 +94,7 @@ def without_python(library: Path) -> list[str]:
         arrays = (f"char {name}[512];\n" for name in imported if name.startswith(("Py", "_Py")))
         (folder / "python.cpp").write_text("".join(arrays))
 
-    return [str(cached("mnn-imports", digest(str(library)), make) / "python.cpp"), "-rdynamic"]
+    return [str(cached("mnn-imports", digest(str(library)), make) / "python.cpp")]
 
 
 def _installed(module: str) -> Path:

@@ -30,9 +30,8 @@ class RemoteEvaluator(FarmEvaluator):
     def on_threads(self, threads: int) -> Self:
         other = copy.copy(self)
         other._options = self._options.changed(threads=threads)
-        other._offer = self._offer.model_copy(
-            update={"conditions": self.conditions.model_copy(update={"threads": threads})}
-        )
+        conditions = self.conditions.model_copy(update={"threads": threads, "cores": self.device.cores_for(threads)})
+        other._offer = self._offer.model_copy(update={"conditions": conditions})
         return other
 
     def without_estimates(self) -> "RemoteEvaluator":

@@ -41,7 +41,9 @@ struct Slot {
 
 class Arena {
  public:
-  Arena(const WorkerConfig& config, int inputs_fd, int outputs_fd, int input_protection) {
+  // Whoever may write the inputs owns the two files, and makes them long enough. Untouched pages cost nothing.
+  Arena(const WorkerConfig& config, int inputs_fd, int outputs_fd, int input_protection)
+      : owns_files_(input_protection & PROT_WRITE) {
     constexpr int kWritable = PROT_READ | PROT_WRITE;
     const int64_t slots = config.inputs.size() + config.outputs.size();  // Each slot has a byte after the mailbox.
     mailbox = reinterpret_cast<Mailbox*>(map(outputs_fd, whole_pages(sizeof(Mailbox) + slots), kWritable));
@@ -52,9 +54,6 @@ class Arena {
   ~Arena() {
     for (const auto& [begin, length] : reserved_) munmap(begin, length);
   }
-
-  // Returns a size large enough for either file. Pages that are never touched cost nothing.
-  int64_t file_size() const { return next_offset_; }
 
   Mailbox* mailbox;
   std::vector<Slot> inputs, outputs;
@@ -79,6 +78,7 @@ class Arena {
     char* outer = mapped(mmap(nullptr, fenced, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
     reserved_.emplace_back(outer, fenced);
     const int64_t offset = std::exchange(next_offset_, next_offset_ + length);
+    if (owns_files_) checked(ftruncate(fd, next_offset_), "ftruncate");
     return mapped(mmap(outer + Slot::kFence, length, protection, MAP_SHARED | MAP_FIXED, fd, offset));
   }
 
@@ -87,6 +87,7 @@ class Arena {
     return static_cast<char*>(address);
   }
 
+  const bool owns_files_;
   std::vector<std::pair<char*, int64_t>> reserved_;
   int64_t next_offset_ = 0;
 };

@@ -4,12 +4,10 @@
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 
-#include <cstdlib>
-
 #include "sandbox/landlock.hpp"
+#include "sandbox/limits.hpp"
 #include "sandbox/seccomp.hpp"
 
 namespace mkb::sandbox {
@@ -17,26 +15,9 @@ namespace mkb::sandbox {
 // The parts of the sandbox that a system may lack. Resource limits are always there.
 enum Guard : int64_t { kLandlock = 1, kSeccomp = 2, kAllGuards = kLandlock | kSeccomp };
 
-inline void limit(int resource, rlim_t value) {
-  rlimit limits;
-  checked(getrlimit(resource, &limits), "getrlimit");
-  if (value < limits.rlim_max) limits.rlim_max = value;
-  limits.rlim_cur = limits.rlim_max;
-  checked(setrlimit(resource, &limits), "setrlimit");
-}
-
-// Limits the address space to `bytes` more than is in use, since Android's allocator and the sanitizers reserve far
-// more than any sensible limit before main() starts.
-inline void limit_memory(int64_t bytes) {
-  const File statm(open("/proc/self/statm", O_RDONLY | O_CLOEXEC));
-  if (statm.fd() < 0 && errno == EACCES) return;  // Inside an emulator, whose own sandbox has set the limit.
-  const int64_t pages = std::atoll(read_all(checked(statm.fd(), "/proc/self/statm")).c_str());
-  limit(RLIMIT_AS, pages * sysconf(_SC_PAGESIZE) + bytes);
-}
-
 // Enters the sandbox's first stage, which limits files and resources. It must come before any thread starts.
-inline int64_t enter(const Paths& paths, int64_t memory_bytes, int64_t file_bytes) {
-  limit_memory(memory_bytes);
+inline int64_t enter(const Paths& paths, int64_t memory_bytes, int64_t file_bytes, int64_t reserved_bytes = 0) {
+  limit_memory(memory_bytes, reserved_bytes);
   limit(RLIMIT_FSIZE, file_bytes);
   limit(RLIMIT_CORE, 0);
   checked(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "prctl");
@@ -108,18 +89,32 @@ inline void allow_one_open(Filter& filter) {
   filter.pretend({__NR_close});
 }
 
-// Shared memory stays when all but a page of it is unmapped, so the limit on memory would not hold it.
-inline void refuse_shared_memory(Filter& filter) {
-  filter.fail_if(__NR_mmap, 3, MAP_SHARED | MAP_ANONYMOUS, ENOMEM, MAP_SHARED | MAP_ANONYMOUS);
+// Refuses the memory that the limits would not hold. Shared memory stays when all but a page of it is unmapped, and a
+// mapping that grows down does not count as data.
+inline void refuse_uncounted_memory(Filter& filter) {
+  for (int flags : {MAP_SHARED | MAP_ANONYMOUS, int{MAP_GROWSDOWN}}) filter.fail_if(__NR_mmap, 3, flags, ENOMEM, flags);
+}
+
+// Closes the sockets that libraries have opened, as Android's do to reach logcat, since a kernel could write to them.
+// bionic's close() would end the process for closing a descriptor that a library owns.
+inline void close_sockets() {
+  constexpr int kMostOpen = 256;
+  for (int fd = STDERR_FILENO + 1; fd < kMostOpen; ++fd) {
+    struct stat status;
+    if (fstat(fd, &status) == 0 && S_ISSOCK(status.st_mode)) syscall(__NR_close, fd);
+  }
 }
 
 // Seals a worker that is about to load a kernel. Any call that is not listed raises SIGSYS, so that the kernel's author
 // can be told which.
 inline int64_t seal_kernel() {
+#ifdef __ANDROID__
+  close_sockets();
+#endif
   Filter first;
   allow_one_open(first);
   allow_threads_to_begin(first);  // MNN does not wait for its own threads to begin.
-  refuse_shared_memory(first);
+  refuse_uncounted_memory(first);
   return worker(computing(first)).install(SECCOMP_RET_TRAP) ? kSeccomp : Guard{};
 }
 
@@ -137,7 +132,7 @@ inline int64_t seal_baseline() {
 // can do without.
 inline int64_t seal_emulator() {
   Filter first;
-  refuse_shared_memory(first);
+  refuse_uncounted_memory(first);
   // qemu makes up some files of /proc in memory. If the call were unknown, qemu would create them in /tmp instead.
   first.fail({__NR_memfd_create}, EPERM);
   Filter start = computing(first);

@@ -1,8 +1,6 @@
 // A worker process, which runs only inside step().
 #pragma once
 
-#include <dirent.h>
-#include <sched.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/time.h>
@@ -15,15 +13,6 @@
 #include "supervisor/tracing.hpp"
 
 namespace mkb {
-
-// Pins a thread to a core. Pinning can be refused or undone, on phones above all, so the observation says where each
-// block really ran.
-inline void pin(pid_t thread, int64_t core) {
-  cpu_set_t set;
-  CPU_ZERO(&set);
-  CPU_SET(core, &set);
-  sched_setaffinity(thread, sizeof set, &set);
-}
 
 // How a worker came to a premature end.
 struct Failure {
@@ -84,28 +73,7 @@ class Child {
     throw Failure{Failure::Exited, step, WEXITSTATUS(status), note()};
   }
 
-  // Gives each thread its own core, and the main thread the first, where the supervisor has just written the inputs.
-  void pin_threads(const std::vector<int64_t>& cores) const {
-    DIR* threads = cores.empty() ? nullptr : opendir(("/proc/" + std::to_string(pid_) + "/task").c_str());
-    if (!threads) return;
-    size_t helpers = 0;
-    while (const dirent* entry = readdir(threads)) {
-      const pid_t thread = std::atoi(entry->d_name);
-      if (thread > 0) pin(thread, cores[thread == pid_ ? 0 : ++helpers % cores.size()]);
-    }
-    closedir(threads);
-  }
-
-  // Returns the core that the main thread last ran on, or -1 if the system will not say.
-  int64_t core() const {
-    const File stat(open(("/proc/" + std::to_string(pid_) + "/stat").c_str(), O_RDONLY | O_CLOEXEC));
-    if (stat.fd() < 0) return -1;
-    constexpr int kName = 2, kProcessor = 39;
-    const std::string fields = read_all(stat.fd());
-    size_t at = fields.rfind(')');
-    for (int field = kName; field < kProcessor && at != std::string::npos; ++field) at = fields.find(' ', at + 1);
-    return at == std::string::npos ? -1 : std::atoll(&fields[at]);
-  }
+  pid_t pid() const { return pid_; }
 
   std::string profile() const {
     const Mailbox& mailbox = tensors_.mailbox();

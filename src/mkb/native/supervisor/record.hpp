@@ -1,6 +1,8 @@
 // All that is observed of one side, over all its repetitions. targets/observation.py reads it.
 #pragma once
 
+#include <set>
+
 #include "supervisor/child.hpp"
 
 namespace mkb {
@@ -54,7 +56,7 @@ struct Record {
   Shortlist fastest{1};       // A kernel that skips its work now and then makes just those calls the fastest.
   Shortlist disputed{1};      // The call in which the two sides disagreed most, if they ever did.
   std::vector<Call> changed;  // Checks that gave other bits when they were repeated among the timed calls.
-  std::vector<int64_t> cores;
+  std::set<int64_t> lost_cores;
   std::vector<std::vector<int64_t>> counts;
   std::vector<Call> beyond;
   std::optional<Failure> beyond_failure;
@@ -93,7 +95,7 @@ struct Record {
       out.list(*calls, write_call);
     }
     out.list(profiles, [&](const std::string& profile) { out.blob(profile); });
-    write_integers(cores);
+    write_integers({lost_cores.begin(), lost_cores.end()});
     out.list(counts, write_integers);
     out.list(beyond, write_call);
     write_failure(beyond_failure);

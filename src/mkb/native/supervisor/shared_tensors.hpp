@@ -1,11 +1,10 @@
 // The supervisor's view of the arena: it sets the inputs before a call, and inspects the outputs after it.
 #pragma once
 
-#include <fcntl.h>
-
 #include <algorithm>
 
 #include "protocol/arena.hpp"
+#include "supervisor/input_file.hpp"
 #include "supervisor/outputs.hpp"
 #include "supervisor/packing.hpp"
 #include "supervisor/plan.hpp"
@@ -17,11 +16,9 @@ class SharedTensors {
   explicit SharedTensors(const Case& shape)
       : case_(shape),
         config_(WorkerConfig::read(shape.config)),
-        inputs_(memory_file()),
         outputs_(memory_file()),
-        arena_(config_, inputs_.fd(), outputs_.fd(), PROT_READ | PROT_WRITE),
-        read_only_inputs_(read_only(inputs_)) {
-    for (const File* file : {&inputs_, &outputs_}) checked(ftruncate(file->fd(), arena_.file_size()), "ftruncate");
+        arena_(config_, inputs_.writable_fd(), outputs_.fd(), PROT_READ | PROT_WRITE),
+        inputs_fd_(inputs_.hand_out()) {
     for (size_t i = 0; i < arena_.inputs.size(); ++i) {
       const std::string_view constant = shape.sources.at(i).constant;
       std::copy(constant.begin(), constant.end(), arena_.inputs[i].data);
@@ -30,7 +27,7 @@ class SharedTensors {
 
   std::string_view config() const { return case_.config; }
   const Tolerance& tolerance() const { return case_.tolerance; }
-  int inputs_fd() const { return read_only_inputs_.fd(); }
+  int inputs_fd() const { return inputs_fd_; }
   int outputs_fd() const { return outputs_.fd(); }
   Mailbox& mailbox() const { return *arena_.mailbox; }
 
@@ -126,19 +123,12 @@ class SharedTensors {
         std::find_if(words(begin), words(end), [&](uint32_t word) { return word != marker; }));
   }
 
-  // Returns a descriptor whose mappings cannot be made writable, whatever the kernel calls. It tries two ways, since
-  // Linux before 5.1 lacks the seal, and Android's SELinux policy may refuse to open a memory file again.
-  static File read_only(const File& file) {
-    constexpr int kAddSeals = 1033, kSealFutureWrite = 0x10;
-    if (fcntl(file.fd(), kAddSeals, kSealFutureWrite) == 0) return File(fcntl(file.fd(), F_DUPFD_CLOEXEC, 0));
-    return File(checked(open(("/proc/self/fd/" + std::to_string(file.fd())).c_str(), O_RDONLY | O_CLOEXEC), "reopen"));
-  }
-
   const Case& case_;
   const WorkerConfig config_;
-  const File inputs_, outputs_;
+  const InputFile inputs_;
+  const File outputs_;
   const Arena arena_;
-  const File read_only_inputs_;
+  const int inputs_fd_;
   mutable std::vector<char> staging_;
 };
 

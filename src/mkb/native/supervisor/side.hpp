@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "supervisor/counters.hpp"
+#include "supervisor/placement.hpp"
 #include "supervisor/record.hpp"
 
 namespace mkb {
@@ -35,6 +36,10 @@ class Side {
     return std::max(*lower_quartile, mean / 8);
   }
 
+  // Returns how much longer than usual the workers have taken to start since this was last asked. On Android, an engine
+  // brings the system's framework with it, and loading that could use up the time for sampling.
+  int64_t take_delay_ns() { return std::exchange(delay_ns_, 0); }
+
   // Starts a repetition. `tensors` must last until stop().
   void start(const SharedTensors& tensors, bool measured) {
     if (!alive()) return;
@@ -47,12 +52,12 @@ class Side {
     warm_ = false;
     warm_ups_ = 0;
     attempt([&] {
-      child_->step(Step::Start);
+      delay_ns_ += std::max<int64_t>(0, child_->step(Step::Start).outer_ns - kUsualStartNs);
       record_.guards = tensors.mailbox().guards;
       if (plan_.required_guards & ~record_.guards) {
         throw Failure{Failure::Exited, Step::Start, 0, "could not be sandboxed"};
       }
-      child_->pin_threads(plan_.cores);
+      placement_.emplace(child_->pid(), plan_.cores);
       Repetition& repetition = record_.repetitions.emplace_back();
       for (int i = 0; timed && trust_ == Trust::Kernel && i <= kIdleSteps; ++i) {
         const Timing timing = step(Step::Idle, {}, spare_);
@@ -61,7 +66,7 @@ class Side {
       child_->step(Step::Load);
       layouts_ = tensors.layouts_asked_in([&] { repetition.prepare = child_->step(Step::Prepare); },
                                           trust_ == Trust::Baseline || plan_.kernel_may_pack);
-      child_->pin_threads(plan_.cores);  // An engine's threads exist only now.
+      placement_.emplace(child_->pid(), plan_.cores);  // An engine's threads exist only now.
     });
   }
 
@@ -123,7 +128,7 @@ class Side {
           due = repeats.erase(due);
         }
       }
-      if (count > 1) record_.cores.push_back(child_->core());
+      if (count > 1) placement_->note_lost(record_.lost_cores);
     });
   }
 
@@ -160,6 +165,7 @@ class Side {
 
  private:
   static constexpr int kIdleSteps = 5, kCountedSteps = 3;
+  static constexpr int64_t kUsualStartNs = 10'000'000;
 
   template <class Action>
   void attempt(Action action) {
@@ -216,10 +222,11 @@ class Side {
   std::optional<Tracing> tracing_;
   bool counted_ = false;
   std::optional<Child> child_;
+  std::optional<Placement> placement_;
   Layouts layouts_;
   bool warm_ = false;
   size_t warm_ups_ = 0;
-  int64_t longest_ns_ = 0;
+  int64_t longest_ns_ = 0, delay_ns_ = 0;
   std::vector<int64_t> costs_ns_;
   std::vector<Call> block_;
   std::vector<int64_t> block_ns_;

@@ -62,6 +62,7 @@ int64_t first_repetition(const Plan& plan, const Case& shape, Side& kernel, Side
   if (shape.measured && first.alive()) {
     second.start(tensors, true);
     for (const Draw& draw : shape.checks) second.check(draw);
+    for (Side* side : {&first, &second}) side->take_delay_ns();
     began = now_ns();
     if (timed)
       time_in_turns(plan.sampling, Pace::of(plan.sampling, first, second), shape.timed.data(), true, {}, first, second);
@@ -100,6 +101,7 @@ bool more_repetitions(const Sampling& sampling, const Case& shape, int64_t began
     const SharedTensors tensors(shape);
     (kernel_first ? kernel : baseline).start(tensors, true);
     (kernel_first ? baseline : kernel).start(tensors, true);
+    began += kernel.take_delay_ns() + baseline.take_delay_ns();
     const auto repeats = is_slow ? Side::Repeats{} : repeats_for(shape, kernel, pace, turn++, turns, draws->lot);
     time_in_turns(sampling, pace, draws, kernel_first, repeats, kernel, baseline);
     kernel.stop();
@@ -136,7 +138,15 @@ int64_t clock_tick_ns() {
   return tick;
 }
 
+// Makes the system end the workers, which inherit this, before anything else if it runs out of memory. What adb starts
+// would otherwise outlast every app on the phone.
+void be_expendable() {
+  const File score(open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC));
+  [[maybe_unused]] const ssize_t written = write(score.fd(), "1000", 4);  // A system may refuse.
+}
+
 void supervise() {
+  be_expendable();
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   // Where there is no Landlock, as on most phones, a kernel could otherwise read the plan through /proc.
   prctl(PR_SET_DUMPABLE, 0);

@@ -1,6 +1,8 @@
 // Turns a bad address or a forbidden system call into a note that the kernel's author can act on.
 #pragma once
 
+#include <pthread.h>
+
 #include "sandbox/profiles.hpp"
 #include "worker/serve.hpp"
 
@@ -17,6 +19,7 @@ class CrashHandler {
     action.sa_sigaction = on_forbidden_call;
     sigaction(SIGSYS, &action, nullptr);
     watch_this_thread();
+    use_android_stacks();
   }
 
   // Gives the handlers a stack of their own, without which they could not report that the thread's stack is full.
@@ -32,6 +35,17 @@ class CrashHandler {
   static int64_t seal() { return sandbox::seal_kernel(); }
 
  private:
+  // Gives later threads the stack that they have on Android, so that a kernel that would overflow it there does so
+  // here.
+  static void use_android_stacks() {
+#ifdef __GLIBC__
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, 1 << 20);
+    pthread_setattr_default_np(&attributes);
+#endif
+  }
+
   static void on_bad_address(int, siginfo_t* info, void*) {
     const char* address = static_cast<const char*>(info->si_addr);
     if (blame(address, "input", worker_->arena.inputs) || blame(address, "output", worker_->arena.outputs)) return;

@@ -3,7 +3,22 @@
 // The worker is a library, so that a kernel can link to it and so that the launcher can supply what the engine imports.
 #include <dlfcn.h>
 
+#include <cstdarg>
 #include <cstdio>
+#include <cstring>
+
+#ifdef __ANDROID__
+// MNN's Android release logs where its other builds print. The loader prefers a program's definition to the system's,
+// so MNN's messages reach the supervisor. Those of the system's libraries are dropped.
+extern "C" int __android_log_print(int, const char* tag, const char* format, ...) {
+  if (!tag || std::strcmp(tag, "MNNJNI") != 0) return 0;
+  va_list values;
+  va_start(values, format);
+  const int printed = std::vprintf(format, values);
+  va_end(values);
+  return printed;
+}
+#endif
 
 int main(int, char** argv) {
   void* worker = dlopen(argv[1], RTLD_NOW);

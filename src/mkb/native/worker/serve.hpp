@@ -4,6 +4,7 @@
 // no thread of a worker runs while inputs change or outputs are read, or outside the supervisor's own clock.
 #pragma once
 
+#include <malloc.h>
 #include <signal.h>
 #include <sys/prctl.h>
 
@@ -23,6 +24,9 @@ class Worker {
 #ifdef __ANDROID__
     // bionic's handlers would start the system's crash reporter, which the sandbox takes for a broken rule.
     for (int number : {SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS, SIGTRAP}) signal(number, SIG_DFL);
+#endif
+#ifdef M_DECAY_TIME
+    mallopt(M_DECAY_TIME, 1);  // As Android does for apps. Otherwise its allocator gives freed pages back at once.
 #endif
   }
 

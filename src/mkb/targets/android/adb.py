@@ -20,6 +20,7 @@ from mkb.system.locks import QUIET_S, command_of, describe_process, log_wait
 FOLDER = "/data/local/tmp/mkb"
 SILENCE_S = 30.0  # A phone that says nothing for this long has hung.
 TURN_S = 900.0
+HOW_TO_ATTACH = "with a data cable, and turn on USB debugging. On a Samsung phone, first turn off Auto Blocker"
 
 _SCRIPTS = Path(__file__).with_name("scripts")
 _SETTINGS = ("ANDROID_ADB_SERVER_HOST", "ANDROID_ADB_SERVER_PORT")
@@ -74,7 +75,7 @@ def choose(serial: str | None) -> str:
             if phone.problem:
                 raise Fault("phone_unusable", phone.problem)
             return phone.serial
-    hint = did_you_mean(serial or "", serials) or "; plug it in with a data cable, and turn on USB debugging"
+    hint = did_you_mean(serial or "", serials) or f"; plug it in {HOW_TO_ATTACH}"
     raise Fault("no_phone", f"{f'the phone {serial} is not' if serial else 'no phone is'} attached{hint}")
 
 

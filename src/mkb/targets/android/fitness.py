@@ -45,10 +45,10 @@ def wait_until_fit(link: Link) -> Vitals:
     return vitals
 
 
-def strayed(observation: Observation, core: int) -> bool:
-    """Returns whether either side was timed on a core other than the core that it was pinned to."""
+def lost_cores(observation: Observation) -> set[int]:
+    """Returns the cores that did not keep a thread of either side that was pinned to them."""
     case = observation.cases[0]
-    return any(seen not in (core, -1) for side in (case.kernel, case.baseline) if side for seen in side.cores)
+    return {core for side in (case.kernel, case.baseline) if side for core in side.lost_cores}
 
 
 def throttled(before: Vitals, after: Vitals, cores: Sequence[int]) -> bool:

@@ -67,15 +67,21 @@ class Phone:
                 failure = observation.cases[0].first.failure
                 if not doubted and any(map(_could_be_the_phone, observation.failures())):
                     doubted, reason = True, "stalled, or killed a process; restart it"
-                elif not failure and fitness.strayed(observation, used[0]):
-                    reason = f"would not keep the work on core {used[0]}; turn off its power saving"
-                    if set(cores[1:]) - self.description.little_cores:  # Many phones keep their prime core for apps.
-                        del cores[0]
+                elif not failure and (lost := fitness.lost_cores(observation)):
+                    reason = (
+                        f"would not keep the work on core {max(lost)}; turn off its power saving, or restart it and "
+                        "let it idle, so that mkb finds out which cores it parks"
+                    )
+                    cores = self._with_last(lost, cores)
                 elif not failure and fitness.throttled(before, after, used):
                     reason = "was throttled as it worked; take it out of its case, and give it air"
                 else:
                     return observation.model_copy(update={"phone": self._state(used, before, after, discarded)})
         raise Fault("phone_unsteady", f"{_TRIES} measurements were discarded, the last as {self.link.serial} {reason}")
+
+    def _with_last(self, lost: set[int], cores: Sequence[int]) -> list[int]:
+        """Puts lost cores after the others of their kind. The kinds keep their order, as they are a condition."""
+        return sorted(cores, key=lambda core: (self.description.cores[core], core not in lost), reverse=True)
 
     def _bring_up_to_date(self, kept: Mapping[str, bytes]) -> None:
         present = self.link.run("clear").decode(errors="replace")

@@ -1,11 +1,13 @@
 """Reads what a phone says of itself. Makers differ in what they show, so most of it is optional."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from mkb.compiler.device import ANDROID_API, Device
 from mkb.errors import MkbError
 from mkb.targets.android.adb import Link
+from mkb.targets.core_kinds import CoreKind, common_features, core_kinds, on_cores
 
 _LOAD_SAMPLE_S = 0.25
 _CPU_SENSOR = re.compile(r"mValue=(-?[\d.]+), mType=0\b")
@@ -18,8 +20,7 @@ class Description:
     android: str
     build: str
     core_khz: dict[int, int]
-    cores: tuple[int, ...]  # The biggest first.
-    little_cores: frozenset[int]  # Empty where all cores are alike.
+    cores: dict[int, CoreKind]  # The cores that threads get, the biggest first.
 
 
 @dataclass(frozen=True)
@@ -46,33 +47,43 @@ def describe(link: Link) -> Description:
             "use a phone with Android 9 or later on arm64-v8a",
         )
     cpuinfo, cpus = sections["cpuinfo"], sections["cpus"]
-    capacity, khz = _by_core(cpus, "cpu_capacity"), _by_core(cpus, "cpufreq/cpuinfo_max_freq")
-    listed = map(int, re.findall(r"^processor\s*: (\d+)", cpuinfo, re.MULTILINE))
-    size = {core: (capacity.get(core, 0), khz.get(core, 0)) for core in (*listed, *khz)}
-    cores = sorted(size, key=lambda core: (size[core], core), reverse=True)
-    # Only the features that every core has count, since a thread can be moved.
-    features = [set(line.split()) for line in re.findall(r"^Features\s*:(.*)", cpuinfo, re.MULTILINE)]
-    if not cores or not features:
+    khz = _by_core(cpus, "cpufreq/cpuinfo_max_freq")
+    kinds, features = core_kinds(cpuinfo, _by_core(cpus, "cpu_capacity"), khz), common_features(cpuinfo)
+    if not kinds or not features:
         raise MkbError("unsupported_phone", f"{link.serial} lists no Arm cores in /proc/cpuinfo; use an arm64 phone")
     soc = named("ro.soc.manufacturer", "ro.soc.model") or named("ro.board.platform") or "unknown SoC"
+    cores = _usable_cores(link, kinds)
+    device = Device(
+        arch="arm64",
+        model=f"{named('ro.product.manufacturer', 'ro.product.model')} ({soc})",
+        features=features,
+        cache_bytes=_caches(cpus, cores[0]),
+        system="android",
+        emulated=(emulated := "1" in (named("ro.kernel.qemu"), named("ro.boot.qemu"))),
+        timing="none" if emulated else "measured",
+    )
     return Description(
-        device=Device(
-            arch="arm64",
-            model=f"{named('ro.product.manufacturer', 'ro.product.model')} ({soc})",
-            features=tuple(sorted(set.intersection(*features))),
-            cores=len(cores),
-            cache_bytes=_caches(cpus, cores[0]),
-            system="android",
-            emulated=(emulated := "1" in (named("ro.kernel.qemu"), named("ro.boot.qemu"))),
-            timing="none" if emulated else "measured",
-        ),
+        device=on_cores(device, kinds, cores),
         soc=soc,
         android=named("ro.build.version.release"),
         build=named("ro.build.fingerprint"),
         core_khz=khz,
-        cores=tuple(cores),
-        little_cores=frozenset(core for core in cores if size[core] == size[cores[-1]] != size[cores[0]]),
+        cores={core: kinds[core] for core in cores},
     )
+
+
+def _usable_cores(link: Link, kinds: Mapping[int, CoreKind]) -> list[int]:
+    """Returns the cores that keep the work that is pinned to them, the biggest first.
+
+    Many phones keep their prime core for apps. A little core never takes the place of a big one, so if no big core
+    keeps its work then all cores are returned, and a measurement is discarded if its core still refuses.
+    """
+    cores = sorted(kinds, key=lambda core: (kinds[core], core), reverse=True)
+    tried = link.run("pins", *(f"{core}:{1 << core:x}" for core in cores)).decode(errors="replace")
+    refused = {int(asked) for asked, seen in re.findall(r"^(\d+) (\d*)$", tried, re.MULTILINE) if asked != seen}
+    usable = [core for core in cores if core not in refused]
+    only_little = usable and kinds[usable[0]] == kinds[cores[-1]] != kinds[cores[0]]
+    return cores if not usable or only_little else usable
 
 
 def read_vitals(link: Link, *, sample_s: float = _LOAD_SAMPLE_S) -> Vitals:

@@ -15,6 +15,6 @@ job=$!
 pulse=$!
 wait $job
 status=$?
-kill $pulse
+kill -9 $pulse # mksh would act on any other signal only after the sleep.
 cd .. && rm -rf job
 exit $status
