@@ -64,7 +64,9 @@ def test_a_worker_is_the_first_to_go_when_memory_runs_out(phone):
 def test_the_limit_on_memory_holds_under_androids_allocator(tmp_path):
     hoarder = compiled([program("clang++", "clang++-19")], "hoarder.cpp", tmp_path, "-fsanitize=scudo")
 
-    assert 32 <= int(printed_by(hoarder)) <= 65
+    ran = subprocess.run([hoarder], capture_output=True, check=False)  # Scudo may abort when it is refused.
+
+    assert 32 <= len(ran.stdout) <= 65
 
 
 def test_what_mnn_logs_is_printed_and_a_kernel_gets_no_socket_to_the_log(native_kits, tmp_path, monkeypatch):

@@ -10,7 +10,10 @@ import onnx
 import onnxruntime
 import pytest
 
-from mkb.engines.mnn import wheel
+from mkb.compiler.device import QEMU
+from mkb.compiler.toolchain import ARM64_ROOT
+from mkb.engines.mnn.releases import wheel_engine
+from mkb.targets.emulator import CPU, DEVICE
 from tests.android.kits import make_real_mnn
 from tests.conftest import NO_TREE, USERS_TREE
 from tests.engines.mnn.form.kernels import EXAMPLES, example
@@ -24,15 +27,15 @@ PORTABLE = relu_task()
 
 
 class App:
-    def __init__(self, folder):
-        self.folder = folder
+    def __init__(self, folder, emulator=()):
+        self.folder, self.emulator = folder, emulator
 
     def run(self, task, shape=None, executable="build/app", **environment):
         """Checks the result against ONNX Runtime's, and gives the kernel's (taken, passed, off_because)."""
         (variable,) = task.case.variables
         x = np.random.default_rng(0).uniform(-2, 2, shape or variable.shape).astype(np.float32)
         x.tofile(self.folder / "x")
-        command = [executable, f"exported/{task.id}.mnn", "x", "y", *map(str, shape or ())]
+        command = [*self.emulator, executable, f"exported/{task.id}.mnn", "x", "y", *map(str, shape or ())]
         ran = subprocess.run(command, cwd=self.folder, env=environment, capture_output=True, text=True, check=True)
 
         model = onnx.load_from_string(task.onnx)
@@ -42,6 +45,15 @@ class App:
         np.testing.assert_array_equal(np.fromfile(self.folder / "y", np.float32), want.ravel())
         _, _, taken, passed, off = next(line for line in ran.stdout.splitlines() if f"|{task.id}|" in line).split("|")
         return int(taken), int(passed), off
+
+
+def build_app(folder, platform, *settings):
+    for name in ("app.cpp", "CMakeLists.txt"):
+        shutil.copy(HERE / name, folder)
+    library = make_real_mnn(folder, platform) / "arm64-v8a/libMNN.so"
+    mnn = [f"-DMNN_SOURCE_DIR={USERS_TREE}", f"-DMNN_LIBRARY={library}", f"-DMNN_ENGINE={wheel_engine(platform)}"]
+    subprocess.run([program("cmake"), "-B", "build", *mnn, *settings], cwd=folder, check=True)
+    subprocess.run(["cmake", "--build", "build", "--parallel", "2"], cwd=folder, check=True)
 
 
 @pytest.fixture(scope="module")
@@ -64,13 +76,26 @@ def app(tmp_path_factory):
         exported = mkb("export", *pairs, "--out", folder / "exported")
     assert exported.returncode == 0, exported.stdout + exported.stderr
 
-    for name in ("app.cpp", "CMakeLists.txt"):
-        shutil.copy(HERE / name, folder)
-    library = make_real_mnn(folder) / "arm64-v8a/libMNN.so"
-    settings = [f"-DMNN_SOURCE_DIR={USERS_TREE}", f"-DMNN_LIBRARY={library}", f"-DMNN_ENGINE={wheel.engine()}"]
-    subprocess.run([program("cmake"), "-B", "build", *settings], cwd=folder, check=True)
-    subprocess.run(["cmake", "--build", "build", "--parallel", "2"], cwd=folder, check=True)
+    build_app(folder, "host")
     return App(folder)
+
+
+def test_an_export_for_arm64_runs_in_mnns_arm_build(mnn_tree, arm_mnn, tmp_path):
+    neon = f"{RELU} if (n >= 4) vst1q_f32(y, vmaxq_f32(vld1q_f32(x), vdupq_n_f32(0)));"
+    (tmp_path / "neon.cpp").write_text(relu_source(neon, top="#include <arm_neon.h>"))
+    pairs = [RELU_TASK, tmp_path / "neon.cpp", EXAMPLES / "atomic/task.yaml", EXAMPLES / "atomic"]
+    exported = mkb("export", *pairs, "--target", QEMU, "--timeout", 60, "--out", tmp_path / "exported")
+    assert exported.returncode == 0, exported.stdout + exported.stderr
+    cross = {"SYSTEM_NAME": "Linux", "SYSTEM_PROCESSOR": "aarch64", "CXX_COMPILER": program("aarch64-linux-gnu-g++")}
+    build_app(tmp_path, QEMU, *(f"-DCMAKE_{name}={value}" for name, value in cross.items()))
+    # qemu looks for each file under this folder first. Before release 8.1 it would show this machine's own CPU.
+    (root := tmp_path / "root").joinpath("proc").mkdir(parents=True)
+    (root / "lib").symlink_to(ARM64_ROOT / "lib")
+    (root / "proc/cpuinfo").write_text(f"Features\t: {' '.join(DEVICE.features)}\n")
+    app = App(tmp_path, [program("qemu-aarch64"), "-cpu", CPU, "-L", root])
+
+    assert [app.run(task) for task in (PORTABLE, ATOMIC)] == [(1, 0, "")] * 2
+    assert app.run(ATOMIC, (2, 3, 4, 6)) == (2, 0, "")
 
 
 @pytest.mark.parametrize("task", [ATOMIC, GEOMETRIC, COMPOSITE, CUSTOM, PORTABLE], ids=lambda task: task.id)
