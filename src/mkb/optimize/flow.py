@@ -46,7 +46,10 @@ class Optimizer:
         self.evaluator.without_estimates()  # A farm that has no device for the check of threads says so now.
         self.say(f"{'Simulating' if conditions.estimated else 'Timing'} and profiling the model in stock MNN")
         job = ModelJob(
-            stock=self._converted(model, ()) if model.is_onnx else model.content, sample=model.sample, seconds=_STOCK_S
+            stock=self._converted(model, ()) if model.is_onnx else model.content,
+            sample=model.sample,
+            seconds=_STOCK_S,
+            precision="low" if conditions.precision == "fp16" else "fp32",
         )
         first = self._alone(model, job)
         before = first.stock
@@ -71,7 +74,7 @@ class Optimizer:
         self.say("Tracing it, to make tasks of its hot nodes")
         profile, hot = onnx_spots(model, self.host.outline(job.stock), times, self.most_spots)
         attempts, winners = self._tune(hot)
-        allowed = allowed_error(before.error)
+        allowed = allowed_error(before.error, conditions.precision)
         outcome = partial(
             outcome,
             profile=profile,

@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 
 from mkb.pipeline.models import ModelTiming
 from mkb.reports import text
-from mkb.tasks.tolerance import Tolerance
+from mkb.tasks.precision import Precision
 
 LEAST_GAIN = 1.01
 
 # A kernel is something more to ship, so it has to add this much.
 _WORTH_KEEPING = 1.003
 # Rounding adds up over a model's layers, so a whole model is allowed more error than one kernel.
-_LEAST_ALLOWED, _MOST_ALLOWED = 10 * Tolerance().relative, 500 * Tolerance().relative
+_ALLOWED = {"fp32": (1e-3, 5e-2), "fp16": (1e-2, 0.25)}  # The least and the most.
 
 TimeWith = Callable[[Sequence[str]], ModelTiming]
 
@@ -24,9 +24,10 @@ class Selection:
     result: ModelTiming | None = None  # The model's timing with the kept kernels.
 
 
-def allowed_error(stock_error: float) -> float:
+def allowed_error(stock_error: float, precision: Precision = "fp32") -> float:
     """Returns the error allowed in a tuned model: about stock MNN's, but never so much that a wrong model passes."""
-    return min(max(2 * stock_error, _LEAST_ALLOWED), _MOST_ALLOWED)
+    least, most = _ALLOWED[precision]
+    return min(max(2 * stock_error, least), most)
 
 
 def flawed(names: Sequence[str], measure: TimeWith, together: ModelTiming, allowed: float) -> dict[str, str]:

@@ -16,7 +16,7 @@ _FP16 = "asimdhp"
 
 
 def compare_settings(evaluator: FullEvaluator, job: ModelJob, own: ModelRun) -> list[StockSetting]:
-    """Times the stock model at each setting. `own` is its run in fp32, with the threads that were asked for."""
+    """Times the stock model at each setting. `own` is its run with the threads and precision that were asked for."""
     asked = evaluator.conditions.threads
     settings = []
     for threads in sorted({asked, *(count for count in _THREADS if count <= evaluator.device.cores)}):
@@ -24,7 +24,7 @@ def compare_settings(evaluator: FullEvaluator, job: ModelJob, own: ModelRun) -> 
             changed = job.model_copy(update={"precision": precision})
             run = (
                 own
-                if (threads, precision) == (asked, "fp32")
+                if (threads, precision) == (asked, job.precision)
                 else evaluator.on_threads(threads).time_model(changed).stock
             )
             measured = run.model_dump(include={"us", "cycles", "error", "problem"})
@@ -37,7 +37,8 @@ def advice_on(
 ) -> list[str]:
     """Returns a sentence on the best thread count, and on low precision, where either beats the kernels."""
     to_beat = max(tuned_speedup or 1, _CLEAR_GAIN)
-    full = _fastest([each for each in settings if each.precision == "fp32" and each.threads != asked_threads])
+    asked = "low" if device.precision == "fp16" else "fp32"
+    full = _fastest([each for each in settings if each.precision == asked and each.threads != asked_threads])
     low = _fastest([each for each in settings if each.precision == "low" and each.threads == asked_threads])
     against = f", which beats the kernels' {text.speedup(tuned_speedup)}" if tuned_speedup else ""
     advice = []

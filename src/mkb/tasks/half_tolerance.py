@@ -21,6 +21,7 @@ _SELECTING = """Abs ArgMax ArgMin Ceil Clip Concat DepthToSpace Expand Flatten F
     GlobalMaxPool Identity Max MaxPool Min Neg OneHot Pad ReduceMax ReduceMin Relu Reshape Round Sign Slice SpaceToDepth
     Split Squeeze Tile TopK Transpose Trilu Unsqueeze Where"""
 _ROUNDING_ONCE = "Add Cast Div LeakyRelu Mod Mul PRelu Reciprocal Sqrt Sub"
+_PLAIN_SUMS = ("ReduceL1", "ReduceL2", "ReduceLogSumExp", "ReduceMean", "ReduceSum", "ReduceSumSquare")
 _ROUNDINGS = dict.fromkeys(_SELECTING.split(), _NO_ARITHMETIC) | dict.fromkeys(_ROUNDING_ONCE.split(), _ONE_STEP)
 
 
@@ -32,7 +33,14 @@ def half_tolerance(graph: Iterable[Layer]) -> Tolerance:
 def _roundings(layer: Layer) -> float:
     if layer.operator in _ROUNDINGS:
         return _ROUNDINGS[layer.operator]
-    return _SEVERAL_STEPS + 2 * math.sqrt(min(_terms(layer), MOST_TERMS))
+    terms = _terms(layer)
+    roundings = _SEVERAL_STEPS + 2 * math.sqrt(min(terms, MOST_TERMS))
+    if terms and layer.operator in _PLAIN_SUMS:
+        # Sums of n positive terms differ by only about 1 / sqrt(n) of their size, and the tolerance must tell them
+        # apart. So a long sum has to be kept in float32.
+        spread = 1 / math.sqrt(terms) / (math.log(terms + 2) if layer.operator == "ReduceLogSumExp" else 1)
+        return min(roundings, max(1, spread / 4 / _ROUNDING))
+    return roundings
 
 
 def _terms(layer: Layer) -> float:
