@@ -23,7 +23,7 @@ LISTS = ("/", "/tasks", f"/tasks/{ERF}", "/jobs", "/runs", "/devices")
 @pytest.fixture(autouse=True)
 def known_task(monkeypatch):
     """Spares each test a child process. The browser's tests go through one."""
-    monkeypatch.setitem(definitions._known, ERF, definitions._define(ERF))
+    monkeypatch.setitem(definitions._known, (ERF, "fp32"), definitions._define(ERF, "fp32"))
 
 
 def words(page):
