@@ -1,4 +1,4 @@
-"""Turns each run's records into a log, and gives forms, estimates and phones' vitals columns of their own."""
+"""Turns each run's records into a log, and gives forms, estimates, suites and phones' vitals columns of their own."""
 
 import json
 import secrets
@@ -24,6 +24,7 @@ def upgrade() -> None:
     _move_vitals()
     _move_runs()
     op.add_column("jobs", sa.Column("estimated", sa.Boolean(), nullable=False, server_default=sa.false()))
+    op.add_column("boards", sa.Column("suite", sa.Text(), nullable=False, server_default="operators"))
 
 
 def _move_forms() -> None:

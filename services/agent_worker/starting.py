@@ -12,12 +12,15 @@ from mkb.farm.storage.tables import JobRow, TeamRow
 from mkb.runs.records import Manifest
 from mkb.runs.settings import Settings
 from mkb.solvers.conditions import cannot_go_on, check_unchanged
+from mkb.tasks.precision import check_precision
 from mkb.tasks.task import Task
 
 
 def begin(request: RunRequest, tasks: Sequence[Task], tx: Transaction, job: JobRow) -> RunStart:
     transitions.cancel_parts(tx, job, "nobody is waiting for it any more")
-    settings = Settings(**request.model_dump(exclude={"tasks", "resumes"}))
+    settings = Settings(**request.model_dump(exclude={"tasks", "suite", "resumes"}))
+    for task in tasks:
+        check_precision(task, settings.precision)
     fleet = Fleet(tx, tx.get_one(TeamRow, job.team_id))
     earlier = documents.load(RunStart, job.handover) if job.handover else None
     offer = fleet.offer(request.model_copy(update={"target": earlier.offer.target}) if earlier else request)

@@ -16,9 +16,9 @@ BoardQuery = Annotated[reading.View, Query()]
 
 @router.get("")
 def list_leaderboards(farm: Farm, who: CurrentCaller) -> list[Board]:
-    """List the leaderboards: this release's first, and then the most used.
+    """List the leaderboards: this release's first, then the default suite's, and then the most used.
 
-    There is a leaderboard for each version of the catalog and set of conditions.
+    There is a leaderboard for each version of a suite and set of conditions.
     """
     with farm.database.read() as tx:
         return board.list_boards(tx)

@@ -11,6 +11,7 @@ from mkb.farm.fleet.fleet import Fleet
 from mkb.farm.schema import DeviceInfo, FarmOptions, Name, Offer, TaskInfo, TeamInfo, WorkerInfo
 from mkb.farm.storage import content
 from mkb.services.api.backend import CurrentCaller, Farm
+from mkb.tasks import catalog
 
 router = APIRouter(tags=["resources"])
 
@@ -42,10 +43,11 @@ async def upload_task(
 
 
 @router.get("/tasks")
-def list_tasks(farm: Farm, who: CurrentCaller) -> list[TaskInfo]:
-    """List the catalog's tasks, and then your team's uploads."""
+def list_tasks(farm: Farm, who: CurrentCaller, suite: str = "operators") -> list[TaskInfo]:
+    """List the tasks of a suite, `operators` or `quantized`, and then your team's uploads."""
+    listed = catalog.listings(catalog.suite_named(suite))
     with farm.database.read() as tx:
-        return content.list_tasks(tx, who.team.id)
+        return content.list_tasks(tx, who.team.id, listed)
 
 
 @router.get("/devices")

@@ -142,10 +142,14 @@ class Lab:
             job = tx.scalar(select(JobRow).where(JobRow.id == job_id))
             names = [content.use_task(tx, job.team_id, task) for task in speedups]
             tasks = [
-                TaskName(id=name, operator="Op", category=catalog.listings()[name].category, hash="") for name in names
+                TaskName(id=name, operator="Op", category=catalog.all_listings()[name].category, hash="")
+                for name in names
             ]
+            suite = catalog.suite_of(tasks[0].category)
             manifest = Manifest.of(Settings(solver=solver, model=model), conditions, [])
-            manifest = manifest.model_copy(update={"tasks": tuple(tasks), "catalog_version": catalog.OPERATORS.version})
+            manifest = manifest.model_copy(
+                update={"tasks": tuple(tasks), "suite": suite.name, "catalog_version": suite.version}
+            )
             job.handover = RunStart(
                 offer=Fleet(tx, None).offer(Measuring(form="portable")), manifest=manifest
             ).model_dump_json()

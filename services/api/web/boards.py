@@ -17,6 +17,7 @@ from mkb.services.api.backend import Farm
 from mkb.services.api.boards import BoardQuery, get_leaderboard_csv
 from mkb.services.api.web.rendering import render
 from mkb.services.api.web.visitors import Visitor
+from mkb.tasks import catalog
 
 router = APIRouter()
 
@@ -27,23 +28,24 @@ def show_board(
     farm: Farm,
     who: Visitor,
     board: str | None = None,
+    suite: str | None = None,
     by: Measure = "fast_1.0",
     category: Name | None = None,
 ) -> Response:
     with farm.database.read() as tx:
-        chosen, boards = choose_board(tx, board)
+        chosen, boards = choose_board(tx, board, suite)
         if not chosen:
             return render(request, "no_board")
         leaderboard = reading.read_leaderboard(tx, who, chosen, reading.View(by=by, category=category))
-    version = chosen.catalog_version
+    edition = chosen.suite, chosen.catalog_version
     figures = (figure_of(by, each.scores) for each in (*leaderboard.teams, *leaderboard.solvers))
     return render(
         request,
         "board",
         **dict(leaderboard),
         boards=boards,
-        categories=categories_of(version),
-        task_count=sum(category in (None, its) for its in tasks_of(version).values()),
+        categories=categories_of(*edition),
+        task_count=sum(category in (None, its) for its in tasks_of(*edition).values()),
         holders=[list(tied) for _, tied in groupby(leaderboard.records, lambda record: record.task)],
         longest_bar=max((figure.high for figure in figures if figure), default=0) or 1,
         figure_of=figure_of,
@@ -56,10 +58,12 @@ def download_board(id: str, sheet: Sheet, view: BoardQuery, farm: Farm, who: Vis
     return get_leaderboard_csv(id, sheet, view, farm, who)
 
 
-def choose_board(tx: Transaction, wanted: str | None) -> tuple[Board | None, list[Board]]:
-    """Returns the requested board, or else the main board, and the list of all boards."""
-    boards = list_boards(tx)
-    return find_board(tx, wanted) if wanted else next(iter(boards), None), boards
+def choose_board(tx: Transaction, wanted: str | None, suite: str | None) -> tuple[Board | None, list[Board]]:
+    """Returns the requested board, or else the main board, and the list of boards. A `suite` limits both to it."""
+    only = suite and catalog.suite_named(suite).name
+    boards = [board for board in list_boards(tx) if not only or board.suite == only]
+    found = find_board(tx, wanted) if wanted else None
+    return found if found in boards else next(iter(boards), None), boards
 
 
 def _heat(measure: Measure, scores: Scores) -> float:

@@ -49,7 +49,7 @@ def show_job(id: str, request: Request, farm: Farm, who: Visitor) -> Response:
             events=jobs.events_of(tx, row) if insider else [],
             insider=insider,
             published=publishing.is_published(tx, row),
-            publishable=bool(evaluation) and row.team_id == who.team.id and row.task in catalog.listings(),
+            publishable=bool(evaluation) and row.team_id == who.team.id and row.task in catalog.all_listings(),
         )
 
 

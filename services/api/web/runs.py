@@ -48,7 +48,7 @@ def show_run(id: str, request: Request, farm: Farm, who: Visitor) -> Response:
             evaluations=parts,
             published=publishing.is_published(tx, row),
             publishable=row.team_id == who.team.id
-            and bool(parts.jobs and catalog.listings().keys() & (run_request.tasks or ())),
+            and bool(parts.jobs and catalog.all_listings().keys() & (run_request.tasks or ())),
         )
 
 

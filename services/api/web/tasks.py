@@ -12,6 +12,7 @@ from mkb.engines.registry import ENGINES, engine_named
 from mkb.errors import MkbError, did_you_mean
 from mkb.farm.accounts.teams import Caller
 from mkb.farm.boards import reading
+from mkb.farm.boards.board import find_board
 from mkb.farm.boards.schema import Board
 from mkb.farm.fleet.fleet import Fleet
 from mkb.farm.queue import intake, jobs
@@ -50,14 +51,24 @@ class Draft:
 
 
 @router.get("/tasks")
-def list_tasks(request: Request, farm: Farm, who: Visitor, board: str | None = None) -> Response:
+def list_tasks(
+    request: Request, farm: Farm, who: Visitor, board: str | None = None, suite: str | None = None
+) -> Response:
     with farm.database.read() as tx:
-        chosen, boards = choose_board(tx, board)
+        shown = catalog.suite_named(suite or (find_board(tx, board).suite if board else catalog.OPERATORS.name))
+        chosen, boards = choose_board(tx, board, shown.name)
         records = reading.records(tx, who, chosen) if chosen else []
-        uploads = [task for task in content.list_tasks(tx, who.team.id) if task.id not in catalog.listings()]
-    holders = {record.task: record for record in reversed(records)}
+        uploads = content.list_tasks(tx, who.team.id, {})
     return render(
-        request, "tasks", listings=catalog.listings(), uploads=uploads, holders=holders, board=chosen, boards=boards
+        request,
+        "tasks",
+        suite=shown.name,
+        suites=list(catalog.SUITES),
+        listings=catalog.listings(shown),
+        uploads=uploads,
+        holders={record.task: record for record in reversed(records)},
+        board=chosen,
+        boards=boards,
     )
 
 
@@ -112,9 +123,11 @@ def _draft_from(farm: Backend, who: Caller, job_id: str) -> Draft:
 
 async def _page(request: Request, farm: Backend, who: Caller, id: str, board: str | None, draft: Draft) -> Response:
     task = await run_in_threadpool(_find, farm, who, id)
-    chosen, boards = await run_in_threadpool(_boards, farm, board) if task.id in catalog.listings() else (None, [])
+    suite = listing.suite if (listing := catalog.all_listings().get(task.id)) else None
+    chosen, boards = await run_in_threadpool(_boards, farm, board, suite.name) if suite else (None, [])
+    precisions = _PRECISIONS[:1] if suite == catalog.QUANTIZED else _PRECISIONS
     usual: Precision = chosen.conditions.precision if chosen else "fp32"
-    precision = next((each for each in _PRECISIONS if each == draft.precision), usual)
+    precision = next((each for each in precisions if each == draft.precision), usual)
     definition = await definition_of(farm, task.id, precision)
 
     def page() -> Response:
@@ -130,7 +143,7 @@ async def _page(request: Request, farm: Backend, who: Caller, id: str, board: st
                 targets=sorted({device.model for device in Fleet(tx, who.team).online_devices()}),
                 engines={name: engine_named(name).title for name in ENGINES},
                 precision=precision,
-                precisions=_PRECISIONS,
+                precisions=precisions,
                 max_threads=MAX_THREADS,
                 board=chosen,
                 boards=boards,
@@ -142,14 +155,14 @@ async def _page(request: Request, farm: Backend, who: Caller, id: str, board: st
     return await run_in_threadpool(page)
 
 
-def _boards(farm: Backend, wanted: str | None) -> tuple[Board | None, list[Board]]:
+def _boards(farm: Backend, wanted: str | None, suite: str) -> tuple[Board | None, list[Board]]:
     with farm.database.read() as tx:
-        return choose_board(tx, wanted)
+        return choose_board(tx, wanted, suite)
 
 
 def _find(farm: Backend, who: Caller, id: str) -> TaskInfo:
     with farm.database.read() as tx:
-        tasks = {task.id: task for task in content.list_tasks(tx, who.team.id)}
+        tasks = {task.id: task for task in content.list_tasks(tx, who.team.id, catalog.all_listings())}
     if id not in tasks:
-        raise MkbError("not_found", f"your team has no task {id[:100]!r}{did_you_mean(id[:100], catalog.listings())}")
+        raise MkbError("not_found", f"your team has no task {id[:100]!r}{did_you_mean(id[:100], tasks)}")
     return tasks[id]

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mkb.cli.options import Json, takes
+from mkb.cli.options import Json, SuiteOption, takes
 from mkb.cli.output import plain, print_json, print_table
 from mkb.pipeline.options import Options
 
@@ -19,9 +19,10 @@ _MARKS = {"pass": "ok", "fail": "FAIL", "n/a": "n/a"}
 def audit(
     tasks: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[TASK]...", help="Ids, categories, operators, files or folders. Default: the catalog."),
+        typer.Argument(metavar="[TASK]...", help="Ids, categories, operators, files or folders. Default: the suite."),
     ] = None,
     *,
+    suite: SuiteOption = "operators",
     options: Options,
     json: Json = False,
 ) -> None:
@@ -37,7 +38,8 @@ def audit(
     from mkb.graphs.lookup import load_tasks
     from mkb.tasks import catalog
 
-    loaded = load_tasks(tasks or catalog.listings())
+    every_task = catalog.listings(catalog.suite_named(suite))
+    loaded = load_tasks(tasks or every_task)
     baselines = BaselineCheck(options)
     console = Console(stderr=True)
     queue = track(loaded, "Auditing", console=console, transient=True, disable=not console.is_terminal)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mkb.cli.options import Json, takes
+from mkb.cli.options import Json, SuiteOption, takes
 from mkb.cli.output import plain, print_json
 from mkb.errors import MkbError
 from mkb.runs.settings import Settings
@@ -35,12 +35,11 @@ def run(
     out: Annotated[Path, typer.Option(help="The run's folder. The same command resumes a run.")],
     tasks: Annotated[
         list[str] | None,
-        typer.Option(
-            metavar="TASK...", help="Ids, categories, operators, task files or folders. [default: the catalog]"
-        ),
+        typer.Option(metavar="TASK...", help="Ids, categories, operators, task files or folders. [default: the suite]"),
     ] = None,
     more_tasks: MoreTasks = None,
     *,
+    suite: SuiteOption = "operators",
     options: Settings,
     json: Json = False,
 ) -> None:
@@ -55,8 +54,9 @@ def run(
     from mkb.solvers.folder import form_of_folders, sample_folders
     from mkb.solvers.replay import as_recorded, recording_of
     from mkb.tasks import catalog
+    from mkb.tasks.precision import check_precision
 
-    named = task_names(tasks, more_tasks)
+    named, listed = task_names(tasks, more_tasks), catalog.listings(catalog.suite_named(suite))
     typed, settings = options.model_fields_set, options
     if "jobs" not in typed:
         settings = settings.changed(jobs=usual_jobs(settings))
@@ -66,8 +66,10 @@ def run(
     recording = recording_of(settings.coder_model or settings.model)
     folder = RunFolder(out)
     with _stdout_to_stderr():
-        every_task = [task.id for task in recording.manifest().tasks] if recording else catalog.listings()
+        every_task = [task.id for task in recording.manifest().tasks] if recording else listed
         chosen = load_tasks(named or every_task)
+        for task in chosen:
+            check_precision(task, settings.precision)
         runner = runner_for(folder, settings)
         with folder.start(Manifest.of(settings, runner.conditions, chosen)), _progress(len(chosen)) as advance:
             runner.solve_all(chosen, advance)

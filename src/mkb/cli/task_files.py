@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mkb.cli.options import Json
+from mkb.cli.options import Json, SuiteOption
 from mkb.cli.output import plain, print_json, print_table
 from mkb.cli.saving import check_folder, save_all
 from mkb.errors import MkbError
@@ -96,8 +96,11 @@ def export_tasks(
     out: Out,
     tasks: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[TASK...]", help="Ids, categories, operators, task files or folders. [default: all]"),
+        typer.Argument(
+            metavar="[TASK...]", help="Ids, categories, operators, task files or folders. [default: the suite]"
+        ),
     ] = None,
+    suite: SuiteOption = "operators",
     force: Force = False,
     json: Json = False,
 ) -> None:
@@ -107,7 +110,8 @@ def export_tasks(
     from mkb.tasks import catalog
 
     check_folder(out)
-    exports = {task.id: export(task) for task in load_tasks(tasks or catalog.listings())}
+    every_task = catalog.listings(catalog.suite_named(suite))
+    exports = {task.id: export(task) for task in load_tasks(tasks or every_task)}
     files = {out / task / name: data for task, each in exports.items() for name, data in each.files.items()}
     save_all(files, force=force)
     if json:

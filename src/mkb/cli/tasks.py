@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from mkb.cli import task_files
-from mkb.cli.options import Json, TaskArgument
+from mkb.cli.options import Json, SuiteOption, TaskArgument
 from mkb.cli.output import plain, print_json, print_table
 from mkb.errors import MkbError, did_you_mean
 
@@ -14,18 +14,23 @@ app = typer.Typer(help="The catalog, and your own tasks.")
 
 @app.command("list")
 def list_tasks(
-    category: Annotated[str | None, typer.Option(help="List only this category.")] = None, json: Json = False
+    suite: SuiteOption = "operators",
+    category: Annotated[str | None, typer.Option(help="List only this category.")] = None,
+    json: Json = False,
 ) -> None:
-    """List the catalog's tasks."""
+    """List the tasks of one of the catalog's suites."""
     from mkb.tasks import catalog
 
-    if category not in (None, *catalog.CATEGORIES):
-        hint = did_you_mean(str(category), catalog.CATEGORIES) or f"; there are {', '.join(catalog.CATEGORIES)}"
+    chosen = catalog.suite_named(suite)
+    if category is not None and category not in chosen.categories:
+        hint = did_you_mean(category, chosen.categories) or f"; there are {', '.join(chosen.categories)}"
+        if category in (other := catalog.suite_of(category)).categories:
+            hint = f" in the suite {suite}; add --suite {other.name}"
         raise MkbError("bad_option", f"there is no category '{category}'{hint}")
     fields = ("id", "operator", "category", "about")
     rows = [
         [getattr(task, field) for field in fields]
-        for task in catalog.listings().values()
+        for task in catalog.listings(chosen).values()
         if category in (None, task.category)
     ]
     if json:

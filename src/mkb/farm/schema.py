@@ -21,6 +21,7 @@ from mkb.reports import text
 from mkb.runs.metrics import Report
 from mkb.runs.settings import FREE_SETTINGS, Solving
 from mkb.solvers.registry import SOLVERS
+from mkb.tasks.catalog import SUITES
 
 MAX_TASK_BYTES = 128 << 20
 MAX_TIMEOUT_S = 120  # Other teams are waiting for the device.
@@ -42,6 +43,7 @@ _RESULTS: dict[str, type[Frozen]] = {
 # These strings are safe to store and to print.
 Name = Annotated[str, Field(pattern=r"^[ -~]{1,200}$")]
 JobId = Annotated[str, Field(pattern=r"^[0-9a-f]{32}$")]
+SuiteChoice = Annotated[str, one_of(tuple(SUITES)), Field(json_schema_extra={"enum": [*SUITES]})]
 FileId = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 
 
@@ -97,7 +99,10 @@ class RunRequest(FarmOptions, Solving):
         json_schema_extra={"enum": [*_SOLVERS]},
         description="With `client`, the solver stays with you, and the run groups the evaluations that it sends.",
     )
-    tasks: tuple[Name, ...] | None = Field(default=None, min_length=1, max_length=1000, description="Default: all.")
+    tasks: tuple[Name, ...] | None = Field(
+        default=None, min_length=1, max_length=1000, description="Default: the suite."
+    )
+    suite: SuiteChoice = "operators"
     resumes: JobId | None = Field(default=None, description="A run that has ended, whose steps this one starts from.")
     model: Name | None = None
     reasoning_effort: str | None = Field(default=None, pattern="^[a-z]{1,20}$")
@@ -118,7 +123,7 @@ class RunRequest(FarmOptions, Solving):
 
     def differences(self, other: "RunRequest") -> list[str]:
         """Returns the names of the settings that keep one run from resuming the other."""
-        free = {"resumes", *FREE_SETTINGS}
+        free = {"resumes", "suite", *FREE_SETTINGS}
         return [name for name, value in self if name not in free and getattr(other, name) != value]
 
 

@@ -73,7 +73,7 @@ def _unnamed(token: Token) -> str:
 
 @cache
 def _original(task: str) -> frozenset[int]:
-    listing = catalog.listings().get(task)  # The task may be from an earlier catalog.
+    listing = catalog.all_listings().get(task)  # The task may be from an earlier catalog.
     kernel = find_kernel(listing.operator) if listing else None
     return _spans(kernel.files.values() if kernel else ())
 

@@ -43,6 +43,7 @@ def _row(report: Report, scope: str, metrics: Metrics, ks: Sequence[str]) -> dic
         "catalog_version": report.catalog_version,
         **report.conditions.model_dump(),
         "filtered": report.usage.filtered if metrics is report else None,
+        "suite": report.suite,
     }
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from mkb.reports import text
 from mkb.runs.metrics import THRESHOLDS, Metrics, Report, Scored
+from mkb.tasks import catalog
 
 _SPEEDS = (*(f"fast_{p}" for p in THRESHOLDS), "geomean")
 
@@ -129,6 +130,8 @@ def comparable_groups(reports: Sequence[Report]) -> list[ReportGroup]:
     groups: dict[str, list[Report]] = {}
     for report in reports:
         tasks = f"catalog version {report.catalog_version}" if report.catalog_version else "your own tasks"
+        if report.suite not in (None, catalog.OPERATORS.name):
+            tasks = f"the {report.suite} suite, {tasks}"
         groups.setdefault(f"{report.settings.target}: {report.conditions}, {tasks}", []).append(report)
     return [ReportGroup(conditions, members) for conditions, members in groups.items()]
 

@@ -149,6 +149,7 @@ def _difference(stored: Manifest, wanted: Manifest) -> str | None:
             "judge": manifest.conditions.judge,  # First, since no option can cure a change of judge.
             **{f"--{name.replace('_', '-')}": value for name, value in settings.items()},
             **manifest.conditions.model_dump(),
+            "the suite": manifest.suite,
             "catalog version": manifest.catalog_version,
         }
 

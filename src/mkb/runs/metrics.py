@@ -11,9 +11,9 @@ from pydantic import Field, ValidationInfo, field_validator
 from mkb.frozen import Frozen
 from mkb.judge.evaluation import Conditions, Status, bounds_of
 from mkb.runs.log import RunStore
-from mkb.runs.records import Reply, Sample, TaskRecord, Trial
+from mkb.runs.records import Reply, Sample, SuiteName, TaskRecord, Trial
 from mkb.runs.settings import Settings
-from mkb.tasks.catalog import CATEGORIES
+from mkb.tasks.catalog import SUITES
 
 THRESHOLDS = (0.5, 1.0, 1.5)
 _USUAL_K = (1, 5, 10)
@@ -107,6 +107,7 @@ class Report(Scored):
     settings: Settings
     conditions: Conditions
     catalog_version: int | None
+    suite: SuiteName
     first_attempt: Scored  # What the run would have scored had it stopped at each task's first reply or kernel.
     categories: dict[str, Metrics]
     results: tuple[TaskResult, ...]
@@ -127,11 +128,12 @@ def report_on(store: RunStore) -> Report:
         settings=manifest.settings,
         conditions=manifest.conditions,
         catalog_version=manifest.catalog_version,
+        suite=manifest.suite,
         usage=usage(records),
         first_attempt=Scored(**dict(metrics(list(map(task_result, firsts)), 1)), usage=usage(firsts)),
         categories={
             category: metrics([result for result in results if result.category == category], samples)
-            for category in (*CATEGORIES, *sorted(present))
+            for category in (*(each for suite in SUITES.values() for each in suite.categories), *sorted(present))
             if category in present
         },
         results=tuple(results),

@@ -12,6 +12,7 @@ from mkb.frozen import Frozen
 from mkb.judge.evaluation import Conditions, Evaluation
 from mkb.kernels.kernel import Kernel
 from mkb.runs.settings import Settings
+from mkb.tasks import catalog
 from mkb.tasks.task import Task
 from mkb.tasks.yaml.task_file import TASK_ID
 
@@ -27,6 +28,12 @@ class TaskName(Frozen):
     hash: str
 
 
+# The suite that `catalog_version` is a version of. What was stored without a suite is of the only suite there was.
+SuiteName = Annotated[
+    str | None, Field(default_factory=lambda read: catalog.OPERATORS.name if read.get("catalog_version") else None)
+]
+
+
 class Manifest(Frozen):
     schema_version: Literal[1, 2] = Field(default=1, alias="schema")  # In a folder, the format of the whole folder.
     created: datetime
@@ -34,6 +41,7 @@ class Manifest(Frozen):
     settings: Settings
     conditions: Conditions
     catalog_version: int | None
+    suite: SuiteName
     tasks: tuple[TaskName, ...]
 
     @model_validator(mode="before")
@@ -46,12 +54,15 @@ class Manifest(Frozen):
 
     @classmethod
     def of(cls, settings: Settings, conditions: Conditions, tasks: Sequence[Task]) -> Self:
+        listed = {(catalog.suite_of(t.category).name, t.catalog_version) for t in tasks if t.catalog_version}
+        suite, catalog_version = listed.pop() if len(listed) == 1 else (None, None)  # A mix counts for no suite.
         return cls(
             created=datetime.now(UTC),
             versions={name: version(name) for name in ("mobilekernelbench", "onnxruntime", "litellm")},
             settings=settings,
             conditions=conditions,
-            catalog_version=next((task.catalog_version for task in tasks if task.catalog_version), None),
+            catalog_version=catalog_version,
+            suite=suite,
             tasks=tuple(TaskName(id=t.id, operator=t.operator, category=t.category, hash=t.hash) for t in tasks),
         )
 

@@ -64,6 +64,11 @@ def suite_named(name: str) -> Suite:
     return SUITES[name]
 
 
+def suite_of(category: str) -> Suite:
+    """Returns the suite that has a category. Categories that are no suite's go with the default suite."""
+    return next((suite for suite in SUITES.values() if category in suite.categories), OPERATORS)
+
+
 @cache
 def listings(suite: Suite = OPERATORS) -> dict[str, Listing]:
     return _listed_in(suite, _paths(suite).values())

@@ -38,7 +38,9 @@ class TrainingFilter:
 
     def task_of(self, evaluation: Evaluation) -> Task | None:
         """Returns an evaluation's task, if known. The lookup is by hash, since a run records only names and hashes."""
-        return self._own_tasks.get(evaluation.task_hash) or _catalog().get(evaluation.task_hash)
+        listing = catalog.all_listings().get(evaluation.task)
+        suite = listing.suite if listing else catalog.OPERATORS
+        return self._own_tasks.get(evaluation.task_hash) or _listed(suite).get(evaluation.task_hash)
 
     def objection(self, trial: Trial, batch: Batch) -> Reason | None:
         """Returns the reason why no row may show this kernel, as an answer or in a prompt, or None."""
@@ -95,8 +97,8 @@ class TrainingFilter:
 
 
 @cache
-def _catalog() -> dict[str, Task]:
-    return {task.hash: task for task in load_tasks(catalog.listings())}
+def _listed(suite: catalog.Suite) -> dict[str, Task]:
+    return {task.hash: task for task in load_tasks(catalog.listings(suite))}
 
 
 def _setting(conditions: Conditions) -> tuple[object, ...]:

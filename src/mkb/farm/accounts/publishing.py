@@ -42,7 +42,7 @@ def set_published(tx: Transaction, team: TeamRow, job_id: str, *, published: boo
         key = tuple_(PublicationRow.team_id, PublicationRow.task, PublicationRow.source)
         withdrawal = tx.connection().execute(delete(PublicationRow).where(key.in_(kernels)))
         return Publication(published=False, kernels=withdrawal.rowcount)
-    rows = tx.execute(kernels.where(JobRow.task.in_(catalog.listings())).order_by(JobRow.task, JobRow.source)).all()
+    rows = tx.execute(kernels.where(JobRow.task.in_(catalog.all_listings())).order_by(JobRow.task, JobRow.source)).all()
     if not rows:
         raise MkbError(
             "not_publishable",

@@ -1,4 +1,4 @@
-"""Finds and creates boards. There is a board for each version of the catalog and set of Conditions."""
+"""Finds and creates boards. There is a board for each version of a suite and set of Conditions."""
 
 from sqlalchemy import select
 
@@ -15,18 +15,18 @@ from mkb.pipeline.conditions import are_current
 from mkb.tasks import catalog
 
 
-def board_for(tx: Transaction, version: int | None, conditions: Conditions) -> BoardRow | None:
-    """Returns the board for a catalog version and conditions, or None if such results do not rank.
+def board_for(tx: Transaction, suite: str | None, version: int | None, conditions: Conditions) -> BoardRow | None:
+    """Returns the board for a suite's version and conditions, or None if such results do not rank.
 
     Creates the board if it is new.
     """
-    if conditions.timing != "measured" or not tasks_of(version):
+    if conditions.timing != "measured" or not tasks_of(suite, version):
         return None
-    for row in tx.scalars(select(BoardRow).where(BoardRow.catalog_version == version)):
+    for row in tx.scalars(select(BoardRow).where(BoardRow.suite == suite, BoardRow.catalog_version == version)):
         if documents.load(Conditions, row.conditions) == conditions:
             return row
-    name = digest(str(version), conditions.model_dump_json())[:12]
-    tx.add(row := BoardRow(id=name, catalog_version=version, conditions=documents.dump(conditions)))
+    name = digest(f"{suite} {version}", conditions.model_dump_json())[:12]
+    tx.add(row := BoardRow(id=name, suite=suite, catalog_version=version, conditions=documents.dump(conditions)))
     tx.flush()
     return row
 
@@ -40,9 +40,11 @@ def is_adapted(kernel: Kernel, evaluation: Evaluation) -> bool:
 
 
 def list_boards(tx: Transaction) -> list[Board]:
-    """Returns all boards: the open boards of this release first, and within each group the most used first."""
+    """Returns all boards: the open ones first, then those of the default suite, and then the most used."""
     boards = map(_describe, tx.scalars(select(BoardRow)))
-    return sorted(boards, key=lambda board: (board.closed, -board.evaluations, board.id))
+    return sorted(
+        boards, key=lambda board: (board.closed, board.suite != catalog.OPERATORS.name, -board.evaluations, board.id)
+    )
 
 
 def find_board(tx: Transaction, name: str) -> Board:
@@ -53,10 +55,12 @@ def find_board(tx: Transaction, name: str) -> Board:
 
 def _describe(row: BoardRow) -> Board:
     conditions = documents.load(Conditions, row.conditions)
+    suite = catalog.SUITES.get(row.suite)
     return Board(
         id=row.id,
+        suite=row.suite,
         catalog_version=row.catalog_version,
         conditions=conditions,
         evaluations=row.evaluations,
-        closed=row.catalog_version != catalog.OPERATORS.version or not are_current(conditions),
+        closed=not (suite and row.catalog_version == suite.version and are_current(conditions)),
     )

@@ -16,7 +16,7 @@ _RECORD = ("task", "category", "team", "tied", "speedup", "speedup_low", "speedu
 
 def render_csv(leaderboard: Leaderboard, sheet: Sheet) -> str:
     board = leaderboard.board
-    setting = {"catalog_version": board.catalog_version, **board.conditions.model_dump()}
+    setting = {"catalog_version": board.catalog_version, **board.conditions.model_dump(), "suite": board.suite}
     if sheet == "records":
         columns = [*_RECORD, "library", "noisy", "rechecked", "published"]
         rows = list(map(_record, leaderboard.records))

@@ -7,7 +7,7 @@ from pydantic import ValidationError
 from sqlalchemy import insert, select
 
 from mkb.farm.boards.board import board_for, is_adapted
-from mkb.farm.boards.scorecard import tasks_of
+from mkb.farm.boards.scorecard import suite_holding
 from mkb.farm.boards.tables import BestRow, BoardRow, ResultRow
 from mkb.farm.storage import content, documents
 from mkb.farm.storage.database import Transaction
@@ -27,12 +27,12 @@ def enter_evaluations(tx: Transaction, jobs: Sequence[JobRow]) -> None:
         evaluation = _read(job)
         if original := job.recheck_of and _settle_original(tx, job, noisy=bool(evaluation and evaluation.noisy)):
             touched.add((original.board, original.task, original.team_id))
-        if not evaluation or job.task not in tasks_of(evaluation.catalog_version):
+        if not evaluation or not (suite := suite_holding(job.task, evaluation.catalog_version)):
             continue
         # The form is checked first, so that the sources of most jobs are not read.
         if evaluation.conditions.form == "mnn" and is_adapted(content.get_kernel(tx, job.source), evaluation):
             continue
-        if board := boards(evaluation.catalog_version, evaluation.conditions):
+        if board := boards(suite, evaluation.catalog_version, evaluation.conditions):
             board.evaluations += 1
             results.append(_result(job, evaluation, board, is_recheck=bool(original and original.board == board.id)))
             touched.add((board.id, str(job.task), job.team_id))

@@ -33,7 +33,7 @@ class View(BaseModel):
 
 
 def read_leaderboard(tx: Transaction, caller: Caller, board: Board, view: View) -> Leaderboard:
-    categories = categories_of(board.catalog_version)
+    categories = categories_of(board.suite, board.catalog_version)
     if view.category not in (None, *categories):
         hint = did_you_mean(str(view.category), categories) or f"; there are {', '.join(categories)}"
         raise MkbError("bad_option", f"there is no category '{view.category}'{hint}")
@@ -51,7 +51,7 @@ def read_leaderboard(tx: Transaction, caller: Caller, board: Board, view: View) 
 
 def records(tx: Transaction, caller: Caller, board: Board) -> list[Result]:
     """Returns each task's fastest kernel and then the kernels that tie with it, in the catalog's order of tasks."""
-    order = {task: index for index, task in enumerate(tasks_of(board.catalog_version))}
+    order = {task: index for index, task in enumerate(tasks_of(board.suite, board.catalog_version))}
     return sorted(_standing(tx, caller, board, BestRow.leads), key=lambda record: order[record.task])
 
 
@@ -117,7 +117,7 @@ def _results() -> "Select[*tuple[Any, ...]]":
 def _result(row: "Row[*tuple[Any, ...]]", caller: Caller, board: Board, **marks: bool) -> Result:
     return Result(
         task=row.task,
-        category=tasks_of(board.catalog_version)[row.task],
+        category=tasks_of(board.suite, board.catalog_version)[row.task],
         team=row.name,
         job=row.id if row.published or caller.sees(row.team_id) else None,
         at=datetime.fromtimestamp(row.finished_at, UTC),

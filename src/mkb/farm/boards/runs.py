@@ -40,7 +40,7 @@ class RunEntry:
             return None
         run = StoredRun(tx, job)
         manifest = run.manifest()
-        listed = tasks_of(manifest.catalog_version)
+        listed = tasks_of(manifest.suite, manifest.catalog_version)
         # Tasks are matched by the requested ids, since an upload may have the name of a task in the catalog.
         asked = zip(request.tasks or (), manifest.tasks, strict=False)
         records = [run.record(task) for task_id, task in asked if task_id == task.id and task_id in listed]
@@ -52,9 +52,9 @@ class RunEntry:
         return cls(job, manifest, outcomes, usage(records).cost_usd) if outcomes else None
 
     def store(self, tx: Transaction) -> None:
-        if not (board := board_for(tx, self.manifest.catalog_version, self.manifest.conditions)):
+        if not (board := board_for(tx, self.manifest.suite, self.manifest.catalog_version, self.manifest.conditions)):
             return
-        request, scorecard = request_of(self.job), score(board.catalog_version, self.outcomes)
+        request, scorecard = request_of(self.job), score(board.suite, board.catalog_version, self.outcomes)
         if request.resumes:  # This run holds all the steps of the resumed run, and their cost.
             tx.execute(delete(RunScoreRow).where(RunScoreRow.board == board.id, RunScoreRow.run == request.resumes))
         row = RunScoreRow(

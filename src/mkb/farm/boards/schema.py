@@ -14,6 +14,7 @@ Measure = Literal["fast_0.5", "fast_1.0", "fast_1.5", "geomean", "fcr", "csr", "
 
 class Board(Frozen):
     id: str
+    suite: str
     catalog_version: int
     conditions: Conditions
     evaluations: int

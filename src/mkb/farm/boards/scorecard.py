@@ -1,4 +1,4 @@
-"""Computes a contestant's scores from its kernels' outcomes, over a whole catalog."""
+"""Computes a contestant's scores from its kernels' outcomes, over a whole suite."""
 
 import statistics
 from collections.abc import Mapping, Sequence
@@ -10,21 +10,27 @@ from mkb.tasks import catalog
 
 
 @cache
-def tasks_of(version: int | None) -> dict[str, str]:
-    """Returns each task's category, in the catalog's order. An unknown version of the catalog has no tasks."""
-    path = catalog.ROOT / f"versions/{version}.lock"
-    lines = [line.split() for line in path.read_text(encoding="ascii").splitlines()] if path.exists() else []
-    order = (*catalog.CATEGORIES, *(category for _, category, _ in lines))
+def tasks_of(suite: str | None, version: int | None) -> dict[str, str]:
+    """Returns each task's category, in the catalog's order. An unknown suite or version has no tasks."""
+    known = catalog.SUITES.get(suite or "")
+    if not (known and known.lock_file(version).exists()):
+        return {}
+    lines = [line.split() for line in known.lock_file(version).read_text(encoding="ascii").splitlines()]
+    order = (*known.categories, *(category for _, category, _ in lines))
     return {task: category for task, category, _ in sorted(lines, key=lambda line: order.index(line[1]))}
 
 
-def categories_of(version: int) -> list[str]:
-    return list(dict.fromkeys(tasks_of(version).values()))
+def suite_holding(task: str | None, version: int | None) -> str | None:
+    return next((suite for suite in catalog.SUITES if task in tasks_of(suite, version)), None)
 
 
-def score(version: int, outcomes: Mapping[str, Outcome]) -> Scorecard:
+def categories_of(suite: str, version: int) -> list[str]:
+    return list(dict.fromkeys(tasks_of(suite, version).values()))
+
+
+def score(suite: str, version: int, outcomes: Mapping[str, Outcome]) -> Scorecard:
     groups: dict[str, list[Outcome | None]] = {}
-    for task, category in tasks_of(version).items():
+    for task, category in tasks_of(suite, version).items():
         groups.setdefault(category, []).append(outcomes.get(task))
     return Scorecard(
         overall=_scores([outcome for group in groups.values() for outcome in group]),

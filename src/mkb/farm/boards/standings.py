@@ -81,5 +81,5 @@ def _score_team(tx: Transaction, board: Board, team_id: int) -> None:
         task: Outcome(compiled, bool(standing), speedup, (low, high) if low and high else None, library, bool(noisy))
         for task, compiled, standing, library, speedup, low, high, noisy in rows
     }
-    scorecard = documents.dump(score(board.catalog_version, outcomes))
+    scorecard = documents.dump(score(board.suite, board.catalog_version, outcomes))
     tx.upsert(TeamScoreRow, {"board": board.id, "team_id": team_id, "scorecard": scorecard})

@@ -11,6 +11,7 @@ class BoardRow(Row):
     __tablename__ = "boards"
 
     id: Mapped[str] = mapped_column(primary_key=True)
+    suite: Mapped[str] = mapped_column(server_default="operators")
     catalog_version: Mapped[int]
     conditions: Mapped[str]  # As JSON.
     evaluations: Mapped[int] = mapped_column(default=0)

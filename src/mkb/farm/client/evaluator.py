@@ -82,7 +82,8 @@ class FarmEvaluator:
 
 def id_on_farm(queue: JobQueue, task: Task) -> str:
     """Returns the task's id on the farm, after uploading the task unless it is in the catalog."""
-    listed = task.catalog_version == catalog.OPERATORS.version and task.id in catalog.listings()
+    listing = catalog.all_listings().get(task.id)
+    listed = listing and task.catalog_version == listing.suite.version
     return task.id if listed and catalog_task(task.id).hash == task.hash else queue.upload(task)
 
 

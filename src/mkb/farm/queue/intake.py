@@ -227,4 +227,5 @@ def _resumable(tx: Transaction, team: TeamRow, request: RunRequest) -> JobRow:
 
 
 def _with_tasks(request: RunRequest) -> RunRequest:
-    return request.model_copy(update={"tasks": tuple(dict.fromkeys(request.tasks or catalog.listings()))})
+    tasks = request.tasks or catalog.listings(catalog.suite_named(request.suite))
+    return request.model_copy(update={"tasks": tuple(dict.fromkeys(tasks))})

@@ -1,5 +1,6 @@
 """Sources, tasks and binaries, stored once each under the hash of their content. Workers share nothing else."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
 
@@ -95,23 +96,24 @@ def put_task(tx: Transaction, team_id: int, upload: Upload) -> TaskInfo:
 
 
 def get_task(tx: Transaction, task_id: str) -> StoredTask:
-    return task_id if task_id in catalog.listings() else get_blobs(tx, task_id)[0]
+    return task_id if task_id in catalog.all_listings() else get_blobs(tx, task_id)[0]
 
 
 def use_task(tx: Transaction, team_id: int, task_id: str) -> str:
     """Returns the name of a task that the team may use, and marks the task as used so that it is not pruned."""
-    if task_id in catalog.listings():
+    if task_id in catalog.all_listings():
         return task_id
     if row := tx.get(TaskRow, (team_id, task_id)):
         row.used_at = tx.now
         return row.name
-    hint = did_you_mean(task_id, catalog.listings()) or "; GET /v1/tasks lists them, and POST /v1/tasks adds one"
+    hint = did_you_mean(task_id, catalog.all_listings()) or "; GET /v1/tasks lists them, and POST /v1/tasks adds one"
     raise MkbError("unknown_task", f"there is no task '{task_id}'{hint}")
 
 
-def list_tasks(tx: Transaction, team_id: int) -> list[TaskInfo]:
+def list_tasks(tx: Transaction, team_id: int, listed: Mapping[str, catalog.Listing]) -> list[TaskInfo]:
+    """Returns the listed tasks of the catalog, and then the team's uploads."""
     own = tx.scalars(select(TaskRow).where(TaskRow.team_id == team_id).order_by(TaskRow.name, TaskRow.id))
     return [
-        *(TaskInfo(id=t.id, name=t.id, operator=t.operator, category=t.category) for t in catalog.listings().values()),
+        *(TaskInfo(id=t.id, name=t.id, operator=t.operator, category=t.category) for t in listed.values()),
         *(TaskInfo.model_validate(row, from_attributes=True) for row in own),
     ]
