@@ -21,7 +21,7 @@ from mkb.tasks.precision import at_precision
 from mkb.tasks.task import Task, Variable
 
 _SEED = 0
-_SIMULATOR = (*(NATIVE / "sim").glob("*pp"), *(NATIVE.parent / "targets/sim").glob("*.py"))
+SIMULATOR = (*(NATIVE / "sim").glob("*pp"), *(NATIVE.parent / "targets/sim").glob("*.py"))
 
 
 class Result(Frozen):
@@ -57,7 +57,7 @@ class Rig:
         self._stages = {core: DeviceStage(f"sim:{core}") for core in cores}
         self._device = self._stages[cores[0]].device  # The cores have the same instruction sets.
         self._alone = self._builder.baseline_alone(Conversion(), self._device, options)
-        self._method = digest(*(path.read_bytes() for path in sorted(_SIMULATOR)), options.model_dump_json())
+        self._method = digest(*(path.read_bytes() for path in sorted(SIMULATOR)), options.model_dump_json())
         self.conditions = f"{self._alone.compiler}, {self._engine.title} {self._engine.version()}, {options.precision}"
 
     def measure(self, tasks: list[Task]) -> list[Row]:
@@ -66,7 +66,7 @@ class Rig:
             code, missing = self._compile(tasks[0].operator), None
         except _NotCompiled as error:
             code, missing = b"", Result(problem=str(error))
-        tasks = [_with_ordinary_values(at_precision(task, self._options.precision)) for task in tasks]
+        tasks = [with_ordinary_values(at_precision(task, self._options.precision)) for task in tasks]
         return [
             Row(task, core, missing or self._kernel(task, core, code), self._mnn(task, core))
             for task in tasks
@@ -85,7 +85,7 @@ class Rig:
             return build.binary.kernel
 
         setup = (self._alone.compiler, self._options.model_dump_json(), *kernel_flags(self._device))
-        return self._kept(f"{digest(kernel.hash, KERNEL_HEADER.read_bytes(), *setup)}.so", compile_now)
+        return kept(self._folder / f"{digest(kernel.hash, KERNEL_HEADER.read_bytes(), *setup)}.so", compile_now)
 
     def _kernel(self, task: Task, core: str, code: bytes) -> Result:
         """Keyed by the machine code, so that a change to a shared header runs only the kernels that it alters."""
@@ -120,20 +120,21 @@ class Rig:
         return self._result(run, task.hash, core, conversion.model, repr(sorted(conversion.packed)), *runner)
 
     def _result(self, run: Callable[[], Result], *key: str | bytes) -> Result:
-        text = self._kept(f"{digest(self._method, *key)}.json", lambda: run().model_dump_json().encode())
+        text = kept(self._folder / f"{digest(self._method, *key)}.json", lambda: run().model_dump_json().encode())
         return Result.model_validate_json(text)
 
-    def _kept(self, name: str, make: Callable[[], bytes]) -> bytes:
-        path = self._folder / name
-        if not path.exists():
-            content = make()
-            partial = path.with_suffix(f".{threading.get_native_id()}")  # Another run may share the folder.
-            partial.write_bytes(content)
-            partial.replace(path)
-        return path.read_bytes()
+
+def kept(path: Path, make: Callable[[], bytes]) -> bytes:
+    """Returns a file's content, which `make` gives if the file is not there yet."""
+    if not path.exists():
+        content = make()
+        partial = path.with_suffix(f".{threading.get_native_id()}")  # Another run may share the folder.
+        partial.write_bytes(content)
+        partial.replace(path)
+    return path.read_bytes()
 
 
-def _with_ordinary_values(task: Task) -> Task:
+def with_ordinary_values(task: Task) -> Task:
     inputs = tuple(
         each.model_copy(update={"edges": ()}) if isinstance(each, Variable) else each for each in task.case.inputs
     )

@@ -22,14 +22,16 @@ _LIMITS = Limits(seconds=300, memory_bytes=2 << 30, file_bytes=256 << 20)
 
 class _Dialect(NamedTuple):
     triple: str
-    everything: tuple[str, ...]  # The flags that let the disassembler know every extension.
-    trap: bytes  # An instruction that no block goes on after, and its text.
-    trap_text: str
+    everything: tuple[str, ...]  # The flags that let LLVM know every extension.
+    # Code that no block holds, since a block ends at a trap, and the pattern of its text. It marks where a block ends.
+    separator: bytes
+    separator_text: str
 
 
 _DIALECTS = {
-    "arm64": _Dialect("aarch64", ("-mattr=+all",), bytes.fromhex("e0ff3fd4"), "brk\t#0xffff"),
-    "x86_64": _Dialect("x86_64", (), b"\xf4", "hlt"),
+    "arm64": _Dialect("aarch64", ("-mattr=+all",), bytes.fromhex("e0ff3fd4 1f2003d5"), r"\tbrk\t#0xffff\n\tnop\n"),
+    # At the end of a page qemu can report a part of an x86 instruction. The first nops complete it.
+    "x86_64": _Dialect("x86_64", (), b"\x90" * 15 + b"\xf4\x90", r"(?:\tnop\n)*\thlt\n\tnop\n"),
 }
 
 
@@ -50,15 +52,16 @@ class Llvm:
 
     def disassemble(self, blocks: Iterable[Block]) -> dict[Block, list[str]]:
         distinct, dialect = list(dict.fromkeys(blocks)), _DIALECTS[self.core.arch]
-        lines = (" ".join(map(hex, block.code + dialect.trap)) for block in distinct)
+        lines = (" ".join(map(hex, block.code + dialect.separator)) for block in distinct)
         flags = ["--disassemble", f"-triple={dialect.triple}", *dialect.everything]
         listing = re.sub(r"\s+(//|# ).*|\t\.text\n", "", self._run("llvm-mc", flags, lines))
-        texts = (text.expandtabs(1).splitlines() for text in listing.split(f"\t{dialect.trap_text}\n"))
-        return {block: [line.strip() for line in text] for block, text in zip(distinct, texts, strict=False)}
+        texts = (text.expandtabs(1).splitlines() for text in re.split(dialect.separator_text, listing)[:-1])
+        return {block: [line.strip() for line in text] for block, text in zip(distinct, texts, strict=True)}
 
     def analyse(self, loops: Sequence[Sequence[str]], iterations: int) -> list[Analysis]:
         """Runs each list of instructions through the pipeline's model as a loop, with every load in the L1 cache."""
-        flags = [f"-mtriple={_DIALECTS[self.core.arch].triple}", f"-mcpu={self.core.llvm_cpu}", "-json"]
+        dialect = _DIALECTS[self.core.arch]
+        flags = [f"-mtriple={dialect.triple}", f"-mcpu={self.core.llvm_cpu}", *dialect.everything, "-json"]
         flags += [f"-iterations={iterations}", "-call-latency=1", "-skip-unsupported-instructions=any"]
         lines = (line for loop in loops for line in ("# LLVM-MCA-BEGIN", *loop, "# LLVM-MCA-END"))
         report = json.loads(self._run("llvm-mca", [*flags, "-instruction-info=false"], lines))

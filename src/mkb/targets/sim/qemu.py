@@ -16,6 +16,8 @@ from mkb.targets.sim.cores import Core
 _PROGRAMS = {"arm64": "qemu-aarch64", "x86_64": "qemu-x86_64"}
 # The program's addresses stay below this, and the plugin ends it if it reaches beyond 4 GiB, where qemu's memory is.
 _ADDRESS_SPACE = 4 << 30
+# Without these features glibc copies with vectors. qemu would run its `rep movsb` as a loop over single bytes.
+_X86_CPU = "max,erms=off,fsrm=off"
 
 
 def find_counting_qemu(arch: Arch) -> Path:
@@ -34,7 +36,7 @@ def counting_emulation(core: Core, guards: Guard) -> Emulation:
     # qemu's options double a comma that is part of a value.
     counting = ["-plugin", f"file={str(plugin).replace(',', ',,')},{caches}"]
     if core.arch == "x86_64":
-        return Emulation([qemu, "-cpu", "max", *counting], [qemu, plugin], guards)
+        return Emulation([qemu, "-cpu", _X86_CPU, *counting], [qemu, plugin], guards)
     command: list[str | Path] = [qemu, "-cpu", CPU, "-L", ARM64_ROOT, "-R", str(_ADDRESS_SPACE), *counting]
     return Emulation(command, [qemu, plugin, ARM64_ROOT], guards, _ADDRESS_SPACE)
 
