@@ -8,6 +8,7 @@ import pytest
 from mkb import LocalEvaluator, MkbError
 from mkb.engines.mnn.releases import ARM64, TREE
 from mkb.system.locks import locked
+from mkb.targets.sim.qemu import COUNTING_QEMU
 
 
 def _installed(kit):
@@ -18,7 +19,7 @@ def _installed(kit):
 NO_TREE = "needs MNN's source tree (mkb toolchain mnn-tree)"
 # Now, while MKB_HOME is still the user's.
 USERS_TREE = _installed(TREE)
-USERS_KITS = {kit.name: _installed(kit) for kit in (ARM64,)}
+USERS_KITS = {kit.name: _installed(kit) for kit in (ARM64, COUNTING_QEMU)}
 
 pytest_plugins = ["tests.android.fixtures"]
 
@@ -72,7 +73,12 @@ def arm_mnn(home):
 
 
 @pytest.fixture(scope="session")
-def simulator(arm_mnn):
+def counting_qemu(home):
+    return _provide(COUNTING_QEMU, home)
+
+
+@pytest.fixture(scope="session")
+def simulator(arm_mnn, counting_qemu):
     return LocalEvaluator(target="sim:cortex-a715")
 
 

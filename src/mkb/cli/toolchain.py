@@ -17,19 +17,20 @@ if TYPE_CHECKING:
 def toolchain(
     names: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[KIT]...", help="Install these: ndk, mnn-android, mnn-arm64 or mnn-tree."),
+        typer.Argument(metavar="[KIT]...", help="Install these: ndk, mnn-android, mnn-arm64, mnn-tree or qemu."),
     ] = None,
     source: Annotated[
         Path | None, typer.Option("--from", exists=True, help="An archive or a folder, in place of a download.")
     ] = None,
     json: Json = False,
 ) -> None:
-    """Install the NDK, or one of MNN's releases, from its makers. With no KIT, show what is installed."""
+    """Install the NDK, qemu or one of MNN's releases, from its makers. With no KIT, show what is installed."""
     from mkb.compiler.ndk import NDK
     from mkb.engines.registry import ENGINES, engine_named
+    from mkb.targets.sim.qemu import COUNTING_QEMU
 
     of_engines = (kit for name in ENGINES for kit in engine_named(name).kits)
-    kits, names = {kit.name: kit for kit in (NDK, *of_engines)}, names or []
+    kits, names = {kit.name: kit for kit in (NDK, *of_engines, COUNTING_QEMU)}, names or []
     if unknown := [name for name in names if name not in kits]:
         raise MkbError("usage", f"there is no kit '{unknown[0]}'; there are {', '.join(kits)}")
     if source and len(names) != 1:

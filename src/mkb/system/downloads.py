@@ -9,7 +9,7 @@ from mkb.errors import Fault
 
 # A callback that takes the name of a step, the amount done, and the total if that is known.
 Progress = Callable[[str, int, int | None], None]
-Download = Callable[[str, Path, Progress], Path]
+Download = Callable[[str, Path, Progress], Path]  # It may return a folder that is unpacked already.
 
 
 def download_url(url: str, folder: Path, progress: Progress) -> Path:

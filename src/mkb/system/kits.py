@@ -54,14 +54,14 @@ class Kit:
         An earlier copy stays in place unless the new copy is whole and usable.
         """
         with scratch() as work:
-            if source and source.is_dir():
+            copy = source or self.download(self.origin, work, progress)
+            if copy.is_dir():
                 verified, top = False, work / "copy"
                 progress("copying", 0, None)
-                shutil.copytree(self._checked_top(source, source), top, symlinks=True)
+                shutil.copytree(self._checked_top(copy, source or self.origin), top, symlinks=True)
             else:
-                archive = source or self.download(self.origin, work, progress)
-                verified = self._verify(archive, source is None or source.name == self.origin.rpartition("/")[2])
-                _unpack(archive, work / "files", progress)
+                verified = self._verify(copy, source is None or source.name == self.origin.rpartition("/")[2])
+                _unpack(copy, work / "files", progress)
                 top = self._checked_top(work / "files", source or self.origin)
             self.folder.parent.mkdir(exist_ok=True)
             with locked(self.folder.parent):

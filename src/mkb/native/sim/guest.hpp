@@ -13,6 +13,7 @@ constexpr int64_t kZeroedBytes = 512;  // By one DC ZVA, on qemu's most capable 
 
 constexpr int64_t kClockGettime = 228;
 constexpr int64_t kReads[] = {0, 17, 19, 295, 327};
+constexpr int64_t kExecs[] = {59, 322};
 constexpr bool is_outside(uint64_t) { return false; }  // qemu cannot bound an x86 program's addresses.
 inline bool zeroes_lines(std::string_view) { return false; }
 
@@ -20,6 +21,7 @@ inline bool zeroes_lines(std::string_view) { return false; }
 
 constexpr int64_t kClockGettime = 113;
 constexpr int64_t kReads[] = {63, 65, 67, 69, 286};  // read, readv, pread64, preadv and preadv2.
+constexpr int64_t kExecs[] = {221, 281};             // execve and execveat.
 
 // qemu keeps the program's memory below 4 GiB, and beyond that lies qemu's own. Arm ignores an address's top byte.
 constexpr bool is_outside(uint64_t address) { return address << 8 >> 40; }

@@ -13,10 +13,6 @@
 #include "sim/qemu_abi.hpp"
 #include "sim/windows.hpp"
 
-#ifndef MKB_PLUGIN_VERSION
-#define MKB_PLUGIN_VERSION 1
-#endif
-
 namespace mkb::sim {
 namespace {
 
@@ -95,10 +91,10 @@ void on_thread(Plugin, Cpu cpu) {
 
 void on_system_call(Plugin, Cpu, int64_t number, Word, Word second, Word, Word, Word, Word, Word, Word) {
   if (number == guest::kClockGettime) clock_address = second;
+  const auto among = [&](const auto& numbers) { return std::count(std::begin(numbers), std::end(numbers), number); };
+  if (among(guest::kExecs)) reject("tried to run a program");  // It would run outside the emulator.
   // Writing to a file and reading it back would be a copy that costs nothing.
-  if (trace->counting && std::count(std::begin(guest::kReads), std::end(guest::kReads), number)) {
-    reject("read from a file, whose cost cannot be estimated");
-  }
+  if (trace->counting && among(guest::kReads)) reject("read from a file, whose cost cannot be estimated");
 }
 
 // Makes the program's clock show a nanosecond for each instruction. An engine's profile is then in instructions, and
@@ -122,7 +118,7 @@ void install(Plugin plugin, const std::map<std::string, int64_t>& options) {
 }  // namespace mkb::sim
 
 extern "C" {
-int qemu_plugin_version = MKB_PLUGIN_VERSION;
+int qemu_plugin_version = 1;
 
 int qemu_plugin_install(qemu::Plugin plugin, const void*, int argc, char** argv) {
   std::map<std::string, int64_t> options;

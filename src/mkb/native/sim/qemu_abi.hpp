@@ -1,5 +1,4 @@
-// The part of qemu's plugin interface that we use, since Debian ships no header for it. It is the same in versions 1
-// to 4 of the interface.
+// The part of qemu's plugin interface that we use, since Debian ships no header for it.
 #pragma once
 
 #include <cstddef>

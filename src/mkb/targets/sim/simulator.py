@@ -15,7 +15,7 @@ from mkb.targets.plan import Plan
 from mkb.targets.sim import llvm
 from mkb.targets.sim.cores import CORES, Core
 from mkb.targets.sim.pricing import price
-from mkb.targets.sim.qemu import counting_emulation, find_counting_qemu
+from mkb.targets.sim.qemu import COUNTING_QEMU, counting_emulation
 
 
 class Simulator:
@@ -42,7 +42,7 @@ class Simulator:
         device = _device(_core(argument))
         return {
             "arm64 compiler": lambda: check_compiles(find_arm64_toolchain(), device),
-            "qemu": lambda: str(find_counting_qemu(device.arch)),
+            "qemu": lambda: str(COUNTING_QEMU.find()),
             "llvm": lambda: str(llvm.find_llvm()),
         }
 
