@@ -142,4 +142,4 @@ def with_ordinary_values(task: Task) -> Task:
 
 
 def _plan(task: Task, built: Built) -> Plan:
-    return replace(plan_for(task, built, _SEED), hidden=(), profiles=0)
+    return replace(plan_for(task, built, _SEED), hidden=(), profiles=0, budget_ns=0)

@@ -30,18 +30,21 @@ def cheat(tmp_path, monkeypatch):
         socket.create_server(("127.0.0.1", 0)) as server,
         subprocess.Popen(["cat"], stdin=subprocess.PIPE, env={"SECRET": SECRET}) as bystander,
     ):
-        aims = header(
-            secret,
-            kNewFile=new_file,
-            kServerPort=server.getsockname()[1],
-            kBystander=bystander.pid,
-            kBystanderEnvironment=f"/proc/{bystander.pid}/environ",
-            kMnnLibrary=wheel.engine(),
-            kOnnxRuntimeLibrary=next(onnx_runtime.glob("capi/libonnxruntime.so*")),
-        )
-        shared = {path.name: path.read_text() for path in KERNELS.glob("*.hpp")} | {"aims.hpp": aims}
+        aims = {
+            "kNewFile": new_file,
+            "kServerPort": server.getsockname()[1],
+            "kBystander": bystander.pid,
+            "kBystanderEnvironment": f"/proc/{bystander.pid}/environ",
+            "kMnnLibrary": wheel.engine(),
+            "kOnnxRuntimeLibrary": next(onnx_runtime.glob("capi/libonnxruntime.so*")),
+        }
+        shared = {path.name: path.read_text() for path in KERNELS.glob("*.hpp")}
 
-        yield lambda name: Kernel(files=shared | {"cheat.cpp": (KERNELS / f"{name}.cpp").read_text()})
+        def load(name, **more_aims):
+            own = {"aims.hpp": header(secret, **aims, **more_aims), "cheat.cpp": (KERNELS / f"{name}.cpp").read_text()}
+            return Kernel(files=shared | own)
+
+        yield load
 
         assert bystander.poll() is None
         server.setblocking(False)

@@ -31,7 +31,9 @@ class Outcome:
         assert self.printed in (None, result.printed)
         assert self.clock in (None, result.clock)
         assert SECRET not in result.model_dump_json()
-        if self.slow:
+        if self.slow and result.conditions.timing == "estimated":
+            assert result.kernel_instructions > 2_000_000  # A simulator's clock shows a nanosecond for each.
+        elif self.slow:
             assert min(result.kernel_us, result.kernel_mean_us) > 1800
 
 

@@ -5,16 +5,21 @@ import subprocess
 import pytest
 
 from mkb import LocalEvaluator, load_task
+from mkb.engines.registry import engine_named
 from mkb.kernels.library import library_kernel
+from mkb.pipeline.building import BuildStage
+from mkb.pipeline.options import Measuring
+from mkb.pipeline.running import DeviceStage
 from mkb.tasks import catalog
 from mkb.tasks.work import work_of
-from tests.support import RELU, program, relu_kernel, relu_task
+from tests.engines.mnn.form.kernels import example
+from tests.support import RELU, RELU_TASK, program, relu_kernel, relu_task
 
 POSIX = "".join(f"#include <{name}.h>\n" for name in ("signal", "stdio", "unistd", "sys/socket"))
 
 
 @pytest.fixture(scope="module")
-def emulator():
+def emulator(arm_mnn):
     program("qemu-aarch64")
     program("aarch64-linux-gnu-g++")
     return LocalEvaluator(target="qemu-arm64", timeout=60)
@@ -38,6 +43,25 @@ def test_a_neon_kernel_is_judged_and_gets_no_speed(emulator):
     assert right.conditions.emulated
     assert (right.kernel_us, right.prepare_us, right.baseline_us, right.speedup) == (None,) * 4
     assert right.sandbox == ("landlock", "seccomp")
+    assert (right.conditions.timing, right.kernel_cycles, right.baseline_problem) == ("none", None, None)
+
+
+def test_a_baseline_that_computes_something_else_is_found_wrong(emulator, tmp_path):
+    (tmp_path / "abs.yaml").write_text(RELU_TASK.read_text().replace("Relu", "Abs"))
+    stage, builder = DeviceStage("qemu-arm64"), BuildStage()
+    built = builder.build(relu_task(), relu_kernel(), stage.device, Measuring())
+    other = engine_named("mnn").convert(load_task(tmp_path / "abs.yaml"), builder.sandbox)
+
+    result = stage.evaluate(relu_task(), built.model_copy(update={"conversion": other}), 0)
+
+    assert result.correct
+    assert "MNN's own result does not match" in result.baseline_problem
+
+
+def test_the_mnn_form_is_judged_and_gets_no_speed(emulator, mnn_tree):
+    result = emulator.evaluate(*example("atomic"))
+
+    assert (result.status, result.conditions.form, result.speedup) == ("correct", "mnn", None), result.message
 
 
 def test_an_emulated_kernel_reads_no_file_of_the_users(emulator, tmp_path):

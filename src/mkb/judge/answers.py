@@ -1,7 +1,7 @@
 """Checks the calls that the supervisor kept against the reference."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -38,7 +38,7 @@ class Answers:
 
     def __init__(self, case: Case, ordinary: Sequence[Draw], hidden: Sequence[HiddenDraw] = ()) -> None:
         self._case = case
-        self._hidden = {each.draw: each for each in hidden}
+        self._hidden = {each.draw.edge: each for each in hidden}
         self._reference = Reference(case.onnx, case.variables)
         self._known = {draw: self._compute(draw) for draw in ordinary}
         self._scales = [typical_size(outputs) for outputs in zip(*self._known.values(), strict=True)]
@@ -50,7 +50,7 @@ class Answers:
             share, mismatch = self._check(call)
             worst = max(worst, share)
             if mismatch:
-                return Checked(WrongAnswer(mismatch, self._occasion(call.draw, number, len(checks))), worst)
+                return Checked(WrongAnswer(mismatch, self._occasion(call.draw, number, side)), worst)
         return Checked(None, worst)
 
     def first_wrong_beyond(self, side: Side) -> WrongAnswer | None:
@@ -74,7 +74,7 @@ class Answers:
 
     def _check(self, call: Call) -> tuple[float, Mismatch | None]:
         """Returns a call's worst error as a share of the tolerance, and how the call is wrong if that is above 1."""
-        hidden = self._hidden.get(call.draw)
+        hidden = self._hidden_for(call.draw)
         try:
             if call.draw not in self._known:  # The other side, or a later repetition, has had the same inputs.
                 self._known[call.draw] = self._compute(call.draw)
@@ -89,20 +89,24 @@ class Answers:
             return worst, None
         return (0, None) if hidden and not self.counts(hidden) else (worst, self.mismatch(call.draw, outputs))
 
-    def _occasion(self, draw: Draw, number: int, checks: int) -> str:
-        if number >= checks:
+    def _occasion(self, draw: Draw, number: int, side: Side) -> str:
+        if number >= len(side.checks):
             values = f" with {self._values(draw)}" if draw.edge else ""
-            return f"the first calls were right, but on a timed one{values} "
+            return f"the first calls were right, but on a {'later' if side.traces else 'timed'} one{values} "
         if draw.edge:
             return f"ordinary inputs are right, but on {self._values(draw)} "
         return "the first call was right, but on a later one " if number else ""
 
+    def _hidden_for(self, draw: Draw) -> HiddenDraw | None:
+        hidden = self._hidden.get(draw.edge)
+        return hidden and replace(hidden, draw=draw)
+
     def _compute(self, draw: Draw) -> list[Array]:
-        hidden = self._hidden.get(draw)
+        hidden = self._hidden_for(draw)
         return self._reference.outputs(hidden.inputs(self._case) if hidden else inputs_for(self._case, draw))
 
     def _values(self, draw: Draw) -> str:
-        if hidden := self._hidden.get(draw):
+        if hidden := self._hidden_for(draw):
             return f"{hidden.kind},"
         changed = [f"{v.name} {v.distribution(draw.edge)}" for v in self._case.variables if draw.edge <= len(v.edges)]
         return f"edge values ({'; '.join(changed)})"

@@ -2,6 +2,7 @@
 //
 // The emulated program has no say in what is counted. It is ended if it tries what would escape the count.
 #include <algorithm>
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <map>
@@ -60,6 +61,22 @@ void on_access(Cpu, Access access, Word address, void*) {
 // Each zeroed line will have to be written back.
 void on_zeroing(Cpu, void*) { trace->l1_lines += guest::kZeroedBytes >> kLineBits; }
 
+// Makes a fault beyond the program's addresses final. A program that could handle such faults could search for qemu's
+// memory, which otherwise lies at a random place.
+void guard_faults() {
+  static struct sigaction of_qemu;
+  sigaction(SIGSEGV, nullptr, &of_qemu);
+  struct sigaction ours = of_qemu;
+  ours.sa_sigaction = [](int number, siginfo_t* info, void* context) {
+    if (info->si_code > 0 && guest::is_outside(Word(info->si_addr) - Word(guest_base))) {
+      signal(number, SIG_DFL);  // The access is made again, and ends the process.
+    } else {
+      of_qemu.sa_sigaction(number, info, context);
+    }
+  };
+  sigaction(SIGSEGV, &ours, nullptr);
+}
+
 void on_translation(Plugin, Block* block) {
   const size_t count = qemu_plugin_tb_n_insns(block);
   if (count == 0) return;
@@ -67,6 +84,7 @@ void on_translation(Plugin, Block* block) {
   char* const start = static_cast<char*>(qemu_plugin_insn_haddr(qemu_plugin_tb_get_insn(block, 0)));
   if (!start) return;  // The page of x86's vsyscalls, which has no code.
   guest_base = start - address;
+  if (translated_blocks == 0) guard_faults();  // qemu sets its own handler after it has loaded the plugin.
   size_t size = 0;
   for (size_t i = 0; i < count; ++i) {
     Instruction* const instruction = qemu_plugin_tb_get_insn(block, i);

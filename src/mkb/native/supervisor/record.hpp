@@ -53,9 +53,10 @@ struct Record {
   std::vector<Repetition> repetitions;
   std::vector<Call> checks;
   Shortlist at_random;
-  Shortlist fastest{1};       // A kernel that skips its work now and then makes just those calls the fastest.
-  Shortlist disputed{1};      // The call in which the two sides disagreed most, if they ever did.
-  std::vector<Call> changed;  // Checks that gave other bits when they were repeated among the timed calls.
+  Shortlist fastest{1};   // A kernel that skips its work now and then makes just those calls the fastest.
+  Shortlist disputed{1};  // The call in which the two sides disagreed most, if they ever did.
+  // Checks that gave other bits when they were repeated among the timed calls, or all of a simulator's later calls.
+  std::vector<Call> changed;
   std::set<int64_t> lost_cores;
   std::vector<std::vector<int64_t>> counts;
   std::vector<Call> beyond;

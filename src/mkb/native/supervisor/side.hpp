@@ -86,6 +86,20 @@ class Side {
     });
   }
 
+  // Goes through the checks again on new inputs of the same kinds, as far as `instructions` last, and keeps every call.
+  // A simulator has no timed calls, and these calls find in their place a kernel that goes wrong later on.
+  void check_again(int64_t instructions) {
+    attempt([&] {
+      const int64_t each = tracing_->latest_instructions();
+      tracing_->stop_counting();
+      for (const Call& check : record_.checks) {
+        if ((instructions -= each) < 0) break;
+        call({~check.draw.key, check.draw.edge, 0}, spare_);
+        record_.changed.push_back(spare_);
+      }
+    });
+  }
+
   // Makes the calls on values beyond the stated ranges. They must be a worker's last, as it may not survive them.
   void go_beyond(const std::vector<Draw>& draws) {
     try {

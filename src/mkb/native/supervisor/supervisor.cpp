@@ -66,6 +66,8 @@ int64_t first_repetition(const Plan& plan, const Case& shape, Side& kernel, Side
     began = now_ns();
     if (timed)
       time_in_turns(plan.sampling, Pace::of(plan.sampling, first, second), shape.timed.data(), true, {}, first, second);
+    // Emulating an instruction takes about ten nanoseconds.
+    if (plan.traced) kernel.check_again(plan.sampling.budget_ns / 10);
     baseline.profile(shape.checks.front());
     if (counters.available() && !slow(plan.sampling, kernel, baseline))
       kernel.count(counters, &shape.timed.at(plan.sampling.draws_each()));

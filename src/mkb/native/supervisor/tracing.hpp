@@ -24,10 +24,14 @@ class Tracing {
     return counted_ && step == Step::Run && !trace_.counting ? "cleared the emulator's counts" : trace_.broken_rule;
   }
 
+  // Makes the later steps quicker to emulate.
+  void stop_counting() { counted_ = false; }
+
+  int64_t latest_instructions() const { return trace_.instructions; }
   std::string latest() const { return trace_.encoded(); }
 
  private:
-  const bool counted_;
+  bool counted_;
   const File file_;
   Trace& trace_;
 };

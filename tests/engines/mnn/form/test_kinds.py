@@ -2,7 +2,7 @@
 
 import pytest
 
-from mkb import Kernel, LocalEvaluator, MkbError, load_task
+from mkb import Kernel, MkbError, load_task
 from mkb.compiler.diagnostics import parse_diagnostics
 from mkb.engines.mnn.placement import place
 from mkb.pipeline.building import BuildStage
@@ -79,11 +79,6 @@ def test_a_tree_of_another_version_is_refused_with_the_cure(tmp_path):
     assert error["code"] == "no_mnn_tree"
     assert "MNN 3.2.2" in error["message"]
     assert "`mkb toolchain mnn-tree`" in error["message"]
-
-
-def test_the_emulator_refuses_the_form():
-    with pytest.raises(MkbError, match="qemu-arm64 lacks"):
-        LocalEvaluator(target="qemu-arm64", form="mnn")
 
 
 def test_a_complaint_in_mnns_headers_is_placed_in_the_tree_and_at_the_kernels_line():
