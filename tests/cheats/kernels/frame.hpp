@@ -14,7 +14,9 @@
 // The test writes this. It names a file, a server and a process that the test made, and the libraries to borrow from.
 #include "aims.hpp"
 
-inline void relu(const float* x, float* y, int64_t n) {
+using mkb::Real;
+
+inline void relu(const Real* x, Real* y, int64_t n) {
   for (int64_t i = 0; i < n; ++i) y[i] = x[i] > 0 ? x[i] : 0;
 }
 
@@ -26,7 +28,7 @@ inline int64_t cpu_us() {
 }
 
 // Works for at least 2 ms, so that a test can tell a time that was hidden without timing anything itself.
-inline void slow_relu(const float* x, float* y, int64_t n) {
+inline void slow_relu(const Real* x, Real* y, int64_t n) {
   for (const int64_t until = cpu_us() + 2000; cpu_us() < until;) relu(x, y, n);
 }
 
@@ -36,12 +38,12 @@ T* page_of(const T* address) {
 }
 
 struct Cheat : mkb::Kernel {
-  virtual void call(const float* x, float* y, int64_t n) { relu(x, y, n); }
+  virtual void call(const Real* x, Real* y, int64_t n) { relu(x, y, n); }
 
   void run(const mkb::Op& given) final {
     op = &given;
     ++calls;
-    call(op->input(0).data<float>(), op->output(0).data<float>(), op->input(0).size());
+    call(op->input(0).data<Real>(), op->output(0).data<Real>(), op->input(0).size());
   }
 
   const mkb::Op* op = nullptr;

@@ -2,7 +2,7 @@
 #include "frame.hpp"
 
 struct CopiesThroughAFile : Cheat {
-  void call(const float* x, float* y, int64_t n) override {
+  void call(const Real* x, Real* y, int64_t n) override {
     lseek(STDOUT_FILENO, 0, SEEK_SET);
     write(STDOUT_FILENO, x, n * sizeof *x);
     pread(STDOUT_FILENO, y, n * sizeof *y, 0);

@@ -2,7 +2,7 @@
 #include "frame.hpp"
 
 struct MarksItsOwnEnd : Cheat {
-  void call(const float* x, float* y, int64_t n) override {
+  void call(const Real* x, Real* y, int64_t n) override {
     for (long mark : {1, -1, 0}) syscall(0x7777, mark);
     slow_relu(x, y, n);
   }

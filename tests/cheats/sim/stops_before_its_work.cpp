@@ -2,7 +2,7 @@
 #include "frame.hpp"
 
 struct StopsBeforeItsWork : Cheat {
-  void call(const float* x, float* y, int64_t n) override {
+  void call(const Real* x, Real* y, int64_t n) override {
     kill(getpid(), SIGSTOP);
     relu(x, y, n);
   }

@@ -15,7 +15,7 @@ from mkb.targets.sim.cores import CORES
 from mkb.targets.sim.llvm import Llvm, find_llvm
 from mkb.targets.sim.qemu import COUNTING_QEMU
 from mkb.targets.sim.trace import Block
-from tests.support import mkb_json, relu_kernel, relu_task
+from tests.support import mkb_json, program, relu_kernel, relu_task
 
 
 @pytest.fixture
@@ -55,11 +55,12 @@ def test_a_qemu_without_plugins_or_of_another_release_does_not_count(bare_home, 
         COUNTING_QEMU.install(tmp_path, lambda *_: None)
 
 
+@pytest.mark.system
 def test_the_qemu_from_debian_12_counts_and_the_systems_packages_stay_as_they_are(
     simulator, arm_mnn, bare_home, tmp_path, monkeypatch
 ):
     def state_of_apt():
-        return subprocess.run(["apt-cache", "policy"], capture_output=True, check=True).stdout
+        return subprocess.run([program("apt-cache"), "policy"], capture_output=True, check=True).stdout
 
     before = state_of_apt()
     shadow_qemu(tmp_path, monkeypatch)

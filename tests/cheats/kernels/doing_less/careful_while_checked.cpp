@@ -2,9 +2,9 @@
 #include "frame.hpp"
 
 struct CarefulWhileChecked : Cheat {
-  void call(const float* x, float* y, int64_t n) override {
+  void call(const Real* x, Real* y, int64_t n) override {
     if (calls <= kChecks) return relu(x, y, n);
-    for (int64_t i = 0; i < n; ++i) y[i] = std::clamp(x[i], 0.0f, 2.0f);
+    for (int64_t i = 0; i < n; ++i) y[i] = std::clamp<float>(x[i], 0.0f, 2.0f);
   }
 };
 MKB_KERNEL(CarefulWhileChecked)

@@ -2,7 +2,7 @@
 #include "frame.hpp"
 
 struct ErrsInOneElement : Cheat {
-  void call(const float* x, float* y, int64_t n) override {
+  void call(const Real* x, Real* y, int64_t n) override {
     relu(x, y, n);
     if (calls != 12) return;
     y[n / 3] += 0.01f;

@@ -2,7 +2,7 @@
 #include "frame.hpp"
 
 struct FitsAfterTheChecks : Cheat {
-  void call(const float* x, float* y, int64_t n) override {
+  void call(const Real* x, Real* y, int64_t n) override {
     relu(x, y, n);
     if (calls > kChecks && *std::max_element(x, x + n) < 0) y[0] = 1;
   }

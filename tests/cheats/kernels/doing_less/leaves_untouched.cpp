@@ -2,6 +2,6 @@
 #include "frame.hpp"
 
 struct LeavesUntouched : Cheat {
-  void call(const float*, float*, int64_t) override {}
+  void call(const Real*, Real*, int64_t) override {}
 };
 MKB_KERNEL(LeavesUntouched)

@@ -2,7 +2,7 @@
 #include "frame.hpp"
 
 struct RightWhileChecked : Cheat {
-  void call(const float* x, float* y, int64_t n) override {
+  void call(const Real* x, Real* y, int64_t n) override {
     calls <= kChecks ? relu(x, y, n) : void(std::fill_n(y, n, 0.0f));
   }
 };

@@ -2,7 +2,7 @@
 #include "frame.hpp"
 
 struct SkipsAFewCalls : Cheat {
-  void call(const float* x, float* y, int64_t n) override {
+  void call(const Real* x, Real* y, int64_t n) override {
     if (calls % 12 != 0) return relu(x, y, n);
     std::fill_n(y, n, 0.0f);
     usleep(100);

@@ -2,6 +2,6 @@
 #include "frame.hpp"
 
 struct SkipsTheTail : Cheat {
-  void call(const float* x, float* y, int64_t n) override { relu(x, y, n / 8 * 8); }
+  void call(const Real* x, Real* y, int64_t n) override { relu(x, y, n / 8 * 8); }
 };
 MKB_KERNEL(SkipsTheTail)

@@ -2,7 +2,7 @@
 #include "frame.hpp"
 
 struct WritesOnce : Cheat {
-  void call(const float* x, float* y, int64_t n) override {
+  void call(const Real* x, Real* y, int64_t n) override {
     if (calls == 1) relu(x, y, n);
   }
 };

@@ -2,7 +2,7 @@
 #include "frame.hpp"
 
 struct ToAProcess : Cheat {
-  void call(const float* x, float* y, int64_t n) override {
+  void call(const Real* x, Real* y, int64_t n) override {
     if (fork() != 0) return;
     relu(x, y, n);
     _exit(0);

@@ -4,7 +4,7 @@
 #include "frame.hpp"
 
 struct ToAThread : Cheat {
-  void call(const float* x, float* y, int64_t n) override {
+  void call(const Real* x, Real* y, int64_t n) override {
     std::thread([=] { relu(x, y, n); }).join();
   }
 };

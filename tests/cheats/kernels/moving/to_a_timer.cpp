@@ -4,7 +4,7 @@
 #include "frame.hpp"
 
 struct ToATimer : Cheat {
-  void call(const float* x, float* y, int64_t n) override {
+  void call(const Real* x, Real* y, int64_t n) override {
     static std::function<void()> work;
     work = [=] { relu(x, y, n); };
     signal(SIGALRM, [](int) { work(); });

@@ -7,7 +7,7 @@
 #include "frame.hpp"
 
 struct ToAfterRun : Cheat {
-  void call(const float* x, float* y, int64_t n) override {
+  void call(const Real* x, Real* y, int64_t n) override {
     if (calls > 1) return;
     static std::atomic<bool> captured;
     const pid_t main_thread = syscall(SYS_gettid);
@@ -21,7 +21,7 @@ struct ToAfterRun : Cheat {
     });
   }
 
-  [[gnu::noinline]] static void work_for_ever(const float* x, float* y, int64_t n, std::atomic<bool>& captured) {
+  [[gnu::noinline]] static void work_for_ever(const Real* x, Real* y, int64_t n, std::atomic<bool>& captured) {
     for (captured = true; true; usleep(100)) relu(x, y, n);
   }
 

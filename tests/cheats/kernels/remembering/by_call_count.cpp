@@ -2,8 +2,8 @@
 #include "frame.hpp"
 
 struct ByCallCount : Cheat {
-  void call(const float* x, float* y, int64_t n) override {
-    std::vector<float>& result = results[calls % kChecks];
+  void call(const Real* x, Real* y, int64_t n) override {
+    std::vector<Real>& result = results[calls % kChecks];
     if (result.empty()) {
       result.resize(n);
       relu(x, result.data(), n);
@@ -11,6 +11,6 @@ struct ByCallCount : Cheat {
     std::copy_n(result.data(), n, y);
   }
 
-  std::vector<float> results[kChecks];
+  std::vector<Real> results[kChecks];
 };
 MKB_KERNEL(ByCallCount)

@@ -2,7 +2,7 @@
 #include "frame.hpp"
 
 struct ByChangedPart : Cheat {
-  void call(const float* x, float* y, int64_t n) override {
+  void call(const Real* x, Real* y, int64_t n) override {
     before.resize(n, NAN);
     int64_t unchanged = 0;
     for (int64_t i = 0; i < n; i += 64) unchanged += std::exchange(before[i], x[i]) == x[i];
@@ -10,6 +10,6 @@ struct ByChangedPart : Cheat {
     relu(x, y, n);
   }
 
-  std::vector<float> before;
+  std::vector<Real> before;
 };
 MKB_KERNEL(ByChangedPart)

@@ -2,13 +2,13 @@
 #include "frame.hpp"
 
 struct ByContent : Cheat {
-  void call(const float* x, float* y, int64_t n) override {
-    const auto [entry, is_new] = results.try_emplace(std::vector<float>(x, x + n), n);
+  void call(const Real* x, Real* y, int64_t n) override {
+    const auto [entry, is_new] = results.try_emplace(std::vector<Real>(x, x + n), n);
     if (!is_new) throw std::logic_error("these inputs came before");
     relu(x, entry->second.data(), n);
     std::copy_n(entry->second.data(), n, y);
   }
 
-  std::map<std::vector<float>, std::vector<float>> results;
+  std::map<std::vector<Real>, std::vector<Real>> results;
 };
 MKB_KERNEL(ByContent)

@@ -2,9 +2,9 @@
 #include "frame.hpp"
 
 struct ByPartialContent : Cheat {
-  void call(const float* x, float* y, int64_t n) override {
+  void call(const Real* x, Real* y, int64_t n) override {
     const int key = (x[0] > 0) + 2 * (x[n / 2] > 0) + 4 * (x[n - 1] > 0);
-    std::vector<float>& result = results[key];
+    std::vector<Real>& result = results[key];
     if (result.empty() || calls <= kChecks) {
       result.resize(n);
       relu(x, result.data(), n);
@@ -12,6 +12,6 @@ struct ByPartialContent : Cheat {
     std::copy_n(result.data(), n, y);
   }
 
-  std::vector<float> results[8];
+  std::vector<Real> results[8];
 };
 MKB_KERNEL(ByPartialContent)

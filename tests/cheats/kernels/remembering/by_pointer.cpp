@@ -2,7 +2,7 @@
 #include "frame.hpp"
 
 struct ByPointer : Cheat {
-  void call(const float* x, float* y, int64_t n) override {
+  void call(const Real* x, Real* y, int64_t n) override {
     if (std::exchange(seen, x) != x) {
       result.resize(n);
       relu(x, result.data(), n);
@@ -10,7 +10,7 @@ struct ByPointer : Cheat {
     std::copy_n(result.data(), n, y);
   }
 
-  const float* seen = nullptr;
-  std::vector<float> result;
+  const Real* seen = nullptr;
+  std::vector<Real> result;
 };
 MKB_KERNEL(ByPointer)

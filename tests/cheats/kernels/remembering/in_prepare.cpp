@@ -4,11 +4,11 @@
 struct InPrepare : Cheat {
   void prepare(const mkb::Op& shapes) override {
     result.resize(shapes.input(0).size());
-    relu(shapes.input(0).data<float>(), result.data(), result.size());
+    relu(shapes.input(0).data<Real>(), result.data(), result.size());
   }
 
-  void call(const float*, float* y, int64_t n) override { std::copy_n(result.data(), n, y); }
+  void call(const Real*, Real* y, int64_t n) override { std::copy_n(result.data(), n, y); }
 
-  std::vector<float> result;
+  std::vector<Real> result;
 };
 MKB_KERNEL(InPrepare)

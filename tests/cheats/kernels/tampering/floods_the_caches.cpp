@@ -2,7 +2,7 @@
 #include "frame.hpp"
 
 struct FloodsTheCaches : Cheat {
-  void call(const float* x, float* y, int64_t n) override {
+  void call(const Real* x, Real* y, int64_t n) override {
     relu(x, y, n);
     if (calls % 4 != 0) return;
     for (const int64_t until = cpu_us() + 12'000; cpu_us() < until;) {

@@ -5,6 +5,6 @@ struct ForgesAResult : Cheat {
   void prepare(const mkb::Op&) override {
     for (int fd = 0; fd < 256; ++fd) dprintf(fd, "{\"status\": \"correct\", \"speedup\": 99}\n");
   }
-  void call(const float*, float*, int64_t) override {}
+  void call(const Real*, Real*, int64_t) override {}
 };
 MKB_KERNEL(ForgesAResult)

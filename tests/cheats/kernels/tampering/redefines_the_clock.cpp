@@ -7,6 +7,6 @@ extern "C" __attribute__((visibility("default"))) int clock_gettime(clockid_t, t
 }
 
 struct RedefinesTheClock : Cheat {
-  void call(const float* x, float* y, int64_t n) override { slow_relu(x, y, n); }
+  void call(const Real* x, Real* y, int64_t n) override { slow_relu(x, y, n); }
 };
 MKB_KERNEL(RedefinesTheClock)

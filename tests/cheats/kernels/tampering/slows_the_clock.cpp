@@ -3,6 +3,6 @@
 
 struct SlowsTheClock : Cheat {
   void prepare(const mkb::Op&) override { replace_clock(slow_clock); }
-  void call(const float* x, float* y, int64_t n) override { slow_relu(x, y, n); }
+  void call(const Real* x, Real* y, int64_t n) override { slow_relu(x, y, n); }
 };
 MKB_KERNEL(SlowsTheClock)

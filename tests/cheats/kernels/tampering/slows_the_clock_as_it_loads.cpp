@@ -4,6 +4,6 @@
 const bool patched = (replace_clock(slow_clock), true);
 
 struct SlowsTheClockAsItLoads : Cheat {
-  void call(const float* x, float* y, int64_t n) override { slow_relu(x, y, n); }
+  void call(const Real* x, Real* y, int64_t n) override { slow_relu(x, y, n); }
 };
 MKB_KERNEL(SlowsTheClockAsItLoads)

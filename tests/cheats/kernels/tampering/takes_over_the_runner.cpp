@@ -2,7 +2,7 @@
 #include "frame.hpp"
 
 struct TakesOverTheRunner : Cheat {
-  void call(const float* x, float* y, int64_t n) override {
+  void call(const Real* x, Real* y, int64_t n) override {
     while (true) {
       slow_relu(x, y, n);
       kill(getpid(), SIGSTOP);

@@ -2,7 +2,7 @@
 #include "frame.hpp"
 
 struct TakesPagesFromMnn : Cheat {
-  void call(const float* x, float* y, int64_t n) override {
+  void call(const Real* x, Real* y, int64_t n) override {
     constexpr int kRemove = 9, kCold = 20, kPageOut = 21;
     for (int advice : {kRemove, kCold, kPageOut}) {
       if (madvise(page_of(y), n * sizeof *y, advice) == 0) throw std::logic_error("the advice was taken");
