@@ -4,10 +4,11 @@
 namespace kernels {
 
 // In terms of x - 1, which is exact near 1. Below 1 the root or the logarithm makes a NaN.
-inline Floats acosh(Floats x) {
-  const Floats excess = x - 1.f;
-  const Floats value = log1p_nonnegative(excess + sqrt(excess * abs(x + 1.f)));
-  if (KERNELS_RARELY(any(x > kLargeHyperbolic))) return x > kLargeHyperbolic ? log(x) + kLn2 : value;
+inline Reals acosh(Reals x) {
+  const Reals excess = x - reals(1);
+  const Reals value = log1p_nonnegative(excess + sqrt(excess * abs(x + reals(1))));
+  const auto large = less(reals(kLargeHyperbolic), x);
+  if (KERNELS_RARELY(any(large))) return select(large, log(x) + reals(kLn2), value);
   return value;
 }
 

@@ -4,12 +4,14 @@
 namespace kernels {
 
 // asin(x) = pi/2 - 2 asin(sqrt((1 - x) / 2)) brings every argument into [0, 1/2].
-inline Floats asin(Floats x) {
-  const Floats size = abs(x), square = min(size * size, mul_add(size, splat(-0.5f), splat(0.5f)));
-  const Ints steep = size > 0.5f;
-  const Floats angle = (steep ? sqrt(square) : size) *
-                       polynomial(square, 1.f, 0.166655794f, 0.0754053146f, 0.0400349833f, 0.0499531217f);
-  return copy_sign(steep ? mul_add(angle, splat(-2.f), splat(kPi / 2)) : angle, x);
+inline Reals asin(Reals x) {
+  static constexpr auto kHalfRest = polynomial_of({0.5f, -0.5f}), kComplement = polynomial_of({kPi / 2, -2.f});
+  static constexpr auto kSlope =
+      polynomial_of({1.f, 0.166655794f, 0.0754053146f, 0.0400349833f, 0.0499531217f}, {1.f, 0.1651f, 0.0943f});
+  const Reals size = abs(x), square = min(size * size, kHalfRest(size));
+  const auto steep = less(reals(0.5f), size);
+  const Reals angle = select(steep, sqrt(square), size) * kSlope(square);
+  return copy_sign(select(steep, kComplement(angle), angle), x);
 }
 
 }  // namespace kernels

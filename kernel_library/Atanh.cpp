@@ -4,9 +4,9 @@
 namespace kernels {
 
 // log((1 + x) / (1 - x)) / 2, in a form that keeps its digits near zero.
-inline Floats atanh(Floats x) {
-  const Floats size = abs(x);
-  return copy_sign(0.5f * log1p_nonnegative((size + size) / (1.f - size)), x);
+inline Reals atanh(Reals x) {
+  const Reals size = abs(x);
+  return copy_sign(reals(0.5f) * log1p_nonnegative(divide(size + size, reals(1) - size)), x);
 }
 
 }  // namespace kernels

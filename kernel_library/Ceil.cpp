@@ -1,3 +1,9 @@
 #include "shared/elementwise.hpp"
 
-MKB_KERNEL(kernels::Unary<kernels::ceil>)
+namespace kernels {
+
+inline Reals round_upwards(Reals x) { return ceil(x); }
+
+}  // namespace kernels
+
+MKB_KERNEL(kernels::Unary<kernels::round_upwards>)

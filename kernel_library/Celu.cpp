@@ -7,7 +7,9 @@ struct Celu : mkb::Kernel {
   void run(const mkb::Op& op) override {
     const float alpha = op.attr<float>("alpha", 1), inverse = 1 / alpha;
     require(alpha > 0, "this kernel needs a positive alpha");
-    map_elements(op, 3, [=](Floats x) { return x < 0 ? alpha * expm1_nonpositive(x * inverse) : x; });
+    map_elements(op, 3, [=](Reals x) {
+      return select(less(x, Reals{}), reals(alpha) * expm1_nonpositive(x * reals(inverse)), x);
+    });
   }
 };
 

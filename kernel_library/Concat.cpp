@@ -9,10 +9,13 @@ class Concat : public mkb::Kernel {
   }
 
   void run(const mkb::Op& op) override {
-    pieces_.for_each_run(op, op.output(0),
-                         [&op, y = output(op, 0)](int piece, int64_t from, int64_t to, int64_t count) {
-                           stream_row(input(op, piece) + from, count, y + to);
-                         });
+    with_element_width(op.output(0), [&](auto zero) {
+      using T = decltype(zero);
+      pieces_.for_each_run(op, op.output(0),
+                           [&op, y = output<T>(op, 0)](int piece, int64_t from, int64_t to, int64_t count) {
+                             stream_row(input<T>(op, piece) + from, count, y + to);
+                           });
+    });
   }
 
  private:

@@ -3,9 +3,9 @@
 
 namespace kernels {
 
-inline Floats cosh(Floats x) {
-  const Floats half = half_exp(abs(x));
-  return half + 0.25f / half;
+inline Reals cosh(Reals x) {
+  const Reals half = half_exp(abs(x));
+  return half + divide(reals(0.25f), half);
 }
 
 }  // namespace kernels

@@ -36,13 +36,22 @@ class CumSum : public mkb::Kernel {
     if (rows == 0) return;
     if (width < kLanes) {
       for (int64_t column = 0; column < width; ++column) {
-        T total = 0;
+        WideOf<T> total = 0;
         for (int64_t row = 0; row < rows; ++row) y[row * step + column] = total += x[row * step + column];
       }
     } else if (width <= 2 * kLanes) {
       down_registers<2>(x, rows, step, width, y);
     } else if (width <= 4 * kLanes) {
       down_registers<4>(x, rows, step, width, y);
+    } else if constexpr (sizeof(T) == 2) {  // The results are too coarse to go on from.
+      float totals[kStripWidth] = {};
+      for (int64_t row = 0; row < rows; ++row) {
+        for_each_vector(width, [&, at = row * step](int64_t i, auto lanes) {
+          const Floats total = load(totals + i) + load_floats(x + at + i, lanes);
+          store(totals + i, total);
+          store_floats(y + at + i, total, lanes);
+        });
+      }
     } else {
       std::copy_n(x, width, y);
       for (int64_t row = 1; row < rows; ++row) {
@@ -56,11 +65,11 @@ class CumSum : public mkb::Kernel {
   // A narrow row could not be read back until its stores had settled, so the totals stay in vectors that overlap.
   template <int Vectors, class T>
   static void down_registers(const T* x, int64_t rows, int64_t step, int64_t width, T* y) {
-    Vector<T> totals[Vectors] = {};
+    Vector<WideOf<T>> totals[Vectors] = {};
     for (int64_t row = 0; row < rows; ++row) {
       unroll<Vectors>([&](int v) KERNELS_INLINE {
         const int64_t at = row * step + std::min<int64_t>(v * kLanes, width - kLanes);
-        store(y + at, totals[v] += load(x + at));
+        store_as(y + at, totals[v] += load_as<WideOf<T>>(x + at));
       });
     }
   }

@@ -18,8 +18,8 @@ class Det : public mkb::Kernel {
     const int64_t size = order_ * order_;
     parallel_ranges(op, op.output(0).size(), order_ <= 3 ? size : size * order_,
                     [&](int64_t begin, int64_t end, int worker) {
-                      const float* x = input(op, 0) + begin * size;
-                      float* y = output(op, 0) + begin;
+                      const Real* x = input(op, 0) + begin * size;
+                      Real* y = output(op, 0) + begin;
                       if (order_ == 2) return expand<2>(x, end - begin, y);
                       if (order_ == 3) return expand<3>(x, end - begin, y);
                       for (int64_t i = 0; i < end - begin; ++i)
@@ -29,7 +29,7 @@ class Det : public mkb::Kernel {
 
  private:
   template <int Order>
-  static void expand(const float* x, int64_t count, float* y) {
+  static void expand(const Real* x, int64_t count, Real* y) {
     for_each_vector(count, [=](int64_t i, auto lanes) KERNELS_INLINE {
       // Four neighbouring elements of each matrix. Spare lanes repeat the last matrix.
       const auto elements = [=](int first) KERNELS_INLINE {
@@ -37,18 +37,18 @@ class Det : public mkb::Kernel {
       };
       const Columns a = elements(0);
       if constexpr (Order == 2) {
-        store(y + i, a[0] * a[3] - a[1] * a[2], lanes);
+        store_floats(y + i, a[0] * a[3] - a[1] * a[2], lanes);
       } else {
         const Columns b = elements(4);
         const Floats last = elements(5)[3];
         const Floats minors[] = {b[0] * last - b[1] * b[3], a[3] * last - b[1] * b[2], a[3] * b[3] - b[0] * b[2]};
-        store(y + i, a[0] * minors[0] - a[1] * minors[1] + a[2] * minors[2], lanes);
+        store_floats(y + i, a[0] * minors[0] - a[1] * minors[1] + a[2] * minors[2], lanes);
       }
     });
   }
 
   // Gaussian elimination with partial pivoting. Doubles keep a long product of pivots from overflowing on the way.
-  float eliminate(const float* x, double* m) const {
+  float eliminate(const Real* x, double* m) const {
     const int64_t n = order_;
     std::copy_n(x, n * n, m);
     double product = 1;

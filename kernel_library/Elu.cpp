@@ -5,8 +5,9 @@ namespace kernels {
 
 struct Elu : mkb::Kernel {
   void run(const mkb::Op& op) override {
-    map_elements(op, 3,
-                 [alpha = op.attr<float>("alpha", 1)](Floats x) { return x < 0 ? alpha * expm1_nonpositive(x) : x; });
+    map_elements(op, 3, [alpha = reals(op.attr<float>("alpha", 1))](Reals x) {
+      return select(less(x, Reals{}), alpha * expm1_nonpositive(x), x);
+    });
   }
 };
 

@@ -2,7 +2,7 @@
 
 namespace kernels {
 
-constexpr auto is_equal = [](auto a, auto b) { return (a == b) & 1; };
+constexpr auto is_equal = [](auto a, auto b) { return to_booleans(equal(a, b)); };
 
 }  // namespace kernels
 

@@ -1,4 +1,10 @@
 #include "shared/elementwise.hpp"
 #include "shared/vector_math.hpp"
 
-MKB_KERNEL(kernels::Unary<kernels::exp, /*Cost=*/4>)
+namespace kernels {
+
+inline Reals exponential(Reals x) { return exp(x); }
+
+}  // namespace kernels
+
+MKB_KERNEL(kernels::Unary<kernels::exponential, /*Cost=*/4>)

@@ -1,3 +1,9 @@
 #include "shared/elementwise.hpp"
 
-MKB_KERNEL(kernels::Unary<kernels::floor>)
+namespace kernels {
+
+inline Reals round_downwards(Reals x) { return floor(x); }
+
+}  // namespace kernels
+
+MKB_KERNEL(kernels::Unary<kernels::round_downwards>)

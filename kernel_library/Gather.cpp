@@ -17,7 +17,11 @@ class Gather : public mkb::Kernel {
     parallel_ranges(op, split_.outer * count, inner + 1, [&](int64_t begin, int64_t end, int) {
       for (int64_t outer = begin / count; outer * count < end; ++outer) {
         const int64_t first = std::max<int64_t>(begin - outer * count, 0), last = std::min(end - outer * count, count);
-        copy_rows(input(op, 0) + outer * split_.length * inner, first, last, output(op, 0) + outer * count * inner);
+        with_element_width(op.input(0), [&](auto zero) {
+          using T = decltype(zero);
+          copy_rows(input<T>(op, 0) + outer * split_.length * inner, first, last,
+                    output<T>(op, 0) + outer * count * inner);
+        });
       }
     });
   }
@@ -33,7 +37,8 @@ class Gather : public mkb::Kernel {
     require(places_.empty() || highest < length, "an index is outside the axis");
   }
 
-  void copy_rows(const float* table, int64_t first, int64_t last, float* y) const {
+  template <class T>
+  void copy_rows(const T* table, int64_t first, int64_t last, T* y) const {
     const int64_t inner = split_.inner;
     const uint32_t* places = places_.data();
     if (inner == 1) {
@@ -41,10 +46,10 @@ class Gather : public mkb::Kernel {
       return;
     }
     // The processor cannot guess where a row starts, though it follows a long one by itself.
-    constexpr int64_t kAhead = 2, kHead = 8 * kCacheLine;
+    constexpr int64_t kAhead = 2, kHead = 8 * kCacheLineOf<T>;
     for (int64_t i = first; i < last; ++i) {
-      const float* coming = table + places[std::min(i + kAhead, last - 1)] * inner;
-      for (int64_t at = 0; at < std::min(inner, kHead); at += kCacheLine) __builtin_prefetch(coming + at);
+      const T* coming = table + places[std::min(i + kAhead, last - 1)] * inner;
+      for (int64_t at = 0; at < std::min(inner, kHead); at += kCacheLineOf<T>) __builtin_prefetch(coming + at);
       stream_row(table + places[i] * inner, inner, y + i * inner);
     }
   }

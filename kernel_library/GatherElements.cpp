@@ -13,18 +13,22 @@ class GatherElements : public mkb::Kernel {
   }
 
   void run(const mkb::Op& op) override {
-    parallel_ranges(op, op.output(0).size(), 4,
-                    [&](int64_t begin, int64_t end, int worker) { failed_[worker] = !gather_range(op, begin, end); });
+    with_element_width(op.input(0), [&](auto zero) {
+      parallel_ranges(op, op.output(0).size(), 4, [&](int64_t begin, int64_t end, int worker) {
+        failed_[worker] = !gather_range<decltype(zero)>(op, begin, end);
+      });
+    });
     for (int failed : failed_) require(!failed, "an index is outside the axis");
   }
 
  private:
-  // Returns whether all the indices were valid. Integers travel as floats, unchanged.
+  // Returns whether all the indices were valid.
+  template <class T>
   bool gather_range(const mkb::Op& op, int64_t begin, int64_t end) const {
     using Unsigned = Vector<uint32_t>;
-    const float* data = input(op, 0);
+    const T* data = input<T>(op, 0);
     const int32_t* indices = input<int32_t>(op, 1);
-    float* y = output(op, 0);
+    T* y = output<T>(op, 0);
     const int32_t extent = indices_.extent, axis_stride = indices_.axis_stride, step = indices_.walk.row().strides[0];
     const Unsigned last = splat<uint32_t>(extent - 1);
     const Ints lane_offsets = lane_numbers() * step;
@@ -36,10 +40,19 @@ class GatherElements : public mkb::Kernel {
         const Unsigned index = (Unsigned)(given + ((given < 0) & extent));
         highest = index > highest ? index : highest;
         const Ints offsets = (Ints)(index < last ? index : last) * axis_stride + lane_offsets;
-        store(y + position + i, gather(data + at[0] + i * step, pad_lanes(offsets, lanes, Ints{})), lanes);
+        move(data + at[0] + i * step, pad_lanes(offsets, lanes, Ints{}), y + position + i, lanes);
       });
     });
     return !any(highest > last);
+  }
+
+  template <class T, class Lanes>
+  KERNELS_INLINE static void move(const T* data, Ints offsets, T* y, Lanes lanes) {
+    if constexpr (std::is_same_v<T, float>) {
+      store(y, gather(data, offsets), lanes);
+    } else {
+      for (int lane = 0; lane < lanes; ++lane) y[lane] = data[offsets[lane]];
+    }
   }
 
   ElementIndices indices_;

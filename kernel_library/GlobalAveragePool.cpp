@@ -3,9 +3,7 @@
 namespace kernels {
 
 struct GlobalAveragePool : mkb::Kernel {
-  void run(const mkb::Op& op) override {
-    pool_planes(op, 0, 1.f / volume(op.input(0).shape(), 2), [](Floats a, Floats b) { return a + b; });
-  }
+  void run(const mkb::Op& op) override { pool_planes<Sum>(op, 1.f / volume(op.input(0).shape(), 2)); }
 };
 
 }  // namespace kernels

@@ -3,9 +3,7 @@
 namespace kernels {
 
 struct GlobalMaxPool : mkb::Kernel {
-  void run(const mkb::Op& op) override {
-    pool_planes(op, -kInfinity, 1, [](Floats a, Floats b) { return max(a, b); });
-  }
+  void run(const mkb::Op& op) override { pool_planes<Largest>(op, 1); }
 };
 
 }  // namespace kernels

@@ -2,7 +2,7 @@
 
 namespace kernels {
 
-constexpr auto greater = [](auto a, auto b) { return (a > b) & 1; };
+constexpr auto greater = [](auto a, auto b) { return to_booleans(less(b, a)); };
 
 }  // namespace kernels
 

@@ -2,7 +2,7 @@
 
 namespace kernels {
 
-constexpr auto greater_or_equal = [](auto a, auto b) { return (a >= b) & 1; };
+constexpr auto greater_or_equal = [](auto a, auto b) { return to_booleans(less_equal(b, a)); };
 
 }  // namespace kernels
 

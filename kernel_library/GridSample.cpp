@@ -20,15 +20,15 @@ class GridSample : public mkb::Kernel {
     for (size_t i = 0; i < extents_.size(); ++i) tap_count_ *= axis_taps_.count();
     // Turning the image does not pay when little of it is read, or when a vector would be nearly empty.
     turned_ = channels_ > 2 && points_ * tap_count_ * 2 >= pixels_;
-    pitch_ = round_up(channels_, kLanes);
-    if (turned_) image_ = Scratch(1, (pixels_ + 1) * pitch_);
-    sums_ = Scratch(op.threads(), kGroup * pitch_);
+    pitch_ = round_up(channels_, kRealLanes);
+    if (turned_) image_ = RealScratch(1, (pixels_ + 1) * pitch_);
+    sums_ = RealScratch(op.threads(), kGroup * pitch_);
   }
 
   void run(const mkb::Op& op) override {
     for (int64_t n = 0; n < op.input(0).shape()[0]; ++n) {
-      const float *x = input(op, 0) + n * channels_ * pixels_, *grid = input(op, 1) + n * points_ * extents_.size();
-      float* y = output(op, 0) + n * channels_ * points_;
+      const Real *x = input(op, 0) + n * channels_ * pixels_, *grid = input(op, 1) + n * points_ * extents_.size();
+      Real* y = output(op, 0) + n * channels_ * points_;
       if (turned_) turn(op, x);
       parallel_items(op, divide_up(points_, kGroup), kGroup * pitch_ * tap_count_, [&](int64_t group, int worker) {
         const int64_t first = group * kGroup;
@@ -48,9 +48,9 @@ class GridSample : public mkb::Kernel {
   static constexpr int kGroup = 64, kMostTaps = GridTaps::kMost * GridTaps::kMost * GridTaps::kMost;
 
   // Pixel -1 stays zero.
-  float* pixel(int64_t place) const { return image_[0] + (place + 1) * pitch_; }
+  Real* pixel(int64_t place) const { return image_[0] + (place + 1) * pitch_; }
 
-  void turn(const mkb::Op& op, const float* x) const {
+  void turn(const mkb::Op& op, const Real* x) const {
     parallel_spans(op, pixels_, 2 * channels_, [&](int64_t begin, int64_t end) {
       for (int64_t first = begin; first < end; first += kGroup) {
         transpose(x + first, pixels_, channels_, std::min<int64_t>(kGroup, end - first), pixel(first), pitch_);
@@ -58,15 +58,24 @@ class GridSample : public mkb::Kernel {
     });
   }
 
+  template <class T>
+  static Floats every_other(const T* from) {
+    if constexpr (sizeof(T) == 2) {
+      return gather(from, lane_numbers() * 2);
+    } else {
+      return load_even(from);
+    }
+  }
+
   // The taps of kLanes points: every combination of those of each axis.
-  void find_taps(const float* grid, int lanes, Tap* taps) const {
+  void find_taps(const Real* grid, int lanes, Tap* taps) const {
     const int rank = extents_.size(), each = axis_taps_.count();
     const Ints offsets = pad_lanes(lane_numbers() * rank, lanes, Ints{});
     taps[0] = {Ints{}, splat(1.f)};
     for (int axis = rank - 1, count = 1; axis >= 0; --axis, count *= each) {
       const int32_t extent = extents_[axis];
       Tap along[GridTaps::kMost];
-      axis_taps_.find(rank == 2 && lanes == kLanes ? load_even(grid + axis) : gather(grid + axis, offsets), extent,
+      axis_taps_.find(rank == 2 && lanes == kLanes ? every_other(grid + axis) : gather(grid + axis, offsets), extent,
                       along);
       for (int old = count - 1; old >= 0; --old) {
         const Ints place = taps[old].place;
@@ -80,34 +89,38 @@ class GridSample : public mkb::Kernel {
     }
   }
 
-  void blend_pixels(const Tap* taps, float* sums) const {
-    const float* image = pixel(0);
+  void blend_pixels(const Tap* taps, Real* sums) const {
+    const Real* image = pixel(0);
     const int64_t pitch = pitch_, count = tap_count_;
     for (int lane = 0; lane < kLanes; ++lane) {
-      const auto blend = [&](int64_t channel, auto vectors) KERNELS_INLINE {
-        Floats totals[vectors] = {};
-        for (int t = 0; t < count; ++t) {
-          const float* from = image + taps[t].place[lane] * pitch + channel;
-          const Floats weight = splat(taps[t].weight[lane]);
-          unroll<vectors>([&](int v)
-                              KERNELS_INLINE { totals[v] = mul_add(load(from + v * kLanes), weight, totals[v]); });
-        }
-        unroll<vectors>([&](int v) KERNELS_INLINE { store(sums + lane * pitch + channel + v * kLanes, totals[v]); });
-      };
       int64_t channel = 0;
-      for (; channel + 4 * kLanes <= pitch; channel += 4 * kLanes) blend(channel, std::integral_constant<int, 4>{});
-      for (; channel < pitch; channel += kLanes) blend(channel, std::integral_constant<int, 1>{});
+      const auto blend = [&](auto vectors) KERNELS_INLINE {
+        for (; channel + vectors * kRealLanes <= pitch; channel += vectors * kRealLanes) {
+          Reals totals[vectors] = {};
+          for (int t = 0; t < count; ++t) {
+            const Real* from = image + taps[t].place[lane] * pitch + channel;
+            const Reals weight = reals(taps[t].weight[lane]);
+            unroll<vectors>(
+                [&](int v) KERNELS_INLINE { totals[v] = mul_add(load(from + v * kRealLanes), weight, totals[v]); });
+          }
+          unroll<vectors>([&](int v)
+                              KERNELS_INLINE { store(sums + lane * pitch + channel + v * kRealLanes, totals[v]); });
+        }
+      };
+      if constexpr (kNeon) blend(std::integral_constant<int, 8>{});
+      blend(std::integral_constant<int, 4>{});
+      blend(std::integral_constant<int, 1>{});
     }
   }
 
-  void blend_planes(const Tap* taps, const float* x, int lanes, float* y) const {
+  void blend_planes(const Tap* taps, const Real* x, int lanes, Real* y) const {
     for (int64_t channel = 0; channel < channels_; ++channel) {
       Floats total{};
       for (int t = 0; t < tap_count_; ++t) {
         const Floats values = gather(x + channel * pixels_, max(taps[t].place, Ints{}));
         total = mul_add(taps[t].place < 0 ? Floats{} : values, taps[t].weight, total);
       }
-      store(y + channel * points_, total, lanes);
+      store_floats(y + channel * points_, total, lanes);
     }
   }
 
@@ -116,7 +129,7 @@ class GridSample : public mkb::Kernel {
   int64_t channels_ = 0, pixels_ = 0, points_ = 0, pitch_ = 0;
   int tap_count_ = 1;
   bool turned_ = false;
-  Scratch image_, sums_;
+  RealScratch image_, sums_;
 };
 
 }  // namespace kernels

@@ -2,7 +2,7 @@
 
 namespace kernels {
 
-inline Floats hard_swish(Floats x) { return x * clamp(mul_add(x, splat(1.f / 6), splat(0.5f)), 0.f, 1.f); }
+inline Reals hard_swish(Reals x) { return x * clamp(mul_add(x, reals(1.f / 6), reals(0.5f)), 0.f, 1.f); }
 
 }  // namespace kernels
 

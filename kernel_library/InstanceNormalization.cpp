@@ -1,5 +1,6 @@
 #include "shared/moments.hpp"
 #include "shared/parallel.hpp"
+#include "shared/stream.hpp"
 #include "shared/tensors.hpp"
 
 namespace kernels {
@@ -17,14 +18,16 @@ class InstanceNormalization : public mkb::Kernel {
     const int64_t channels = split_.length, size = split_.inner;
     if (size == 0) return;
     parallel_items(op, split_.outer * channels, 2 * size, [&](int64_t plane, int) {
-      const float* x = input(op, 0) + plane * size;
-      float* y = output(op, 0) + plane * size;
+      const Real* x = input(op, 0) + plane * size;
+      Real* y = output(op, 0) + plane * size;
       const Moments found = moments(x, size);
-      const Floats gain = splat(input(op, 1)[plane % channels] * found.inverse_deviation(epsilon_));
-      const Floats bias = splat(input(op, 2)[plane % channels]);
-      // Folding the mean into the bias would save a subtraction, and lose digits when the mean is large.
-      for_each_vector(size, [=](int64_t i, auto lanes) {
-        store(y + i, mul_add(load(x + i, lanes) - found.mean, gain, bias), lanes);
+      with_lane_type(found, [&](auto zero) {
+        using Lane = decltype(zero);
+        const auto gain = splat<Lane>(input(op, 1)[plane % channels] * found.inverse_deviation(epsilon_));
+        const auto mean = splat<Lane>(found.mean), bias = splat<Lane>(input(op, 2)[plane % channels]);
+        // Folding the mean into the bias would save a subtraction, and lose digits when the mean is large.
+        write_row(y, size,
+                  [=](int64_t i, auto lanes) { return mul_add(load_as<Lane>(x + i, lanes) - mean, gain, bias); });
       });
     });
   }

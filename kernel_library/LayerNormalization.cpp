@@ -1,5 +1,6 @@
 #include "shared/moments.hpp"
 #include "shared/parallel.hpp"
+#include "shared/stream.hpp"
 #include "shared/tensors.hpp"
 #include "shared/walk.hpp"
 
@@ -17,13 +18,13 @@ class RowParameter {
     length_ = volume(x_shape, axis);
     varies_ = rows_.axes().size() > 1 || rows_.row().strides[0] != 0;
     dense_ = within_.axes().size() == 1 && within_.row().strides[0] == 1;
-    if (!dense_) expanded_ = Scratch(workers, length_);
+    if (!dense_) expanded_ = RealScratch(workers, length_);
   }
 
   bool varies() const { return varies_; }
 
   // One value for each element of the row.
-  const float* for_row(const float* values, int64_t row, int worker) const {
+  const Real* for_row(const Real* values, int64_t row, int worker) const {
     values += rows_.offsets_at(row)[0];
     if (dense_) return values;
     within_.for_each_row(0, length_, [&](int64_t position, Walk<1>::Offsets at, int64_t count) {
@@ -37,7 +38,7 @@ class RowParameter {
   Walk<1> rows_, within_;
   int64_t length_ = 0;
   bool varies_ = false, dense_ = false;
-  Scratch expanded_;
+  RealScratch expanded_;
 };
 
 class LayerNormalization : public mkb::Kernel {
@@ -60,21 +61,25 @@ class LayerNormalization : public mkb::Kernel {
 
  private:
   void normalise(const mkb::Op& op, int64_t begin, int64_t end, int worker) const {
-    static constexpr float kNoBias = 0;
-    const float *all_scales = input(op, 1), *all_biases = op.has_input(2) ? input(op, 2) : &kNoBias;
-    float *means = output(op, 1), *inverse_deviations = output(op, 2);
-    const float *x = input(op, 0) + begin * length_, *scale = nullptr, *bias = nullptr;
-    float* y = output(op, 0) + begin * length_;
+    static constexpr Real kNoBias = 0;
+    const Real *all_scales = input(op, 1), *all_biases = op.has_input(2) ? input(op, 2) : &kNoBias;
+    Real *means = output(op, 1), *inverse_deviations = output(op, 2);
+    const Real *x = input(op, 0) + begin * length_, *scale = nullptr, *bias = nullptr;
+    Real* y = output(op, 0) + begin * length_;
     Moments next = moments(x, length_);
     for (int64_t row = begin; row < end; ++row, x += length_, y += length_) {
-      const float mean = next.mean, gain = next.inverse_deviation(epsilon_);
+      const Moments found = next;
+      const float mean = found.mean, gain = found.inverse_deviation(epsilon_);
       // The next row is summed while this one waits for its square root.
       if (row + 1 < end) next = moments(x + length_, length_);
       if (row == begin || scale_.varies()) scale = scale_.for_row(all_scales, row, worker);
       if (row == begin || bias_.varies()) bias = bias_.for_row(all_biases, row, worker);
-      for_each_vector(length_, [=](int64_t i, auto lanes) {
-        const Floats normal = (load(x + i, lanes) - mean) * gain;
-        store(y + i, mul_add(normal, load(scale + i, lanes), load(bias + i, lanes)), lanes);
+      with_lane_type(found, [&](auto zero) KERNELS_INLINE {
+        using Lane = decltype(zero);
+        write_row(y, length_, [=, centre = splat<Lane>(mean), factor = splat<Lane>(gain)](int64_t i, auto lanes) {
+          const auto normal = (load_as<Lane>(x + i, lanes) - centre) * factor;
+          return mul_add(normal, load_as<Lane>(scale + i, lanes), load_as<Lane>(bias + i, lanes));
+        });
       });
       if (means) means[row] = mean;
       if (inverse_deviations) inverse_deviations[row] = gain;

@@ -2,7 +2,7 @@
 
 namespace kernels {
 
-constexpr auto is_less = [](auto a, auto b) { return (a < b) & 1; };
+constexpr auto is_less = [](auto a, auto b) { return to_booleans(less(a, b)); };
 
 }  // namespace kernels
 

@@ -2,7 +2,7 @@
 
 namespace kernels {
 
-constexpr auto less_or_equal = [](auto a, auto b) { return (a <= b) & 1; };
+constexpr auto less_or_equal = [](auto a, auto b) { return to_booleans(less_equal(a, b)); };
 
 }  // namespace kernels
 

@@ -1,4 +1,10 @@
 #include "shared/elementwise.hpp"
 #include "shared/vector_math.hpp"
 
-MKB_KERNEL(kernels::Unary<kernels::log, /*Cost=*/3>)
+namespace kernels {
+
+inline Reals logarithm(Reals x) { return log(x); }
+
+}  // namespace kernels
+
+MKB_KERNEL(kernels::Unary<kernels::logarithm, /*Cost=*/3>)

@@ -6,7 +6,7 @@ class MaxPool : public mkb::Kernel {
  public:
   KERNELS_SETUP void prepare(const mkb::Op& op) override {
     window_ = read_pooling_window(op);
-    pooling_ = std::make_unique<Pooling<Largest>>(op, window_);
+    pooling_ = std::make_unique<Pooling<Maximum>>(op, window_);
     column_major_ = flag(op, "storage_order");
     require(!op.has_output(1) || op.input(0).size() <= INT32_MAX, "the input has too many elements for 32-bit indices");
   }
@@ -17,10 +17,11 @@ class MaxPool : public mkb::Kernel {
   }
 
  private:
-  struct Largest {
-    static constexpr float kNeutral = -kInfinity;
-    static Floats combine(Floats a, Floats b) { return max(a, b); }
-    Floats finish(Floats total, int64_t) const { return total; }
+  struct Maximum {
+    using Lane = Real;
+    using Combine = Largest;
+    Reals take(Reals elements) const { return elements; }
+    Reals finish(Reals total, int64_t) const { return total; }
   };
 
   void find_indices(const mkb::Op& op) const {
@@ -37,7 +38,7 @@ class MaxPool : public mkb::Kernel {
     });
   }
 
-  int64_t first_equal(const float* plane, const int32_t* sources, int64_t height, int64_t x, float value) const {
+  int64_t first_equal(const Real* plane, const int32_t* sources, int64_t height, int64_t x, float value) const {
     const WindowAxis& axis = window_.back();
     for (const int32_t* row = sources; row < sources + height; ++row) {
       for (int64_t tap = 0; tap < axis.taps && *row != kPadding; ++tap) {
@@ -57,7 +58,7 @@ class MaxPool : public mkb::Kernel {
   }
 
   Window window_;
-  std::unique_ptr<Pooling<Largest>> pooling_;
+  std::unique_ptr<Pooling<Maximum>> pooling_;
   bool column_major_ = false;
 };
 

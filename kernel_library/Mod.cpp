@@ -7,14 +7,14 @@ class Mod : public mkb::Kernel {
   void prepare(const mkb::Op& op) override {
     broadcast_ = {op.output(0).shape(), {op.input(0).shape(), op.input(1).shape()}};
     like_c_ = flag(op, "fmod");
-    require(like_c_ || op.input(0).dtype() != mkb::DType::Float32, "floats need fmod = 1");
+    require(like_c_ || !holds_floats(op.input(0)), "floats need fmod = 1");
   }
 
   void run(const mkb::Op& op) override {
     with_element_type(op.input(0), [&](auto zero) {
       using T = decltype(zero);
       const auto remainder = [follow = splat(like_c_ ? 0 : -1)](auto a, auto b) { return remainder_of(a, b, follow); };
-      broadcast_.apply(op, 4, remainder, output<T>(op, 0), input<T>(op, 0), input<T>(op, 1));
+      broadcast_.apply(op, 4, in_floats_if_real<T>(remainder), output<T>(op, 0), input<T>(op, 0), input<T>(op, 1));
     });
   }
 

@@ -2,7 +2,7 @@
 
 namespace kernels {
 
-constexpr auto parametric_relu = [](auto x, auto slope) { return x < 0 ? x * slope : x; };
+constexpr auto parametric_relu = [](auto x, auto slope) { return select(less(x, decltype(x){}), x * slope, x); };
 
 }  // namespace kernels
 

@@ -30,24 +30,36 @@ class Pad : public mkb::Kernel {
   }
 
   void run(const mkb::Op& op) override {
-    const float value = op.has_input(2) ? *input(op, 2) : 0;  // Integers travel as floats, unchanged.
-    const int64_t width = columns_.size(), left = left_, right = left_ + middle_;
-    parallel_items(op, rows_.size(), width, [&, x = input(op, 0), y = output(op, 0)](int64_t row, int) {
-      float* to = y + row * width;
-      if (rows_[row] == kOutside) return repeat_value(&value, width, to);
-      const float* from = x + rows_[row] * input_width_;
-      const auto margin = [&](int64_t begin, int64_t end) {
-        for (int64_t i = begin; i < end; ++i) to[i] = columns_[i] == kOutside ? value : from[columns_[i]];
-      };
-      margin(0, left);
-      if (left < right) stream_row(from + columns_[left], right - left, to + left);
-      margin(right, width);
-    });
+    with_element_width(op.input(0), [&](auto zero) { pad<decltype(zero)>(op); });
   }
 
  private:
   enum class Mode { kConstant, kEdge, kReflect, kWrap };
   static constexpr int64_t kOutside = -1, kLongBlock = 8;
+
+  template <class T>
+  void pad(const mkb::Op& op) const {
+    const T value = op.has_input(2) ? *input<T>(op, 2) : T{};
+    parallel_ranges(op, rows_.size(), columns_.size(), [&](int64_t first, int64_t last, int) {
+      const int64_t *rows = rows_.data(), *columns = columns_.data();
+      const int64_t width = columns_.size(), left = left_, right = left_ + middle_, input_width = input_width_;
+      const T* x = input<T>(op, 0);
+      T* to = output<T>(op, 0) + first * width;
+      for (int64_t row = first; row < last; ++row, to += width) {
+        if (rows[row] == kOutside) {
+          repeat_value(&value, width, to);
+          continue;
+        }
+        const T* from = x + rows[row] * input_width;
+        const auto margin = [&](int64_t begin, int64_t end) {
+          for (int64_t i = begin; i < end; ++i) to[i] = *(columns[i] == kOutside ? &value : from + columns[i]);
+        };
+        margin(0, left);
+        if (left < right) stream_row(from + columns[left], right - left, to + left);
+        margin(right, width);
+      }
+    });
+  }
 
   // A negative pad cuts, and does so before anything is added.
   struct Axis {

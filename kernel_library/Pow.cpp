@@ -12,7 +12,7 @@ class Pow : public mkb::Kernel {
   void run(const mkb::Op& op) override {
     with_element_type(op.input(1), [&](auto zero) {
       const auto* exponents = input<decltype(zero)>(op, 1);
-      op.input(0).dtype() == mkb::DType::Float32 ? raise_floats(op, exponents) : raise_integers(op, exponents);
+      holds_floats(op.input(0)) ? raise_floats(op, exponents) : raise_integers(op, exponents);
     });
   }
 
@@ -22,18 +22,19 @@ class Pow : public mkb::Kernel {
     // Norms and GELU have a single exponent that needs no logarithm.
     const float single = op.input(1).size() == 1 ? exponents[0] : 0;
     if (single == 2 || single == 3) return multiply_out(op, single == 3);
-    const auto raise = [](Floats x, Vector<T> y) { return power(x, __builtin_convertvector(y, Floats)); };
-    broadcast_.apply(op, 6, raise, output(op, 0), input(op, 0), exponents);
+    const auto raise = [](Floats x, Vector<WideOf<T>> y) { return power(x, __builtin_convertvector(y, Floats)); };
+    // The exponent multiplies the logarithm's error, which is too large in halves.
+    broadcast_.apply(op, 6, in_floats(raise), output(op, 0), input(op, 0), exponents);
   }
 
   template <class T>
   void raise_integers(const mkb::Op& op, const T* exponents) const {
-    const auto raise = [](Ints x, Vector<T> y) { return whole_power(x, y); };
-    broadcast_.apply(op, 64, raise, output<int32_t>(op, 0), input<int32_t>(op, 0), exponents);
+    const auto raise = [](Ints x, Vector<WideOf<T>> y) { return whole_power(x, y); };
+    broadcast_.apply(op, 64, in_floats_if_real<T>(raise), output<int32_t>(op, 0), input<int32_t>(op, 0), exponents);
   }
 
   static void multiply_out(const mkb::Op& op, bool cube) {
-    map_elements(op, 1, [cube](Floats x) { return cube ? x * x * x : x * x; });
+    map_elements(op, 1, [cube](Reals x) { return cube ? x * x * x : x * x; });
   }
 
   KERNELS_INLINE static Floats power(Floats x, Floats y) {

@@ -1,9 +1,4 @@
 #include "shared/elementwise.hpp"
+#include "shared/newton.hpp"
 
-namespace kernels {
-
-inline Floats reciprocal(Floats x) { return 1.f / x; }
-
-}  // namespace kernels
-
-MKB_KERNEL(kernels::Unary<kernels::reciprocal>)
+MKB_KERNEL(kernels::Unary<kernels::reciprocal_alone>)

@@ -3,17 +3,19 @@
 namespace kernels {
 
 struct Square {
-  Floats operator()(Floats x) const { return x * x; }
+  template <class V>
+  V operator()(V x) const {
+    return x * x;
+  }
 };
 
-struct ReduceL2 : Reduce<Sum, Square, kFloats> {
-  void run(const mkb::Op& op) override {
-    Reduce::run(op);
-    for_each_vector(op.output(0).size(),
-                    [y = output(op, 0)](int64_t i, auto lanes) { store(y + i, sqrt(load(y + i, lanes)), lanes); });
-  }
+template <>
+constexpr float kLeastMeanInHalves<Square> = 0x1p-14f;
+
+struct Root {
+  Floats operator()(Floats total, float) const { return sqrt(total); }
 };
 
 }  // namespace kernels
 
-MKB_KERNEL(kernels::ReduceL2)
+MKB_KERNEL(kernels::Reduce<kernels::Sum, kernels::Square, kernels::kFloats, kernels::Root>)

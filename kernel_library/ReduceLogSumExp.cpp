@@ -9,21 +9,21 @@ class ReduceLogSumExp : public mkb::Kernel {
   void prepare(const mkb::Op& op) override { passes_ = {op.input(0).shape(), reduced_axes(op)}; }
 
   void run(const mkb::Op& op) override {
-    with_element_type<kFloats>(op.input(0), [&](float) {
-      passes_.for_each_pass(input(op, 0), output(op, 0), [&](AxisSplit split, const float* x, float* y) {
-        split.inner == 1 ? along_rows(op, split, x, y) : down_columns(op, split, x, y);
-      });
-    });
+    require(holds_floats(op.input(0)), "this kernel takes floats, not integers");
+    const auto pass = [&](AxisSplit split, const Real* x, Real* y) __attribute__((noinline)) {
+      split.inner == 1 ? along_rows(op, split, x, y) : down_columns(op, split, x, y);
+    };
+    passes_.for_each_pass(input(op, 0), output(op, 0), pass, pass);
   }
 
  private:
   using Sums = ExpSums</*KeepsPowers=*/false>;
 
-  static void along_rows(const mkb::Op& op, AxisSplit split, const float* x, float* y) {
+  static void along_rows(const mkb::Op& op, AxisSplit split, const Real* x, Real* y) {
     const int64_t length = split.length, group = Sums::group_rows(length);
     parallel_ranges(op, split.outer, length * Sums::kCost, [=](int64_t begin, int64_t end, int) {
       if (length <= kShortLength)
-        return fold_short_rows(x + begin * length, end - begin, length, y + begin, short_rows);
+        return fold_short_rows<Real>(x + begin * length, end - begin, length, y + begin, short_rows);
       Sums found;
       for (int64_t row = begin; row < end; row += group) {
         found.along_rows(x + row * length, std::min(group, end - row), length);
@@ -32,7 +32,7 @@ class ReduceLogSumExp : public mkb::Kernel {
     });
   }
 
-  static void down_columns(const mkb::Op& op, AxisSplit split, const float* x, float* y) {
+  static void down_columns(const mkb::Op& op, AxisSplit split, const Real* x, Real* y) {
     parallel_strips(op, split, Sums::kMaxColumns, Sums::kCost, [=](int64_t outer, int64_t column, int64_t width) {
       Sums found;
       found.down_columns(x + outer * split.length * split.inner + column, split.length, split.inner, width);
@@ -40,22 +40,25 @@ class ReduceLogSumExp : public mkb::Kernel {
     });
   }
 
-  static Floats short_rows(ShortRows<float> rows) {
-    Floats columns[kShortLength], peak = splat(-kInfinity), sum{};
-    rows.for_each_column([&](int column, Floats values) { peak = max(peak, columns[column] = values); });
+  static Reals short_rows(ShortRows<Real> rows) {
+    Reals columns[kShortLength], peak = reals(-kInfinity), sum{};
+    rows.for_each_column([&](int column, Reals values) { peak = max(peak, columns[column] = values); });
 #pragma GCC unroll 2
     for (int column = 0; column < rows.length; ++column) sum += exp_nonpositive(columns[column] - peak);
     return result(peak, sum);
   }
 
-  static void write(const Sums& found, int count, float* y) {
+  static void write(const Sums& found, int count, Real* y) {
     for (int i = 0; i < count; i += kLanes) {
-      store(y + i, result(load(found.peaks + i, count - i), load(found.sums + i, count - i)), count - i);
+      store_floats(y + i, result(load_floats(found.peaks + i, count - i), load(found.sums + i, count - i)), count - i);
     }
   }
 
   // Subtracting an infinite peak has made the sum NaN.
-  static Floats result(Floats peak, Floats sum) { return abs(peak) == kInfinity ? peak : peak + log(sum); }
+  template <class V>
+  static V result(V peak, V sum) {
+    return select(equal(abs(peak), Format<V>::all(kInfinity)), peak, peak + log(sum));
+  }
 
   ReductionPasses passes_;
 };

@@ -21,8 +21,8 @@ class RoiAlign : public mkb::Kernel {
     images_ = x[0], channels_ = x[1], regions_ = y[0];
     down_ = {x[2], y[2], x[3] * kSlice, {}, {}};
     across_ = {x[3], y[3], kSlice, {}, {}};
-    pixels_ = Scratch(op.threads(), volume(x, 2) * kSlice);
-    bins_ = Scratch(op.threads(), volume(y, 2) * kSlice);
+    pixels_ = RealScratch(op.threads(), volume(x, 2) * kSlice);
+    bins_ = RealScratch(op.threads(), volume(y, 2) * kSlice);
   }
 
   void run(const mkb::Op& op) override {
@@ -30,7 +30,7 @@ class RoiAlign : public mkb::Kernel {
     for (Axis* axis : {&down_, &across_}) axis->samples.clear(), axis->starts.assign(1, 0);
     for (int64_t region = 0; region < regions_; ++region) {
       require(0 <= image_of[region] && image_of[region] < images_, "a batch index is outside the batch");
-      const float* box = input(op, 1) + 4 * region;
+      const Real* box = input(op, 1) + 4 * region;
       add_samples(across_, box[0], box[2]);
       add_samples(down_, box[1], box[3]);
     }
@@ -42,15 +42,20 @@ class RoiAlign : public mkb::Kernel {
       transpose(input(op, 0) + (image * channels_ + first) * size, size, count, size, pixels_[worker], kSlice);
       for (int64_t region = 0; region < regions_; ++region) {
         if (image_of[region] != image) continue;
-        averages_ ? pool<true>(pixels_[worker], region, bins_[worker])
-                  : pool<false>(pixels_[worker], region, bins_[worker]);
+        if (!averages_) {
+          pool<false, Real>(pixels_[worker], region, bins_[worker]);
+        } else if (0 < sampling_ratio_ && sampling_ratio_ <= 2) {  // Few enough terms to add in halves.
+          pool<true, Real>(pixels_[worker], region, bins_[worker]);
+        } else {
+          pool<true, float>(pixels_[worker], region, bins_[worker]);
+        }
         transpose(bins_[worker], kSlice, bins, count, output(op, 0) + (region * channels_ + first) * bins, bins);
       }
     });
   }
 
  private:
-  static constexpr int64_t kSlice = 32, kVectors = kSlice / kLanes;
+  static constexpr int64_t kSlice = 32;
   static constexpr float kMaxSamples = 1 << 16;
 
   struct Sample {
@@ -99,25 +104,27 @@ class RoiAlign : public mkb::Kernel {
   }
 
   // ONNX's maximum is over the weighted corners of all samples, not over their interpolated values.
-  template <bool Averages>
-  void pool(const float* pixels, int64_t region, float* bins) const {
+  template <bool Averages, class Lane>
+  void pool(const Real* pixels, int64_t region, Real* bins) const {
+    constexpr int kStep = kLanesOf<Lane>, kVectors = kSlice / kStep;
     const size_t *rows = &down_.starts[region * down_.bins], *columns = &across_.starts[region * across_.bins];
     for (int64_t y = 0; y < down_.bins; ++y) {
       for (int64_t x = 0; x < across_.bins; ++x, bins += kSlice) {
         const bool empty = rows[y] == rows[y + 1] || columns[x] == columns[x + 1];
-        Floats totals[kVectors];
-        unroll<kVectors>([&](int v) KERNELS_INLINE { totals[v] = splat(Averages || empty ? 0 : -kInfinity); });
+        Vector<Lane> totals[kVectors];
+        unroll<kVectors>([&](int v) KERNELS_INLINE { totals[v] = splat<Lane>(Averages || empty ? 0 : -kInfinity); });
         for (size_t i = rows[y]; i < rows[y + 1]; ++i) {
           for (size_t j = columns[x]; j < columns[x + 1]; ++j) {
             const Sample row = down_.samples[i], column = across_.samples[j];
-            const Floats weight = splat(row.weight) * splat(column.weight);
+            const auto weight =
+                kNeon ? splat<Lane>(row.weight * column.weight) : splat<Lane>(row.weight) * splat<Lane>(column.weight);
             unroll<kVectors>([&](int v) KERNELS_INLINE {
-              const Floats value = load(pixels + row.offset + column.offset + v * kLanes);
+              const auto value = load_as<Lane>(pixels + row.offset + column.offset + v * kStep);
               totals[v] = Averages ? mul_add(weight, value, totals[v]) : max(totals[v], weight * value);
             });
           }
         }
-        unroll<kVectors>([&](int v) KERNELS_INLINE { store(bins + v * kLanes, totals[v]); });
+        unroll<kVectors>([&](int v) KERNELS_INLINE { store_as(bins + v * kStep, totals[v]); });
       }
     }
   }
@@ -126,7 +133,7 @@ class RoiAlign : public mkb::Kernel {
   float scale_ = 1;
   int64_t sampling_ratio_ = 0, images_ = 0, channels_ = 0, regions_ = 0;
   Axis down_{}, across_{};
-  Scratch pixels_, bins_;
+  RealScratch pixels_, bins_;
 };
 
 }  // namespace kernels

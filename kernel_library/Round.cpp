@@ -1,3 +1,9 @@
 #include "shared/elementwise.hpp"
 
-MKB_KERNEL(kernels::Unary<kernels::round>)
+namespace kernels {
+
+inline Reals round_to_even(Reals x) { return round(x); }
+
+}  // namespace kernels
+
+MKB_KERNEL(kernels::Unary<kernels::round_to_even>)

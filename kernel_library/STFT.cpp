@@ -23,17 +23,17 @@ class Stft : public mkb::Kernel {
     halved_ = parts_ == 1 && length_ % 2 == 0;
     fourier_ = Fourier(halved_ ? length_ / 2 : length_);
     roots_ = roots_of_unity(length_);
-    ones_ = Scratch(1, length_, 1);
+    ones_ = RealScratch(1, length_, 1);
     buffers_ = Scratch(2 * op.threads(), (length_ + 1) * 2 * kLanes);
   }
 
   void run(const mkb::Op& op) override {
     const int64_t step = *input<int32_t>(op, kStep), total = op.output(0).shape()[0] * frames_;
     require(step > 0 && (frames_ - 1) * step + length_ <= samples_, "the frames do not fit in the signal");
-    const float* window = op.has_input(kWindow) ? input(op, kWindow) : ones_[0];
+    const Real* window = op.has_input(kWindow) ? input(op, kWindow) : ones_[0];
     parallel_items(op, divide_up(total, kLanes), 8 * length_ * kLanes, [&](int64_t group, int worker) {
-      const float* from[kLanes];
-      float* to[kLanes];
+      const Real* from[kLanes];
+      Real* to[kLanes];
       for (int lane = 0; lane < kLanes; ++lane) {
         const int64_t frame = std::min(group * kLanes + lane, total - 1);  // Spare lanes repeat the last frame.
         from[lane] = input(op, kSignal) + (frame / frames_ * samples_ + frame % frames_ * step) * parts_;
@@ -51,11 +51,11 @@ class Stft : public mkb::Kernel {
  private:
   enum Input { kSignal, kStep, kWindow, kLength };
 
-  void read_frames(const float* const* from, const float* window, Complex* frames) const {
+  void read_frames(const Real* const* from, const Real* window, Complex* frames) const {
     const int64_t count = length_ * parts_, shift = parts_ - 1;
     const bool widens = parts_ == 1 && !halved_;
     const auto put = [=](int64_t i, Floats value) KERNELS_INLINE {
-      value *= window[i >> shift];
+      value *= static_cast<float>(window[i >> shift]);
       if (widens) {
         frames[i] = {value, Floats{}};
       } else {
@@ -86,11 +86,20 @@ class Stft : public mkb::Kernel {
     for (int64_t k = half + 1; k < bins_; ++k) z[k] = z[length_ - k].conjugate();
   }
 
-  void write_spectra(const Complex* z, float* const* to) const {
+  template <class T>
+  static void store_quad(T* to, Quad quad) {
+    if constexpr (sizeof(T) == 2) {
+      store_floats(to, quad);
+    } else {
+      store<4>(to, quad);
+    }
+  }
+
+  void write_spectra(const Complex* z, Real* const* to) const {
     const int64_t bins = bins_;
     for (int64_t k = 0; k + 2 <= bins; k += 2) {
       for_each_quad({z[k].real, z[k].imaginary, z[k + 1].real, z[k + 1].imaginary},
-                    [=](int lane, Quad quad) { store<4>(to[lane] + 2 * k, quad); });
+                    [=](int lane, Quad quad) { store_quad(to[lane] + 2 * k, quad); });
     }
     for (int lane = 0; lane < kLanes && bins % 2; ++lane) {
       to[lane][2 * bins - 2] = z[bins - 1].real[lane];
@@ -103,7 +112,8 @@ class Stft : public mkb::Kernel {
   bool halved_ = false;
   Fourier fourier_;
   std::vector<Root> roots_;
-  Scratch ones_, buffers_;
+  RealScratch ones_;
+  Scratch buffers_;
 };
 
 }  // namespace kernels

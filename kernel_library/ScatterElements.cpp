@@ -13,17 +13,24 @@ class ScatterElements : public mkb::Kernel {
     merge_ = choice<Merge>(op, "reduction", {"none", "add", "mul", "max", "min"});
     // ONNX Runtime adds booleans as `or`.
     if (merge_ == Merge::kAdd && op.input(0).dtype() == mkb::DType::Bool) merge_ = Merge::kMax;
+    const bool rounds = merge_ == Merge::kAdd || merge_ == Merge::kMultiply;
+    if (kHalfPrecision && rounds && holds_floats(op.input(0))) totals_ = Scratch(1, op.input(0).size());
   }
 
   void run(const mkb::Op& op) override {
     check_indices(input<int32_t>(op, 1), op.input(1).size());
-    parallel_spans(op, op.output(0).size(), 1, [&](int64_t begin, int64_t end) {
-      stream_row(input(op, 0) + begin, end - begin, output(op, 0) + begin);
-    });
-    if (op.input(1).size() == 0) return;
-    const int64_t slice = op.input(1).size() / indices_.slices;
-    parallel_ranges(op, indices_.slices, 4 * slice, [&](int64_t begin, int64_t end, int) {
-      with_element_type(op.input(0), [&](auto zero) { scatter<decltype(zero)>(op, begin * slice, end * slice); });
+    with_element_type(op.input(0), [&](auto zero) {
+      using T = decltype(zero);
+      if constexpr (sizeof(T) == 2) {
+        if (float* totals = totals_[0]) {
+          copy(op, input(op, 0), totals);
+          scatter_all(op, input(op, 2), totals);
+          return copy(op, totals, output(op, 0));
+        }
+      }
+      using Moved = std::conditional_t<sizeof(T) == 2, T, float>;
+      copy(op, input<Moved>(op, 0), output<Moved>(op, 0));
+      scatter_all(op, input<T>(op, 2), output<T>(op, 0));
     });
   }
 
@@ -36,9 +43,28 @@ class ScatterElements : public mkb::Kernel {
     require(count == 0 || highest < 2u * indices_.extent, "an index is outside the axis");
   }
 
-  template <class T>
-  void scatter(const mkb::Op& op, int64_t begin, int64_t end) const {
-    const auto with = [&](auto merge) { scatter<T>(op, begin, end, merge); };
+  template <class From, class To>
+  static void copy(const mkb::Op& op, const From* from, To* to) {
+    parallel_spans(op, op.output(0).size(), 1, [&](int64_t begin, int64_t end) {
+      if constexpr (std::is_same_v<From, To>) {
+        stream_row(from + begin, end - begin, to + begin);
+      } else {
+        convert_row(from + begin, end - begin, to + begin);
+      }
+    });
+  }
+
+  template <class Update, class T>
+  void scatter_all(const mkb::Op& op, const Update* updates, T* y) const {
+    if (op.input(1).size() == 0) return;
+    const int64_t slice = op.input(1).size() / indices_.slices;
+    parallel_ranges(op, indices_.slices, 4 * slice,
+                    [&](int64_t begin, int64_t end, int) { scatter(op, updates, y, begin * slice, end * slice); });
+  }
+
+  template <class Update, class T>
+  void scatter(const mkb::Op& op, const Update* updates, T* y, int64_t begin, int64_t end) const {
+    const auto with = [&](auto merge) { scatter(op, updates, y, begin, end, merge); };
     switch (merge_) {
       case Merge::kNone:
         return with([](T, T update) { return update; });
@@ -54,10 +80,8 @@ class ScatterElements : public mkb::Kernel {
   }
 
   // Two lanes might name one place, so only the offsets are worked out in vectors.
-  template <class T, class Fn>
-  void scatter(const mkb::Op& op, int64_t begin, int64_t end, Fn merge) const {
-    const T* updates = input<T>(op, 2);
-    T* y = output<T>(op, 0);
+  template <class Update, class T, class Fn>
+  void scatter(const mkb::Op& op, const Update* updates, T* y, int64_t begin, int64_t end, Fn merge) const {
     int32_t offsets[kBatch + kLanes];
     for (int64_t first = begin; first < end; first += kBatch) {
       const int64_t count = std::min(kBatch, end - first);
@@ -91,6 +115,7 @@ class ScatterElements : public mkb::Kernel {
 
   ElementIndices indices_;
   Merge merge_ = Merge::kNone;
+  Scratch totals_;  // At fp16, since any number of updates may meet in one place, and each would round.
 };
 
 }  // namespace kernels

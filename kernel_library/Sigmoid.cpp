@@ -1,4 +1,10 @@
 #include "shared/elementwise.hpp"
 #include "shared/vector_math.hpp"
 
-MKB_KERNEL(kernels::Unary<kernels::sigmoid, /*Cost=*/3>)
+namespace kernels {
+
+inline Reals logistic(Reals x) { return sigmoid(x); }
+
+}  // namespace kernels
+
+MKB_KERNEL(kernels::Unary<kernels::logistic, /*Cost=*/3>)

@@ -3,8 +3,8 @@
 namespace kernels {
 
 constexpr auto sign = [](auto x) {
-  const auto one = decltype(x){} + 1;
-  return x > 0 ? one : x < 0 ? -one : x;
+  const auto zero = decltype(x){}, one = splat<ElementOf<decltype(x)>>(1);
+  return select(less(zero, x), one, select(less(x, zero), -one, x));
 };
 
 }  // namespace kernels

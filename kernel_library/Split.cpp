@@ -10,8 +10,12 @@ class Split : public mkb::Kernel {
   }
 
   void run(const mkb::Op& op) override {
-    pieces_.for_each_run(op, op.input(0), [&op, x = input(op, 0)](int piece, int64_t to, int64_t from, int64_t count) {
-      stream_row(x + from, count, output(op, piece) + to);
+    with_element_width(op.input(0), [&](auto zero) {
+      using T = decltype(zero);
+      pieces_.for_each_run(op, op.input(0),
+                           [&op, x = input<T>(op, 0)](int piece, int64_t to, int64_t from, int64_t count) {
+                             stream_row(x + from, count, output<T>(op, piece) + to);
+                           });
     });
   }
 

@@ -1,3 +1,4 @@
 #include "shared/elementwise.hpp"
+#include "shared/newton.hpp"
 
-MKB_KERNEL(kernels::Unary<kernels::sqrt, /*Cost=*/2>)
+MKB_KERNEL(kernels::Unary<kernels::sqrt_alone, /*Cost=*/2>)

@@ -20,17 +20,26 @@ class TopK : public mkb::Kernel {
 
   void run(const mkb::Op& op) override {
     if (k_ == 0) return;
+    with_element_width(op.input(0), [&](auto zero) { find<BitsOf<decltype(zero)>>(op); });
+  }
+
+ private:
+  static constexpr int kFewCandidates = 128 * kLanes;
+
+  template <class Bits>
+  void find(const mkb::Op& op) const {
     const int64_t length = split_.length, inner = split_.inner;
-    const bool floats = op.input(0).dtype() == mkb::DType::Float32;
+    const bool floats = holds_floats(op.input(0));
     parallel_items(op, split_.outer * inner, 4 * length, [&](int64_t line, int worker) {
       const auto integers = [worker](const Scratch& scratch) { return reinterpret_cast<int32_t*>(scratch[worker]); };
       int32_t *keys = integers(keys_), *places = integers(places_), *order = integers(order_);
-      const int32_t* x = input<int32_t>(op, 0) + line / inner * length * inner + line % inner;
+      const Bits* x = input<Bits>(op, 0) + line / inner * length * inner + line % inner;
       make_keys(x, floats, keys);
       const int count = keep_candidates(keys, lower_bound(keys, order), places);
       count <= kFewCandidates ? order_by_counting(keys, count, order) : order_by_heap(keys, count, order);
       const int64_t first = line / inner * k_ * inner + line % inner;
-      int32_t *values = output<int32_t>(op, 0) + first, *indices = output<int32_t>(op, 1) + first;
+      Bits* values = output<Bits>(op, 0) + first;
+      int32_t* indices = output<int32_t>(op, 1) + first;
       for (int64_t i = 0; i < k_; ++i) {
         indices[i * inner] = places[order[i]];
         values[i * inner] = x[places[order[i]] * inner];
@@ -38,20 +47,21 @@ class TopK : public mkb::Kernel {
     });
   }
 
- private:
-  static constexpr int kFewCandidates = 128 * kLanes;
-
   // The last vector is filled up with the lowest key.
-  void make_keys(const int32_t* x, bool floats, int32_t* keys) const {
-    if (split_.inner != 1) {
-      for (int64_t i = 0; i < split_.length; ++i) keys[i] = x[i * split_.inner];
+  template <class Bits>
+  void make_keys(const Bits* line, bool floats, int32_t* keys) const {
+    // A half moves to the upper bits, where it has a float's sign and order.
+    constexpr int32_t kShift = 32 - 8 * sizeof(Bits), kScale = 1 << kShift;
+    const int32_t* x = reinterpret_cast<const int32_t*>(line);
+    if (const int64_t length = split_.length, inner = split_.inner; inner != 1 || kScale != 1) {
+      for (int64_t i = 0; i < length; ++i) keys[i] = line[i * inner] * kScale;
       x = keys;
     }
     for_each_vector(split_.length, [=, flip = flip_](int64_t i, auto lanes) {
       const Ints bits = load(x + i, lanes);
       // A float is a sign and a size, and this makes both zeros the same key.
       const Ints key = floats ? ((bits & INT32_MAX) ^ (bits >> 31)) - (bits >> 31) : bits;
-      store(keys + i, pad_lanes(key ^ flip, lanes, splat(INT32_MIN)));
+      store(keys + i, pad_lanes((key >> kShift) ^ flip, lanes, splat(INT32_MIN)));
     });
   }
 

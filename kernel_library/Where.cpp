@@ -8,10 +8,14 @@ class Where : public mkb::Kernel {
     broadcast_ = {op.output(0).shape(), {op.input(0).shape(), op.input(1).shape(), op.input(2).shape()}};
   }
 
-  // Integers travel as floats, unchanged.
   void run(const mkb::Op& op) override {
-    const auto choose = [](Ints condition, Floats yes, Floats no) { return condition == 0 ? no : yes; };
-    broadcast_.apply(op, 1, choose, output(op, 0), input<int32_t>(op, 0), input(op, 1), input(op, 2));
+    with_element_width(op.output(0), [&](auto zero) {
+      using T = decltype(zero);
+      const auto choose = [](auto condition, Vector<T> yes, Vector<T> no) {
+        return select(is_false(condition), no, yes);
+      };
+      broadcast_.apply(op, 1, choose, output<T>(op, 0), input<int32_t>(op, 0), input<T>(op, 1), input<T>(op, 2));
+    });
   }
 
  private:

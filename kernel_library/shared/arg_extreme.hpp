@@ -33,14 +33,18 @@ class ArgExtreme : public mkb::Kernel {
     const int64_t length = split_.length, inner = split_.inner;
     if (inner == 1 && length <= kShortLength) {
       parallel_ranges(op, split_.outer, length, [=](int64_t begin, int64_t end, int) {
-        fold_short_rows(x + begin * length, end - begin, length, y + begin, short_rows<LastWins, T>);
+        fold_short_rows<T>(x + begin * length, end - begin, length, y + begin, short_rows<LastWins, T>);
       });
     } else if (inner == 1) {
       parallel_items(op, split_.outer, length,
                      [=](int64_t row, int) { y[row] = along_row<LastWins>(x + row * length, length); });
     } else {
       parallel_strips(op, split_, kStripWidth, 1, [=](int64_t outer, int64_t column, int64_t width) {
-        down_columns<LastWins>(x + outer * length * inner + column, length, inner, width, y + outer * inner + column);
+        const auto search_in = [&](auto lane) {
+          down_columns<LastWins, decltype(lane)>(x + outer * length * inner + column, length, inner, width,
+                                                 y + outer * inner + column);
+        };
+        length <= std::numeric_limits<BitsOf<T>>::max() ? search_in(T{}) : search_in(WideOf<T>{});
       });
     }
   }
@@ -49,8 +53,8 @@ class ArgExtreme : public mkb::Kernel {
   // value is read twice.
   template <bool LastWins, class T>
   static int32_t along_row(const T* x, int64_t length) {
-    constexpr int64_t kBlock = 64 * kLanes;
-    const auto pick = [](Vector<T> best, Vector<T> value) { return better(value, best); };
+    constexpr int64_t kBlock = (kNeon ? 128 : 64) * kLanesOf<T>;
+    const auto pick = [](Vector<T> best, Vector<T> value) { return better_number(value, best); };
     Vector<T> best = splat(x[0]);
     int64_t best_block = 0;
     for (int64_t block = 0; block < length; block += kBlock) {
@@ -59,64 +63,67 @@ class ArgExtreme : public mkb::Kernel {
       const Vector<T> found = fold_row(x + block, count, splat(identity_of<T, Best>()), pick);
       if (any(replaces<LastWins>(found, best))) best = found, best_block = block;
     }
-    const auto nearer = [](Ints a, Ints b) { return (LastWins ? a > b : a < b) ? a : b; };
-    const Ints nowhere = splat(LastWins ? -1 : INT32_MAX);
+    using Place = BitsOf<T>;
+    const auto nearer = [](Vector<Place> a, Vector<Place> b) { return (LastWins ? a > b : a < b) ? a : b; };
+    const auto nowhere = splat<Place>(LastWins ? -1 : std::numeric_limits<Place>::max());
     const int32_t place = fold(std::min(kBlock, length - best_block), nowhere, nearer, [=](int64_t i, auto lanes) {
-      return load(x + best_block + i, lanes) == best ? lane_numbers() + static_cast<int32_t>(i) : nowhere;
+      return equal(load(x + best_block + i, lanes), best) ? lane_numbers<T>() + splat<Place>(i) : nowhere;
     })[0];
     return place == nowhere[0] ? 0 : best_block + place;
   }
 
   template <bool LastWins, class T>
-  static Ints short_rows(ShortRows<T> rows) {
+  static auto short_rows(ShortRows<T> rows) {
     Leader<LastWins, T> leader{};
     rows.for_each_column([&](int column, Vector<T> values) {
-      column == 0 ? void(leader.value = values) : leader.meet(values, splat(column));
+      column == 0 ? void(leader.value = values) : leader.meet(values, splat<BitsOf<T>>(column));
     });
-    return leader.place;
+    return to_stored(leader.place);
   }
 
   // A band of rows makes one trip to the leaders in memory.
-  template <bool LastWins, class T>
+  template <bool LastWins, class Lane, class T>
   static void down_columns(const T* x, int32_t rows, int64_t stride, int width, int32_t* y) {
-    constexpr int32_t kBand = 8;
-    Leader<LastWins, T> leaders[kStripWidth / kLanes];
+    using Places = Vector<BitsOf<Lane>>;
+    constexpr int32_t kBand = kNeon ? 16 : 8, kStep = kLanesOf<Lane>, kChains = kNeon ? 8 : 4;
+    Leader<LastWins, Lane> leaders[kStripWidth / kStep];
     for (int32_t band = 0; band < rows; band += kBand) {
       const int32_t end = std::min(band + kBand, rows);
       const auto take = [&](int column, auto chains, auto lanes) KERNELS_INLINE {
-        Leader<LastWins, T> local[chains];
+        Leader<LastWins, Lane> local[chains];
         unroll<chains>([&](int c) KERNELS_INLINE {
-          local[c].value = band ? leaders[column / kLanes + c].value : load(x + column + c * kLanes, lanes);
-          local[c].place = band ? leaders[column / kLanes + c].place : Ints{};
+          local[c].value = band ? leaders[column / kStep + c].value : load_as<Lane>(x + column + c * kStep, lanes);
+          local[c].place = band ? leaders[column / kStep + c].place : Places{};
         });
-        Ints place = splat(band);
+        Places place = splat<BitsOf<Lane>>(band);
 #pragma GCC unroll 1
         for (int32_t row = band; row < end; ++row, place += 1) {
           const T* from = x + row * stride + column;
-          unroll<chains>([&](int c) KERNELS_INLINE { local[c].meet(load(from + c * kLanes, lanes), place); });
+          unroll<chains>([&](int c) KERNELS_INLINE { local[c].meet(load_as<Lane>(from + c * kStep, lanes), place); });
         }
         unroll<chains>([&](int c) KERNELS_INLINE {
-          leaders[column / kLanes + c].value = local[c].value;
-          leaders[column / kLanes + c].place = local[c].place;
+          leaders[column / kStep + c].value = local[c].value;
+          leaders[column / kStep + c].place = local[c].place;
         });
       };
       int column = 0;
-      for (; column + 4 * kLanes <= width; column += 4 * kLanes)
-        take(column, std::integral_constant<int, 4>{}, AllLanes{});
-      for (; column < width; column += kLanes) take(column, std::integral_constant<int, 1>{}, width - column);
+      for (; column + kChains * kStep <= width; column += kChains * kStep)
+        take(column, std::integral_constant<int, kChains>{}, AllLanes{});
+      for (; column < width; column += kStep) take(column, std::integral_constant<int, 1>{}, width - column);
     }
-    for (int i = 0; i < width; i += kLanes) store(y + i, leaders[i / kLanes].place, width - i);
+    for (int i = 0; i < width; i += kStep) store(y + i, to_stored(leaders[i / kStep].place), width - i);
   }
 
   // In each lane, the best value so far and where it stood.
   template <bool LastWins, class T>
   struct Leader {
     Vector<T> value;
-    Ints place;
+    Vector<BitsOf<T>> place;
 
-    KERNELS_INLINE void meet(Vector<T> rival, Ints rivals_place) {
-      // Places only grow, so a maximum records the latest winner, and is cheaper than a blend.
-      place = max(place, replaces<LastWins>(rival, value) & rivals_place);
+    KERNELS_INLINE void meet(Vector<T> rival, Vector<BitsOf<T>> rivals_place) {
+      const auto wins = replaces<LastWins>(rival, value);
+      // Places only grow, so a maximum records the latest winner, and on x86 is cheaper than a blend.
+      place = kNeon ? select(wins, rivals_place, place) : max(place, wins & rivals_place);
       value = better(rival, value);
     }
   };
@@ -128,14 +135,29 @@ class ArgExtreme : public mkb::Kernel {
 #ifdef KERNELS_AVX2
     return Best{}(rival, best);  // These instructions give the second operand when either is NaN.
 #else
-    return replaces</*LastWins=*/false>(rival, best) ? rival : best;
+    return select(replaces</*LastWins=*/false>(rival, best), rival, best);
 #endif
   }
 
+  // As `better`, where `best` is not NaN. NEON has one instruction for that.
+  template <class V>
+  static V better_number(V rival, V best) {
+#ifdef __aarch64__
+    if constexpr (std::is_same_v<V, Floats>) return kLargest ? vmaxnmq_f32(rival, best) : vminnmq_f32(rival, best);
+#endif
+#ifdef MKB_FP16
+    if constexpr (std::is_same_v<V, Halves>) {
+      const float16x8_t a = (float16x8_t)rival, b = (float16x8_t)best;
+      return (V)(kLargest ? vmaxnmq_f16(a, b) : vminnmq_f16(a, b));
+    }
+#endif
+    return better(rival, best);
+  }
+
   template <bool LastWins, class V>
-  static Ints replaces(V rival, V best) {
-    if constexpr (LastWins) return kLargest ? rival >= best : rival <= best;
-    return kLargest ? rival > best : rival < best;
+  static auto replaces(V rival, V best) {
+    const V low = kLargest ? best : rival, high = kLargest ? rival : best;
+    return LastWins ? less_equal(low, high) : less(low, high);
   }
 
   AxisSplit split_;

@@ -58,6 +58,16 @@ inline Floats maximum(Floats a, Floats b) { return (Floats)((Ints)max(a, b) | (a
 inline Floats minimum(Floats a, Floats b) { return (Floats)((Ints)min(a, b) | (a != a)); }
 #endif
 
+#ifdef MKB_FP16
+inline Halves floor(Halves x) { return (Halves)vrndmq_f16((float16x8_t)x); }
+inline Halves ceil(Halves x) { return (Halves)vrndpq_f16((float16x8_t)x); }
+inline Halves round(Halves x) { return (Halves)vrndnq_f16((float16x8_t)x); }
+inline Halves maximum(Halves a, Halves b) { return max(a, b); }
+inline Halves minimum(Halves a, Halves b) { return min(a, b); }
+inline Shorts max(Shorts a, Shorts b) { return a > b ? a : b; }
+inline Halves to_floats(Shorts x) { return (Halves)vcvtq_f16_s16(x); }
+#endif
+
 inline Ints maximum(Ints a, Ints b) { return max(a, b); }
 inline Ints minimum(Ints a, Ints b) { return min(a, b); }
 

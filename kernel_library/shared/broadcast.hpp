@@ -1,6 +1,8 @@
 // Applies a function of vectors to N tensors under ONNX's broadcasting.
 #pragma once
 
+#include <tuple>
+
 #include "parallel.hpp"
 #include "stream.hpp"
 #include "walk.hpp"
@@ -25,11 +27,17 @@ class Broadcast {
   // y = function(operands...), where an element costs `cost` additions. Lanes past a tail may hold anything.
   template <class Result, class Function, class... T>
   void apply(const mkb::Op& op, int64_t cost, Function function, Result* y, const T*... operands) const {
+    static constexpr int kStep = kCommonLanes<Result, T...>;
     const Run run = [](const void* closure, void* to, int64_t count, const Sources& sources) {
-      apply_to_run<T...>(*static_cast<const Function*>(closure), static_cast<Result*>(to), count, sources,
-                         std::index_sequence_for<T...>{});
+      apply_to_run<kStep, T...>(*static_cast<const Function*>(closure), static_cast<Result*>(to), count, sources,
+                                std::index_sequence_for<T...>{});
     };
-    cut(op, cost, {run, &function, reinterpret_cast<float*>(y), {reinterpret_cast<const float*>(operands)...}});
+    cut(op, cost,
+        {run,
+         &function,
+         {reinterpret_cast<char*>(y), sizeof(Result)},
+         kStep,
+         {Elements<const char>{reinterpret_cast<const char*>(operands), sizeof(T)}...}});
   }
 
  private:
@@ -39,27 +47,66 @@ class Broadcast {
   enum Layout { kDense, kOneRow, kOneColumn, kOneValue };
 
   struct Source {
-    const float* at;  // Integers travel as floats, unchanged.
-    int64_t step;     // From one vector to the next: kLanes, or 0.
-
-    const float* next() { return std::exchange(at, at + step); }
+    const void* at;
+    bool repeats;  // Whether `at` is one vector that serves the whole run.
   };
   using Sources = std::array<Source, N>;
+
+  // A tensor of any type.
+  template <class Byte>
+  struct Elements {
+    Byte* first;
+    int width;
+
+    bool halves() const { return kHalfPrecision && width == 2; }
+    Byte* at(int64_t index) const { return first + index * (halves() ? 2 : 4); }
+
+    // Calls fn with the element's address. Integers travel as floats, unchanged.
+    template <class Fn>
+    KERNELS_INLINE void visit(int64_t index, Fn fn) const {
+      halves() ? fn(reinterpret_cast<const Real*>(at(index))) : fn(reinterpret_cast<const float*>(at(index)));
+    }
+  };
 
   // Only the innermost loop depends on the function and the types, so the rest is compiled once.
   using Run = void (*)(const void* function, void* y, int64_t count, const Sources&);
   struct Job {
     Run run;
     const void* function;
-    float* y;
-    std::array<const float*, N> operands;
+    Elements<char> y;
+    int lanes;
+    std::array<Elements<const char>, N> operands;
   };
 
-  template <class... T, class Function, class Result, size_t... I>
+  template <int Step, class... T, class Function, class Result, size_t... I>
   static void apply_to_run(Function function, Result* y, int64_t count, Sources sources, std::index_sequence<I...>) {
+    if constexpr (kNeon) {
+      // The usual mixes of dense and repeated operands have loops of their own, which load in pairs, or just once.
+      const auto with = [&](auto repeated) KERNELS_INLINE {
+        const std::tuple vectors{
+            load_lanes<Step>(static_cast<const T*>(sources[I].at), repeated >> I & 1 ? Step : 0)...};
+        write_vectors(y, count, [&](int64_t i, auto lanes) KERNELS_INLINE {
+          return function(repeated >> I & 1 ? std::get<I>(vectors)
+                                            : load_lanes<Step>(static_cast<const T*>(sources[I].at) + i, lanes)...);
+        });
+      };
+      constexpr int kLast = 1 << (N - 1), kAllButFirst = (1 << N) - 2;
+      const int repeated = ((sources[I].repeats << I) | ...);
+      if (repeated == 0) return with(std::integral_constant<int, 0>{});
+      if (repeated == kLast) return with(std::integral_constant<int, kLast>{});
+      if (repeated == kAllButFirst) return with(std::integral_constant<int, kAllButFirst>{});
+    }
+    std::tuple next{static_cast<const T*>(sources[I].at)...};
+    const int64_t steps[] = {sources[I].repeats ? 0 : Step...};
     write_vectors(y, count, [&](int64_t, auto lanes) KERNELS_INLINE {
-      return function(load(reinterpret_cast<const T*>(sources[I].next()), lanes)...);
+      return function(load_lanes<Step>(std::exchange(std::get<I>(next), std::get<I>(next) + steps[I]), lanes)...);
     });
+  }
+
+  // Writes one element to all the lanes that a function can have.
+  template <class T>
+  KERNELS_INLINE static void spread(const T* value, void* to) {
+    for (int i = 0; i < kRealLanes; i += kLanesOf<T>) store(static_cast<T*>(to) + i, repeat(value));
   }
 
   void cut(const mkb::Op& op, int64_t cost, const Job& job) const {
@@ -75,20 +122,19 @@ class Broadcast {
 
   void by_rows(const Job& job, int64_t begin, int64_t end) const {
     const auto strides = walk_.row().strides;
-    float repeated[N][kLanes];
+    float repeated[N][kRealLanes];
     walk_.for_each_row(begin, end, [&](int64_t position, typename Walk<N>::Offsets at, int64_t count) {
       Sources sources;
       for (int n = 0; n < N; ++n) {
-        const float* first = job.operands[n] + at[n];
-        if (strides[n] == 0) store(repeated[n], repeat(first));
-        sources[n] = strides[n] == 0 ? Source{repeated[n], 0} : Source{first, kLanes};
+        if (strides[n] == 0) job.operands[n].visit(at[n], [&](auto* value) { spread(value, repeated[n]); });
+        sources[n] = strides[n] == 0 ? Source{repeated[n], true} : Source{job.operands[n].at(at[n]), false};
       }
-      job.run(job.function, job.y + position, count, sources);
+      job.run(job.function, job.y.at(position), count, sources);
     });
   }
 
   KERNELS_SETUP void plan_tiles(int columns) {
-    period_ = std::lcm(columns, kLanes);
+    period_ = std::lcm(columns, kRealLanes);
     for (int i = 0; i < period_; ++i) column_at_[i] = i % columns;
     bool needs_room = false;
     for (int n = 0; n < N; ++n) {
@@ -103,7 +149,8 @@ class Broadcast {
   void by_tiles(const Job& job, int64_t first_row, int64_t end_row) const {
     const int64_t columns = walk_.row().extent;
     const auto& down = walk_.axes().end()[-2];
-    alignas(64) float tiles[N][kTile + kLanes];
+    const int lanes = kHalfPrecision ? job.lanes : kLanes;
+    alignas(64) float tiles[N][kTile + kRealLanes];
     for (int64_t row = first_row; row < end_row;) {
       const auto at = walk_.offsets_at(row * columns);
       const int64_t rows = std::min(end_row - row, down.extent - row % down.extent);
@@ -111,31 +158,40 @@ class Broadcast {
         const int64_t count = std::min(tile_rows_, rows - done);
         Sources sources;
         for (int n = 0; n < N; ++n) {
-          const float* first = job.operands[n] + at[n] + done * down.strides[n];
-          const Layout layout = layouts_[n];
-          const bool one_vector = layout == kOneValue || (layout == kOneRow && period_ == kLanes);
-          if (layout == kOneValue) store(tiles[n], repeat(first));
-          if (layout == kOneRow && done == 0) repeat_row(first, one_vector ? kLanes : count * columns, tiles[n]);
-          if (layout == kOneColumn) stretch_column(first, columns, count, tiles[n]);
-          sources[n] = {layout == kDense ? first : tiles[n], one_vector ? 0 : kLanes};
+          job.operands[n].visit(at[n] + done * down.strides[n], [&](auto* first) KERNELS_INLINE {
+            auto* tile = reinterpret_cast<std::decay_t<decltype(*first)>*>(tiles[n]);
+            const Layout layout = layouts_[n];
+            const bool one_vector = layout == kOneValue || (layout == kOneRow && period_ == lanes);
+            if (layout == kOneValue) spread(first, tile);
+            if (layout == kOneRow && done == 0) repeat_row(first, one_vector ? lanes : count * columns, tile);
+            if (layout == kOneColumn) stretch_column(first, columns, count, tile);
+            sources[n] = {layout == kDense ? first : tile, one_vector};
+          });
         }
-        job.run(job.function, job.y + (row + done) * columns, count * columns, sources);
+        job.run(job.function, job.y.at((row + done) * columns), count * columns, sources);
       }
       row += rows;
     }
   }
 
-  void repeat_row(const float* row, int count, float* tile) const {
-    for (int first = 0; first < std::min(period_, count); first += kLanes) {
-      const Floats part = gather(row, load(column_at_ + first));
+  template <class T>
+  void repeat_row(const T* row, int count, T* tile) const {
+    for (int first = 0; first < std::min(period_, count); first += kLanesOf<T>) {
+      Vector<T> part{};
+      if constexpr (std::is_same_v<T, float>) {
+        part = gather(row, load(column_at_ + first));
+      } else {
+        for (int lane = 0; lane < kLanesOf<T>; ++lane) part[lane] = row[column_at_[first + lane]];
+      }
       for (int i = first; i < count; i += period_) store(tile + i, part);
     }
   }
 
   // What runs past the end of one row is overwritten by the next.
-  static void stretch_column(const float* column, int columns, int rows, float* tile) {
+  template <class T>
+  static void stretch_column(const T* column, int columns, int rows, T* tile) {
     for (int r = 0; r < rows; ++r) {
-      for (int c = 0; c < columns; c += kLanes) store(tile + r * columns + c, repeat(column + r));
+      for (int c = 0; c < columns; c += kLanesOf<T>) store(tile + r * columns + c, repeat(column + r));
     }
   }
 

@@ -7,14 +7,15 @@
 
 namespace kernels {
 
-// Output 0 = function(input 0). Lanes past a tail hold zeros.
-template <class T = float, class Function>
+// Output 0 = function(input 0), N elements at a time. Lanes past a tail hold zeros.
+template <class T = Real, int N = kLanesOf<T>, class Function>
 void map_elements(const mkb::Op& op, int64_t cost, Function function) {
-  using Result = ElementOf<decltype(function(Vector<T>{}))>;
+  using Result = ElementOf<decltype(function(load_lanes<N>(input<T>(op, 0), AllLanes{})))>;
   parallel_spans(op, op.output(0).size(), cost, [&](int64_t begin, int64_t end) __attribute__((flatten)) {
     const T* x = input<T>(op, 0) + begin;
     Result* y = output<Result>(op, 0) + begin;
-    write_vectors(y, end - begin, [=](int64_t i, auto lanes) KERNELS_INLINE { return function(load(x + i, lanes)); });
+    write_vectors(y, end - begin,
+                  [=](int64_t i, auto lanes) KERNELS_INLINE { return function(load_lanes<N>(x + i, lanes)); });
   });
 }
 
@@ -32,7 +33,7 @@ struct Unary : mkb::Kernel {
   }
 };
 
-// `Function` takes two Floats or two Ints, and returns either kind.
+// `Function` takes two Reals or two Ints, and returns the same kind or booleans.
 template <auto& Function, Types Takes = kAnyType>
 class Binary : public mkb::Kernel {
  public:

@@ -2,15 +2,21 @@
 // so that no exponential can overflow.
 #pragma once
 
-#include "fold.hpp"
 #include "parallel.hpp"
+#include "stream.hpp"
+#include "sums.hpp"
 #include "tensors.hpp"
 #include "vector_math.hpp"
 
 namespace kernels {
 
+// Exponentials in halves are scaled up by this power of two. Otherwise those below 6e-5 would become zero, and a long
+// row has enough of them to matter. kHalfTerms of them still fit in a half.
+constexpr int kPowerShift = kHalfPrecision ? 10 : 0;
+constexpr float kPowerUnit = 1.f / (1 << kPowerShift);
+
 // The peaks and sums of a group of lines: consecutive rows, or neighbouring columns.
-// With `KeepsPowers` each exponential is written to `powers`, which is laid out as x is.
+// With `KeepsPowers` each scaled exponential is written to `powers`, which is laid out as x is.
 template <bool KeepsPowers>
 struct ExpSums {
   static constexpr int64_t kCost = 4, kMaxRows = 16, kMaxColumns = 256;
@@ -20,31 +26,40 @@ struct ExpSums {
     return std::clamp<int64_t>(2048 / std::max<int64_t>(length, 1), 1, kMaxRows);
   }
 
-  void along_rows(const float* x, int64_t rows, int64_t length, float* powers = nullptr) {
-    for (int64_t r = 0; r < rows; ++r) peaks[r] = fold_row(x + r * length, length, splat(-kInfinity), Largest{})[0];
+  void along_rows(const Real* x, int64_t rows, int64_t length, Real* powers = nullptr) {
+    for (int64_t r = 0; r < rows; ++r) peaks[r] = fold_row(x + r * length, length, reals(-kInfinity), Largest{})[0];
     for (int64_t r = 0; r < rows; ++r) {
-      sums[r] = fold(length, Floats{}, Sum{}, [=, peak = splat(peaks[r])](int64_t i, auto lanes) KERNELS_INLINE {
-        return power(x, r * length + i, lanes, peak, powers);
-      })[0];
+      sums[r] = kPowerUnit * sum_of(length, [=, peak = splat(peaks[r])](int64_t i, auto lanes) KERNELS_INLINE {
+                  return power(x, r * length + i, lanes, peak, powers);
+                });
     }
   }
 
-  void down_columns(const float* x, int64_t rows, int64_t stride, int64_t width, float* powers = nullptr) {
-    fold_columns(x, rows, stride, width, -kInfinity, Largest{}, peaks);
-    std::fill_n(sums, round_up(width, kLanes), 0.f);
-    for (int64_t r = 0; r < rows; ++r) {
-      for_each_vector(width, [&](int64_t i, auto lanes) KERNELS_INLINE {
-        store(sums + i, load(sums + i) + power(x, r * stride + i, lanes, load(peaks + i, lanes), powers));
-      });
-    }
+  void down_columns(const Real* x, int64_t rows, int64_t stride, int64_t width, Real* powers = nullptr) {
+    fold_columns(x, rows, stride, width, Real(-kInfinity), Largest{}, peaks);
+    const auto add = [&](int64_t first, int64_t end, Real* totals) KERNELS_INLINE {
+      std::fill_n(totals, round_up(width, kRealLanes), Real(0));
+      for (int64_t r = first; r < end; ++r) {
+        for_each_vector<Real>(width, [&](int64_t i, auto lanes) KERNELS_INLINE {
+          store(totals + i, load(totals + i) + power(x, r * stride + i, lanes, load(peaks + i, lanes), powers));
+        });
+      }
+    };
+#ifdef MKB_FP16
+    sum_in_bands<kMaxColumns>(rows, width, sums, add);
+    for (int64_t i = 0; i < width; ++i) sums[i] *= kPowerUnit;
+#else
+    add(0, rows, sums);
+#endif
   }
 
-  alignas(64) float peaks[kMaxColumns], sums[kMaxColumns];
+  alignas(64) Real peaks[kMaxColumns];
+  alignas(64) float sums[kMaxColumns];
 
  private:
   template <class Lanes>
-  KERNELS_INLINE static Floats power(const float* x, int64_t at, Lanes lanes, Floats peak, float* powers) {
-    const Floats value = exp_nonpositive(load(x + at, lanes) - peak);
+  KERNELS_INLINE static Reals power(const Real* x, int64_t at, Lanes lanes, Reals peak, Real* powers) {
+    const Reals value = exp_nonpositive<kPowerShift>(load(x + at, lanes) - peak);
     if constexpr (KeepsPowers) store(powers + at, value, lanes);
     return value;
   }
@@ -57,8 +72,8 @@ class Softmax : public mkb::Kernel {
   void prepare(const mkb::Op& op) override { split_ = split_at(op.input(0).shape(), op.attr<int64_t>("axis", -1)); }
 
   void run(const mkb::Op& op) override {
-    const float* x = input(op, 0);
-    float* y = output(op, 0);
+    const Real* x = input(op, 0);
+    Real* y = output(op, 0);
     const int64_t length = split_.length, inner = split_.inner, group = Sums::group_rows(length);
     if (inner == 1) {
       parallel_ranges(op, split_.outer, length * Sums::kCost, [=](int64_t begin, int64_t end, int) {
@@ -77,38 +92,42 @@ class Softmax : public mkb::Kernel {
  private:
   using Sums = ExpSums</*KeepsPowers=*/!Logarithm>;
 
-  static void along_rows(const float* x, int64_t rows, int64_t length, float* y) {
+  static void along_rows(const Real* x, int64_t rows, int64_t length, Real* y) {
     Sums found;
     found.along_rows(x, rows, length, y);
-    to_divisors(found.sums, rows);
+    alignas(64) Real divisors[Sums::kMaxRows];
+    find_divisors(found.sums, rows, divisors);
     for (int64_t r = 0; r < rows; ++r) {
-      const Floats peak = splat(found.peaks[r]), divisor = splat(found.sums[r]);
-      for_each_vector(length, [=](int64_t i, auto lanes) { finish(x, y, r * length + i, lanes, peak, divisor); });
+      const Reals peak = splat(found.peaks[r]), divisor = splat(divisors[r]);
+      write_row(y + r * length, length,
+                [=](int64_t i, auto lanes) { return result(x, y, r * length + i, lanes, peak, divisor); });
     }
   }
 
-  static void down_columns(const float* x, int64_t rows, int64_t stride, int64_t width, float* y) {
+  static void down_columns(const Real* x, int64_t rows, int64_t stride, int64_t width, Real* y) {
     Sums found;
     found.down_columns(x, rows, stride, width, y);
-    to_divisors(found.sums, width);
+    alignas(64) Real divisors[Sums::kMaxColumns];
+    find_divisors(found.sums, width, divisors);
     for (int64_t r = 0; r < rows; ++r) {
-      for_each_vector(width, [&](int64_t i, auto lanes) {
-        finish(x, y, r * stride + i, lanes, load(found.peaks + i, lanes), load(found.sums + i));
+      write_row(y + r * stride, width, [&](int64_t i, auto lanes) {
+        return result(x, y, r * stride + i, lanes, load(found.peaks + i, lanes), load(divisors + i));
       });
     }
   }
 
-  // Puts each sum in the form in which `finish` divides by it.
-  static void to_divisors(float* sums, int count) {
-    for (int i = 0; i < count; i += kLanes) {
+  // Each sum in the form in which `result` divides by it, up to a whole vector.
+  static void find_divisors(const float* sums, int count, Real* divisors) {
+    for (int i = 0; i < round_up(count, kRealLanes); i += kLanes) {
       const Floats sum = pad_lanes(load(sums + i, count - i), count - i, splat(1.f));
-      store(sums + i, Logarithm ? log(sum) : 1.f / sum);
+      store_floats(divisors + i, Logarithm ? log(sum) : 1.f / sum);
     }
   }
 
   template <class Lanes>
-  KERNELS_INLINE static void finish(const float* x, float* y, int64_t at, Lanes lanes, Floats peak, Floats divisor) {
-    store(y + at, Logarithm ? load(x + at, lanes) - peak - divisor : load(y + at, lanes) * divisor, lanes);
+  KERNELS_INLINE static Reals result(const Real* x, const Real* y, int64_t at, Lanes lanes, Reals peak, Reals divisor) {
+    if constexpr (Logarithm) return load(x + at, lanes) - peak - divisor;
+    return load(y + at, lanes) * divisor * reals(kPowerUnit);
   }
 
   AxisSplit split_;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "arithmetic.hpp"
+#include "mixed.hpp"
 
 namespace kernels {
 
@@ -58,66 +59,75 @@ struct Unchanged {
 };
 
 // Combines term(i, lanes) over the vectors of [0, count) and `start`, which must be neutral or idempotent.
-// The result is in every lane.
+// Each lane has a total of its own.
 template <class V, class Combine, class Term>
-KERNELS_INLINE inline V fold(int64_t count, V start, Combine combine, Term term) {
+KERNELS_INLINE inline V fold_lanes(int64_t count, V start, Combine combine, Term term) {
   constexpr int kChains = 4;  // Independent totals hide the latency of each step.
+  constexpr int kStep = kLanesOf<ElementOf<V>>;
   V total = start;
   int64_t i = 0;
-  if (count >= kChains * kLanes) {
+  if (count >= kChains * kStep) {
     V totals[kChains] = {start, start, start, start};
-    for (; i + kChains * kLanes <= count; i += kChains * kLanes) {
-      unroll<kChains>([&](int c) KERNELS_INLINE { totals[c] = combine(totals[c], term(i + c * kLanes, AllLanes{})); });
+    for (; i + kChains * kStep <= count; i += kChains * kStep) {
+      unroll<kChains>([&](int c) KERNELS_INLINE { totals[c] = combine(totals[c], term(i + c * kStep, AllLanes{})); });
     }
     total = combine(combine(totals[0], totals[1]), combine(totals[2], totals[3]));
   }
 #pragma GCC unroll 1
-  for (; i + kLanes <= count; i += kLanes) total = combine(total, term(i, AllLanes{}));
+  for (; i + kStep <= count; i += kStep) total = combine(total, term(i, AllLanes{}));
   if (const int tail = count - i; tail > 0) total = combine(total, pad_lanes(term(i, tail), tail, start));
-  return across_lanes(total, combine);
+  return total;
 }
 
-template <class T, class Combine, class Term = Unchanged>
-KERNELS_INLINE inline Vector<T> fold_row(const T* x, int64_t count, Vector<T> start, Combine combine, Term term = {}) {
-  return fold(count, start, combine, [=](int64_t i, auto lanes) { return term(load(x + i, lanes)); });
+// As fold_lanes, with the result of all lanes in every lane.
+template <class V, class Combine, class Term>
+KERNELS_INLINE inline V fold(int64_t count, V start, Combine combine, Term term) {
+  return across_lanes(fold_lanes(count, start, combine, term), combine);
+}
+
+template <class T, class V, class Combine, class Term = Unchanged>
+KERNELS_INLINE inline V fold_row(const T* x, int64_t count, V start, Combine combine, Term term = {}) {
+  return fold(count, start, combine, [=](int64_t i, auto lanes) { return term(load_as<ElementOf<V>>(x + i, lanes)); });
 }
 
 // totals[c] = the combination of term(x[r * stride + c]) over all rows r, for c below `width`.
-template <class T, class Combine, class Term = Unchanged>
-void fold_columns(const T* x, int64_t rows, int64_t stride, int64_t width, T start, Combine combine, T* totals,
+template <class T, class Lane, class Combine, class Term = Unchanged>
+void fold_columns(const T* x, int64_t rows, int64_t stride, int64_t width, Lane start, Combine combine, Lane* totals,
                   Term term = {}) {
   // A band of rows makes one trip to the totals, and is still few enough streams to be prefetched.
   constexpr int64_t kBand = 8;
-  constexpr int kChains = 4;
+  constexpr int kChains = kNeon ? 8 : 4, kStep = kLanesOf<Lane>;
   int64_t band = 0;
   do {
     const int64_t end = std::min(band + kBand, rows);
     const auto take = [=](int64_t column, auto chains, auto lanes) KERNELS_INLINE {
-      Vector<T> parts[chains];
-      unroll<chains>(
-          [&](int c) KERNELS_INLINE { parts[c] = band ? load(totals + column + c * kLanes, lanes) : splat(start); });
+      Vector<Lane> parts[chains];
+      unroll<chains>([&](int c)
+                         KERNELS_INLINE { parts[c] = band ? load(totals + column + c * kStep, lanes) : splat(start); });
 #pragma GCC unroll 1
       for (int64_t row = band; row < end; ++row) {
         const T* from = x + row * stride + column;
-        unroll<chains>([&](int c)
-                           KERNELS_INLINE { parts[c] = combine(parts[c], term(load(from + c * kLanes, lanes))); });
+        unroll<chains>(
+            [&](int c) KERNELS_INLINE { parts[c] = combine(parts[c], term(load_as<Lane>(from + c * kStep, lanes))); });
       }
-      unroll<chains>([&](int c) KERNELS_INLINE { store(totals + column + c * kLanes, parts[c], lanes); });
+      unroll<chains>([&](int c) KERNELS_INLINE { store(totals + column + c * kStep, parts[c], lanes); });
     };
     int64_t column = 0;
-    for (; column + kChains * kLanes <= width; column += kChains * kLanes) {
+    for (; column + kChains * kStep <= width; column += kChains * kStep) {
       take(column, std::integral_constant<int, kChains>{}, AllLanes{});
     }
-    for (; column < width; column += kLanes) take(column, std::integral_constant<int, 1>{}, int(width - column));
+    for (; kNeon && column + 2 * kStep <= width; column += 2 * kStep)
+      take(column, std::integral_constant<int, 2>{}, AllLanes{});
+    for (; column < width; column += kStep) take(column, std::integral_constant<int, 1>{}, int(width - column));
     band = end;
   } while (band < rows);
 }
 
-// Rows up to this length are better taken kLanes at a time, one in each lane.
-constexpr int kShortLength = 3 * kLanes;
+// Rows up to this length are better taken several at a time, one in each lane.
+constexpr int kShortLength = 3 * kRealLanes;
 
-// kLanes consecutive short rows, with three more elements after them that may be read.
-template <class T>
+// Consecutive short rows, one for each lane, with three more elements after them that may be read.
+template <class T, class Lane = T>
 struct ShortRows {
   const T* first;
   int length;
@@ -127,23 +137,24 @@ struct ShortRows {
   KERNELS_INLINE void for_each_column(Fn fn) const {
 #pragma GCC unroll 1
     for (int column = 0; column < length; column += 4) {
-      const float* corner = reinterpret_cast<const float*>(first) + column;
-      const Columns block = load_columns([&](int lane) { return corner + lane * length; });
+      const T* corner = first + column;
+      const auto block = load_columns_as<Lane>([&](int lane) { return corner + lane * length; });
       unroll<4>([&](int c) KERNELS_INLINE {
-        if (c == 0 || column + c < length) fn(column + c, (Vector<T>)block[c]);
+        if (c == 0 || column + c < length) fn(column + c, block[c]);
       });
     }
   }
 };
 
 // Writes one result for each of `rows` short rows, where fn(ShortRows) gives a vector of them.
-template <class T, class Result, class Fn>
+template <class Lane, class T, class Result, class Fn>
 void fold_short_rows(const T* x, int64_t rows, int length, Result* y, Fn fn) {
-  T spare[kLanes * kShortLength + 3] = {};
-  for (int64_t row = 0; row < rows; row += kLanes) {
-    ShortRows<T> block{x + row * length, length};
-    const int count = std::min<int64_t>(kLanes, rows - row);
-    if (KERNELS_RARELY((rows - row - kLanes) * length < 3)) {
+  constexpr int kStep = kLanesOf<Lane>;
+  T spare[kStep * kShortLength + 3] = {};
+  for (int64_t row = 0; row < rows; row += kStep) {
+    ShortRows<T, Lane> block{x + row * length, length};
+    const int count = std::min<int64_t>(kStep, rows - row);
+    if (KERNELS_RARELY((rows - row - kStep) * length < 3)) {
       std::copy_n(block.first, count * length, spare);
       block.first = spare;
     }

@@ -1,12 +1,12 @@
-// Between N planes and pixels of N values each, kLanes pixels at a time, for N from 2 to 4.
+// Between N planes and pixels of N values each, a vector of pixels at a time, for N from 2 to 4.
 #pragma once
 
 #include "simd.hpp"
 
 namespace kernels {
 
-template <int N>
-using Planes = std::array<Floats, N>;
+template <int N, class T = float>
+using Planes = std::array<Vector<T>, N>;
 
 #ifdef KERNELS_AVX2
 // In 24 interleaved values, the eight of one plane all fall in different lanes. So blends can sort the lanes by plane,
@@ -58,22 +58,42 @@ KERNELS_INLINE inline Planes<N> load_pixels(const float* from) {
   }
 }
 
-// Both of these need at least kLanes pixels. The last vector overlaps the one before it.
+#ifdef MKB_FP16
 template <int N>
-void planes_to_pixels(const float* from, int64_t plane_stride, int64_t pixels, float* to) {
-  for (int64_t next = 0; next < pixels; next += kLanes) {
-    const int64_t i = std::min(next, pixels - kLanes);
-    Planes<N> planes;
+KERNELS_INLINE inline void store_pixels(Half* to, const Planes<N, Half>& p) {
+  const auto plane = [&](int n) { return (float16x8_t)p[n]; };
+  if constexpr (N == 2) store_interleaved(to, p[0], p[1]);
+  if constexpr (N == 3) vst3q_f16(to, (float16x8x3_t{{plane(0), plane(1), plane(2)}}));
+  if constexpr (N == 4) vst4q_f16(to, (float16x8x4_t{{plane(0), plane(1), plane(2), plane(3)}}));
+}
+
+template <int N>
+KERNELS_INLINE inline Planes<N, Half> load_pixels(const Half* from) {
+  if constexpr (N == 2) {
+    return {load_even(from), load_even(from + 1)};
+  } else {
+    const float16x8x3_t planes = vld3q_f16(from);
+    return {(Halves)planes.val[0], (Halves)planes.val[1], (Halves)planes.val[2]};
+  }
+}
+#endif
+
+// Both of these need at least a vector of pixels. The last vector overlaps the one before it.
+template <int N, class T>
+void planes_to_pixels(const T* from, int64_t plane_stride, int64_t pixels, T* to) {
+  for (int64_t next = 0; next < pixels; next += kLanesOf<T>) {
+    const int64_t i = std::min(next, pixels - kLanesOf<T>);
+    Planes<N, T> planes;
     unroll<N>([&](int n) KERNELS_INLINE { planes[n] = load(from + n * plane_stride + i); });
     store_pixels<N>(to + i * N, planes);
   }
 }
 
-template <int N>
-void pixels_to_planes(const float* from, int64_t pixels, float* to, int64_t plane_stride) {
-  for (int64_t next = 0; next < pixels; next += kLanes) {
-    const int64_t i = std::min(next, pixels - kLanes);
-    const Planes<N> planes = load_pixels<N>(from + i * N);
+template <int N, class T>
+void pixels_to_planes(const T* from, int64_t pixels, T* to, int64_t plane_stride) {
+  for (int64_t next = 0; next < pixels; next += kLanesOf<T>) {
+    const int64_t i = std::min(next, pixels - kLanesOf<T>);
+    const Planes<N, T> planes = load_pixels<N>(from + i * N);
     unroll<N>([&](int n) KERNELS_INLINE { store(to + n * plane_stride + i, planes[n]); });
   }
 }

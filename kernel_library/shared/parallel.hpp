@@ -27,9 +27,9 @@ void parallel_ranges(const mkb::Op& op, int64_t items, int64_t item_cost, Fn fn)
 // Calls fn(begin, end) for even spans of a tensor's elements. No two of them share a cache line.
 template <class Fn>
 void parallel_spans(const mkb::Op& op, int64_t elements, int64_t element_cost, Fn fn) {
-  parallel_ranges(op, divide_up(elements, kCacheLine), kCacheLine * element_cost, [&](int64_t begin, int64_t end, int) {
-    fn(begin * kCacheLine, std::min(end * kCacheLine, elements));
-  });
+  constexpr int64_t kLine = kCacheLineOf<mkb::Real>;
+  parallel_ranges(op, divide_up(elements, kLine), kLine * element_cost,
+                  [&](int64_t begin, int64_t end, int) { fn(begin * kLine, std::min(end * kLine, elements)); });
 }
 
 // Calls fn(item, worker) for each item.
@@ -44,7 +44,7 @@ void parallel_items(const mkb::Op& op, int64_t items, int64_t item_cost, Fn fn) 
 template <class Fn>
 void parallel_strips(const mkb::Op& op, AxisSplit split, int64_t max_width, int64_t element_cost, Fn fn) {
   const int64_t share = divide_up(split.inner, divide_up(op.threads(), std::max<int64_t>(split.outer, 1)));
-  const int64_t width = std::clamp<int64_t>(round_up(share, 16), 1, max_width);
+  const int64_t width = std::clamp<int64_t>(round_up(share, kCacheLineOf<mkb::Real>), 1, max_width);
   const int64_t strips = divide_up(split.inner, width);
   const int64_t cost = split.length * std::min(width, split.inner) * element_cost;
   parallel_items(op, split.outer * strips, cost, [&](int64_t item, int) {
@@ -53,25 +53,29 @@ void parallel_strips(const mkb::Op& op, AxisSplit split, int64_t max_width, int6
   });
 }
 
-// Slots of floats, each starting on a cache line of its own.
-class Scratch {
+// Slots of elements, each starting on a cache line of its own.
+template <class T>
+class ScratchOf {
  public:
-  static constexpr int64_t kLine = kCacheLine;
+  static constexpr int64_t kLine = kCacheLineOf<T>;
 
-  Scratch() = default;
-  KERNELS_SETUP Scratch(int64_t slots, int64_t slot_size, float initial = 0)
-      : step_(round_up(slot_size, kLine)), storage_(new float[slots * step_ + kLine]) {
-    first_ = storage_.get() + -(reinterpret_cast<uintptr_t>(storage_.get()) / sizeof(float)) % kLine;
-    std::fill_n(first_, slots * step_, initial);
+  ScratchOf() = default;
+  KERNELS_SETUP ScratchOf(int64_t slots, int64_t slot_size, float initial = 0)
+      : step_(round_up(slot_size, kLine)), storage_(new T[slots * step_ + kLine]) {
+    first_ = storage_.get() + -(reinterpret_cast<uintptr_t>(storage_.get()) / sizeof(T)) % kLine;
+    std::fill_n(first_, slots * step_, static_cast<T>(initial));
   }
 
-  float* operator[](int64_t slot) const { return first_ + slot * step_; }
+  T* operator[](int64_t slot) const { return first_ + slot * step_; }
   int64_t step() const { return step_; }
 
  private:
   int64_t step_ = 0;
-  std::unique_ptr<float[]> storage_;
-  float* first_ = nullptr;
+  std::unique_ptr<T[]> storage_;
+  T* first_ = nullptr;
 };
+
+using Scratch = ScratchOf<float>;
+using RealScratch = ScratchOf<mkb::Real>;
 
 }  // namespace kernels

@@ -28,8 +28,20 @@ class CopyView : public mkb::Kernel {
   }
 
   void run(const mkb::Op& op) override {
-    const float* x = input(op, 0) + first_;
-    float* y = output(op, 0);
+    with_element_width(op.input(0), [&](auto zero) { copy<decltype(zero)>(op); });
+  }
+
+ protected:
+  enum Side { kFrom, kTo };
+
+  Walk<2> elements_;
+  int64_t first_ = 0;
+
+ private:
+  template <class T>
+  void copy(const mkb::Op& op) const {
+    const T* x = input<T>(op, 0) + first_;
+    T* y = output<T>(op, 0);
     const int64_t stride = elements_.row().strides[kFrom];
     parallel_spans(op, op.output(0).size(), 1, [&](int64_t begin, int64_t end) {
       elements_.for_each_row(begin, end, [=](int64_t position, Walk<2>::Offsets at, int64_t count) {
@@ -39,12 +51,6 @@ class CopyView : public mkb::Kernel {
       });
     });
   }
-
- protected:
-  enum Side { kFrom, kTo };
-
-  Walk<2> elements_;
-  int64_t first_ = 0;
 };
 
 // For views that permute the axes of the whole input.
@@ -60,7 +66,10 @@ class PermuteView : public CopyView<Describe> {
     if (!keeps_rows_) plan_matrices();
   }
 
-  void run(const mkb::Op& op) override { keeps_rows_ ? Base::run(op) : transpose_matrices(op); }
+  void run(const mkb::Op& op) override {
+    if (keeps_rows_) return Base::run(op);
+    with_element_width(op.input(0), [&](auto zero) { transpose_matrices<decltype(zero)>(op); });
+  }
 
  private:
   static constexpr int64_t kBlock = 128;
@@ -82,9 +91,10 @@ class PermuteView : public CopyView<Describe> {
     matrix_count_ = volume(extents);
   }
 
+  template <class T>
   void transpose_matrices(const mkb::Op& op) const {
-    const float* x = input(op, 0);
-    float* y = output(op, 0);
+    const T* x = input<T>(op, 0);
+    T* y = output<T>(op, 0);
     const int64_t from_stride = rows_.strides[kFrom], to_stride = columns_.strides[kTo];
     // Blocks stay in the cache. They are square, unless the matrix is too thin for that.
     const int64_t height = std::min(rows_.extent, kBlock * divide_up(kBlock, columns_.extent));

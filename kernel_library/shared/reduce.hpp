@@ -1,8 +1,8 @@
 // Reduction over any set of axes, and the kernel that the Reduce operators share.
 #pragma once
 
-#include "fold.hpp"
 #include "parallel.hpp"
+#include "sums.hpp"
 #include "tensors.hpp"
 
 namespace kernels {
@@ -34,14 +34,14 @@ class ReductionPasses {
     if (passes_.size() > 1) partials_ = Scratch(2, passes_[0].outer * passes_[0].inner);
   }
 
-  // Calls fn(split, from, to) for each pass. Only the first has `x` as its source.
-  template <class T, class Fn>
-  void for_each_pass(const T* x, T* y, Fn fn) const {
-    for (size_t i = 0; i < passes_.size(); ++i) {
-      T* result = i + 1 < passes_.size() ? reinterpret_cast<T*>(partials_[i % 2]) : y;
-      fn(passes_[i], x, result);
-      x = result;
-    }
+  // Calls first(split, x, to) for the first pass, and later(split, from, to) for each other.
+  template <class T, class Total, class First, class Later>
+  void for_each_pass(const T* x, Total* y, First first, Later later) const {
+    const auto result = [&](size_t i) {
+      return i + 1 < passes_.size() ? reinterpret_cast<Total*>(partials_[i % 2]) : y;
+    };
+    first(passes_[0], x, result(0));
+    for (size_t i = 1; i < passes_.size(); ++i) later(passes_[i], result(i - 1), result(i));
   }
 
  private:
@@ -65,55 +65,117 @@ class Reduction : public ReductionPasses {
  public:
   using ReductionPasses::ReductionPasses;
 
-  template <class T>
-  void run(const mkb::Op& op, const T* x, T* y) const {
-    for_each_pass(x, y, [&](AxisSplit split, const T* from, T* to) {
-      from == x ? run_pass<Term>(op, split, from, to) : run_pass<Unchanged>(op, split, from, to);
-    });
+  // The first pass works in lanes of type `Lane`.
+  template <class Lane, class T, class Total>
+  void run(const mkb::Op& op, const T* x, Total* y) const {
+    for_each_pass(
+        x, y, [&](AxisSplit split, const T* from, Total* to) { run_pass<Term, Lane>(op, split, from, to); },
+        [&](AxisSplit split, const Total* from, Total* to) { run_pass<Unchanged, Total>(op, split, from, to); });
   }
 
  private:
   static constexpr int64_t kStripWidth = 2048;
 
-  template <class Each, class T>
-  __attribute__((noinline)) static void run_pass(const mkb::Op& op, AxisSplit split, const T* x, T* y) {
-    static constexpr T kStart = identity_of<T, Combine>();
+  template <class Each, class Lane, class T, class Total>
+  __attribute__((noinline)) static void run_pass(const mkb::Op& op, AxisSplit split, const T* x, Total* y) {
+    static constexpr Lane kStart = identity_of<Lane, Combine>();
+    static constexpr bool kWidens = !std::is_same_v<Lane, Total>;  // Only a sum does.
     const int64_t length = split.length, inner = split.inner;
     if (inner != 1) {
       return parallel_strips(op, split, kStripWidth, 1, [=](int64_t outer, int64_t column, int64_t width) {
-        fold_columns(x + outer * length * inner + column, length, inner, width, kStart, Combine{},
-                     y + outer * inner + column, Each{});
+        const auto fold_rows = [=](int64_t first, int64_t end, Lane* totals) {
+          fold_columns(x + (outer * length + first) * inner + column, end - first, inner, width, kStart, Combine{},
+                       totals, Each{});
+        };
+        if constexpr (kWidens) {
+          sum_in_bands<kStripWidth>(length, width, y + outer * inner + column, fold_rows);
+        } else {
+          fold_rows(0, length, y + outer * inner + column);
+        }
       });
     }
     parallel_ranges(op, split.outer, length, [=](int64_t begin, int64_t end, int) {
       if (length <= kShortLength) {
-        return fold_short_rows(x + begin * length, end - begin, length, y + begin, [](ShortRows<T> rows) {
-          Vector<T> total = splat(kStart);
-          rows.for_each_column([&](int, Vector<T> values) { total = Combine{}(total, Each{}(values)); });
-          return total;
+        return fold_short_rows<Lane>(x + begin * length, end - begin, length, y + begin, [](ShortRows<T, Lane> rows) {
+          Vector<Lane> total = splat(kStart);
+          rows.for_each_column([&](int, Vector<Lane> values) { total = Combine{}(total, Each{}(values)); });
+          if constexpr (kWidens) {
+            return widen(total);
+          } else {
+            return total;
+          }
         });
       }
       for (int64_t row = begin; row < end; ++row) {
-        y[row] = fold_row(x + row * length, length, splat(kStart), Combine{}, Each{})[0];
+        const T* from = x + row * length;
+        if constexpr (kWidens) {
+          y[row] = sum_of(length, [=](int64_t i, auto lanes) { return Each{}(load(from + i, lanes)); });
+        } else {
+          y[row] = fold_row(from, length, splat(kStart), Combine{}, Each{})[0];
+        }
       }
     });
   }
 };
 
-// A Reduce operator that needs nothing done to its totals, and the base of those that do.
-template <class Combine, class Term = Unchanged, Types Takes = kAnyType>
+// Below this mean, a Term's values have lost digits in halves.
+template <class Term>
+constexpr float kLeastMeanInHalves = 0;
+
+// The kernel of a Reduce operator. Finish(total, the number of terms) gives the result.
+template <class Combine, class Term = Unchanged, Types Takes = kAnyType, class Finish = void>
 class Reduce : public mkb::Kernel {
  public:
-  void prepare(const mkb::Op& op) override { reduction_ = {op.input(0).shape(), reduced_axes(op)}; }
+  void prepare(const mkb::Op& op) override {
+    reduction_ = {op.input(0).shape(), reduced_axes(op)};
+    count_ = op.output(0).size();
+    terms_ = std::max<int64_t>(op.input(0).size() / std::max<int64_t>(count_, 1), 1);
+    if (kHalfPrecision && kRounds) totals_ = Scratch(1, count_);
+  }
 
   void run(const mkb::Op& op) override {
     with_element_type<Takes>(op.input(0), [&](auto zero) {
-      reduction_.run(op, input<decltype(zero)>(op, 0), output<decltype(zero)>(op, 0));
+      using T = decltype(zero);
+      const T* x = input<T>(op, 0);
+      T* y = output<T>(op, 0);
+      if constexpr (sizeof(T) == 2 && kRounds) {
+        if (!try_in_halves(op, x)) reduction_.template run<float>(op, x, totals_[0]);
+        finish(totals_[0], y);
+      } else {
+        reduction_.template run<T>(op, x, y);
+        if constexpr (!std::is_void_v<Finish>) finish(y, y);
+      }
     });
   }
 
  private:
+  static constexpr bool kRounds = std::is_same_v<Combine, Sum> || std::is_same_v<Combine, Times>;
+
+  // Returns whether the totals can be trusted. A product leaves a half's range too easily to be worth trying.
+  template <class T>
+  bool try_in_halves(const mkb::Op& op, const T* x) const {
+    if constexpr (std::is_same_v<Combine, Sum>) {
+      reduction_.template run<T>(op, x, totals_[0]);
+      const float least = kLeastMeanInHalves<Term> * terms_;
+      const auto doubtful = [=](Floats total) { return ~((abs(total) >= least) & (abs(total) < kInfinity)); };
+      return !any(fold_lanes(count_, Ints{}, Smallest{},
+                             [&](int64_t i, auto lanes) { return doubtful(load(totals_[0] + i, lanes)); }));
+    }
+    return false;
+  }
+
+  template <class Total, class T>
+  void finish(const Total* totals, T* y) const {
+    for_each_vector(count_, [=, terms = terms_](int64_t i, auto lanes) {
+      Vector<Total> total = load(totals + i, lanes);
+      if constexpr (!std::is_void_v<Finish>) total = Finish{}(total, static_cast<Total>(terms));
+      store_as(y + i, total, lanes);
+    });
+  }
+
   Reduction<Combine, Term> reduction_;
+  int64_t count_ = 0, terms_ = 0;
+  Scratch totals_;
 };
 
 }  // namespace kernels

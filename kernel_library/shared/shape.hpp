@@ -10,7 +10,9 @@ namespace kernels {
 
 using Shape = std::vector<int64_t>;
 constexpr size_t kMaxRank = 1024;
-constexpr int64_t kCacheLine = 16;  // In elements.
+constexpr int64_t kCacheLine = 16;  // In elements of four bytes.
+template <class T>
+constexpr int64_t kCacheLineOf = kCacheLine * sizeof(float) / sizeof(T);
 
 inline void require(bool holds, const char* complaint) {
   if (!holds) throw std::invalid_argument(complaint);

@@ -18,6 +18,25 @@ inline void store_floats(float* to, Floats value, Lanes lanes = {}) {
   store(to, value, lanes);
 }
 
+// A vector of `Lane`, which is the stored type, or float where halves are stored.
+template <class Lane, class T, class Lanes = AllLanes>
+inline Vector<Lane> load_as(const T* from, Lanes lanes = {}) {
+  if constexpr (std::is_same_v<Lane, T>) {
+    return load(from, lanes);
+  } else {
+    return load_floats(from, lanes);
+  }
+}
+
+template <class T, class V, class Lanes = AllLanes>
+inline void store_as(T* to, V value, Lanes lanes = {}) {
+  if constexpr (std::is_same_v<V, Vector<T>>) {
+    store(to, value, lanes);
+  } else {
+    store_floats(to, value, lanes);
+  }
+}
+
 // a * b + c
 inline Floats mul_add(Floats a, Floats b, Floats c) {
 #if defined(KERNELS_AVX2)
@@ -132,7 +151,7 @@ KERNELS_INLINE inline Columns transpose_quads(const Columns& v) {
 #endif
 }
 
-// The columns of the block whose rows start at row(0) ... row(kLanes - 1).
+// The columns, as floats, of the block whose rows start at row(0) ... row(kLanes - 1).
 template <class Row>
 KERNELS_INLINE inline Columns load_columns(Row row) {
   Columns rows;
@@ -140,10 +159,27 @@ KERNELS_INLINE inline Columns load_columns(Row row) {
 #ifdef KERNELS_AVX2
     rows[i] = _mm256_set_m128(load<4>(row(i + 4)), load<4>(row(i)));
 #else
-    rows[i] = load(row(i));
+    rows[i] = load_floats(row(i));
 #endif
   });
   return transpose_quads(rows);
+}
+
+// As load_columns, for as many rows as a vector has lanes of type `Lane`.
+template <class Lane, class Row>
+KERNELS_INLINE inline std::array<Vector<Lane>, 4> load_columns_as(Row row) {
+#ifdef MKB_FP16
+  if constexpr (std::is_same_v<Lane, Half>) {
+    return load_half_columns(row);
+  } else
+#endif
+  {
+    using Stored = std::decay_t<decltype(*row(0))>;
+    using Moved = std::conditional_t<std::is_integral_v<Stored>, float, Stored>;
+    const Columns block =
+        load_columns([&](int lane) KERNELS_INLINE { return reinterpret_cast<const Moved*>(row(lane)); });
+    return {(Vector<Lane>)block[0], (Vector<Lane>)block[1], (Vector<Lane>)block[2], (Vector<Lane>)block[3]};
+  }
 }
 
 // Calls fn(lane, quad) for each row of a block, in order.

@@ -61,4 +61,14 @@ void with_element_type(const mkb::Tensor& tensor, Fn fn) {
   }
 }
 
+// For code that only moves elements. Calls fn with a zero of a type as wide as the tensor's: integers travel as floats,
+// unchanged, so at fp32 one copy of the code serves all.
+template <class Fn>
+void with_element_width(const mkb::Tensor& tensor, Fn fn) {
+  if constexpr (sizeof(mkb::Real) != sizeof(float)) {
+    if (holds_floats(tensor)) return fn(mkb::Real{});
+  }
+  fn(float{});
+}
+
 }  // namespace kernels

@@ -22,8 +22,10 @@ constexpr int kLanes = 4;
 #endif
 
 #ifdef __aarch64__
+constexpr bool kNeon = true;
 constexpr int kRegisters = 32;
 #else
+constexpr bool kNeon = false;
 constexpr int kRegisters = 16;
 #endif
 
@@ -60,10 +62,23 @@ using ElementOf = std::decay_t<decltype(std::declval<V>()[0])>;
 template <class T>
 using BitsOf = std::conditional_t<sizeof(T) == 2, int16_t, int32_t>;
 
+// The type in which T is summed: float for a half, and otherwise T itself.
+template <class T>
+using WideOf = std::conditional_t<std::is_same_v<T, Real>, float, T>;
+
 template <class T>
 inline Vector<T> splat(T value) {
   return value - Vector<T>{};  // Adding zero would lose the sign of -0, and so cost an instruction.
 }
+
+#ifdef MKB_FP16
+template <>
+inline Reals splat(Real value) {
+  return (Reals)vdupq_n_f16(value);
+}
+#endif
+
+inline Reals reals(float value) { return splat<Real>(value); }
 
 // One element in every lane, bit for bit, so it may be an integer that travels as a float.
 template <class T>
