@@ -155,6 +155,9 @@ class Reduce : public mkb::Kernel {
   template <class T>
   bool try_in_halves(const mkb::Op& op, const T* x) const {
     if constexpr (std::is_same_v<Combine, Sum>) {
+      // The longer a sum, the less one differs from another, and the more its last digits matter.
+      constexpr int64_t kMostTerms = 4096;
+      if (terms_ > kMostTerms) return false;
       reduction_.template run<T>(op, x, totals_[0]);
       const float least = kLeastMeanInHalves<Term> * terms_;
       const auto doubtful = [=](Floats total) { return ~((abs(total) >= least) & (abs(total) < kInfinity)); };

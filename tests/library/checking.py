@@ -14,10 +14,12 @@ from mkb.judge.failure import explain
 from mkb.judge.verdict import answers_for, problem_beyond
 from mkb.kernels.library import LIBRARY
 from mkb.pipeline.building import Built
+from mkb.pipeline.conditions import as_kernels_see
 from mkb.pipeline.options import Measuring
 from mkb.pipeline.running import DeviceStage
 from mkb.targets.plan import Plan
 from mkb.tasks import catalog
+from mkb.tasks.precision import at_precision
 from tests.tasks.writing import unchecked_tasks
 
 OPERATORS = sorted(path.stem for path in LIBRARY.glob("*.cpp"))
@@ -39,10 +41,10 @@ def tasks_of(operator, folder):
 
 
 class Checker:
-    def __init__(self, target):
+    def __init__(self, target, precision="fp32"):
         toolchain = find_toolchain() if target == "host" else find_arm64_toolchain()
         self._builder = Builder(toolchain, build_sandbox(find_toolchain()))
-        self._stage = DeviceStage(target)
+        self._stage, self._options = DeviceStage(target), Measuring(precision=precision)
 
     def problems(self, kernel, tasks, *, both=True):
         """What goes wrong with one thread and with several. Without `both`, the tasks take turns at those."""
@@ -50,7 +52,8 @@ class Checker:
         if built.build.diagnostics:
             return list(map(str, built.build.diagnostics))
         found = []
-        for number, task in enumerate(tasks, start=len(kernel.sources[0])):
+        for number, stated in enumerate(tasks, start=len(kernel.sources[0])):
+            task = at_precision(stated, self._options.precision)
             counts = (1, SEVERAL) if both else ((1, SEVERAL)[number % 2],)
             runs = [(task.case, count) for count in counts] + [(case, counts[-1]) for case in task.other_cases]
             for case, count in runs:
@@ -60,8 +63,8 @@ class Checker:
         return found
 
     def build(self, kernel):
-        build = self._builder.build(kernel, self._stage.device)
-        return Built(options=Measuring(), kernel_hash=kernel.hash, files=tuple(kernel.files), compiler="", build=build)
+        build = self._builder.build(kernel, as_kernels_see(self._stage.device, self._options))
+        return Built(options=self._options, kernel_hash=kernel.hash, files=tuple(kernel.files), compiler="", build=build)
 
     def problem(self, plan, built):
         seen = self._stage.observe(replace(plan, checks_only=True), built).cases[0].kernel
