@@ -14,6 +14,7 @@ need libclang-rt-19-dev sh -c 'ls "$($(which clang++ || which clang++-19) -print
 need postgresql sh -c 'which initdb || ls /usr/lib/postgresql/*/bin/initdb'
 need redis-server which redis-server
 [ "$(uname -m)" != x86_64 ] || need g++-aarch64-linux-gnu which aarch64-linux-gnu-g++
+[ "$(uname -m)" = x86_64 ] || need adb which adb # adbutils brings its own only for x86-64.
 need chromium which chromium
 need cmake which cmake
 need prometheus which prometheus promtool
