@@ -2,6 +2,7 @@ import os
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
+import adbutils
 import pytest
 
 from mkb import LocalEvaluator, load_task
@@ -193,3 +194,14 @@ def test_a_phone_that_is_too_old_is_told_so(phone):
 def test_no_server_is_started_on_the_port_of_a_tunnel_that_is_down():
     assert fault_of(evaluate_briefly).code == "no_adb_server"
     assert not adb.server_is_up()
+
+
+def test_a_machine_that_adb_does_not_come_for_is_told_to_install_it(monkeypatch):
+    def none():
+        raise adbutils.AdbError
+
+    monkeypatch.setattr(adb, "_SETTINGS", ())  # As if the port at which nothing answers were the usual one.
+    monkeypatch.setattr(adbutils, "adb_path", none)
+
+    with pytest.raises(MkbError, match="apt install adb"):
+        adb.attached()

@@ -164,13 +164,20 @@ def _client() -> adbutils.AdbClient:
 
 def _server() -> adbutils.AdbClient:
     client = _client()
+    if server_is_up():
+        return client
     # adbutils starts a server when none answers, and the new server would take the port of a tunnel that is down.
-    if any(map(os.environ.get, _SETTINGS)) and not server_is_up():
+    if any(map(os.environ.get, _SETTINGS)):
         raise Fault(
             "no_adb_server",
             f"no adb server answers at {client.host}:{client.port}; start it or its tunnel, or unset "
             f"{' and '.join(_SETTINGS)} to use this machine's own",
         )
+    try:
+        adbutils.adb_path()
+    except adbutils.AdbError:
+        cure = "on Debian and Ubuntu, run `apt install adb`"
+        raise MkbError("no_adb", f"adb was not found, and comes with mkb only on x86-64; {cure}") from None
     return client
 
 
