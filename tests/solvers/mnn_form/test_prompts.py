@@ -2,8 +2,9 @@ import shutil
 
 import pytest
 
-from mkb import load_task
+from mkb import LocalEvaluator, load_task
 from mkb.engines.mnn.headers import framework_headers
+from mkb.solvers.mnn_form.facts import EXAMPLES, example_of
 from mkb.solvers.prompting import Prompts
 from mkb.tasks import catalog
 from tests.support import relu_task
@@ -84,3 +85,19 @@ def test_no_prompt_has_anything_from_mnns_own_operators(mnn_tree, mnn_evaluator,
         assert prompt == prompt_from(tmp_path, task), task.id
         assert len(prompt) <= PROMPT_BUDGET, task.id
         assert "not known yet" not in prompt, task.id
+
+
+@pytest.mark.system
+@pytest.mark.parametrize(
+    ("kind", "shapes"), [("atomic", ("1, 64, 40, 40", "1, 12, 4, 4")), ("custom", ("512, 64", "4, 6"))]
+)
+def test_at_fp16_the_prompt_has_an_example_that_is_correct_in_halves(mnn_tree, arm_mnn, tmp_path, kind, shapes):
+    (tmp_path / "t.yaml").write_text((EXAMPLES / kind / "task.yaml").read_text().replace(*shapes))
+    task, example = load_task(tmp_path / "t.yaml"), example_of(kind, "fp16")
+    evaluator = LocalEvaluator(target="qemu-arm64", form="mnn", precision="fp16")
+
+    whole, _ = forms(task, evaluator)
+    result = evaluator.evaluate(task, example)
+
+    assert all(part in whole for part in ("holds halves: `__fp16`", *example.files.values()))
+    assert result.correct, result.message

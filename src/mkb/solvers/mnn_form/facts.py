@@ -1,5 +1,6 @@
 """The facts that a model needs to write a task's operator for MNN. The templates in prompts/mnn put them in words."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
@@ -19,6 +20,7 @@ from mkb.engines.mnn.schema import stock_schema
 from mkb.kernels.kernel import Kernel
 from mkb.solvers.mnn_form.framework import HeaderSelection, stock_framework
 from mkb.system.sandbox import Sandbox
+from mkb.tasks.precision import Precision
 from mkb.tasks.task import Task
 
 EXAMPLES = Path(wheel.__file__).with_name("examples")
@@ -61,8 +63,16 @@ def facts_about(task: Task, device: Device) -> OperatorFacts:
         headers=framework.outline(selection),
         exported=framework.symbols(selection, hidden=False),
         hidden=framework.symbols(selection, hidden=True),
-        examples={kind: Kernel.load(EXAMPLES / kind) for kind in examples},
+        examples={kind: example_of(kind, device.precision) for kind in examples},
     )
+
+
+def example_of(kind: str, precision: Precision) -> Kernel:
+    """Returns a kind's example. Of the kinds, only an Execution reads elements, and so differs at fp16."""
+    example = Kernel.load(EXAMPLES / kind)
+    if precision == "fp32" or kind not in ("atomic", "custom"):
+        return example
+    return Kernel(files={name: re.sub(r"\bfloat\b", "__fp16", text) for name, text in example.files.items()})
 
 
 def selection_for(kind: str, category: str) -> HeaderSelection:
