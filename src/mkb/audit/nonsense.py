@@ -17,6 +17,7 @@ from mkb.tasks.task import Case, Constant, Tensor
 WrongOutputs = Callable[[list[Array], Tensor], Iterable[Array]]
 
 _COPYING = {"Dropout", "Flatten", "Identity", "Reshape", "Squeeze", "Unsqueeze"}
+_MOST_SCALING = 0.05  # However coarse a quantized task is, an answer that is off by this share must fail.
 _VARY = "choose values that make it vary"
 
 
@@ -41,20 +42,27 @@ def slightly_off(audited: AuditedCase) -> Probe:
     if not floats:
         return Probe.not_applicable("no output is a float")
     error = _beyond_tolerance(audited, 0.001)
+    if audited.case.is_quantized:  # An absolute tolerance is smallest beside the largest answers.
+        largest = min(float(np.abs(example.answer[0]).max()) for example in audited.ordinary)
+        error = min(max(error, 2 * audited.case.tolerance.absolute / (largest or 1)), _MOST_SCALING)
     complaint = f"an error of {error:.1%} passes for {{}}; choose values that leave it finite and not zero"
     return _probe(audited, lambda right, _: (_scaled(array, 1 + error) for array in right), complaint, floats)
 
 
 def last_element(audited: AuditedCase) -> Probe:
-    """Checks that a wrong last element fails. The element is off by one or, for a float, by 1% or more."""
+    """Checks that a wrong last element fails. The element is off by one or, for a float, by 1% or more.
+
+    Where one level is allowed, it is off by two.
+    """
+    absolute = audited.case.tolerance.absolute
 
     def spoil(array: Array, tensor: Tensor) -> Array:
         spoilt = array.copy()
         last = spoilt.reshape(-1)[-1:]
         last[:] = (
-            last + np.maximum(np.abs(last) * _beyond_tolerance(audited, 0.01), 1)
+            last + np.maximum(np.abs(last) * _beyond_tolerance(audited, 0.01), max(1, 2 * absolute))
             if tensor.is_float
-            else last.view(np.int32) ^ 1
+            else last ^ (2 if absolute >= 1 else 1)
         )
         return spoilt
 

@@ -55,6 +55,10 @@ def compare(output: int, got: Array, want: Array, scale: float, tolerance: Toler
         allowed = tolerance.allowed(wants, scale)
         excess = np.abs(gots.astype(np.float64) - wants) / np.where(allowed > 0, allowed, 1)
     worst = int(np.argmax(np.nan_to_num(excess, nan=np.inf, posinf=np.inf)))
+    pattern = find_pattern(got, want, wrong, lambda a, b: not wrong_elements(a, b, scale, tolerance).any())
+    if tolerance.inexact_share < 1 and excess[worst] <= 1:  # No element is far off, but too many are inexact.
+        allowed = np.zeros_like(allowed)
+        pattern = f"all are one level off, which {tolerance.inexact_share:.0%} may be; round to the nearest level"
     return Mismatch(
         output=output,
         index=tuple(map(int, np.unravel_index(places[worst], want.shape))),
@@ -64,5 +68,5 @@ def compare(output: int, got: Array, want: Array, scale: float, tolerance: Toler
         wrong=places.size,
         unwritten=int(np.count_nonzero(left_unwritten(gots))),
         size=want.size,
-        pattern=find_pattern(got, want, wrong, lambda a, b: not wrong_elements(a, b, scale, tolerance).any()),
+        pattern=pattern,
     )

@@ -23,13 +23,17 @@ class Session:
         os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
         import onnxruntime
 
+        from mkb.tasks.saturation import with_unsigned_weights
+
         options = onnxruntime.SessionOptions()
         # One thread and no rewriting, so that the answers depend on the graph alone.
         options.intra_op_num_threads = 1
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         options.log_severity_level = 4
         try:
-            self._session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+            self._session = onnxruntime.InferenceSession(
+                with_unsigned_weights(model), options, providers=["CPUExecutionProvider"]
+            )
         except Exception as error:  # ONNX Runtime's errors share no narrower base class.
             raise _refusal(error) from None
 

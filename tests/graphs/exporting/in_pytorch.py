@@ -17,12 +17,12 @@ def built(source):
     return names["Model"](*names["get_init_inputs"]()), names["get_inputs"]
 
 
-def mismatches(model, arguments, wanted):
+def mismatches(model, arguments, wanted, tolerance=None):
     results = model(*arguments)
     gots = [result.numpy() for result in (results if isinstance(results, tuple | list) else [results])]
     assert [(got.dtype, got.shape) for got in gots] == [(want.dtype, want.shape) for want in wanted]
     pairs = enumerate(zip(map(stored, gots), map(stored, wanted), strict=True))
-    found = (compare(index, got, want, typical_size([want]), Tolerance()) for index, (got, want) in pairs)
+    found = (compare(index, got, want, typical_size([want]), tolerance or Tolerance()) for index, (got, want) in pairs)
     return list(map(str, filter(None, found)))
 
 

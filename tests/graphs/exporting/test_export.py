@@ -9,6 +9,7 @@ import pytest
 from mkb import Kernel, load_task
 from mkb.compiler.runtime import KERNEL_HEADER
 from mkb.graphs.exporting.export import export
+from mkb.graphs.exporting.starter import starter_source
 from mkb.graphs.lookup import load_tasks
 from mkb.tasks import catalog
 from mkb.tasks.elements import stored
@@ -38,6 +39,17 @@ def test_pytorch_and_onnx_runtime_agree(exported, task_id):
     names = [value.name for value in onnx.load_from_string(data).graph.input]
     wanted = Session(data).run({name: tensor.numpy() for name, tensor in zip(names, arguments, strict=True)})
     assert mismatches(model, arguments, wanted) == []
+
+
+@pytest.mark.parametrize("task_id", catalog.listings(catalog.QUANTIZED))
+def test_they_agree_on_the_quantized_suite(task_id):
+    pytest.importorskip("torch").manual_seed(0)
+    task = load_task(task_id)
+    model, get_inputs = built(export(task).files["model.py"].decode())
+    (x,) = get_inputs()
+    # A float answer gets the usual tolerance, since PyTorch rounds nothing that the graph does not.
+    tolerance = None if task.case.results[0].is_float else task.case.tolerance
+    assert mismatches(model, [x], Session(task.onnx).run({"x": x.numpy()}), tolerance) == []
 
 
 def test_get_inputs_draws_from_the_ranges_of_the_task(exported):
@@ -95,6 +107,7 @@ def test_every_starter_compiles_without_warnings(exported, tmp_path):
     # As one file, since the header takes most of the time.
     sources = [path.read_text().replace("MKB_KERNEL", "//") for path in sorted(exported.glob("*/kernel.cpp"))]
     assert len(sources) == 190
+    sources += [starter_source(task).replace("MKB_KERNEL", "//") for task in load_tasks(catalog.QUANTIZED.categories)]
     together = "".join(f"namespace task_{index} {{\n{source}}}\n" for index, source in enumerate(sources))
     (tmp_path / "all.cpp").write_text(f"#include <mkb/kernel.hpp>\n{together}")
     flags = ["-std=c++17", "-fsyntax-only", "-Wall", "-Wextra", "-Werror", f"-I{KERNEL_HEADER.parents[1]}"]

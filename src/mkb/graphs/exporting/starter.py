@@ -10,7 +10,7 @@ import onnx
 from onnx import AttributeProto, helper
 
 from mkb.graphs.exporting.rendering import identifiers, render
-from mkb.tasks.task import OPSET, Constant, Task
+from mkb.tasks.task import Constant, Task
 
 _TYPES = {
     AttributeProto.INT: "int64_t",
@@ -40,7 +40,7 @@ class _Attribute:
 
 
 def starter_source(task: Task) -> str:
-    schema = None if task.case.nodes else onnx.defs.get_schema(task.operator, OPSET)
+    schema = None if task.case.nodes else onnx.defs.get_schema(task.operator, task.case.opset)
     return render(
         "kernel.cpp",
         task=task,
@@ -58,6 +58,8 @@ def _slots(task: Task, schema: onnx.defs.OpSchema | None) -> Iterator[_Slot]:
         variables = identifiers(f"{side[:-3]}_{tensor.name[-30:]}" for tensor in present.values())
         for (index, tensor), variable in zip(present.items(), variables, strict=True):
             meaning = _first_sentence(formals[min(index, len(formals) - 1)].description) if formals else ""
+            if tensor.dtype == "int4":
+                meaning = f"Signed int4, two to a byte, the first in the low half. {meaning}"
             role = f"{list(tensor.shape)}{', constant' if isinstance(tensor, Constant) else ''}. {meaning}"
             yield _Slot(side, index, variable, tensor.element.cpp_type, role)
 

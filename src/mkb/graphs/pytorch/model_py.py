@@ -36,12 +36,14 @@ def model_source(task: Task) -> str:
     everything = [*tensors, *(name for node in graph.node for name in node.output if name)]
     names = dict(zip(everything, identifiers(everything, reserved), strict=True))
 
-    steps = [(_targets(node.output, names), _call(node, names, arrays)) for node in graph.node]
+    steps = [(_targets(node.output, names), _call(node, names, arrays, task.case.opset)) for node in graph.node]
     inputs = {names[variable.name]: _drawn(variable) for variable in task.case.variables}
     weights, packed = {}, {}
     for name in _weights(graph):
         tensor, array = tensors[name], arrays[name]
         assert isinstance(tensor, Constant)
+        if tensor.dtype == "int4":
+            tensor, array = tensor.model_copy(update={"dtype": "int8"}), array.astype(np.int8)
         if expression := _short_form(tensor, array):
             weights[names[name]] = expression
         else:
@@ -74,7 +76,7 @@ def _targets(outputs: Iterable[str], names: Mapping[str, str]) -> str:
     return ", ".join(names.get(name, "_") for name in outputs)
 
 
-def _call(node: onnx.NodeProto, names: Mapping[str, str], constants: Mapping[str, AnyArray]) -> str:
+def _call(node: onnx.NodeProto, names: Mapping[str, str], constants: Mapping[str, AnyArray], opset: int) -> str:
     definition = definitions().get(node.op_type)
     if not definition:
         raise MkbError("no_pytorch_form", f"mkb has no PyTorch form of {node.op_type}")
@@ -88,7 +90,7 @@ def _call(node: onnx.NodeProto, names: Mapping[str, str], constants: Mapping[str
     while arguments[-1] == "None":
         arguments.pop()
 
-    declared = onnx.defs.get_schema(node.op_type, OPSET).attributes
+    declared = onnx.defs.get_schema(node.op_type, opset).attributes
     for attribute in node.attribute:
         value, default = helper.get_attribute_value(attribute), declared[attribute.name].default_value
         if attribute.name in definition.keywords:
@@ -123,6 +125,8 @@ def _short_form(tensor: Constant, array: AnyArray) -> str | None:
         shaped = f".reshape({tensor.shape})" if len(tensor.shape) > 1 else ""
         items = array.ravel().tolist() if shaped else array.tolist()
         return f"torch.tensor({_literal(items)}, dtype=torch.{tensor.dtype}){shaped}"
+    if not array.any() and not tensor.is_float:
+        return f"torch.zeros({tensor.shape}, dtype=torch.{tensor.dtype})"
     if tensor.origin and tensor.is_float:
         values, key = tensor.origin
         if values == Distribution(low=values.low, high=values.high):

@@ -78,7 +78,7 @@ def Clip(x: Tensor, low: Tensor | None = None, high: Tensor | None = None) -> Te
 
 
 def Cast(x: Tensor, *, to: int) -> Tensor:
-    return x.to({1: torch.float32, 6: torch.int32, 7: torch.int64, 9: torch.bool}[to])
+    return x.to({1: torch.float32, 2: torch.uint8, 3: torch.int8, 6: torch.int32, 7: torch.int64, 9: torch.bool}[to])
 
 
 def PRelu(x: Tensor, slope: Tensor) -> Tensor:
