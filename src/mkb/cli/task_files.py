@@ -65,7 +65,7 @@ def _summary(imported: "Imported", paths: list[Path]) -> dict[str, object]:
     skipped = [
         {"node": each.place.name, "operator": each.place.operator, "reason": each.reason} for each in imported.skipped
     ]
-    return {"tasks": tasks, "skipped": skipped, "folded": imported.folded}
+    return {"tasks": tasks, "skipped": skipped, "folded": imported.folded, "advice": imported.advice}
 
 
 def _print_import(imported: "Imported", out: Path) -> None:
@@ -75,11 +75,13 @@ def _print_import(imported: "Imported", out: Path) -> None:
         print("\nThese nodes cannot be tasks:")
         for reason in _reasons(imported):
             print(plain(f"  {reason}"))
-    covered = sum(len(found.places) for found in imported.found)
+    covered = len({place for found in imported.found for place in found.places})
     print(
         plain(f"\nTasks: {len(imported.found)}, in {out}.")
         + f" Nodes: {covered} in tasks, {imported.folded} folded into constants, {len(imported.skipped)} skipped."
     )
+    for advice in imported.advice:
+        print(advice)
 
 
 def _reasons(imported: "Imported") -> list[str]:

@@ -10,12 +10,13 @@ from pathlib import Path
 import onnx
 
 from mkb.errors import MkbError
+from mkb.graphs.casts import stores_halves, widened, without_idle_casts
 from mkb.graphs.feeds import Given
 from mkb.graphs.fuse import fuse
 from mkb.graphs.isolation import isolated
 from mkb.graphs.network import analyse
 from mkb.graphs.notes import Notes
-from mkb.graphs.pytorch.reading import export_to_onnx, with_both_signs, without_idle_casts
+from mkb.graphs.pytorch.reading import export_to_onnx, with_both_signs
 from mkb.graphs.reading import read_model
 from mkb.graphs.split import Found, Imported, NodePlace, split
 from mkb.tasks.fixed_output import check_varies
@@ -25,6 +26,10 @@ from mkb.tasks.task import Task
 SMALL_GRAPH = 16
 
 _IMPORT_SECONDS = 3600
+_OF_HALVES = (
+    "The model stores halves, and a task's file holds float32. Judge the tasks that are not quantized with "
+    "--precision fp16, on a phone or with --target sim:cortex-a715."
+)
 
 
 def read_task(path: Path) -> Task:
@@ -47,6 +52,13 @@ def import_model(path: Path, given: Given, *, fused: bool | None = None) -> Impo
 
 def _import(path: Path, load: Callable[[], onnx.ModelProto], given: Given, fused: bool | None) -> Imported:
     model = load()
+    if not stores_halves(model):
+        return _tasks_of(path, model, given, fused)
+    imported = _tasks_of(path, widened(model), given, fused)
+    return imported.model_copy(update={"advice": (_OF_HALVES, *imported.advice)})
+
+
+def _tasks_of(path: Path, model: onnx.ModelProto, given: Given, fused: bool | None) -> Imported:
     network, own_id = analyse(model, given.samples), Notes.read(model).id
     if fused is None:
         fused = own_id is not None or (_is_python(path) and len(network.live) <= SMALL_GRAPH)

@@ -10,6 +10,7 @@ from mkb.errors import MkbError
 from mkb.graphs.feeds import AnyArray, Feed, Given, settle
 from mkb.graphs.network import Network, analyse, structural_inputs
 from mkb.graphs.notes import Notes
+from mkb.graphs.quantized import QUANTIZING, only_layer
 from mkb.graphs.ranges import Seen, first_reader
 from mkb.graphs.single import is_current, operations_of
 from mkb.graphs.trace import describe, trace
@@ -37,7 +38,7 @@ def fuse(model: onnx.ModelProto, given: Given, task_id: str) -> Task:
             else:  # One operator's edge values can be outside the next operator's domain.
                 values[tensor.name] = domain.values(tensor)[: 1 if len(network.live) > 1 else None]
 
-    if _is_ready(network):
+    if _is_ready(network, keep_quantized=bool(notes.id or only_layer(model))):
         nodes = list(network.nodes)
         constants = [tensor for name, tensor in network.initializers.items() if name in network.used]
     else:
@@ -85,8 +86,13 @@ def _check_fusable(network: Network) -> None:
         )
 
 
-def _is_ready(network: Network) -> bool:
-    """Returns whether the network has nothing to fold or to convert, as in the files that we write."""
+def _is_ready(network: Network, *, keep_quantized: bool) -> bool:
+    """Returns whether the network has nothing to fold or to convert, as in the files that we write.
+
+    With `keep_quantized`, dequantizing the weights is the kernel's work, and is not to be folded.
+    """
+    if keep_quantized and any(node.op_type in QUANTIZING for node in network.nodes):
+        return not any(node.domain for node in network.nodes)
     return len(network.live) == len(network.nodes) and all(
         is_current(node, network.opset) and network.initializers.keys() >= set(structural_inputs(node, network.opset))
         for node in network.nodes

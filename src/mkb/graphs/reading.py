@@ -49,16 +49,18 @@ def _parse(data: bytes) -> onnx.ModelProto:
     return model
 
 
-def _external_tensors(message: Message) -> Iterator[TensorProto]:
-    """Yields every tensor whose data is in another file, including tensors in attributes, subgraphs and functions."""
-    if isinstance(message, TensorProto):
-        if message.data_location == TensorProto.EXTERNAL:
-            yield message
-        return
-    for field, value in message.ListFields():
+def parts_of(message: Message) -> Iterator[Message]:
+    """Yields a message and all the messages in it, down to the tensors in attributes, subgraphs and functions."""
+    yield message
+    for field, value in () if isinstance(message, TensorProto) else message.ListFields():
         if field.message_type:
             for item in [value] if isinstance(value, Message) else value:
-                yield from _external_tensors(item)
+                yield from parts_of(item)
+
+
+def _external_tensors(model: onnx.ModelProto) -> Iterator[TensorProto]:
+    tensors = (part for part in parts_of(model) if isinstance(part, TensorProto))
+    return (tensor for tensor in tensors if tensor.data_location == TensorProto.EXTERNAL)
 
 
 def _locate(tensor: TensorProto, model: Path) -> tuple[Path, int, int]:

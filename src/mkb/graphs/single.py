@@ -106,7 +106,7 @@ def _model(
         if isinstance(value, list):
             kind = helper.np_dtype_to_tensor_dtype(value[0].dtype) if value else onnx.TensorProto.FLOAT
             inputs.append(helper.make_tensor_sequence_value_info(name, kind, None))
-        elif value.size <= _SMALL:
+        elif value.size <= _SMALL or value.dtype.name.endswith("int4"):  # ONNX Runtime cannot be fed half bytes.
             small.append(numpy_helper.from_array(value, name))
         else:
             inputs.append(

@@ -12,14 +12,21 @@ from mkb.frozen import Frozen, digest
 from mkb.graphs.feeds import AnyArray, Given, settle
 from mkb.graphs.fuse import make_task, plain_case
 from mkb.graphs.isolation import contained
+from mkb.graphs.layers import Layers
 from mkb.graphs.network import Network, analyse, formal_names, structural_inputs
+from mkb.graphs.quantized import QuantizedLayer
 from mkb.graphs.ranges import Seen
 from mkb.graphs.single import Piece
+from mkb.graphs.spelling import INPUT, OUTPUT, standard_form
 from mkb.graphs.trace import Traced, label, trace
 from mkb.tasks.cases import dtype_of
 from mkb.tasks.fixed_output import check_varies
 from mkb.tasks.task import OPSET, Task, Tensor
 from mkb.tasks.values import Domain
+
+_OF_LAYERS = (
+    "Each quantized convolution or product is one task. The other nodes are tasks on floats, as ONNX runs them."
+)
 
 
 class NodePlace(Frozen):
@@ -52,6 +59,7 @@ class Imported(Frozen):
     found: tuple[Found, ...]
     skipped: tuple[Skipped, ...] = ()
     folded: int  # How many nodes have no work at run time.
+    advice: tuple[str, ...] = ()
 
 
 @dataclass(eq=False)
@@ -64,6 +72,10 @@ class NodeGroup:
     outputs: list[str]
     seen: dict[str, Seen] = field(default_factory=dict)
     places: list[NodePlace] = field(default_factory=list)
+    around: list[NodePlace] = field(default_factory=list)  # The other nodes of quantized layers.
+
+    def see(self, name: str, values: AnyArray) -> None:
+        self.seen[name] = self.seen[name] | Seen.of(values) if name in self.seen else Seen.of(values)
 
 
 class NodeGroups:
@@ -86,28 +98,48 @@ class NodeGroups:
         group = self._groups.setdefault(_identity(alike), alike)
         group.places.append(NodePlace.of(step.node))
         for name in step.inputs.keys() - self._network.constants:
-            seen = Seen.of(step.inputs[name])
-            group.seen[names[name]] = group.seen[names[name]] | seen if len(group.places) > 1 else seen
+            group.see(names[name], step.inputs[name])
         return group, names
+
+    def add_layer(self, layer: QuantizedLayer, values: AnyArray) -> None:
+        """Adds a quantized layer, whose input had these values. Layers that differ only in constants are alike."""
+        piece = standard_form(layer, values.dtype)
+        dtype = dtype_of(layer.input, helper.np_dtype_to_tensor_dtype(values.dtype))
+        source = Tensor(name=INPUT, dtype=dtype, shape=values.shape)
+        alike = NodeGroup(list(piece.nodes), [source], dict(piece.constants), [OUTPUT])
+        # A kernel can leave out work where the weights' zero points are 0.
+        group = self._groups.setdefault((_identity(alike, any_values=True), layer.weights.zeros.any()), alike)
+        group.places.append(NodePlace.of(layer.core))
+        others = (node for node in layer.nodes if node.output != layer.core.output)
+        group.around += (NodePlace.of(node) for node in others if self._network.constants.isdisjoint(node.output))
+        group.see(INPUT, values)
 
 
 def split(model: onnx.ModelProto, given: Given, source: str) -> Imported:
     """Returns a task for each distinct node of a model. `source` names the model in each task's description."""
     network = analyse(model, given.samples)
-    groups, skipped = NodeGroups(network), []
+    groups, layers, skipped = NodeGroups(network), Layers(network), []
     for step in trace(network, *settle(network, given)):
-        if isinstance(step.piece, MkbError):
-            skipped.append(Skipped(place=NodePlace.of(step.node), reason=step.piece.message))
-        else:
-            groups.add(step, step.piece)
+        try:
+            if layers.covers(step):
+                for layer, values in layers.entered_by(step):
+                    groups.add_layer(layer, values)
+            elif isinstance(step.piece, MkbError):
+                raise step.piece
+            else:
+                groups.add(step, step.piece)
+        except MkbError as error:
+            skipped.append(Skipped(place=NodePlace.of(step.node), reason=error.message))
 
     found = []
     for group in groups:
+        places = tuple(dict.fromkeys([*group.places, *group.around]))
         try:
-            found.append(Found(task=task_of(group, source), places=tuple(group.places), count=len(group.places)))
+            found.append(Found(task=task_of(group, source), places=places, count=len(group.places)))
         except MkbError as error:
-            skipped += [Skipped(place=place, reason=error.message) for place in group.places]
-    return Imported(found=tuple(found), skipped=tuple(skipped), folded=len(network.nodes) - len(network.live))
+            skipped += [Skipped(place=place, reason=error.message) for place in places]
+    folded, advice = len(network.nodes) - len(network.live), (_OF_LAYERS,) if layers else ()
+    return Imported(found=tuple(found), skipped=tuple(skipped), folded=folded, advice=advice)
 
 
 def task_of(group: NodeGroup, source: str) -> Task:
@@ -154,10 +186,11 @@ def _renamed(old: Iterable[str], names: Mapping[str, str]) -> list[str]:
     return new
 
 
-def _identity(group: NodeGroup) -> Hashable:
+def _identity(group: NodeGroup, *, any_values: bool = False) -> Hashable:
     """Returns a key that is equal for nodes that differ only in the values of their weights.
 
-    A kernel can depend on an exponent or an axis, so the values of such constants are part of the key.
+    A kernel can depend on an exponent or an axis, so the values of such constants are part of the key, unless
+    `any_values` will do.
     """
     structural = {name for node in group.nodes for name in structural_inputs(node, OPSET)}
     constants = (
@@ -165,7 +198,7 @@ def _identity(group: NodeGroup) -> Hashable:
             name,
             value.dtype,
             value.shape,
-            (value.dtype.kind != "f" or value.size == 1 or name in structural) and value.tobytes(),
+            not any_values and (value.dtype.kind != "f" or value.size == 1 or name in structural) and value.tobytes(),
         )
         for name, value in group.constants.items()
     )

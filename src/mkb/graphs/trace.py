@@ -20,6 +20,19 @@ from mkb.graphs.single import Piece, Tensors, convert, is_current, run_nodes
 from mkb.tasks.cases import check_node, dtype_of
 from mkb.tasks.task import MAX_INPUT_BYTES, check_size
 
+# Why a quantized operator is no task on its own. graphs/layers.py finds the layers that such operators are part of.
+_OUTSIDE_A_LAYER = {
+    **dict.fromkeys(
+        ("QuantizeLinear", "DequantizeLinear", "DynamicQuantizeLinear"),
+        "it only converts between floats and integers, and is no task apart from a quantized layer",
+    ),
+    **dict.fromkeys(
+        ("ConvInteger", "MatMulInteger", "QLinearConv", "QLinearMatMul"),
+        "this form of quantized layer cannot be a task; quantize the model in the QDQ format",
+    ),
+    "MatMulNBits": "it needs 4 or 8 bits, whole blocks, integer zero points and no g_idx; quantize the model again",
+}
+
 
 @dataclass(frozen=True)
 class Traced:
@@ -94,6 +107,8 @@ def _run(network: Network, node: onnx.NodeProto, inputs: Tensors, *, live: bool)
 
 def _objection(network: Network, node: onnx.NodeProto, inputs: Tensors) -> MkbError | None:
     """Returns a plain reason why a node cannot be in a task, or None. Such a reason says more than a failed run."""
+    if node.op_type in _OUTSIDE_A_LAYER:
+        return MkbError("bad_task", _OUTSIDE_A_LAYER[node.op_type])
     try:
         check_node(node)
         for name, value in inputs.items():

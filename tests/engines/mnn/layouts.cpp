@@ -22,6 +22,8 @@ SAME_FIELD(ours::BackendConfig, precision, MNN::BackendConfig, precision);
 SAME_FIELD(ours::BackendConfig, shared_context, MNN::BackendConfig, sharedContext);
 static_assert(ours::BackendConfig{}.precision == MNN::BackendConfig::Precision_High);
 static_assert(ours::kLowPrecision == MNN::BackendConfig::Precision_Low);
+static_assert(ours::kLowMemory == MNN::BackendConfig::Memory_Low);
+static_assert(int{ours::Interpreter::CPU_ENABLE_KLEIDIAI} == MNN::Interpreter::CPU_ENABLE_KLEIDIAI);
 
 static_assert(sizeof(ours::ScheduleConfig) == sizeof(MNN::ScheduleConfig));
 SAME_FIELD(ours::ScheduleConfig, tensors_to_save, MNN::ScheduleConfig, saveTensors);

@@ -22,9 +22,11 @@ _STARTED = "converter loaded"
 
 
 def convert(task: Task, sandbox: Sandbox) -> Conversion:
+    """Returns MNN's model of a task. A quantized task's model has packed edges, and never comes from the converter."""
+    from mkb.engines.mnn.quantized import convert_quantized, is_quantized
     from mkb.engines.mnn.rewrite import for_converter
 
-    return convert_model(for_converter(task.onnx), sandbox)
+    return convert_quantized(task) if is_quantized(task) else convert_model(for_converter(task.onnx), sandbox)
 
 
 def convert_model(model: bytes, sandbox: Sandbox, *, custom_nodes: bool = False, keep: bool = True) -> Conversion:

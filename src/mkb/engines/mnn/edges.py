@@ -23,7 +23,7 @@ _KEEP_ORDER = (OpType.RESHAPE, OpType.SQUEEZE, OpType.UNSQUEEZE)
 def convert_for_timing(task: Task, sandbox: Sandbox) -> Conversion:
     """Converts the task, less the conversions at its edges. `packed` has the tensors that this leaves packed."""
     conversion = convert(task, sandbox)
-    if not (model := conversion.model):
+    if not (model := conversion.model) or conversion.packed:
         return conversion
     outline = read_outline(model)
     results = [tensor.name for tensor in task.case.results]

@@ -48,30 +48,6 @@ def export_to_onnx(path: Path, *, fused: bool) -> tuple[onnx.ModelProto, dict[st
     return model, {value.name: samples[value.name] for value in model.graph.input if value.name in samples}
 
 
-def without_idle_casts(data: bytes) -> onnx.ModelProto:
-    """Returns the model without casts of a tensor to the type that it already has.
-
-    The exporter adds such casts, which would turn many single nodes into graphs.
-    """
-    model = onnx.shape_inference.infer_shapes(data)
-    graph = model.graph
-    if any(attribute.HasField("g") for node in graph.node for attribute in node.attribute):
-        return model
-    types = {value.name: value.type.tensor_type.elem_type for value in (*graph.input, *graph.value_info, *graph.output)}
-    outputs = {value.name for value in graph.output}
-    public = outputs | {value.name for value in graph.input} | {tensor.name for tensor in graph.initializer}
-    for position, cast in reversed(list(enumerate(graph.node))):
-        if cast.op_type == "Cast" and types.get(cast.input[0]) == types.get(cast.output[0], -1):
-            kept, dropped = cast.input[0], cast.output[0]
-            if dropped in outputs:
-                kept, dropped = dropped, kept
-            if dropped not in public:
-                del graph.node[position]
-                for names in (names for node in graph.node for names in (node.input, node.output) if dropped in names):
-                    names[:] = [kept if name == dropped else name for name in names]
-    return model
-
-
 def with_both_signs(task: Task) -> Task:
     """Adds negative edge values where they have a sound answer. On torch.rand's values alone, a copy passes as Relu."""
     case = task.case

@@ -37,6 +37,7 @@ struct Slot {
   char* data;
   char* end;
   int8_t* pack;  // A worker that wants the tensor packed says here, as it prepares, how many channels go together.
+  int8_t* flipped;  // And here, for packed bytes, whether it has them offset by 128, which flips their top bit.
 };
 
 class Arena {
@@ -45,8 +46,8 @@ class Arena {
   Arena(const WorkerConfig& config, int inputs_fd, int outputs_fd, int input_protection)
       : owns_files_(input_protection & PROT_WRITE) {
     constexpr int kWritable = PROT_READ | PROT_WRITE;
-    const int64_t slots = config.inputs.size() + config.outputs.size();  // Each slot has a byte after the mailbox.
-    mailbox = reinterpret_cast<Mailbox*>(map(outputs_fd, whole_pages(sizeof(Mailbox) + slots), kWritable));
+    const int64_t slots = config.inputs.size() + config.outputs.size();  // Each has two bytes after the mailbox.
+    mailbox = reinterpret_cast<Mailbox*>(map(outputs_fd, whole_pages(sizeof(Mailbox) + 2 * slots), kWritable));
     for (const TensorSpec& spec : config.inputs) inputs.push_back(place(spec, inputs_fd, input_protection));
     for (const TensorSpec& spec : config.outputs) outputs.push_back(place(spec, outputs_fd, kWritable));
   }
@@ -70,7 +71,8 @@ class Arena {
     const int64_t lead = Slot::kMargin + index % 4 * 1088;
     const int64_t length = whole_pages(lead + spec.bytes_in_any_layout() + Slot::kMargin);
     char* begin = map(fd, length, protection);
-    return {&spec, begin, begin + lead, begin + length, reinterpret_cast<int8_t*>(mailbox + 1) + index};
+    int8_t* wishes = reinterpret_cast<int8_t*>(mailbox + 1) + 2 * index;
+    return {&spec, begin, begin + lead, begin + length, wishes, wishes + 1};
   }
 
   char* map(int fd, int64_t length, int protection) {

@@ -5,11 +5,14 @@
 
 namespace mkb {
 
-// For each input or each output, how many channels a worker has together. 0 stands for row-major.
-using Packs = std::vector<int>;
+// How a worker has one tensor.
+struct Layout {
+  int pack = 0;  // How many channels are together. 0 stands for row-major.
+  uint8_t flip = 0;  // The bits that differ in each packed element. MNN on x86 has int8 as unsigned, offset by 128.
+};
 
 struct Layouts {
-  Packs inputs, outputs;
+  std::vector<Layout> inputs, outputs;
 };
 
 namespace packing {
@@ -51,16 +54,17 @@ void as_elements(const TensorSpec& spec, const char* from, char* to, Act act) {
 
 }  // namespace packing
 
-inline void pack_channels(const TensorSpec& spec, int pack, const char* row_major, char* packed) {
+inline void pack_channels(const TensorSpec& spec, Layout layout, const char* row_major, char* packed) {
   packing::as_elements(spec, row_major, packed, [&](const auto* __restrict from, auto* __restrict to) {
-    const auto move = [=](int64_t at, int64_t plain) { to[at] = from[plain]; };
-    packing::visit(spec.packing, pack, move, [=](int64_t at) { to[at] = 0; });
+    const auto move = [=](int64_t at, int64_t plain) { to[at] = from[plain] ^ layout.flip; };
+    packing::visit(spec.packing, layout.pack, move, [=](int64_t at) { to[at] = 0; });
   });
 }
 
-inline void unpack_channels(const TensorSpec& spec, int pack, const char* packed, char* row_major) {
+inline void unpack_channels(const TensorSpec& spec, Layout layout, const char* packed, char* row_major) {
   packing::as_elements(spec, packed, row_major, [&](const auto* __restrict from, auto* __restrict to) {
-    packing::visit(spec.packing, pack, [=](int64_t at, int64_t plain) { to[plain] = from[at]; }, [](int64_t) {});
+    const auto move = [=](int64_t at, int64_t plain) { to[plain] = from[at] ^ layout.flip; };
+    packing::visit(spec.packing, layout.pack, move, [](int64_t) {});
   });
 }
 

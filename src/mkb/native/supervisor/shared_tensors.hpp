@@ -35,21 +35,22 @@ class SharedTensors {
   template <class Prepare>
   Layouts layouts_asked_in(Prepare prepare, bool may_pack) const {
     for (const auto* slots : {&arena_.inputs, &arena_.outputs}) {
-      for (const Slot& slot : *slots) *slot.pack = 0;
+      for (const Slot& slot : *slots) *slot.pack = *slot.flipped = 0;
     }
     prepare();
     const auto granted = [&](const std::vector<Slot>& slots) {
-      Packs packs;
+      std::vector<Layout> layouts;
       for (const Slot& slot : slots) {
         const int pack = *slot.pack;
-        packs.push_back(may_pack && slot.spec->packing.allows(pack) ? pack : 0);
+        const uint8_t flip = *slot.flipped && slot.spec->element.bytes == 1 ? 0x80 : 0;
+        layouts.push_back(may_pack && slot.spec->packing.allows(pack) ? Layout{pack, flip} : Layout{});
       }
-      return packs;
+      return layouts;
     };
     return {granted(arena_.inputs), granted(arena_.outputs)};
   }
 
-  Layouts row_major() const { return {Packs(arena_.inputs.size()), Packs(arena_.outputs.size())}; }
+  Layouts row_major() const { return {std::vector<Layout>(arena_.inputs.size()), std::vector<Layout>(arena_.outputs.size())}; }
 
   void set(const Draw& draw, const Layouts& layouts) const {
     for (const Slot& slot : arena_.outputs)
@@ -65,7 +66,7 @@ class SharedTensors {
       if (staged) staging_.resize(std::max<size_t>(staging_.size(), slot.spec->bytes()));
       char* const values = staged ? staging_.data() : slot.data;
       by_edge.at(draw.edge).fill(*slot.spec, values, subkey(draw.key, 2 + 3 * first));
-      if (layouts.inputs[i]) {
+      if (layouts.inputs[i].pack) {
         pack_channels(*slot.spec, layouts.inputs[i], values, slot.data);
       } else if (staged) {
         for (int64_t at = 0, size = slot.spec->bytes(); at < size; at += kCopied) {
@@ -83,7 +84,7 @@ class SharedTensors {
       if (slot.spec->role != Role::Output) continue;
       if (count == copies.size()) copies.push_back({slot.spec->element, {}});
       std::string& copy = copies[count++].bytes;
-      if (layouts.outputs[i]) {
+      if (layouts.outputs[i].pack) {
         copy.resize(slot.spec->bytes());
         unpack_channels(*slot.spec, layouts.outputs[i], slot.data, copy.data());
       } else {
@@ -96,7 +97,8 @@ class SharedTensors {
   std::string overrun(const Layouts& layouts) const {
     for (size_t i = 0; i < arena_.outputs.size(); ++i) {
       const Slot& slot = arena_.outputs[i];
-      const int64_t size = layouts.outputs[i] ? slot.spec->packing.size(layouts.outputs[i]) : slot.spec->size();
+      const int pack = layouts.outputs[i].pack;
+      const int64_t size = pack ? slot.spec->packing.size(pack) : slot.spec->size();
       const Element& element = slot.spec->element;
       const char* hit = first_written(slot.begin, slot.data, element.unwritten);
       if (hit == slot.data) hit = first_written(slot.data + size * element.bytes, slot.end, element.unwritten);

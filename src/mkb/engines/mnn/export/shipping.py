@@ -22,7 +22,8 @@ _DESCRIBER = Path(__file__).with_name("templates") / "describer.cpp.in"
 def ship(judged: Judged, device: Device, sandbox: Sandbox, printed_by: Printer) -> tuple[Shipped, bytes]:
     """Returns the kernel as it is shipped, and its task as a model that runs the kernel."""
     task, kernel, evaluation = judged.task, judged.kernel, judged.evaluation
-    placement, stock, name = place(task, sandbox), convert(task, sandbox).model, kernel_name(task.id)
+    placement, converted, name = place(task, sandbox), convert(task, sandbox), kernel_name(task.id)
+    stock = None if converted.packed else converted.model  # An app's fallback takes row-major tensors.
     shipped = Shipped(name, kernel, evaluation, device, any_size=bool(evaluation.general and task.other_cases))
     if stock and kernel.form == "mnn" and not placement.custom:
         covered = task if evaluation.general else task.model_copy(update={"other_cases": ()})

@@ -12,12 +12,19 @@ namespace {
 // be packed are taken to be packed, and the others row-major. If that were wrong, verifying the baseline would show it.
 void prepare_in_place(const Worker& worker, StockSession& session, WidenedEdges& widened) {
   session.open(worker.config);
+  int bytes_pack = 0;
   for (const std::vector<Slot>* slots : {&worker.arena.inputs, &worker.arena.outputs}) {
     for (const Slot& slot : *slots) {
       if (slot.spec->role != Role::Input && slot.spec->role != Role::Output) continue;
       MNN::Tensor& tensor = session.tensor(*slot.spec);
       const bool given_halves = slot.spec->element.is_half(), halves = given_halves && holds_halves(tensor);
-      if (slot.spec->packing.channels) *slot.pack = pack_of(tensor, halves);
+      if (slot.spec->packing.channels && slot.spec->element.bytes == 1) {
+        if (slot.spec->role == Role::Input) bytes_pack = pack_of_bytes(tensor);
+        *slot.pack = bytes_pack;
+        *slot.flipped = is_offset(slot.spec->element);
+      } else if (slot.spec->packing.channels) {
+        *slot.pack = pack_of(tensor, halves);
+      }
       bind(tensor, slot);
       if (given_halves && !halves) tensor.host = widened.add(slot);
     }

@@ -15,6 +15,7 @@ constexpr const char* kAbiVersion = "3.6.1";
 const char* getVersion();
 
 constexpr int kHighPrecision = 1, kLowPrecision = 2;
+constexpr int kLowMemory = 2;
 
 struct BackendConfig {
   int memory = 0, power = 0;
@@ -63,7 +64,11 @@ struct Session;
 struct Interpreter {
   using Callback = std::function<bool(const std::vector<Tensor*>&, const OperatorInfo*)>;
 
+  enum HintMode { CPU_ENABLE_KLEIDIAI = 16 };
+
   static Interpreter* createFromFile(const char* path);
+  const char* bizCode() const;
+  void setSessionHint(HintMode hint, int value);
   Session* createSession(const ScheduleConfig& config);
   Tensor* getSessionInput(const Session* session, const char* name);
   Tensor* getSessionOutput(const Session* session, const char* name);

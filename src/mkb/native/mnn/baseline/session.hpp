@@ -21,6 +21,11 @@ class StockSession {
   void open(const WorkerConfig& config) {
     MNN::BackendConfig backend;
     backend.precision = config.low_precision ? MNN::kLowPrecision : MNN::kHighPrecision;
+    // engines/mnn/quantized.py writes these codes. Without low memory, MNN turns quantized weights back into floats.
+    const std::string code = net_->bizCode();
+    const bool with_kleidiai = code == "mkb-quantized-kleidiai";
+    if (with_kleidiai || code == "mkb-quantized") backend.memory = MNN::kLowMemory;
+    if (with_kleidiai) net_->setSessionHint(MNN::Interpreter::CPU_ENABLE_KLEIDIAI, 1);
     MNN::ScheduleConfig schedule;
     schedule.threads = config.threads;
     schedule.backend_config = &backend;
