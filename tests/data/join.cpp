@@ -4,7 +4,9 @@
 
 struct Join : mkb::Kernel {
   void run(const mkb::Op& op) override {
-    op.output(0).dtype() == mkb::DType::Float32 ? join<float>(op) : join<int32_t>(op);
+    const mkb::DType type = op.output(0).dtype();
+    if (type == mkb::DType::Int8 || type == mkb::DType::UInt8) return join<uint8_t>(op);
+    type == mkb::DType::Int32 || type == mkb::DType::Bool ? join<int32_t>(op) : join<mkb::Real>(op);
   }
 
   template <class T>

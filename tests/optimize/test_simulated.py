@@ -29,6 +29,16 @@ def test_a_model_is_tuned_by_estimates_and_no_figure_is_a_time(optimize, phases_
         assert not re.search(r"\d [um]s\b", text)
 
 
+def test_at_fp16_both_models_run_at_low_precision(optimize, phases_file, tmp_path):
+    optimize(phases_file, "--shape", "frames=32", "--spots", 1, *ON_SIM, "--precision", "fp16", "--out", tmp_path)
+
+    result = json.loads((tmp_path / "report.json").read_text())
+    assert (result["status"], result["conditions"]["precision"]) == ("faster", "fp16")
+    assert min(result["error_before"], result["error_after"]) > 1e-4, "fp32 would be closer"
+    assert {each["precision"]: each["speedup"] for each in result["settings"]}["low"] == 1
+    assert "Precision_Low" in (tmp_path / "export/README.md").read_text()
+
+
 def test_an_export_is_checked_on_several_threads_under_plain_qemu(tmp_path):
     (tmp_path / "k.cpp").write_text(relu_source(f"{RELU} y[0] += op.threads() - 1;"))
 

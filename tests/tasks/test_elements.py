@@ -8,7 +8,7 @@ from mkb.tasks.tolerance import Tolerance
 from tests.support import relu_kernel, relu_task
 
 
-@pytest.mark.parametrize("dtype", ["float16", "float64", "int8"])
+@pytest.mark.parametrize("dtype", ["float64", "int16"])
 def test_a_type_outside_the_table_is_refused_and_never_cut_to_an_integer(dtype):
     with pytest.raises(MkbError, match=f"not {dtype}"):
         stored(np.array([1.5], dtype))

@@ -9,6 +9,7 @@ from mkb.pipeline.building import BuildStage
 from mkb.pipeline.options import Measuring
 from mkb.pipeline.running import DeviceStage, plan_for
 from mkb.tasks.inputs import Draw, inputs_for, keys, sample
+from mkb.tasks.precision import at_precision
 from mkb.tasks.task import Distribution, Tensor
 from tests.support import DATA
 from tests.tasks.writing import make_task
@@ -38,13 +39,27 @@ def stages(home):
         ],
         ["{shape: [1001], dtype: bool}"],
         ["{shape: [3, 7001], range: [-8, 8]}", "{shape: [1, 7001], values: [-0.0, 2, inf]}"],
+        ["{shape: [3, 67], dtype: int8, edges: [{values: [-128, 127]}]}"],
+        ["{shape: [3, 67], dtype: uint8, range: [3, 250]}"],
     ],
-    ids=["floats", "integers", "booleans", "long"],
+    ids=["floats", "integers", "booleans", "long", "int8", "uint8"],
 )
 def test_the_target_draws_the_same_bits_as_the_judge(entries, stages, tmp_path):
-    builder, device = stages
+    check_draws(entries, *stages, Measuring(), tmp_path)
+
+
+def test_the_target_rounds_to_the_same_halves_as_the_judge(stages, simulator, tmp_path):
+    entries = [
+        "{shape: [999, 4], range: [-3.3, 7.1], edges: [{range: [-0.0002, 0.0002]}, {range: [1e-30, 1e30]}]}",
+        "{shape: [37, 4], range: [1, 1.01], step: 0.00048828125, values: [-0.0, inf], share: 0.3}",  # Half are ties.
+    ]
+    check_draws(entries, stages[0], DeviceStage("sim:cortex-a715"), Measuring(precision="fp16"), tmp_path)
+
+
+def check_draws(entries, builder, device, options, tmp_path):
     task = make_task(tmp_path, "Concat", *(f"x{n}: {entry}" for n, entry in enumerate(entries)), attributes="axis: 0")
-    built = builder.build(task, Kernel.from_source((DATA / "join.cpp").read_text()), device.device, Measuring())
+    task = at_precision(task, options.precision)
+    built = builder.build(task, Kernel.from_source((DATA / "join.cpp").read_text()), device.device, options)
     # The kernel only copies, so it also serves for the draws that an operator which accumulates would get.
     for seed, operator in enumerate(["Concat", "Concat", "Concat", "Einsum"]):
         plan = replace(plan_for(task.model_copy(update={"operator": operator}), built, seed), checks_only=True)

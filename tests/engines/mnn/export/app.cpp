@@ -17,6 +17,9 @@ int main(int count, char** words) {
   MNN::Interpreter* net = mkb_kernels::load_model(words[1]);
   MNN::ScheduleConfig config;
   config.numThread = 2;
+  MNN::BackendConfig low;
+  low.precision = MNN::BackendConfig::Precision_Low;
+  if (std::getenv("LOW_PRECISION")) config.backendConfig = &low;
   MNN::Session* session =
       std::getenv("PLAIN_SESSION") ? net->createSession(config) : mkb_kernels::create_session(net, config);
   MNN::Tensor* input = net->getSessionInput(session, nullptr);

@@ -17,7 +17,7 @@ from mkb.targets.emulator import CPU, DEVICE
 from tests.android.kits import make_real_mnn
 from tests.conftest import NO_TREE, USERS_TREE
 from tests.engines.mnn.form.kernels import EXAMPLES, example
-from tests.support import RELU, RELU_TASK, mkb, program, relu_source, relu_task
+from tests.support import DATA, RELU, RELU_TASK, mkb, program, relu_source, relu_task
 
 pytestmark = pytest.mark.system
 
@@ -33,7 +33,7 @@ class App:
     def run(self, task, shape=None, executable="build/app", **environment):
         """Checks the result against ONNX Runtime's, and gives the kernel's (taken, passed, off_because)."""
         (variable,) = task.case.variables
-        x = np.random.default_rng(0).uniform(-2, 2, shape or variable.shape).astype(np.float32)
+        x = np.random.default_rng(0).uniform(-2, 2, shape or variable.shape).astype(np.float16).astype(np.float32)
         x.tofile(self.folder / "x")
         command = [*self.emulator, executable, f"exported/{task.id}.mnn", "x", "y", *map(str, shape or ())]
         ran = subprocess.run(command, cwd=self.folder, env=environment, capture_output=True, text=True, check=True)
@@ -80,11 +80,9 @@ def app(tmp_path_factory):
     return App(folder)
 
 
-def test_an_export_for_arm64_runs_in_mnns_arm_build(mnn_tree, arm_mnn, tmp_path):
-    neon = f"{RELU} if (n >= 4) vst1q_f32(y, vmaxq_f32(vld1q_f32(x), vdupq_n_f32(0)));"
-    (tmp_path / "neon.cpp").write_text(relu_source(neon, top="#include <arm_neon.h>"))
-    pairs = [RELU_TASK, tmp_path / "neon.cpp", EXAMPLES / "atomic/task.yaml", EXAMPLES / "atomic"]
-    exported = mkb("export", *pairs, "--target", QEMU, "--timeout", 60, "--out", tmp_path / "exported")
+def arm64_app(tmp_path, relu, *options):
+    pairs = [RELU_TASK, relu, EXAMPLES / "atomic/task.yaml", EXAMPLES / "atomic"]
+    exported = mkb("export", *pairs, *options, "--target", QEMU, "--timeout", 60, "--out", tmp_path / "exported")
     assert exported.returncode == 0, exported.stdout + exported.stderr
     cross = {"SYSTEM_NAME": "Linux", "SYSTEM_PROCESSOR": "aarch64", "CXX_COMPILER": program("aarch64-linux-gnu-g++")}
     build_app(tmp_path, QEMU, *(f"-DCMAKE_{name}={value}" for name, value in cross.items()))
@@ -92,10 +90,24 @@ def test_an_export_for_arm64_runs_in_mnns_arm_build(mnn_tree, arm_mnn, tmp_path)
     (root := tmp_path / "root").joinpath("proc").mkdir(parents=True)
     (root / "lib").symlink_to(ARM64_ROOT / "lib")
     (root / "proc/cpuinfo").write_text(f"Features\t: {' '.join(DEVICE.features)}\n")
-    app = App(tmp_path, [program("qemu-aarch64"), "-cpu", CPU, "-L", root])
+    return App(tmp_path, [program("qemu-aarch64"), "-cpu", CPU, "-L", root])
+
+
+def test_an_fp16_kernel_runs_only_in_a_session_at_low_precision(mnn_tree, arm_mnn, tmp_path):
+    app = arm64_app(tmp_path, DATA / "real_relu.cpp", "--precision", "fp16")
+
+    assert [app.run(task, LOW_PRECISION="1") for task in (PORTABLE, ATOMIC)] == [(1, 0, "")] * 2
+    assert [app.run(task) for task in (PORTABLE, ATOMIC)] == [(0, 1, "")] * 2
+
+
+def test_an_export_for_arm64_runs_in_mnns_arm_build(mnn_tree, arm_mnn, tmp_path):
+    neon = f"{RELU} if (n >= 4) vst1q_f32(y, vmaxq_f32(vld1q_f32(x), vdupq_n_f32(0)));"
+    (tmp_path / "neon.cpp").write_text(relu_source(neon, top="#include <arm_neon.h>"))
+    app = arm64_app(tmp_path, tmp_path / "neon.cpp")
 
     assert [app.run(task) for task in (PORTABLE, ATOMIC)] == [(1, 0, "")] * 2
     assert app.run(ATOMIC, (2, 3, 4, 6)) == (2, 0, "")
+    assert [app.run(task, LOW_PRECISION="1") for task in (PORTABLE, ATOMIC)] == [(1, 0, ""), (0, 1, "")]
 
 
 @pytest.mark.parametrize("task", [ATOMIC, GEOMETRIC, COMPOSITE, CUSTOM, PORTABLE], ids=lambda task: task.id)

@@ -59,6 +59,9 @@ class Tensor {
     static_assert(!std::is_same_v<Element, bool>, "booleans are stored as int32_t 0 or 1: use data<int32_t>()");
     static_assert(!std::is_arithmetic_v<Element> || alignof(std::conditional_t<std::is_void_v<T>, char, T>) <= 4,
                   "tensors hold float or int32_t, also where ONNX says int64: use data<float>() or data<int32_t>()");
+    if (sizeof(Real) == 2 && std::is_same_v<Element, float> && dtype_ == DType::Float16) {
+      throw std::invalid_argument("at fp16 a tensor holds halves: use data<mkb::Real>(), not data<float>()");
+    }
     return static_cast<T*>(data_);
   }
 
