@@ -64,7 +64,9 @@ class Checker:
 
     def build(self, kernel):
         build = self._builder.build(kernel, as_kernels_see(self._stage.device, self._options))
-        return Built(options=self._options, kernel_hash=kernel.hash, files=tuple(kernel.files), compiler="", build=build)
+        return Built(
+            options=self._options, kernel_hash=kernel.hash, files=tuple(kernel.files), compiler="", build=build
+        )
 
     def problem(self, plan, built):
         seen = self._stage.observe(replace(plan, checks_only=True), built).cases[0].kernel

@@ -9,6 +9,8 @@ import numpy as np
 import onnx
 
 from mkb.audit.case import AuditedCase, Example
+from mkb.audit.integers import in_integers
+from mkb.audit.opinions import NoOpinion
 from mkb.audit.probe import Probe
 from mkb.tasks.elements import Array
 from mkb.tasks.task import Case, Constant, Tensor
@@ -68,6 +70,18 @@ def last_element(audited: AuditedCase) -> Probe:
 
     complaint = "a wrong last element passes in {}; choose values that leave it finite, and as large as the others"
     return _probe(audited, lambda right, tensor: (spoil(array, tensor) for array in right), complaint)
+
+
+def truncated(audited: AuditedCase) -> Probe:
+    """Checks that rounding down fails where an output may be one level off."""
+    if audited.case.results[0].is_float:
+        return Probe.not_applicable("the output is a float")
+    try:
+        opinion = in_integers(audited.case, np.floor)
+    except NoOpinion as error:
+        return Probe.not_applicable(str(error))
+    forged = (opinion.outputs(example.inputs)[0] for example in audited.ordinary)
+    return _probe(audited, lambda *_: forged, "rounding down passes for {}; choose scales that clip fewer values")
 
 
 def copy(audited: AuditedCase) -> Probe:

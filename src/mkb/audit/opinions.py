@@ -23,7 +23,7 @@ LOOPING = {"DeformConv": 300, "GridSample": 5_000, "LpPool": 150_000, "MaxPool":
 
 
 class NoOpinion(Exception):
-    """The error raised when onnx.reference cannot compute a graph."""
+    """The error raised when a graph cannot be computed in the way that was asked for."""
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ import numpy as np
 
 from mkb.audit import opinions
 from mkb.audit.case import AuditedCase, Example, draws
+from mkb.audit.integers import in_integers
 from mkb.audit.opinions import Opinion
 from mkb.audit.probe import Probe
 from mkb.errors import MkbError
@@ -57,6 +58,15 @@ def halves_pass(audited: AuditedCase) -> Probe:
         return Probe.not_applicable("no output is a half")
     cure = "A kernel would have to compute in float32; keep the values clear of cancellation"
     return _consult([audited], opinions.in_float16, (1, 0, 0), f"computing in halves would fail {{}}. {cure}")
+
+
+def integers_pass(audited_cases: Sequence[AuditedCase]) -> Probe:
+    """Checks that a quantized task's tolerance leaves room for computing in integers."""
+    cure = "Keep the inputs' values spread over their range, so that their rounding errors are independent"
+    try:
+        return _consult(audited_cases, in_integers, (3, 1, 1), f"computing in integers would fail {{}}. {cure}")
+    except opinions.NoOpinion as error:
+        return Probe.not_applicable(str(error))
 
 
 def _consult(

@@ -63,14 +63,17 @@ def audit(task: Task, baselines: BaselineCheck) -> Audit:
 
 def probe_task(task: Task) -> dict[str, Probe]:
     """Runs every probe of the audit. The probes need neither a compiler nor an engine."""
+    of_own_shape, of_all_shapes = dict(_OF_OWN_SHAPE), dict(_OF_ALL_SHAPES)
+    if task.stated_hash:
+        of_all_shapes["halves"] = lambda audited_cases: soundness.halves_pass(audited_cases[0])
+    if task.case.is_quantized:
+        of_own_shape["truncated"], of_all_shapes["integers"] = nonsense.truncated, soundness.integers_pass
     try:
         with np.errstate(all="ignore"):  # Edge values overflow on purpose.
             hidden = [hidden_draws(task, f"audit {number}") for number in range(soundness.EXACT_HIDDEN)]
             audited_cases = [AuditedCase(task.case, hidden), *map(AuditedCase, task.other_cases)]
-            own = {name: probe(audited_cases[0]) for name, probe in _OF_OWN_SHAPE.items()}
-            probes = own | {name: probe(audited_cases) for name, probe in _OF_ALL_SHAPES.items()}
-            return probes | ({"halves": soundness.halves_pass(audited_cases[0])} if task.stated_hash else {})
+            own = {name: probe(audited_cases[0]) for name, probe in of_own_shape.items()}
+            return own | {name: probe(audited_cases) for name, probe in of_all_shapes.items()}
     except MkbError as error:  # For example an index out of range, which only some draws have.
-        skipped = dict.fromkeys([*_OF_OWN_SHAPE, *_OF_ALL_SHAPES], Probe.not_applicable("there is no answer to go by"))
-        skipped |= {"halves": skipped["exact"]} if task.stated_hash else {}
+        skipped = dict.fromkeys([*of_own_shape, *of_all_shapes], Probe.not_applicable("there is no answer to go by"))
         return skipped | {"reference": Probe.of(f"{error.message}. Narrow the inputs' values")}

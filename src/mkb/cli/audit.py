@@ -63,11 +63,12 @@ def _baseline(audit: "Audit") -> str:
 
 
 def _print(audits: Sequence["Audit"]) -> None:
-    header = ["task", *audits[0].probes, _baseline_title(audits)]
+    names = list(dict.fromkeys(name for each in audits for name in each.probes))  # A quantized task has more probes.
+    header = ["task", *names, _baseline_title(audits)]
     rows = (
         [
             each.task,
-            *(_MARKS[probe.outcome] for probe in each.probes.values()),
+            *(_MARKS[each.probes[name].outcome if name in each.probes else "n/a"] for name in names),
             _baseline(each),
         ]
         for each in audits
