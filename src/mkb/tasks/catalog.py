@@ -116,7 +116,8 @@ def shared_input(operator: str, name: str) -> InputEntry | None:
     """Returns the values that the catalog's tasks of an operator share for one input, or None if they share none."""
     path = _paths(OPERATORS).get(operator)
     entry = read(path).entry.inputs.get(name) if path else None
-    return entry and InputEntry(**entry.model_dump(exclude_unset=True, exclude={"shape", "dtype", "constant", "data"}))
+    own = {"shape", "dtype", "constant", "data"}
+    return InputEntry(**entry.model_dump(exclude_unset=True, exclude=own)) if entry else None
 
 
 @cache

@@ -175,7 +175,7 @@ class Case(Ports):
 
     @property
     def opset(self) -> int:
-        attributes = (name for node in (self, *self.nodes) for name in node.attributes)
+        attributes = [*self.attributes, *(name for node in self.nodes for name in node.attributes)]
         return opset_for((tensor.dtype for tensor in self.inputs if tensor), attributes)
 
 

@@ -52,6 +52,15 @@ def test_they_agree_on_the_quantized_suite(task_id):
     assert mismatches(model, [x], Session(task.onnx).run({"x": x.numpy()}), tolerance) == []
 
 
+@pytest.mark.parametrize("task_id", ["qconv_project_1x1", "qgemm_classifier", "dynamic_attention", "int4_prefill_up"])
+def test_an_exported_quantized_pair_is_the_same_task(task_id, tmp_path):
+    task = load_task(task_id)
+    for name, data in export(task).files.items():
+        (tmp_path / name).write_bytes(data)
+    again = load_task(tmp_path / "model.py")
+    assert again.hash == task.model_copy(update={"other_cases": ()}).hash
+
+
 def test_get_inputs_draws_from_the_ranges_of_the_task(exported):
     pytest.importorskip("torch").manual_seed(0)
     for task in load_tasks(catalog.listings()):
