@@ -36,8 +36,13 @@ class GridSample : public mkb::Kernel {
         Tap taps[kMostTaps];
         for (int i = 0; i < count; i += kLanes) {
           const int lanes = std::min(kLanes, count - i);
-          find_taps(grid + (first + i) * extents_.size(), lanes, taps);
-          turned_ ? blend_pixels(taps, sums_[worker] + i * pitch_) : blend_planes(taps, x, lanes, y + first + i);
+          const auto sample = [&](auto bilinear) KERNELS_INLINE {
+            find_taps<bilinear>(grid + (first + i) * extents_.size(), lanes, taps);
+            turned_ ? blend_pixels<bilinear>(taps, sums_[worker] + i * pitch_)
+                    : blend_planes(taps, x, lanes, y + first + i);
+          };
+          // With only four points in a vector, NEON needs the usual mode's loops unrolled.
+          kNeon&& tap_count_ == 4 ? sample(std::bool_constant<kNeon>{}) : sample(std::false_type{});
         }
         if (turned_) transpose(sums_[worker], pitch_, count, channels_, y + first, points_);
       });
@@ -68,15 +73,16 @@ class GridSample : public mkb::Kernel {
   }
 
   // The taps of kLanes points: every combination of those of each axis.
+  template <bool Bilinear>
   void find_taps(const Real* grid, int lanes, Tap* taps) const {
-    const int rank = extents_.size(), each = axis_taps_.count();
+    const int rank = Bilinear ? 2 : extents_.size(), each = Bilinear ? 2 : axis_taps_.count();
     const Ints offsets = pad_lanes(lane_numbers() * rank, lanes, Ints{});
     taps[0] = {Ints{}, splat(1.f)};
     for (int axis = rank - 1, count = 1; axis >= 0; --axis, count *= each) {
       const int32_t extent = extents_[axis];
       Tap along[GridTaps::kMost];
-      axis_taps_.find(rank == 2 && lanes == kLanes ? every_other(grid + axis) : gather(grid + axis, offsets), extent,
-                      along);
+      axis_taps_.find<Bilinear>(rank == 2 && lanes == kLanes ? every_other(grid + axis) : gather(grid + axis, offsets),
+                                extent, along);
       for (int old = count - 1; old >= 0; --old) {
         const Ints place = taps[old].place;
         const Floats weight = taps[old].weight;
@@ -89,9 +95,10 @@ class GridSample : public mkb::Kernel {
     }
   }
 
+  template <bool Bilinear>
   void blend_pixels(const Tap* taps, Real* sums) const {
     const Real* image = pixel(0);
-    const int64_t pitch = pitch_, count = tap_count_;
+    const int64_t pitch = pitch_, count = Bilinear ? 4 : tap_count_;
     for (int lane = 0; lane < kLanes; ++lane) {
       int64_t channel = 0;
       const auto blend = [&](auto vectors) KERNELS_INLINE {
@@ -100,8 +107,10 @@ class GridSample : public mkb::Kernel {
           for (int t = 0; t < count; ++t) {
             const Real* from = image + taps[t].place[lane] * pitch + channel;
             const Reals weight = reals(taps[t].weight[lane]);
-            unroll<vectors>(
-                [&](int v) KERNELS_INLINE { totals[v] = mul_add(load(from + v * kRealLanes), weight, totals[v]); });
+            unroll<vectors>([&](int v) KERNELS_INLINE {
+              const Reals values = load(from + v * kRealLanes);
+              totals[v] = Bilinear && t == 0 ? values * weight : mul_add(values, weight, totals[v]);
+            });
           }
           unroll<vectors>([&](int v)
                               KERNELS_INLINE { store(sums + lane * pitch + channel + v * kRealLanes, totals[v]); });

@@ -63,10 +63,21 @@ class ArgExtreme : public mkb::Kernel {
       const Vector<T> found = fold_row(x + block, count, splat(identity_of<T, Best>()), pick);
       if (any(replaces<LastWins>(found, best))) best = found, best_block = block;
     }
+    int64_t count = std::min(kBlock, length - best_block);
+    if constexpr (kNeon) {  // Narrow vectors make it worth stopping at the line that holds the value.
+      constexpr int kLine = 4 * kLanesOf<T>;
+      for (; count > kLine; count -= kLine, best_block += LastWins ? 0 : kLine) {
+        const T* line = x + best_block + (LastWins ? count - kLine : 0);
+        const auto holds = [&](int v) { return equal(load(line + v * kLanesOf<T>), best); };
+        if (!any((holds(0) | holds(1)) | (holds(2) | holds(3)))) continue;
+        best_block = line - x, count = kLine;
+        break;
+      }
+    }
     using Place = BitsOf<T>;
     const auto nearer = [](Vector<Place> a, Vector<Place> b) { return (LastWins ? a > b : a < b) ? a : b; };
     const auto nowhere = splat<Place>(LastWins ? -1 : std::numeric_limits<Place>::max());
-    const int32_t place = fold(std::min(kBlock, length - best_block), nowhere, nearer, [=](int64_t i, auto lanes) {
+    const int32_t place = fold(count, nowhere, nearer, [=](int64_t i, auto lanes) {
       return equal(load(x + best_block + i, lanes), best) ? lane_numbers<T>() + splat<Place>(i) : nowhere;
     })[0];
     return place == nowhere[0] ? 0 : best_block + place;

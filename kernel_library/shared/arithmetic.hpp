@@ -74,9 +74,19 @@ inline Ints minimum(Ints a, Ints b) { return min(a, b); }
 // No processor divides vectors of integers, but a quotient of doubles truncates to the exact result.
 // ONNX leaves division by zero undefined, and here it gives the dividend.
 inline Ints quotient(Ints a, Ints b) {
-  using Doubles = Vector<double, kLanes>;
   const Ints divisor = b - (b == 0);
+#ifdef __aarch64__
+  // A divisor that repeats stays in a register, and its reciprocal then leaves the loop. That is raised by too little
+  // to reach the next integer, so that rounding cannot leave a whole quotient just short.
+  const auto divide = [](int64x2_t x, int64x2_t y) {
+    return vcvtq_s64_f64(vcvtq_f64_s64(x) * ((1 + 0x1p-40) / vcvtq_f64_s64(y)));
+  };
+  return vuzp1q_s32((Ints)divide(vmovl_s32(vget_low_s32(a)), vmovl_s32(vget_low_s32(divisor))),
+                    (Ints)divide(vmovl_high_s32(a), vmovl_high_s32(divisor)));
+#else
+  using Doubles = Vector<double, kLanes>;
   return __builtin_convertvector(__builtin_convertvector(a, Doubles) / __builtin_convertvector(divisor, Doubles), Ints);
+#endif
 }
 
 }  // namespace kernels

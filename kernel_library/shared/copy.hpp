@@ -71,19 +71,25 @@ void convert_row(const From* from, int64_t count, To* to) {
   for_each_vector(count, [=](int64_t i, auto lanes) { store_floats(to + i, load_floats(from + i, lanes), lanes); });
 }
 
-// Transposes a band of kCacheLine rows and at least four columns. Only NEON has the registers for a whole band.
-template <class T>
-inline void transpose_band(const T* from, int64_t from_stride, int64_t columns, T* to, int64_t to_stride) {
-  constexpr int kStep = kLanesOf<T>, kBlocks = kCacheLine / kStep;
-  for (int64_t next = 0; next < columns; next += 4) {
-    const int64_t c = std::min(next, columns - 4);
-    std::array<Vector<T>, 4> blocks[kBlocks];
-    unroll<kBlocks>([&](int b) KERNELS_INLINE {
-      blocks[b] = load_columns_as<T>([=](int lane) { return from + (b * kStep + lane) * from_stride + c; });
-    });
-    unroll<4>([&](int i) KERNELS_INLINE {
-      unroll<kBlocks>([&](int b) KERNELS_INLINE { store(to + (c + i) * to_stride + b * kStep, blocks[b][i]); });
-    });
+// Transposes a band of as many rows as Blocks vectors have lanes, and at least four columns.
+template <int Blocks, class T>
+__attribute__((noinline)) void transpose_band(const T* from, int64_t from_stride, int64_t columns, T* to,
+                                              int64_t to_stride) {
+  constexpr int kStep = kLanesOf<T>;
+  const T* const last = from + columns - 4;
+  while (true) {
+    for (; from <= last; from += 4, to += 4 * to_stride) {
+      std::array<Vector<T>, 4> blocks[Blocks];
+      unroll<Blocks>([&](int b) KERNELS_INLINE {
+        blocks[b] = load_columns_as<T>([=](int lane) { return from + (b * kStep + lane) * from_stride; });
+      });
+      unroll<4>([&](int i) KERNELS_INLINE {
+        unroll<Blocks>([&](int b) KERNELS_INLINE { store(to + i * to_stride + b * kStep, blocks[b][i]); });
+      });
+    }
+    const int64_t overlap = from - last;
+    if (overlap == 4) return;
+    from -= overlap, to -= overlap * to_stride;
   }
 }
 
@@ -97,8 +103,9 @@ inline void transpose(const T* from, int64_t from_stride, int64_t rows, int64_t 
     constexpr int64_t kPage = 4096 / sizeof(T);
     const int64_t height = from_stride % kPage == 0 && to_stride % kPage != 0 ? kStep : kCacheLine;
     for (int64_t band = 0; band < rows; band += height) {
-      if (kNeon && height == kCacheLine && band + height <= rows) {
-        transpose_band(from + band * from_stride, from_stride, columns, to + band, to_stride);
+      if (kNeon && band + height <= rows) {  // Only NEON has the registers for a whole band.
+        const auto turn = height == kStep ? transpose_band<1, T> : transpose_band<kCacheLine / kStep, T>;
+        turn(from + band * from_stride, from_stride, columns, to + band, to_stride);
         continue;
       }
       for (int64_t next_column = 0; next_column < columns; next_column += 4) {

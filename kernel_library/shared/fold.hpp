@@ -151,7 +151,16 @@ template <class Lane, class T, class Result, class Fn>
 void fold_short_rows(const T* x, int64_t rows, int length, Result* y, Fn fn) {
   constexpr int kStep = kLanesOf<Lane>;
   T spare[kStep * kShortLength + 3] = {};
-  for (int64_t row = 0; row < rows; row += kStep) {
+  int64_t row = 0;
+  if constexpr (kNeon) {
+    // Points and boxes have so few columns that the loop over them would be most of the work.
+    const auto with_length = [&](auto known) KERNELS_INLINE {
+      for (; row + kStep < rows; row += kStep) store(y + row, fn(ShortRows<T, Lane>{x + row * known, known}));
+    };
+    if (length == 3) with_length(std::integral_constant<int, 3>{});
+    if (length == 4) with_length(std::integral_constant<int, 4>{});
+  }
+  for (; row < rows; row += kStep) {
     ShortRows<T, Lane> block{x + row * length, length};
     const int count = std::min<int64_t>(kStep, rows - row);
     if (KERNELS_RARELY((rows - row - kStep) * length < 3)) {

@@ -25,13 +25,15 @@ class GridTaps {
   int count() const { return mode_ == Mode::kNearest ? 1 : mode_ == Mode::kLinear ? 2 : 4; }
 
   // `coordinates` run from -1 to 1 across an axis of `extent` places.
-  void find(Floats coordinates, int32_t extent, Tap* taps) const {
+  template <bool Linear>  // Whether the mode is known to be linear.
+  KERNELS_INLINE void find(Floats coordinates, int32_t extent, Tap* taps) const {
+    const Mode mode = Linear ? Mode::kLinear : mode_;
     const float size = extent;
     const Floats at = aligned_ ? (coordinates + 1.f) * 0.5f * (size - 1) : ((coordinates + 1.f) * size - 1.f) * 0.5f;
-    const Floats whole = mode_ == Mode::kNearest ? round(at) : floor(at), fraction = at - whole;
-    for (int i = 0; i < count(); ++i) {
-      const float shift = i - (mode_ == Mode::kCubic);
-      taps[i] = {place_of(whole + shift, extent), weight_at(abs(fraction - shift))};
+    const Floats whole = mode == Mode::kNearest ? round(at) : floor(at), fraction = at - whole;
+    for (int i = 0; i < (Linear ? 2 : count()); ++i) {
+      const float shift = i - (mode == Mode::kCubic);
+      taps[i] = {place_of(whole + shift, extent), weight_at(mode, abs(fraction - shift))};
     }
   }
 
@@ -39,14 +41,14 @@ class GridTaps {
   enum class Mode { kLinear, kNearest, kCubic };
   enum class Padding { kZeros, kBorder, kReflection };
 
-  Floats weight_at(Floats distance) const {
-    if (mode_ != Mode::kCubic) return mode_ == Mode::kLinear ? 1.f - distance : splat(1.f);
+  static Floats weight_at(Mode mode, Floats distance) {
+    if (mode != Mode::kCubic) return mode == Mode::kLinear ? 1.f - distance : splat(1.f);
     constexpr float kA = -0.75f;  // Keys's cubic, with the parameter that ONNX sets.
     const Floats near = ((kA + 2) * distance - (kA + 3)) * distance * distance + 1.f;
     return distance <= 1.f ? near : kA * (((distance - 5.f) * distance + 8.f) * distance - 4.f);
   }
 
-  Ints place_of(Floats place, int32_t extent) const {
+  KERNELS_INLINE Ints place_of(Floats place, int32_t extent) const {
     const float last = extent - 1;
     if (padding_ == Padding::kReflection) {
       // The mirrors stand on the outer places when corners are aligned, and half a place beyond them otherwise.

@@ -96,15 +96,16 @@ class Reduction : public ReductionPasses {
     }
     parallel_ranges(op, split.outer, length, [=](int64_t begin, int64_t end, int) {
       if (length <= kShortLength) {
-        return fold_short_rows<Lane>(x + begin * length, end - begin, length, y + begin, [](ShortRows<T, Lane> rows) {
-          Vector<Lane> total = splat(kStart);
-          rows.for_each_column([&](int, Vector<Lane> values) { total = Combine{}(total, Each{}(values)); });
-          if constexpr (kWidens) {
-            return widen(total);
-          } else {
-            return total;
-          }
-        });
+        return fold_short_rows<Lane>(
+            x + begin * length, end - begin, length, y + begin, [](ShortRows<T, Lane> rows) KERNELS_INLINE {
+              Vector<Lane> total = splat(kStart);
+              rows.for_each_column([&](int, Vector<Lane> values) { total = Combine{}(total, Each{}(values)); });
+              if constexpr (kWidens) {
+                return widen(total);
+              } else {
+                return total;
+              }
+            });
       }
       for (int64_t row = begin; row < end; ++row) {
         const T* from = x + row * length;

@@ -73,11 +73,16 @@ inline Floats min(Floats bound, Floats value) {
 
 inline Floats clamp(Floats value, float low, float high) { return min(splat(high), max(splat(low), value)); }
 
+#ifdef __aarch64__
+inline Floats abs(Floats value) { return vabsq_f32(value); }
+inline Floats copy_sign(Floats magnitude, Floats sign) { return vbslq_f32(vdupq_n_u32(1u << 31), sign, magnitude); }
+#else
 inline Floats abs(Floats value) { return (Floats)((Ints)value & INT32_MAX); }
 
 inline Floats copy_sign(Floats magnitude, Floats sign) {
   return (Floats)((Ints)abs(magnitude) | ((Ints)sign & INT32_MIN));
 }
+#endif
 
 // Combines the lanes with each other, and leaves the result in every lane.
 template <class V, class Combine>
