@@ -12,10 +12,10 @@ struct Square {
 template <>
 constexpr float kLeastMeanInHalves<Square> = 0x1p-14f;
 
-struct Root {
+struct SquareRoot {
   Floats operator()(Floats total, float) const { return sqrt(total); }
 };
 
 }  // namespace kernels
 
-MKB_KERNEL(kernels::Reduce<kernels::Sum, kernels::Square, kernels::kFloats, kernels::Root>)
+MKB_KERNEL(kernels::Reduce<kernels::Sum, kernels::Square, kernels::kFloats, kernels::SquareRoot>)

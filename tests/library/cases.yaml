@@ -30,6 +30,10 @@ Mod:
       B: {shape: [19], range: [-9, 9], edges: [{values: [0, inf, 0.7]}]}
   - attributes: {fmod: 1}
     inputs: {A: {shape: [5, 19], dtype: int32}, B: {shape: [19], range: [-9, -1]}}
+  # Whole quotients, which a reciprocal could leave just short.
+  - inputs:
+      A: {shape: [9, 67], dtype: int32, values: [49, -98, 2147483646, 2147483647, -2147483647], share: 0.9}
+      B: {data: [[49], [7], [3], [-3], [1], [2147483647], [-2147483647], [1073741823], [107]], dtype: int32}
 Pow:
   - inputs: {X: {shape: [5, 19], range: [-4, 4]}, Y: {data: 2}}
     other_shapes:
@@ -54,7 +58,31 @@ BatchNormalization:
 Softmax:
   - attributes: {axis: 0}
     inputs: {input: {shape: [9, 300], range: [-6, 6], values: [-inf]}}
+  # Most of the sum is in terms that are too small for a normal half.
+  - inputs: {input: {shape: [2, 30011], range: [-10.5, -10], values: [0], share: 0.0001}}
+LayerNormalization:
+  # Rows whose squares a half cannot hold, and rows far from zero.
+  - attributes: {epsilon: 1e-12}
+    inputs:
+      X: {shape: [3, 301], range: [-3000, 3000], edges: [{range: [-0.001, 0.001]}, {range: [100, 102]}]}
+      Scale: [301]
+AveragePool:
+  # Sums beyond a half's range, in windows that tile a row and in windows that are too large to add in halves.
+  - attributes: {kernel_shape: [3, 3], strides: [3, 3]}
+    inputs: {X: {shape: [1, 2, 7, 59], range: [20000, 30000]}}
+  - attributes: {kernel_shape: [7, 9], strides: [2, 4], pads: [1, 2, 3, 4]}
+    inputs: {X: {shape: [1, 2, 11, 59], range: [20000, 30000]}}
+GlobalAveragePool:
+  - inputs: {X: {shape: [1, 5, 19, 17], range: [20000, 30000]}}
+ReduceMean:
+  - inputs: {data: {shape: [5, 301], range: [20000, 30000]}, axes: {data: [1]}}
+ReduceL2:
+  - inputs: {data: {shape: [70, 45], range: [-1e-4, 1e-4]}, axes: {data: [0]}}
+  - inputs: {data: {shape: [45, 3], range: [-3000, 3000]}, axes: {data: [1]}}
 ArgMin:
+  # More rows than 16 bits can number.
+  - inputs: {data: {shape: [40000, 2], range: [1, 2], values: [0], share: 0.0001}}
+    attributes: {select_last_index: 1}
   - attributes: {axis: 1, select_last_index: 1}
     inputs: {data: {shape: [3, 19, 37], dtype: int32, range: [0, 5]}}
     other_shapes:

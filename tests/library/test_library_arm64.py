@@ -1,21 +1,61 @@
 """In a file of its own, so that it can run beside the checks on the host."""
 
+import subprocess
+from pathlib import Path
+
 import pytest
 
-from mkb.kernels.library import library_kernel
+from mkb.compiler.runtime import KERNEL_HEADER
+from mkb.kernels.library import LIBRARY, library_kernel
 from tests.library.checking import OPERATORS, Checker, tasks_of
 from tests.support import program
 
 pytestmark = pytest.mark.sweep
 
 
+INTEGERS_ONLY = ("And", "BitwiseAnd", "BitwiseOr", "BitwiseXor", "Not", "Or", "Xor")
+
+
 @pytest.fixture(scope="module")
-def checker():
+def checkers():
     program("aarch64-linux-gnu-g++")
     program("qemu-aarch64", "qemu-aarch64-static")
-    return Checker("qemu-arm64")
+    return {precision: Checker("qemu-arm64", precision) for precision in ("fp32", "fp16")}
 
 
 @pytest.mark.parametrize("operator", OPERATORS)
-def test_a_kernel_is_correct_and_general_on_arm64(checker, operator, tmp_path):
-    assert checker.problems(library_kernel(operator), tasks_of(operator, tmp_path), both=False) == []
+def test_a_kernel_is_correct_and_general_on_arm64(checkers, operator, tmp_path):
+    assert checkers["fp32"].problems(library_kernel(operator), tasks_of(operator, tmp_path), both=False) == []
+
+
+@pytest.mark.parametrize("operator", [operator for operator in OPERATORS if operator not in INTEGERS_ONLY])
+def test_a_kernel_is_correct_and_general_at_fp16(checkers, operator, tmp_path):
+    """Halves are slow to emulate, so only the catalog's smallest task for each operator keeps its own, large shape."""
+    tasks = tasks_of(operator, tmp_path)
+    listed = sorted((task for task in tasks if task.catalog_version), key=elements)
+    tasks = [*listed[:1], *map(without_own_shape, listed[1:]), *(task for task in tasks if not task.catalog_version)]
+
+    assert checkers["fp16"].problems(library_kernel(operator), tasks, both=False) == []
+
+
+def test_the_elementary_functions_are_within_six_roundings_on_every_half(tmp_path):
+    flags = ["-std=c++17", "-O1", "-ffp-contract=fast", "-static", "-march=armv8.2-a+fp16", "-DMKB_FP16"]
+    includes = [f"-I{KERNEL_HEADER.parents[1]}", f"-I{LIBRARY}"]
+    source, binary = Path(__file__).with_name("every_half.cpp"), tmp_path / "every_half"
+    subprocess.run([program("aarch64-linux-gnu-g++"), *flags, *includes, source, "-o", binary], check=True)
+
+    printed = subprocess.check_output(
+        [program("qemu-aarch64", "qemu-aarch64-static"), "-cpu", "max", binary], text=True
+    )
+
+    errors = {name: float(error) for name, error in map(str.split, printed.splitlines())}
+    assert len(errors) == 19
+    assert {name: error for name, error in errors.items() if error > 6} == {}
+
+
+def elements(task):
+    return sum(tensor.size for tensor in (*task.case.inputs, *task.case.outputs) if tensor)
+
+
+def without_own_shape(task):
+    return task.model_copy(update={"case": task.other_cases[0], "other_cases": task.other_cases[1:]})
