@@ -1,6 +1,7 @@
 """Compares the library's kernels with MNN, ONNX Runtime and the hardware's limit, and lists the worst first.
 
-    python benchmarks/library.py [TASK | OPERATOR | CATEGORY]... [--threads N] [--no-ort] [--no-limit] [--out DIR]
+    python benchmarks/library.py [TASK | OPERATOR | CATEGORY]... [--suite NAME] [--threads N] [--no-ort] [--no-limit]
+                                 [--out DIR]
 
 Each engine is timed separately, in turns with the kernel, under the supervisor that judges every kernel.
 """
@@ -21,7 +22,7 @@ from mkb.errors import MkbError
 from mkb.graphs.lookup import load_tasks
 from mkb.reports import text
 from mkb.reports.axes import LogAxis
-from mkb.tasks.catalog import CATEGORIES
+from mkb.tasks.catalog import OPERATORS, SUITES
 
 FAST_LEVELS = (0.5, 1.0, 1.5)
 
@@ -72,7 +73,8 @@ def print_tasks(rows: Sequence[Row]) -> None:
 
 
 def by_category(rows: Sequence[Row]) -> dict[str, list[Row]]:
-    groups = {category: [row for row in rows if row.task.category == category] for category in CATEGORIES}
+    categories = (category for suite in SUITES.values() for category in suite.categories)
+    groups = {category: [row for row in rows if row.task.category == category] for category in categories}
     return {category: group for category, group in groups.items() if group}
 
 
@@ -119,14 +121,15 @@ def write_files(rows: Sequence[Row], caption: str, folder: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("tasks", nargs="*", default=CATEGORIES, help="tasks, operators or categories (default: all)")
+    parser.add_argument("tasks", nargs="*", help="tasks, operators or categories (default: the whole suite)")
+    parser.add_argument("--suite", choices=SUITES, default=OPERATORS.name, help="(default: %(default)s)")
     parser.add_argument("--threads", type=int, default=1, help="on both sides")
     parser.add_argument("--no-ort", action="store_true", help="leave out ONNX Runtime")
     parser.add_argument("--no-limit", action="store_true", help="leave out the probes of the hardware's limit")
     parser.add_argument("--out", type=Path, help="a folder for library.csv and library.svg")
     options = parser.parse_args()
 
-    tasks, rig = load_tasks(options.tasks), Rig(options.threads)
+    tasks, rig = load_tasks(options.tasks or SUITES[options.suite].categories), Rig(options.threads)
     rig.build_ahead(tasks)
     rows = []
     for task in tasks:

@@ -1,6 +1,7 @@
 """Estimates the library's speedups over MNN on simulated Arm cores, and lists the worst first.
 
-    python benchmarks/library_arm.py --out DIR [--tasks NAME...] [--category NAME...] [--core NAME...] [--loop]
+    python benchmarks/library_arm.py --out DIR [--suite NAME] [--tasks NAME...] [--category NAME...] [--core NAME...]
+                                     [--loop]
 
 Every figure is an estimate from a model of the core, and none is a time. Results stay in DIR, so a second run computes
 only what has changed.
@@ -22,8 +23,9 @@ from mkb.graphs.lookup import load_tasks
 from mkb.pipeline.options import Measuring
 from mkb.reports import text
 from mkb.targets.sim.cores import CORES
-from mkb.tasks.catalog import CATEGORIES
+from mkb.tasks.catalog import OPERATORS, SUITES
 
+CATEGORIES = [category for suite in SUITES.values() for category in suite.categories]
 FIGURES = ("kernel_cycles", "mnn_cycles", "kernel_instructions", "mnn_instructions")
 
 
@@ -98,7 +100,8 @@ def write_csv(rows: Sequence[Row], path: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     several = {"nargs": "+", "action": "extend"}
-    parser.add_argument("--tasks", **several, default=[], metavar="NAME", help="tasks or operators (default: all)")
+    parser.add_argument("--suite", choices=SUITES, default=OPERATORS.name, help="(default: %(default)s)")
+    parser.add_argument("--tasks", **several, default=[], metavar="NAME", help="tasks or operators (default: the suite)")
     parser.add_argument("--category", **several, default=[], choices=CATEGORIES, help="whole categories of tasks")
     parser.add_argument("--core", **several, choices=CORES, help="(default: cortex-a715 and cortex-x3)")
     parser.add_argument("--precision", default="fp32", help="fp32 or fp16, on both sides")
@@ -107,7 +110,7 @@ def main() -> None:
     parser.add_argument("--out", type=Path, required=True, help="a folder for the CSV file and the kept results")
     options = parser.parse_args()
 
-    tasks = load_tasks(options.tasks + options.category or CATEGORIES)
+    tasks = load_tasks(options.tasks + options.category or SUITES[options.suite].categories)
     cores, kept = options.core or ["cortex-a715", "cortex-x3"], options.out / "kept"
     kept.mkdir(parents=True, exist_ok=True)
     rig = Rig(cores, Measuring.of(precision=options.precision), kept)

@@ -214,7 +214,7 @@ KERNELS_INLINE inline void for_each_vector(int64_t count, Fn fn) {
 }
 
 template <class Fn, int... I>
-KERNELS_INLINE inline void unroll(Fn fn, std::integer_sequence<int, I...>) {
+KERNELS_INLINE inline void unroll([[maybe_unused]] Fn fn, std::integer_sequence<int, I...>) {
   (fn(std::integral_constant<int, I>{}), ...);
 }
 

@@ -27,17 +27,17 @@ KERNELS_SETUP inline Shape spatial(const Shape& shape) {
 
 // `image` is the input and `positions` the output, but the other way round for a transposed convolution. The output's
 // shape is given, and already reflects ceil_mode and the padding at the far end.
-KERNELS_SETUP inline Window read_window(const mkb::Op& op, const Shape& image, const Shape& positions,
-                                        const Shape& taps) {
+template <class Node>  // An mkb::Op or an mkb::GraphNode.
+KERNELS_SETUP Window read_window(const Node& op, const Shape& image, const Shape& positions, const Shape& taps) {
   const size_t rank = image.size();
   const Shape strides = op.attr("strides", Shape(rank, 1)), dilations = op.attr("dilations", Shape(rank, 1));
   const Shape pads = op.attr("pads", Shape(2 * rank)), extra = op.attr("output_padding", Shape(rank));
   require(positions.size() == rank && taps.size() == rank && strides.size() == rank && dilations.size() == rank &&
               pads.size() == 2 * rank && extra.size() == rank,
           "the window's attributes do not match the number of spatial axes");
-  const std::string auto_pad = op.attr<std::string>("auto_pad", "NOTSET");
+  const std::string auto_pad = op.template attr<std::string>("auto_pad", "NOTSET");
   const bool centred =
-      auto_pad == "SAME_UPPER" || auto_pad == "SAME_LOWER" || !op.attr<Shape>("output_shape", {}).empty();
+      auto_pad == "SAME_UPPER" || auto_pad == "SAME_LOWER" || !op.template attr<Shape>("output_shape", {}).empty();
   Window window;
   for (size_t i = 0; i < rank; ++i) {
     WindowAxis axis{image[i], positions[i], taps[i], strides[i], dilations[i], pads[i], pads[rank + i]};

@@ -12,7 +12,7 @@ from mkb.compiler.runtime import build_sandbox
 from mkb.compiler.toolchain import find_arm64_toolchain, find_toolchain
 from mkb.judge.failure import explain
 from mkb.judge.verdict import answers_for, problem_beyond
-from mkb.kernels.library import LIBRARY
+from mkb.kernels.library import GRAPH_KERNELS, LIBRARY
 from mkb.pipeline.building import Built
 from mkb.pipeline.conditions import as_kernels_see
 from mkb.pipeline.options import Measuring
@@ -22,7 +22,7 @@ from mkb.tasks import catalog
 from mkb.tasks.precision import at_precision
 from tests.tasks.writing import unchecked_tasks
 
-OPERATORS = sorted(path.stem for path in LIBRARY.glob("*.cpp"))
+OPERATORS = sorted(path.stem for path in LIBRARY.glob("*.cpp") if path.stem not in GRAPH_KERNELS)
 EXTRA = yaml.safe_load(Path(__file__).with_name("cases.yaml").read_text())
 SEVERAL = 3  # Threads. An odd number leaves ranges that end in the middle of a row.
 TIMEOUT_S = 60
@@ -41,10 +41,14 @@ def tasks_of(operator, folder):
 
 
 class Checker:
-    def __init__(self, target, precision="fp32"):
+    def __init__(self, target, precision="fp32", without=()):
+        """`without` has the starts of the names of CPU features that kernels are built not to use."""
         toolchain = find_toolchain() if target == "host" else find_arm64_toolchain()
         self._builder = Builder(toolchain, build_sandbox(find_toolchain()))
         self._stage, self._options = DeviceStage(target), Measuring(precision=precision)
+        device = as_kernels_see(self._stage.device, self._options)
+        features = tuple(name for name in device.features if not name.startswith(without))
+        self._device = device.model_copy(update={"features": features})
 
     def problems(self, kernel, tasks, *, both=True):
         """What goes wrong with one thread and with several. Without `both`, the tasks take turns at those."""
@@ -63,7 +67,7 @@ class Checker:
         return found
 
     def build(self, kernel):
-        build = self._builder.build(kernel, as_kernels_see(self._stage.device, self._options))
+        build = self._builder.build(kernel, self._device)
         return Built(
             options=self._options, kernel_hash=kernel.hash, files=tuple(kernel.files), compiler="", build=build
         )

@@ -128,7 +128,6 @@ def _case(plan: Plan, case: Ports, number: int) -> bytes:
 
 
 def _worker_config(plan: Plan, case: Ports, packed: Mapping[str, Sequence[int]]) -> bytes:
-    attributes = sequence(blob(name) + _attribute(value) for name, value in case.attributes.items())
     tensors = b"".join(
         sequence(_tensor(tensor) + _packing(packed.get(tensor.name) if tensor else None) for tensor in side)
         for side in (case.inputs, case.outputs)
@@ -136,7 +135,7 @@ def _worker_config(plan: Plan, case: Ports, packed: Mapping[str, Sequence[int]])
     return (
         integers(plan.threads, plan.as_an_app, plan.low_precision, MEMORY_LIMIT, OUTPUT_LIMIT)
         + tensors
-        + blob(attributes)
+        + blob(_attributes(case.attributes) + _graph(case))
     )
 
 
@@ -162,6 +161,22 @@ def attribute_kind(value: Attribute) -> int:
     if isinstance(value, tuple):
         return 3 + (attribute_kind(value[0]) if value else 0)
     return (int, float, str).index(type(value))
+
+
+def _graph(case: Ports) -> bytes:
+    nodes = (
+        blob(node.operator) + _names(node.inputs) + _names(node.outputs) + _attributes(node.attributes)
+        for node in case.nodes
+    )
+    return b"".join(map(_names, case.graph_names)) + sequence(nodes)
+
+
+def _names(names: Sequence[str]) -> bytes:
+    return sequence(map(blob, names))
+
+
+def _attributes(attributes: Mapping[str, Attribute]) -> bytes:
+    return sequence(blob(name) + _attribute(value) for name, value in attributes.items())
 
 
 def _attribute(value: Attribute) -> bytes:

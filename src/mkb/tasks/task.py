@@ -144,6 +144,7 @@ class Ports(Frozen):
     inputs: tuple[Constant | Variable | None, ...]
     outputs: tuple[Tensor | None, ...]
     attributes: Mapping[str, Attribute] = {}
+    nodes: tuple[Node, ...] = ()  # Set only for a graph of several nodes, which have the attributes.
     tolerance: Tolerance = Tolerance()
 
     @property
@@ -153,6 +154,13 @@ class Ports(Frozen):
     @property
     def results(self) -> list[Tensor]:
         return [tensor for tensor in self.outputs if tensor]
+
+    @property
+    def graph_names(self) -> tuple[list[str], list[str]]:
+        """The names by which `nodes` know the inputs, and the outputs. Both lists are empty without nodes."""
+        if not self.nodes:
+            return [], []
+        return [tensor.name for tensor in self.inputs if tensor], [tensor.name for tensor in self.results]
 
     @property
     def edge_count(self) -> int:
@@ -166,7 +174,6 @@ class Case(Ports):
     """A task at one shape."""
 
     onnx: bytes
-    nodes: tuple[Node, ...] = ()  # Set only for a graph of several nodes, whose kernel is given no attributes.
 
     @property
     def is_quantized(self) -> bool:
@@ -215,9 +222,7 @@ class Task(Frozen):
         heading = "Attributes:" if lines else "Attributes: none given, so all have ONNX's defaults"
         if self.case.nodes:
             lines = [f"  {node}" for node in self.case.nodes]
-            heading = (
-                "Nodes (one kernel computes them all and gets no attributes; those not shown have ONNX's defaults):"
-            )
+            heading = "Nodes (one kernel computes them all; attributes that are not shown have ONNX's defaults):"
         return "\n".join(
             [
                 f"{self.id}: {self.operator} (ONNX opset {self.case.opset})",

@@ -1,13 +1,13 @@
 """Custom nodes: ONNX nodes that MNN's converter keeps for a kernel. native/mnn/in_mnn/custom_node.hpp reads them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import onnx
 from onnx import AttributeProto, NodeProto, helper, numpy_helper
 
 from mkb.targets.plan import attribute_kind
 from mkb.targets.wire import ranks_and_extents
-from mkb.tasks.task import Case, Constant, Tensor
+from mkb.tasks.task import Attribute, Case, Constant, Tensor
 
 _OMITTED = -1
 _KINDS = (AttributeProto.INT, AttributeProto.FLOAT, AttributeProto.STRING)
@@ -39,11 +39,8 @@ def custom_node(
         outputs or [tensor.name for tensor in results],
     )
     node.name = node.output[0]
-    kinds = {name: attribute_kind(value) for name, value in case.attributes.items()}
-    node.attribute.extend(
-        helper.make_attribute(name, value, attr_type=(*_KINDS, *_LIST_KINDS)[kinds[name]])
-        for name, value in case.attributes.items()
-    )
+    node.attribute.extend(_attributes(case.attributes))
+    node.attribute.extend(_graph(case))
     ours = {
         "operator": operator,
         "kernel": kernel,
@@ -51,11 +48,10 @@ def custom_node(
         "outputs": _types(case.outputs),
         "shapes": in_graph,
         "seen": seen if seen != in_graph else None,
-        "attributes": [f"{kind}{name}" for name, kind in kinds.items()],  # MNN's attributes do not keep their types.
         "stock": stock,
         "names": [tensor.name for tensor in (*given, *results)] if stock else None,  # As the stock model has them.
     }
-    node.attribute.extend(helper.make_attribute(f"mkb.{name}", value) for name, value in ours.items() if value)
+    node.attribute.extend(_ours(ours))
     return node
 
 
@@ -70,6 +66,28 @@ def as_custom_node(case: Case, operator: str, *, kernel: str = "", stock: bytes 
             initializer.CopyFrom(numpy_helper.from_array(constant.unpack(constant.data), constant.name))
     model.graph.node.append(custom_node(case, operator, kernel=kernel, stock=stock))
     return bytes(model.SerializeToString(deterministic=True))
+
+
+def _ours(values: Mapping[str, object], scope: str = "") -> Iterator[AttributeProto]:
+    return (helper.make_attribute(f"{scope}mkb.{name}", value) for name, value in values.items() if value)
+
+
+def _attributes(attributes: Mapping[str, Attribute], scope: str = "") -> Iterator[AttributeProto]:
+    """Yields ONNX's attributes, and a list of their types, which MNN's attributes do not keep."""
+    kinds = {name: attribute_kind(value) for name, value in attributes.items()}
+    for name, value in attributes.items():
+        yield helper.make_attribute(scope + name, value, attr_type=(*_KINDS, *_LIST_KINDS)[kinds[name]])
+    yield from _ours({"attributes": [f"{kind}{name}" for name, kind in kinds.items()]}, scope)
+
+
+def _graph(case: Case) -> Iterator[AttributeProto]:
+    """Yields what describes a graph of several nodes. The names of a node's attributes start with its number."""
+    inputs, outputs = case.graph_names
+    yield from _ours({"nodes": [node.operator for node in case.nodes], "reads": inputs, "writes": outputs})
+    for number, node in enumerate(case.nodes):
+        scope = f"mkb.{number}."
+        yield from _ours({"reads": node.inputs, "writes": node.outputs}, scope)
+        yield from _attributes(node.attributes, scope)
 
 
 def _types(tensors: Sequence[Tensor | None]) -> list[int]:

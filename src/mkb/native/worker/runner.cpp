@@ -34,6 +34,23 @@ detail::Attribute read_attribute(Reader& in) {
   }
 }
 
+detail::Attributes read_attributes(Reader& in) {
+  detail::Attributes attributes;
+  for (int64_t left = in.integer(); left > 0; --left) {
+    const std::string name = in.text();
+    attributes.emplace(name, read_attribute(in));
+  }
+  return attributes;
+}
+
+detail::Graph read_graph(Reader& in) {
+  detail::Graph graph{in.texts(), in.texts(), {}};
+  for (int64_t left = in.integer(); left > 0; --left) {
+    graph.nodes.push_back({in.text(), in.texts(), in.texts(), read_attributes(in)});
+  }
+  return graph;
+}
+
 std::vector<std::unique_ptr<Tensor>> tensors(const std::vector<Slot>& slots, bool constants_only) {
   std::vector<std::unique_ptr<Tensor>> result;
   for (const Slot& slot : slots) {
@@ -49,13 +66,9 @@ std::vector<std::unique_ptr<Tensor>> tensors(const std::vector<Slot>& slots, boo
 }
 
 detail::Node node(const Worker& worker, bool constants_only) {
-  detail::Node node{tensors(worker.arena.inputs, constants_only), tensors(worker.arena.outputs, constants_only), {}};
   Reader in(worker.config.attributes);
-  for (int64_t left = in.integer(); left > 0; --left) {
-    const std::string name = in.text();
-    node.attributes.emplace(name, read_attribute(in));
-  }
-  return node;
+  return {tensors(worker.arena.inputs, constants_only), tensors(worker.arena.outputs, constants_only),
+          read_attributes(in), read_graph(in)};
 }
 
 Kernel* load(const char* path) {

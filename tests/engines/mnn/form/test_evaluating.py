@@ -99,6 +99,14 @@ def test_a_portable_kernel_runs_on_mnns_threads_with_attributes_constants_and_om
     assert (result.status, result.general) == ("correct", True), result.message + result.printed
 
 
+@pytest.mark.parametrize("form", ["portable", "mnn"])
+def test_a_portable_kernel_reads_its_graphs_nodes(form):
+    contract = ROOT / "tests/native/graph_contract"
+    task, kernel = load_task(contract.with_suffix(".yaml")), Kernel.load(contract.with_suffix(".cpp"))
+    result = LocalEvaluator(form=form).evaluate(task, kernel)
+    assert (result.status, result.conditions.form) == ("correct", form), result.message + result.printed
+
+
 def test_a_portable_kernels_exception_is_reported(mnn_evaluator):
     result = mnn_evaluator.evaluate(relu_task(), relu_kernel('throw std::runtime_error("no such axis");'))
     assert result.status == "crashed"

@@ -77,6 +77,48 @@ namespace detail {  // Filled in by whatever hosts the kernel. Kernels do not us
 
 using Attribute =
     std::variant<int64_t, float, std::string, std::vector<int64_t>, std::vector<float>, std::vector<std::string>>;
+using Attributes = std::map<std::string, Attribute>;
+
+template <class T>
+T attribute(const Attributes& attributes, const std::string& name, T fallback) {
+  static_assert(std::is_constructible_v<Attribute, std::in_place_type_t<T>>,
+                "write attr<T>(name, fallback) with T = int64_t, float, std::string, or a std::vector of one");
+  const auto found = attributes.find(name);
+  if (found == attributes.end()) return fallback;
+  if (const T* value = std::get_if<T>(&found->second)) return *value;
+  static const char* const types[] = {
+      "int64_t", "float", "std::string", "std::vector<int64_t>", "std::vector<float>", "std::vector<std::string>"};
+  throw std::invalid_argument("read attribute '" + name + "' with attr<" + types[found->second.index()] + ">");
+}
+
+inline int index_of(const std::vector<std::string>& names, const std::string& name) {
+  const auto found = std::find(names.begin(), names.end(), name);
+  return name.empty() || found == names.end() ? -1 : static_cast<int>(found - names.begin());
+}
+
+}  // namespace detail
+
+// One node of a task that has several.
+struct GraphNode {
+  std::string type;                          // ONNX's operator, such as "Conv".
+  std::vector<std::string> inputs, outputs;  // The names of tensors. An omitted one has an empty name.
+  detail::Attributes attributes;
+
+  bool has_input(int i) const { return i >= 0 && i < static_cast<int>(inputs.size()) && !inputs[i].empty(); }
+
+  // As Op::attr.
+  template <class T>
+  T attr(const std::string& name, T fallback) const {
+    return detail::attribute(attributes, name, std::move(fallback));
+  }
+};
+
+namespace detail {
+
+struct Graph {
+  std::vector<std::string> inputs, outputs;
+  std::vector<GraphNode> nodes;
+};
 
 struct Threads {
   virtual int count() const = 0;
@@ -88,12 +130,13 @@ struct Threads {
 
 struct Node {
   std::vector<std::unique_ptr<Tensor>> inputs, outputs;  // Null where omitted.
-  std::map<std::string, Attribute> attributes;
+  Attributes attributes;
+  Graph graph;
 };
 
 }  // namespace detail
 
-// One ONNX node. Inputs and outputs keep ONNX's order, and an omitted one keeps its index.
+// One ONNX node, or a graph of several. Inputs and outputs keep ONNX's order, and an omitted one keeps its index.
 class Op {
  public:
   Op(const detail::Node& node, detail::Threads& threads) : node_(node), threads_(threads) {}
@@ -108,15 +151,23 @@ class Op {
   // An attribute of the node, or `fallback` where the node leaves it out. Pass ONNX's default as the fallback.
   template <class T>
   T attr(const std::string& name, T fallback) const {
-    static_assert(std::is_constructible_v<detail::Attribute, std::in_place_type_t<T>>,
-                  "write attr<T>(name, fallback) with T = int64_t, float, std::string, or a std::vector of one");
-    const auto found = node_.attributes.find(name);
-    if (found == node_.attributes.end()) return fallback;
-    if (const T* value = std::get_if<T>(&found->second)) return *value;
-    static const char* const types[] = {
-        "int64_t", "float", "std::string", "std::vector<int64_t>", "std::vector<float>", "std::vector<std::string>"};
-    throw std::invalid_argument("read attribute '" + name + "' with attr<" + types[found->second.index()] + ">");
+    return detail::attribute(node_.attributes, name, std::move(fallback));
   }
+
+  // The nodes of a task that has several, in an order in which they can run. Empty for a task of one node.
+  const std::vector<GraphNode>& nodes() const { return node_.graph.nodes; }
+
+  // The node that writes the tensor of this name. Null for an input of the graph.
+  const GraphNode* writer(const std::string& tensor) const {
+    for (const GraphNode& node : nodes()) {
+      if (detail::index_of(node.outputs, tensor) >= 0) return &node;
+    }
+    return nullptr;
+  }
+
+  // The i for which input(i), or output(i), is the tensor that the nodes know by this name. Otherwise -1.
+  int input_index(const std::string& tensor) const { return detail::index_of(node_.graph.inputs, tensor); }
+  int output_index(const std::string& tensor) const { return detail::index_of(node_.graph.outputs, tensor); }
 
   int threads() const { return threads_.count(); }
 

@@ -54,9 +54,8 @@ class PortableExecution final : public MNN::Execution {
         output_types_(node.output_types()),
         seen_(node.seen_shapes()),
         threads_(backend) {
-    for (const std::string& entry : node.texts("mkb.attributes")) {  // A digit for the type, then the name.
-      node_.attributes.emplace(entry.substr(1), read(node, entry.substr(1), entry[0] - '0'));
-    }
+    node_.attributes = read_attributes(node, "");
+    node_.graph = read_graph(node);
   }
 
   MNN::ErrorCode onResize(const Tensors& inputs, const Tensors& outputs) override {
@@ -93,6 +92,24 @@ class PortableExecution final : public MNN::Execution {
       MNN_ERROR("The kernel threw an exception\n");
     }
     return MNN::INVALID_VALUE;
+  }
+
+  static detail::Graph read_graph(const CustomNode& node) {
+    detail::Graph graph{node.texts("mkb.reads"), node.texts("mkb.writes"), {}};
+    for (const std::string& type : node.texts("mkb.nodes")) {
+      const std::string scope = "mkb." + std::to_string(graph.nodes.size()) + ".";
+      graph.nodes.push_back(
+          {type, node.texts(scope + "mkb.reads"), node.texts(scope + "mkb.writes"), read_attributes(node, scope)});
+    }
+    return graph;
+  }
+
+  static detail::Attributes read_attributes(const CustomNode& node, const std::string& scope) {
+    detail::Attributes attributes;
+    for (const std::string& entry : node.texts(scope + "mkb.attributes")) {  // A digit for the type, then the name.
+      attributes.emplace(entry.substr(1), read(node, scope + entry.substr(1), entry[0] - '0'));
+    }
+    return attributes;
   }
 
   static detail::Attribute read(const CustomNode& node, const std::string& name, int index_in_variant) {
