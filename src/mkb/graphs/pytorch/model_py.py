@@ -42,6 +42,10 @@ def model_source(task: Task) -> str:
     for name in _weights(graph):
         tensor, array = tensors[name], arrays[name]
         assert isinstance(tensor, Constant)
+        if task.case.is_quantized:
+            # model.onnx alone must give this same source, by which an unedited pair is known. PyTorch's exporter would
+            # turn the graph into float operators.
+            tensor = tensor.model_copy(update={"origin": None})
         if tensor.dtype == "int4":
             tensor, array = tensor.model_copy(update={"dtype": "int8"}), array.astype(np.int8)
         if expression := _short_form(tensor, array):
