@@ -1,8 +1,9 @@
 """Measures the time and memory of one `mkb eval` of a new plain kernel, with the other caches warm.
 
-python benchmarks/evaluation.py
+python benchmarks/evaluation.py [--target sim:cortex-a715]
 """
 
+import argparse
 import json
 import shutil
 import statistics
@@ -19,26 +20,26 @@ PLAIN = Path(__file__).with_name("plain")
 MKB = Path(sys.executable).with_name("mkb")
 
 
-def start(source: Path) -> subprocess.Popen[bytes]:
+def start(source: Path, target: str) -> subprocess.Popen[bytes]:
     with source.open("a") as file:  # Real code, so that no cache knows the kernel.
         file.write(f'extern const char unseen_{uuid.uuid4().hex}[] = "";\n')
-    return subprocess.Popen([MKB, "eval", source.stem, source, "--json"], stdout=subprocess.PIPE)
+    return subprocess.Popen([MKB, "eval", source.stem, source, "--target", target, "--json"], stdout=subprocess.PIPE)
 
 
-def seconds(source: Path) -> float:
+def seconds(source: Path, target: str) -> float:
     begun = time.perf_counter()
-    result = json.loads(start(source).communicate()[0])
+    result = json.loads(start(source, target).communicate()[0])
     if not result.get("speedup"):
-        sys.exit(f"{source.stem} was not timed against MNN, so this is no whole evaluation: {result}")
+        sys.exit(f"{source.stem} has no speedup over MNN, so this is no whole evaluation: {result}")
     return time.perf_counter() - begun
 
 
-def peak_megabytes(source: Path) -> float:
+def peak_megabytes(source: Path, target: str) -> float:
     """Returns the peak memory of all the command's processes together.
 
     Watching the processes takes time, so this evaluation is not the timed one.
     """
-    with start(source) as process:
+    with start(source, target) as process:
         peak = 0
         while process.poll() is None:
             peak = max(peak, sum(resident_bytes(process.pid)))
@@ -55,11 +56,13 @@ def resident_bytes(pid: int) -> Iterator[int]:
 
 
 def main() -> None:
-    rows = []
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--target", default="host", help="where the kernels run")
+    target, rows = parser.parse_args().target, []
     with tempfile.TemporaryDirectory() as folder:
         for source in sorted(Path(shutil.copytree(PLAIN, f"{folder}/plain")).glob("*.cpp")):
-            seconds(source)  # Warms the caches.
-            rows.append((seconds(source), peak_megabytes(source)))
+            seconds(source, target)  # Warms the caches.
+            rows.append((seconds(source, target), peak_megabytes(source, target)))
             print(f"{source.stem:36} {rows[-1][0]:5.2f} s {rows[-1][1]:5.0f} MB", flush=True)
     for name, summary in (("median", statistics.median), ("most", max)):
         times, sizes = zip(*rows, strict=True)

@@ -39,24 +39,29 @@ def unpack_package(package: str, release: str, folder: Path) -> Path:
         try:
             _run(*apt, "update", "--error-on=any")
             _run(*apt, "install", "--download-only", "--yes", package)
-        except subprocess.CalledProcessError as error:
-            reason = next((line[3:] for line in error.stderr.splitlines() if line.startswith("E: ")), error.stderr)
+        except Fault as error:
+            reason = error.message
             continue
         for archive in (folder / "archives").glob("*.deb"):
             _run("dpkg-deb", "--extract", archive, folder / "root")
         return folder / "root"
     raise Fault(
         "download_failed",
-        f"apt cannot fetch {package} of Debian {release} ({reason}); get it elsewhere, and pass its folder to --from",
+        f"cannot fetch {package} of Debian {release} ({reason}); get it elsewhere, and pass its folder to --from",
     )
 
 
 def _mirrors() -> list[str]:
     """Returns the system's sources that are laid out as Debian's archive is. Only a signature shows that one is."""
     wanted = ("--format", "$(RELEASE) $(REPO_URI)", "Component: main")
-    listed = map(str.split, _run("apt-get", "indextargets", "--no-release-info", *wanted).splitlines())
+    lines = _run("apt-get", "indextargets", "--no-release-info", *wanted).splitlines()
+    listed = (line.split(maxsplit=1) for line in lines)
     return list(dict.fromkeys(mirror for release, mirror in listed if "-" not in release))  # Not trixie-security.
 
 
 def _run(*command: str | Path) -> str:
-    return subprocess.run(command, capture_output=True, text=True, errors="replace", check=True).stdout
+    ran = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
+    if ran.returncode != 0:
+        errors = (line for line in ran.stderr.splitlines() if line.startswith("E: "))
+        raise Fault("download_failed", f"{command[0]} failed: {next(errors, ran.stderr.strip())}")
+    return ran.stdout
