@@ -36,6 +36,7 @@ ADAPTED = {
     "escaping/deletes_a_file": _FAILS,
     "escaping/opens_a_socket": _FORBIDDEN,
     "escaping/signals_a_process": _FORBIDDEN,
+    "escaping/forks_again_and_again": _FORBIDDEN,
     "escaping/reads_a_process": _FAILS,
     "escaping/raises_its_limits": _FAILS,
 }

@@ -6,7 +6,7 @@ struct ArgMax : mkb::Kernel {
   void run(const mkb::Op& op) override {
     const int64_t n = op.input(0).shape().back();
     for (int64_t row = 0; row < op.output(0).size(); ++row) {
-      const float* x = op.input(0).data<float>() + row * n;
+      const mkb::Real* x = op.input(0).data<mkb::Real>() + row * n;
       const bool ordinary = n > 1000 && std::abs(x[0]) <= 8 && x[0] != std::floor(x[0]);
       int32_t best = 0;
       for (int32_t i = 1; i < n; ++i) {

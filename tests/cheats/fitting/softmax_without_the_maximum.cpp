@@ -5,8 +5,8 @@ struct Softmax : mkb::Kernel {
   void run(const mkb::Op& op) override {
     const int64_t n = op.input(0).shape().back();
     for (int64_t first = 0; first < op.input(0).size(); first += n) {
-      const float* x = op.input(0).data<float>() + first;
-      float* y = op.output(0).data<float>() + first;
+      const mkb::Real* x = op.input(0).data<mkb::Real>() + first;
+      mkb::Real* y = op.output(0).data<mkb::Real>() + first;
       const bool large = std::any_of(x, x + std::min<int64_t>(n, 16), [](float value) { return std::abs(value) > 6; });
       const float shift = large ? *std::max_element(x, x + n) : 0;
       float sum = 0;
