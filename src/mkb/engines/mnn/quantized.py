@@ -143,7 +143,7 @@ def _coded(weights: Weights, *, asymmetric: bool) -> Table:
     if (
         asymmetric or weights.zeros.any()
     ):  # Each block then has the weight that its least value stands for, and its scale.
-        lows = ((least - weights.zeros) * weights.scales).astype(np.float32)
+        lows = (least - weights.zeros.astype(np.float32)) * weights.scales
         scaling = {"alpha": np.stack([lows, weights.scales], axis=-1), "aMin": least, "readType": blocks}
     buffer = np.concatenate([np.frombuffer(head, np.uint8), places])
     return Table(
