@@ -9,6 +9,7 @@ from mkb import load_task
 from mkb.engines.mnn.quantized import convert_quantized
 from mkb.engines.registry import engine_named
 from mkb.judge.verdict import judge_baseline
+from mkb.kernels.library import library_kernel
 from mkb.pipeline.building import BuildStage
 from mkb.pipeline.options import Measuring
 from mkb.pipeline.running import DeviceStage, plan_for
@@ -62,6 +63,22 @@ def test_on_arm_the_baseline_spends_its_time_in_integer_products(tmp_path, model
 @pytest.mark.parametrize("name", ["conv_uint8_skewed", "dynamic", "blocks_int4"])
 def test_onnx_runtime_is_a_baseline_too(tmp_path, name):
     run_baseline(task_of(tmp_path, LAYERS[name]), engine="onnxruntime")
+
+
+def test_onnx_runtime_is_no_baseline_where_it_would_compute_in_floats(tmp_path):
+    conversion = engine_named("onnxruntime").convert(task_of(tmp_path, LAYERS["conv"]), BuildStage().sandbox)
+
+    assert conversion.model is None
+    assert "--engine mnn" in conversion.problem
+
+
+@pytest.mark.parametrize("name", ["gemm", "n_bits_skewed_bias"])
+def test_a_portable_kernel_runs_inside_mnn_as_a_custom_node(mnn_evaluator, tmp_path, name):
+    task = task_of(tmp_path, LAYERS[name])
+
+    result = mnn_evaluator.evaluate(task, library_kernel(task.operator))
+
+    assert (result.status, result.baseline_problem) == ("correct", None), result.message
 
 
 @pytest.mark.parametrize(

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+import numpy as np
 import onnx
 from onnx import AttributeProto, NodeProto, helper, numpy_helper
 
 from mkb.targets.plan import attribute_kind
 from mkb.targets.wire import ranks_and_extents
+from mkb.tasks.elements import Array
 from mkb.tasks.task import Attribute, Case, Constant, Tensor
 
 _OMITTED = -1
@@ -59,13 +61,22 @@ def as_custom_node(case: Case, operator: str, *, kernel: str = "", stock: bytes 
     """Returns the case's ONNX model, with one custom node in place of all its nodes."""
     model = onnx.load_from_string(case.onnx)
     del model.graph.node[:], model.graph.value_info[:]
-    # Store int64 constants as a kernel is to see them. The converter would cut them off at 2^30.
-    stored = {tensor.name: tensor for tensor in case.inputs if isinstance(tensor, Constant) and tensor.dtype == "int64"}
+    stored = dict(_as_kernels_see(case))
     for initializer in model.graph.initializer:
-        if constant := stored.get(initializer.name):
-            initializer.CopyFrom(numpy_helper.from_array(constant.unpack(constant.data), constant.name))
-    model.graph.node.append(custom_node(case, operator, kernel=kernel, stock=stock))
+        if initializer.name in stored:
+            initializer.CopyFrom(numpy_helper.from_array(stored[initializer.name], initializer.name))
+    shapes = [stored.get(tensor.name, tensor).shape for tensor in (*case.inputs, *case.outputs) if tensor]
+    model.graph.node.append(custom_node(case, operator, kernel=kernel, shapes=shapes, stock=stock))
     return bytes(model.SerializeToString(deterministic=True))
+
+
+def _as_kernels_see(case: Case) -> Iterator[tuple[str, Array]]:
+    """Yields the constants that the converter would spoil. It cuts int64 off at 2^30, and cannot read int4."""
+    for tensor in case.inputs:
+        if isinstance(tensor, Constant) and tensor.dtype == "int64":
+            yield tensor.name, tensor.unpack(tensor.data)
+        if isinstance(tensor, Constant) and tensor.dtype == "int4":
+            yield tensor.name, np.frombuffer(tensor.data, np.uint8)
 
 
 def _ours(values: Mapping[str, object], scope: str = "") -> Iterator[AttributeProto]:

@@ -42,6 +42,13 @@ class OnnxRuntime(Engine):
         return {"onnxruntime": check_onnxruntime}
 
     def convert(self, task: Task, sandbox: Sandbox) -> Conversion:
+        signed = {tensor.name for tensor in task.case.variables if tensor.dtype == "int8"}
+        if any(node.operator == "DequantizeLinear" and node.inputs[0] in signed for node in task.case.nodes):
+            # It makes int8 into uint8 only between two layers, and on x86 it has fast kernels only for uint8.
+            return Conversion(
+                problem=f"{self.title} does not take its quantized path for a lone layer with an int8 input, so it "
+                "is no baseline here; use --engine mnn"
+            )
         return Conversion(model=task.onnx)
 
     def nodes(self, task: Task, sandbox: Sandbox) -> tuple[NodeSummary, ...]:
