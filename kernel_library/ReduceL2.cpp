@@ -2,16 +2,6 @@
 
 namespace kernels {
 
-struct Square {
-  template <class V>
-  V operator()(V x) const {
-    return x * x;
-  }
-};
-
-template <>
-constexpr float kLeastMeanInHalves<Square> = 0x1p-14f;
-
 struct SquareRoot {
   Floats operator()(Floats total, float) const { return sqrt(total); }
 };

@@ -99,8 +99,9 @@ class Softmax : public mkb::Kernel {
     find_divisors(found.sums, rows, divisors);
     for (int64_t r = 0; r < rows; ++r) {
       const Reals peak = splat(found.peaks[r]), divisor = splat(divisors[r]);
-      write_row(y + r * length, length,
-                [=](int64_t i, auto lanes) { return result(x, y, r * length + i, lanes, peak, divisor); });
+      const Real* from = x + r * length;
+      Real* to = y + r * length;
+      write_row(to, length, [=](int64_t i, auto lanes) { return result(from, to, i, lanes, peak, divisor); });
     }
   }
 
@@ -110,8 +111,10 @@ class Softmax : public mkb::Kernel {
     alignas(64) Real divisors[Sums::kMaxColumns];
     find_divisors(found.sums, width, divisors);
     for (int64_t r = 0; r < rows; ++r) {
-      write_row(y + r * stride, width, [&](int64_t i, auto lanes) {
-        return result(x, y, r * stride + i, lanes, load(found.peaks + i, lanes), load(divisors + i));
+      const Real* from = x + r * stride;
+      Real* to = y + r * stride;
+      write_row(to, width, [&](int64_t i, auto lanes) {
+        return result(from, to, i, lanes, load(found.peaks + i, lanes), load(divisors + i));
       });
     }
   }

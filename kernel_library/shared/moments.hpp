@@ -48,7 +48,7 @@ KERNELS_INLINE inline Moments moments_about(Origin origin, const Real* x, int64_
   return {origin + offset, std::max(average(sum_of_squares) - offset * offset, 0.f)};
 }
 
-__attribute__((noinline)) inline Moments moments_about(float origin, const Real* x, int64_t count) {
+inline Moments moments_about(float origin, const Real* x, int64_t count) {
   return moments_about<float>(origin, x, count);
 }
 

@@ -119,9 +119,13 @@ class Reduction : public ReductionPasses {
   }
 };
 
-// Below this mean, a Term's values have lost digits in halves.
-template <class Term>
-constexpr float kLeastMeanInHalves = 0;
+// The one Term that can be too small for a half when its element is not.
+struct Square {
+  template <class V>
+  V operator()(V x) const {
+    return x * x;
+  }
+};
 
 // The kernel of a Reduce operator. Finish(total, the number of terms) gives the result.
 template <class Combine, class Term = Unchanged, Types Takes = kAnyType, class Finish = void>
@@ -160,7 +164,7 @@ class Reduce : public mkb::Kernel {
       constexpr int64_t kMostTerms = 4096;
       if (terms_ > kMostTerms) return false;
       reduction_.template run<T>(op, x, totals_[0]);
-      const float least = kLeastMeanInHalves<Term> * terms_;
+      const float least = std::is_same_v<Term, Square> ? 0x1p-14f * terms_ : 0;
       const auto doubtful = [=](Floats total) { return ~((abs(total) >= least) & (abs(total) < kInfinity)); };
       return !any(fold_lanes(count_, Ints{}, Smallest{},
                              [&](int64_t i, auto lanes) { return doubtful(load(totals_[0] + i, lanes)); }));
@@ -170,9 +174,10 @@ class Reduce : public mkb::Kernel {
 
   template <class Total, class T>
   void finish(const Total* totals, T* y) const {
-    for_each_vector(count_, [=, terms = terms_](int64_t i, auto lanes) {
+    [[maybe_unused]] const Total terms = terms_;
+    for_each_vector(count_, [=](int64_t i, auto lanes) {
       Vector<Total> total = load(totals + i, lanes);
-      if constexpr (!std::is_void_v<Finish>) total = Finish{}(total, static_cast<Total>(terms));
+      if constexpr (!std::is_void_v<Finish>) total = Finish{}(total, terms);
       store_as(y + i, total, lanes);
     });
   }
