@@ -6,7 +6,12 @@ from mkb import Kernel, MkbError, load_task
 from mkb.kernels.library import library_kernel
 from mkb.runs.folder import RunFolder
 from mkb.solvers.moka.tools.peaks import HardwareLimits, Peaks
+from mkb.solvers.prompting import Prompts
 from mkb.solvers.replies import extract_source
+from mkb.training.dataset import make_dataset
+from mkb.training.dialogue import PromptMaker
+from mkb.training.filtering import TrainingFilter
+from mkb.training.sources import Batch, Source
 from tests.scripted_model import ScriptedModel
 from tests.solvers.moka.script import code, repair, slow, speed_up
 from tests.support import RELU, RELU_TASK, relu_kernel, relu_source, relu_task
@@ -157,3 +162,18 @@ def test_it_says_why_there_is_no_data_and_replaces_nothing_unasked(trial, stored
     assert summary == command("dataset", run, *MINE, "--out", out) == json.loads((out / "summary.json").read_text())
     with pytest.raises(MkbError, match="--force"):
         command("dataset", run, *MINE, "--out", out, "--split", "none")
+
+
+def test_estimates_make_preferences_and_another_precision_is_left_out(trial, simulator):
+    def judged(mark, speedup, **conditions):
+        made = trial(relu_task(), marked(mark), speedup)
+        changes = {"speedup_interval": None, "conditions": simulator.conditions.model_copy(update=conditions)}
+        return made.model_copy(update={"evaluation": made.evaluation.model_copy(update=changes)})
+
+    batch = Batch(Source(place="run"), [judged("slow", 1), judged("fast", 2), judged("halves", 4, precision="fp16")])
+    wanted = TrainingFilter([batch], "none", simulator.conditions, [relu_task()])
+
+    files, summary = make_dataset(wanted, PromptMaker(Prompts(None), simulator))
+
+    assert [(row.speedup, row.rejected_speedup) for row in files["preferences.jsonl"]] == [(2, 1)]
+    assert summary.left_out == {"other_target": 1}
