@@ -30,7 +30,7 @@ class Einsum : public mkb::Kernel {
       const std::vector<Loop> inner = loops(distinct(sum.labels + terms[i].labels, kept, false), sum, terms[i]);
       sum = {kept, Shape(kept.size())};
       for (size_t axis = 0; axis < kept.size(); ++axis) sum.shape[axis] = outer[axis].extent;
-      const float *a = i == 1 ? constant_floats(op, 0) : nullptr, *b = count > 1 ? constant_floats(op, i) : nullptr;
+      const Real *a = i == 1 ? constant_floats(op, 0) : nullptr, *b = count > 1 ? constant_floats(op, i) : nullptr;
       steps_.push_back({Contraction(op, outer, inner, a, b), Scratch(1, last ? 0 : volume(sum.shape))});
     }
     require(sum.shape == op.output(0).shape(), "the equation does not give the output's shape");
@@ -56,7 +56,7 @@ class Einsum : public mkb::Kernel {
 
   struct Step {
     Contraction contraction;
-    Scratch result;
+    Scratch result;  // Large enough for any type of element.
   };
 
   // Labels the axes of an ellipsis ... 3, 2, 1. No letter has those codes, and they line up as broadcasting does.

@@ -17,26 +17,26 @@ class Lstm : public Recurrence {
   enum Gate { kInputGate, kOutputGate, kForgetGate, kCellGate, kGates };
 
   // Each loop does one thing, so that its iterations are short enough for the processor to overlap.
-  void update(const mkb::Op& op, int64_t direction, int64_t sequence, float* gates) const override {
+  void update(const mkb::Op& op, int64_t direction, int64_t sequence, Real* gates) const override {
     const int64_t n = hidden_;
-    float *h = state(0, direction, sequence), *c = state(1, direction, sequence);
-    const float* peepholes = input(op, kPeepholes);
+    Real *h = state(0, direction, sequence), *c = state(1, direction, sequence);
+    const Real* peepholes = input(op, kPeepholes);
     const auto activate = [&](Gate gate) {
-      float* sums = gates + gate * n;
+      Real* sums = gates + gate * n;
       if (peepholes && gate != kCellGate) {
         for (int64_t i = 0; i < n; ++i) sums[i] += peepholes[(direction * 3 + gate) * n + i] * c[i];
       }
       activation(direction, gate == kCellGate)(sums, n, clip_, sums);
     };
     for (const Gate gate : {kInputGate, kForgetGate, kCellGate}) activate(gate);
-    for_each_vector(n, [&](int64_t i, auto lanes) {
-      const Floats admit = load(gates + kInputGate * n + i, lanes);
-      const Floats keep = couples_gates_ ? 1.f - admit : load(gates + kForgetGate * n + i, lanes);
+    for_each_vector<Real>(n, [&](int64_t i, auto lanes) {
+      const Reals admit = load(gates + kInputGate * n + i, lanes);
+      const Reals keep = couples_gates_ ? reals(1) - admit : load(gates + kForgetGate * n + i, lanes);
       store(c + i, mul_add(keep, load(c + i), admit * load(gates + kCellGate * n + i, lanes)), lanes);
     });
     activate(kOutputGate);  // Its peephole sees the new cell.
     activation(direction, 2)(c, n, kInfinity, h);
-    for_each_vector(
+    for_each_vector<Real>(
         n, [&](int64_t i, auto lanes) { store(h + i, load(gates + kOutputGate * n + i, lanes) * load(h + i)); });
   }
 

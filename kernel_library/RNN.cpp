@@ -7,7 +7,7 @@ class Rnn : public Recurrence {
   Rnn() : Recurrence(/*gates=*/1, /*states=*/1, {"Tanh"}) {}
 
  private:
-  void update(const mkb::Op&, int64_t direction, int64_t sequence, float* gates) const override {
+  void update(const mkb::Op&, int64_t direction, int64_t sequence, Real* gates) const override {
     activation(direction, 0)(gates, hidden_, clip_, state(0, direction, sequence));
   }
 };

@@ -15,8 +15,8 @@ class Contraction {
  public:
   // `kept` are the axes of the dense result, and `summed` the others. Both start with the outermost.
   // An operand that is constant and of floats may be given here, to be packed once.
-  KERNELS_SETUP Contraction(const mkb::Op& op, std::vector<Loop> kept, std::vector<Loop> summed,
-                            const float* constant_a, const float* constant_b) {
+  KERNELS_SETUP Contraction(const mkb::Op& op, std::vector<Loop> kept, std::vector<Loop> summed, const Real* constant_a,
+                            const Real* constant_b) {
     // Vectors run along the result's last axis, so the operand that has it must be on the right.
     for (const Loop& loop : kept) swapped_ = loop.extent == 1 ? swapped_ : loop.b == 0;
     if (swapped_) {
@@ -27,18 +27,18 @@ class Contraction {
     const ProductLayout l = lay_out(kept, summed);
     const bool dense_depth = is_dense(l.a.columns) && is_dense(l.b.rows);
     const bool thin = l.columns() == 1 || (l.rows() == 1 && dense_depth && !constant_b);
-    if (op.output(0).dtype() != mkb::DType::Float32 || thin || l.rows() * l.columns() * l.depth() < kFewestMulAdds) {
+    if (!holds_floats(op.output(0)) || thin || l.rows() * l.columns() * l.depth() < kFewestMulAdds) {
       dots_ = std::make_unique<Dots>(l);
       return;
     }
     product_ = std::make_unique<Product>(op, l);
-    if (constant_b) product_->keep_right(constant_b);
+    if (constant_b) product_->keep_right(op, constant_b);
   }
 
   template <class T>
   void run(const mkb::Op& op, OperandsOf<T> operands) const {
     if (swapped_) std::swap(operands.a, operands.b);
-    if constexpr (std::is_same_v<T, float>) {
+    if constexpr (std::is_same_v<T, Real>) {
       if (product_) return product_->run(op, operands);
     }
     dots_->run(op, operands);
@@ -74,9 +74,9 @@ class Contraction {
 };
 
 // An input's data if it is constant and of floats, and otherwise null.
-inline const float* constant_floats(const mkb::Op& op, int index) {
+inline const Real* constant_floats(const mkb::Op& op, int index) {
   const mkb::Tensor& tensor = op.input(index);
-  return tensor.is_constant() && tensor.dtype() == mkb::DType::Float32 ? tensor.data<float>() : nullptr;
+  return tensor.is_constant() && holds_floats(tensor) ? tensor.data<Real>() : nullptr;
 }
 
 }  // namespace kernels

@@ -9,10 +9,15 @@ namespace kernels {
 
 class Convolution {
  public:
+  // Of the better of the two methods for many output channels, with constant weights.
+  KERNELS_SETUP static double cost(const ConvolutionShape& s) {
+    return std::min(plan_winograd(s).cost, DirectConvolution::cost(s));
+  }
+
   // `constant_weights` may be null.
-  KERNELS_SETUP Convolution(const mkb::Op& op, const ConvolutionShape& s, const float* constant_weights) : shape_(s) {
+  KERNELS_SETUP Convolution(const mkb::Op& op, const ConvolutionShape& s, const Real* constant_weights) : shape_(s) {
     // Packing a value costs about as much as using it four times. A stencil gives each thread whole items, though.
-    if (s.outputs <= 4 && s.items() >= op.threads()) {
+    if (s.outputs <= 4 && s.items() >= op.threads() && s.depth() <= kLongestSum) {
       method_.reset(new StencilConvolution(op, s));
       return;
     }

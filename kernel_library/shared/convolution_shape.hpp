@@ -1,6 +1,7 @@
 // The sizes of a convolution, and what every method of computing one offers.
 #pragma once
 
+#include "simd.hpp"
 #include "window.hpp"
 
 namespace kernels {
@@ -19,8 +20,8 @@ struct ConvolutionShape {
 
 // All in ONNX's layouts. The bias may be null.
 struct ConvolutionData {
-  const float *x, *weights, *bias;
-  float* y;
+  const Real *x, *weights, *bias;
+  Real* y;
 };
 
 struct ConvolutionMethod {

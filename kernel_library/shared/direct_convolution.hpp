@@ -16,7 +16,7 @@ class DirectConvolution : public ConvolutionMethod {
   }
 
   // `constant_weights` may be null.
-  KERNELS_SETUP DirectConvolution(const mkb::Op& op, const ConvolutionShape& s, const float* constant_weights)
+  KERNELS_SETUP DirectConvolution(const mkb::Op& op, const ConvolutionShape& s, const Real* constant_weights)
       : along_channels_(constant_weights && cost_along_channels(s) < cost_along_positions(s)),
         channels_(s.items() * s.inputs),
         image_(s.image()) {
@@ -28,11 +28,11 @@ class DirectConvolution : public ConvolutionMethod {
                          {for_each_group(s.outputs), spaced(s.outputs, 1), spaced(positions, 0)}};
     if (along_channels_) layout.transpose();
     product_ = std::make_unique<Product>(op, layout);
-    if (along_channels_) product_->keep_right(constant_weights);
+    if (along_channels_) product_->keep_right(op, constant_weights);
   }
 
   bool run(const mkb::Op& op, const ConvolutionData& data) override {
-    const float* x = data.x;
+    const Real* x = data.x;
     if (staging_) {
       parallel_items(op, channels_, image_, [&](int64_t c, int) { staging_->stage(data.x + c * image_, staged_[c]); });
       x = staged_[0];
@@ -65,7 +65,7 @@ class DirectConvolution : public ConvolutionMethod {
       }
     } else {
       staging_ = std::make_unique<Staging>(s.window);
-      staged_ = Scratch(channels_, odd_lines(staging_->size()));
+      staged_ = RealScratch(channels_, odd_lines(staging_->size()));
       channel = staged_.step();
       l.rows = staging_->taps();
       l.columns = spaced(s.positions(), 0);
@@ -80,7 +80,7 @@ class DirectConvolution : public ConvolutionMethod {
   bool along_channels_;  // What the lanes of a vector run along.
   int64_t channels_, image_;
   std::unique_ptr<Staging> staging_;  // Null where the image can be read as it is.
-  Scratch staged_;
+  RealScratch staged_;
   std::unique_ptr<Product> product_;
 };
 

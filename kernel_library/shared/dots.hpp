@@ -32,11 +32,11 @@ class Dots {
   void run(const mkb::Op& op, const OperandsOf<T>& o) const {
     parallel_ranges(op, a_.size(), 2 * a_steps_.size() + 2, [&](int64_t begin, int64_t end, int) {
       int64_t at = begin;
-      if constexpr (std::is_same_v<T, float>) {
+      if constexpr (std::is_same_v<T, Real>) {
         if (dense_) at = run_fours(o, begin, end);
       }
       for (; at < end; ++at) {
-        T sum = 0;
+        WideOf<T> sum = 0;
         for (size_t k = 0; k < a_steps_.size(); ++k) sum += o.a[a_[at] + a_steps_[k]] * o.b[b_[at] + b_steps_[k]];
         o.c[at] = sum;
       }
@@ -54,12 +54,12 @@ class Dots {
     const int64_t depth = a_steps_.size();
     const int32_t *a_at = a_.data(), *b_at = b_.data();
     for (; at + 4 <= end; at += 4) {
-      const float *a[4], *b[4];
+      const Real *a[4], *b[4];
       for (int i = 0; i < 4; ++i) a[i] = o.a + a_at[at + i], b[i] = o.b + b_at[at + i];
-      store<4>(o.c + at, depth == 4 ? four_dots(a, b, 4) : four_dots(a, b, depth));
+      store_quad(o.c + at, depth == 4 ? four_dots(a, b, 4) : four_dots(a, b, depth));
     }
-    for (; at < end && depth >= kLanes; ++at) {
-      const float *a = o.a + a_at[at], *b = o.b + b_at[at];
+    for (; at < end && depth >= kRealLanes; ++at) {
+      const Real *a = o.a + a_at[at], *b = o.b + b_at[at];
       const int64_t part = depth / 4;
       const Quad parts =
           four_dots({a, a + part, a + 2 * part, a + 3 * part}, {b, b + part, b + 2 * part, b + 3 * part}, part);

@@ -13,15 +13,16 @@ struct GateActivation {
   float alpha, beta;
 
   // Activates `count` values, after limiting them to [-clip, clip].
-  __attribute__((noinline)) void operator()(const float* from, int64_t count, float clip, float* to) const {
+  __attribute__((noinline)) void operator()(const Real* from, int64_t count, float clip, Real* to) const {
     int64_t i = 0;
     // The two that nearly every model uses get loops of their own.
-    for (; kind == kSigmoid && i + kLanes <= count; i += kLanes)
+    for (; kind == kSigmoid && i + kRealLanes <= count; i += kRealLanes)
       store(to + i, sigmoid(clamp(load(from + i), -clip, clip)));
-    for (; kind == kTanh && i + kLanes <= count; i += kLanes) store(to + i, tanh(clamp(load(from + i), -clip, clip)));
+    for (; kind == kTanh && i + kRealLanes <= count; i += kRealLanes)
+      store(to + i, tanh(clamp(load(from + i), -clip, clip)));
     for (; i < count; i += kLanes) {
       const int lanes = std::min<int64_t>(count - i, kLanes);
-      store(to + i, of(clamp(load(from + i, lanes), -clip, clip)), lanes);
+      store_floats(to + i, of(clamp(load_floats(from + i, lanes), -clip, clip)), lanes);
     }
   }
 

@@ -27,16 +27,16 @@ class Recurrence : public mkb::Kernel {
     for (int state = 0; state < state_count_; ++state) check_size(op, kInitialStates + state, batch_ * hidden_);
     require(!op.has_input(kLengths) || op.input(kLengths).size() == batch_, "each sequence needs one length");
     activations_ = read_activations(op, default_activations_, directions_);
-    gates_ = Scratch(directions_, steps_ * batch_ * width_);
-    bias_ = Scratch(directions_, width_);
-    states_ = Scratch(state_count_ * directions_ * batch_, hidden_);
+    gates_ = RealScratch(directions_, steps_ * batch_ * width_);
+    bias_ = RealScratch(directions_, width_);
+    states_ = RealScratch(state_count_ * directions_ * batch_, hidden_);
     state_rows_ = spaced(batch_, states_.step());
     gate_rows_ = spaced(batch_, (batch_first_ ? steps_ : 1) * width_);
     units_ = spaced(hidden_, 1);
     input_product_ = std::make_unique<Product>(op, input_layout());
-    if (op.input(kW).is_constant()) input_product_->keep_right(input(op, kW));
+    if (op.input(kW).is_constant()) input_product_->keep_right(op, input(op, kW));
     r_packer_ = Packer(units_, spaced(width_, hidden_));
-    r_ = Scratch(directions_, packed_size(hidden_, width_));
+    r_ = RealScratch(directions_, packed_size(hidden_, width_));
     if (op.input(kR).is_constant()) pack_r(op);
   }
 
@@ -45,7 +45,7 @@ class Recurrence : public mkb::Kernel {
     for (int64_t b = 0; b < batch_; ++b) {
       require(0 <= length(op, b) && length(op, b) <= steps_, "a sequence length is outside the input");
     }
-    if (const float* biases = input(op, kB)) {
+    if (const Real* biases = input(op, kB)) {
       for (int64_t d = 0; d < directions_; ++d, biases += 2 * width_) {
         for (int64_t i = 0; i < width_; ++i) bias_[d][i] = biases[i] + biases[width_ + i];
       }
@@ -68,10 +68,10 @@ class Recurrence : public mkb::Kernel {
       : gate_count_(gates), state_count_(states), default_activations_(std::move(activations)) {}
 
   // Makes a sequence's next states from the sums of its gates, which it may overwrite.
-  virtual void update(const mkb::Op& op, int64_t direction, int64_t sequence, float* gates) const = 0;
+  virtual void update(const mkb::Op& op, int64_t direction, int64_t sequence, Real* gates) const = 0;
 
   // State 0 is the hidden one. Each has room for whole vectors.
-  float* state(int index, int64_t direction, int64_t sequence) const {
+  Real* state(int index, int64_t direction, int64_t sequence) const {
     return states_[(index * directions_ + direction) * batch_ + sequence];
   }
 
@@ -101,7 +101,10 @@ class Recurrence : public mkb::Kernel {
 
   void pack_r(const mkb::Op& op) const {
     for (int64_t d = 0; d < directions_; ++d) {
-      r_packer_.pack(input(op, kR) + d * width_ * hidden_, {0, hidden_, 0, width_}, r_[d]);
+      for (int64_t k = 0; k < hidden_; k += kLongestSum) {
+        const Block block{k, std::min(kLongestSum, hidden_ - k), 0, width_};
+        r_packer_.pack(input(op, kR) + d * width_ * hidden_, block, r_[d] + packed_size(k, width_));
+      }
     }
   }
 
@@ -114,31 +117,34 @@ class Recurrence : public mkb::Kernel {
   }
 
   // Copies one state, or zeros where there is none.
-  void copy_state(const float* from, float* to) const {
-    from ? std::copy_n(from, hidden_, to) : std::fill_n(to, hidden_, 0.f);
+  void copy_state(const Real* from, Real* to) const {
+    from ? std::copy_n(from, hidden_, to) : std::fill_n(to, hidden_, Real{});
   }
 
   // Runs the sequences [first, last) in one direction.
   void recur(const mkb::Op& op, int64_t d, int64_t first, int64_t last) const {
     for (int s = 0; s < state_count_; ++s) {
-      const float* initial = input(op, kInitialStates + s);
+      const Real* initial = input(op, kInitialStates + s);
       for (int64_t b = first; b < last; ++b)
         copy_state(initial ? initial + state_offset(d, b) : nullptr, state(s, d, b));
     }
     Multiplication m;
     m.rows = last - first;
     m.a = {state(0, d, 0), &state_rows_[first]};
-    m.steps = units_.data();
     for (int64_t step = 0; step < steps_; ++step) {
       const int64_t t = reverse_ || d == 1 ? steps_ - 1 - step : step;
-      float* gates = gates_[d] + t * (batch_first_ ? 1 : batch_) * width_;
+      Real* gates = gates_[d] + t * (batch_first_ ? 1 : batch_) * width_;
       // Blocks are taken in alternating order, so that weights too large for the cache begin with those still in it.
       for (int64_t i = 0, blocks = divide_up(width_, kBlockWidth); i < blocks; ++i) {
         const int64_t column = (step % 2 ? blocks - 1 - i : i) * kBlockWidth;
-        m.b = {r_[d] + column * hidden_, hidden_, std::min(kBlockWidth, width_ - column)};
         m.c = {gates + column, &gate_rows_[first]};
         m.addend = {m.c.data, m.c.offsets};
-        multiply(m);
+        for (int64_t k = 0; k < hidden_; k += kLongestSum) {
+          m.steps = &units_[k];
+          m.run = std::min(kLongestSum, hidden_ - k);
+          m.b = {r_[d] + packed_size(k, width_) + column * m.run, m.run, std::min(kBlockWidth, width_ - column)};
+          multiply(m);
+        }
       }
       for (int64_t b = first; b < last; ++b) {
         const bool active = t < length(op, b);
@@ -163,7 +169,7 @@ class Recurrence : public mkb::Kernel {
   std::unique_ptr<Product> input_product_;
   Packer r_packer_;
   Offsets state_rows_, gate_rows_, units_;
-  Scratch r_, gates_, bias_, states_;
+  RealScratch r_, gates_, bias_, states_;
 };
 
 }  // namespace kernels

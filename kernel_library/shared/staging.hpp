@@ -6,9 +6,21 @@
 
 #include "copy.hpp"
 #include "offsets.hpp"
+#include "registers.hpp"
 #include "window.hpp"
 
 namespace kernels {
+
+// Lanes First, First + 2 ... of two vectors.
+template <int First, int... I>
+KERNELS_INLINE inline Reals every_other(Reals low, Reals high, std::integer_sequence<int, I...>) {
+  return shuffle<First + 2 * I...>(low, high);
+}
+
+template <int First>
+KERNELS_INLINE inline Reals every_other(Reals low, Reals high) {
+  return every_other<First>(low, high, std::make_integer_sequence<int, kRealLanes>{});
+}
 
 class Staging {
  public:
@@ -27,16 +39,20 @@ class Staging {
       pitch *= axis.reach();
       image_pitch *= axis.image;
     }
-    size_ = pitch + kLanes;
+    size_ = pitch + kRealLanes;
   }
 
-  int64_t size() const { return size_; }  // In floats.
+  int64_t size() const { return size_; }  // In elements.
   const Offsets& rows() const { return rows_; }
   const Offsets& taps() const { return taps_; }
 
   // Leaves the padding alone, so it needs filling only once.
-  __attribute__((noinline)) void stage(const float* image, float* staged) const {
+  __attribute__((noinline)) void stage(const Real* image, Real* staged) const {
     const int32_t *from = image_rows_.data(), *to = staged_rows_.data();
+    if (kNeon && stride_ == 1 && phases_.size() == 1 && phases_[0].count >= 2 * kRealLanes)
+      return copy_pairs(image, staged);
+    if (kNeon && stride_ == 2 && phases_.size() == 2 && phases_[1].count >= kRealLanes)
+      return deal_pairs(image, staged);
     const auto copy = [&, rows = image_rows_.size()](auto stride) KERNELS_INLINE {
       for (const Phase phase : phases_) {
         for (size_t row = 0; row < rows; ++row) {
@@ -54,6 +70,44 @@ class Staging {
     int64_t image, staged, count;
   };
 
+  // NEON loads and stores two vectors at once. In both of these, a row's last pair overlaps the one before it.
+  void copy_pairs(const Real* image, Real* staged) const {
+    const Phase phase = phases_[0];
+    for_each_pair(image, staged + phase.staged, phase.count, 2 * kRealLanes, [](Reals low, Reals high, Real* to) {
+      store(to, low);
+      store(to + kRealLanes, high);
+    });
+  }
+
+  void deal_pairs(const Real* image, Real* staged) const {
+    const Phase even = phases_[0], odd = phases_[1];
+    const int64_t apart = odd.staged - even.staged;
+    for_each_pair(image, staged + even.staged, 2 * odd.count, kRealLanes, [=](Reals low, Reals high, Real* to) {
+      store(to, every_other<0>(low, high));
+      store(to + apart, every_other<1>(low, high));
+    });
+    for (size_t row = 0; even.count > odd.count && row < image_rows_.size(); ++row) {
+      staged[staged_rows_[row] + even.staged + odd.count] = image[image_rows_[row] + 2 * odd.count];
+    }
+  }
+
+  // Calls put(low, high, to) over the first `count` elements of each row. `to` moves by `step` for each pair.
+  template <class Put>
+  KERNELS_INLINE void for_each_pair(const Real* image, Real* staged, int64_t count, int64_t step, Put put) const {
+    constexpr int kPair = 2 * kRealLanes;
+    const int64_t last = count - kPair, last_to = last * step / kPair;
+    const int32_t* staged_row = staged_rows_.data();
+    for (const int32_t image_row : image_rows_) {
+      const Real *from = image + image_row, *end = from + last;
+      Real *to = staged + *staged_row++, *end_to = to + last_to;
+      for (; from < end; from += kPair, to += step) {
+        keep_in_register(from), keep_in_register(to);
+        put(load(from), load(from + kRealLanes), to);
+      }
+      put(load(end), load(end + kRealLanes), end_to);
+    }
+  }
+
   // Returns the length of a staged row. Remainders that no tap has are left out.
   KERNELS_SETUP int64_t lay_out_row(const WindowAxis& axis) {
     const int64_t length = divide_up(axis.reach(), stride_);
@@ -65,7 +119,7 @@ class Staging {
       if (start < 0) {
         // The image's own elements start on a vector's boundary, since a store across one takes twice as long.
         const int64_t padding = divide_up(axis.pad - tap * axis.dilation % stride_, stride_);
-        start = round_up(pitch + padding, kLanes) - padding;
+        start = round_up(pitch + padding, kRealLanes) - padding;
         pitch = start + length;
       }
       taps_[tap] = start + tap * axis.dilation / stride_;
@@ -75,7 +129,7 @@ class Staging {
       const int64_t padded = column + axis.pad, start = starts[padded % stride_];
       if (start >= 0) phases_.push_back({column, start + padded / stride_, divide_up(end - column, stride_)});
     }
-    return round_up(pitch - taps_[0], kLanes);
+    return round_up(pitch - taps_[0], kRealLanes);
   }
 
   int64_t stride_, size_;

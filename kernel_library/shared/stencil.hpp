@@ -12,34 +12,71 @@
 
 namespace kernels {
 
-class StencilConvolution : public ConvolutionMethod {
+// Seven divides the heights that networks for 224 pixels have.
+constexpr int kStripSums = 7;
+
+inline int64_t result_height(const Window& window) {
+  return window.size() > 1 ? window[window.size() - 2].positions : 1;
+}
+
+// The strips that make the columns [first, last) of an output channel. Each sum is Vectors wide.
+template <int Vectors>
+class Strips {
  public:
-  KERNELS_SETUP StencilConvolution(const mkb::Op& op, const ConvolutionShape& shape)
-      : shape_(shape), staging_(shape.window) {
-    list_strips();
-    find_chains(spaced(shape.inputs, staging_.size(), staging_.taps()));
-    // The sums that hang over an edge are made too, and dropped.
-    staged_ = Scratch(op.threads(), shape.inputs * staging_.size() + kSums * step_ + kWidth);
+  static constexpr int kWidth = Vectors * kRealLanes;
+
+  static int64_t strip_width(bool down) { return down ? kWidth : kStripSums * kWidth; }
+
+  Strips() = default;
+
+  KERNELS_SETUP Strips(const ConvolutionShape& s, const Staging& staging, bool down, int64_t first, int64_t last) {
+    list_strips(s.window, staging.rows(), down, first, last);
+    find_chains(spaced(s.inputs, staging.size(), staging.taps()));
+    fetch_step_ = divide_up(std::max(s.image(), s.positions()), strips_.size());
   }
 
-  bool run(const mkb::Op& op, const ConvolutionData& data) override {
-    const ConvolutionShape& s = shape_;
-    const int64_t image = s.image(), positions = s.positions(), depth = s.depth();
-    parallel_items(op, s.items(), s.outputs * positions * depth / 2, [&](int64_t item, int worker) {
-      const float* x = data.x + item * s.inputs * image;
-      for (int64_t c = 0; c < s.inputs; ++c) staging_.stage(x + c * image, staged_[worker] + c * staging_.size());
-      for (int64_t c = 0, channel = item % s.groups * s.outputs; c < s.outputs; ++c, ++channel) {
-        slide(staged_[worker], data.weights + channel * depth, data.bias ? data.bias[channel] : 0,
-              data.y + (item * s.outputs + c) * positions, x + s.inputs * image);
+  bool empty() const { return strips_.empty(); }
+
+  // How far past the staged image it reads. The sums that hang over an edge are made too, and dropped.
+  int64_t overhang() const { return kStripSums * step_ + kWidth; }
+
+  __attribute__((noinline)) void slide(const Real* staged, const Real* weights, Real bias, Real* y,
+                                       const Real* next_image) const {
+    Reals biases[Vectors];
+    KERNELS_UNROLL for (int v = 0; v < Vectors; ++v) biases[v] = splat(bias);
+    int64_t fetched = 0, wanted = 0;
+    for (const Strip strip : strips_) {
+      // x86 fetches the next channel meanwhile.
+      for (wanted += fetch_step_; !kNeon && fetched < wanted; fetched += kCacheLine) {
+        __builtin_prefetch(next_image + fetched, 0, 2);
       }
-    });
-    return true;
+      Sums sums;
+      const Reals* starts = biases;
+      KERNELS_UNROLL for (int i = 0; i < kStripSums; ++i) {
+        if constexpr (kNeon) load_again(starts);
+        KERNELS_UNROLL for (int v = 0; v < Vectors; ++v) sums[i][v] = starts[v];
+      }
+      unroll<kLongestChain>([&](auto i) KERNELS_INLINE { add_chains<i + 1>(staged + strip.staged, weights, sums); });
+      Real* to = y + strip.result;
+      if (whole_) {
+        const int64_t step = result_step_;
+        KERNELS_UNROLL for (int i = 0; i < kStripSums; ++i, to += step) {
+          if constexpr (kNeon) keep_in_register(to);
+          KERNELS_UNROLL for (int v = 0; v < Vectors; ++v) store(to + v * kRealLanes, sums[i][v]);
+        }
+      } else {
+        Sums edge;
+        KERNELS_UNROLL for (int i = 0; i < kStripSums * Vectors; ++i) {
+          edge[i / Vectors][i % Vectors] = sums[i / Vectors][i % Vectors];
+        }
+        store_edge(edge, to);
+      }
+    }
   }
 
  private:
-  // Seven divides the heights that networks for 224 pixels have. NEON has the registers for two vectors abreast.
-  static constexpr int kSums = 7, kVectors = kRegisters / 16, kWidth = kVectors * kLanes, kLongestChain = 4;
-  using Sums = Floats[kSums][kVectors];
+  static constexpr int kLongestChain = 4;
+  using Sums = Reals[kStripSums][Vectors];
 
   struct Strip {
     int64_t staged, result;
@@ -49,23 +86,13 @@ class StencilConvolution : public ConvolutionMethod {
     int32_t staged, weights[kLongestChain];
   };
 
-  template <class Fn>
-  KERNELS_INLINE static void for_each_sum(Fn fn) {
-#pragma GCC unroll 16
-    for (int i = 0; i < kSums * kVectors; ++i) fn(i / kVectors, i % kVectors);
-  }
-
   // The last strip of a row or a column overlaps the one before it.
-  KERNELS_SETUP void list_strips() {
-    const Window& window = shape_.window;
-    const Offsets& rows = staging_.rows();
-    const int64_t width = window.back().positions, height = window.size() > 1 ? window[window.size() - 2].positions : 1;
-    const bool down = height >= kSums || height * kWidth > width;
-    const int64_t strip_height = down ? kSums : 1, strip_width = down ? kWidth : kSums * kWidth;
+  KERNELS_SETUP void list_strips(const Window& window, const Offsets& rows, bool down, int64_t first, int64_t last) {
+    const int64_t width = window.back().positions, height = result_height(window), strip_height = down ? kStripSums : 1;
     step_ = down && height > 1 ? rows[1] - rows[0] : kWidth;
     result_step_ = down ? width : kWidth;
-    whole_ = height >= strip_height && width >= strip_width;
-    for (int i = 0; i < kSums; ++i) {
+    whole_ = height >= strip_height && width >= strip_width(down);
+    for (int i = 0; i < kStripSums; ++i) {
       widths_[i] = std::min<int64_t>(kWidth, down ? (i < height ? width : 0) : width - i * kWidth);
     }
     const auto inside = [](int64_t at, int64_t size, int64_t end) {
@@ -73,13 +100,12 @@ class StencilConvolution : public ConvolutionMethod {
     };
     for (size_t top = 0; top < rows.size(); top += height) {
       for (int64_t y = 0; y < height; y += strip_height) {
-        for (int64_t x = 0; x < width; x += strip_width) {
-          const int64_t row = top + inside(y, strip_height, height), column = inside(x, strip_width, width);
+        for (int64_t x = first; x < last; x += strip_width(down)) {
+          const int64_t row = top + inside(y, strip_height, height), column = inside(x, strip_width(down), width);
           strips_.push_back({rows[row] + column, row * width + column});
         }
       }
     }
-    fetch_step_ = divide_up(std::max(shape_.image(), shape_.positions()), strips_.size());
   }
 
   KERNELS_SETUP void find_chains(const Offsets& taps) {
@@ -98,67 +124,81 @@ class StencilConvolution : public ConvolutionMethod {
   }
 
   template <int Length>
-  KERNELS_INLINE void add_chains(const float* staged, const float* weights, Sums& sums) const {
+  KERNELS_INLINE void add_chains(const Real* staged, const Real* weights, Sums& sums) const {
     const int64_t step = step_;
     for (const Chain& chain : chains_[Length - 1]) {
-      Floats factors[Length];
-      for (int t = 0; t < Length; ++t) factors[t] = splat(weights[chain.weights[t]]);
-      const float* from = staged + chain.staged;
-#pragma GCC unroll 16
-      for (int i = 0; i < kSums + Length - 1; ++i, from += step) {
-        if (i % 4 == 3) hold_back_loads();
-#pragma GCC unroll 2
-        for (int v = 0; v < kVectors; ++v) {
-          Floats value = load(from + v * kLanes);
+      Reals factors[Length];
+      KERNELS_UNROLL for (int t = 0; t < Length; ++t) factors[t] = splat(weights[chain.weights[t]]);
+      const Real* from = staged + chain.staged;
+      KERNELS_UNROLL for (int i = 0; i < kStripSums + Length - 1; ++i, from += step) {
+        load_after(sums[std::max(i - Length - 1, 0)][0], from);
+        KERNELS_UNROLL for (int v = 0; v < Vectors; ++v) {
+          Reals value = load(from + v * kRealLanes);
           keep_in_register(value);
-#pragma GCC unroll 4
-          for (int t = 0; t < Length; ++t) {
-            if (0 <= i - t && i - t < kSums) sums[i - t][v] = mul_add(factors[t], value, sums[i - t][v]);
+          KERNELS_UNROLL for (int t = 0; t < Length; ++t) {
+            if (0 <= i - t && i - t < kStripSums) sums[i - t][v] = mul_add(factors[t], value, sums[i - t][v]);
           }
         }
       }
     }
   }
 
-  __attribute__((noinline)) void slide(const float* staged, const float* weights, float bias, float* y,
-                                       const float* next_image) const {
-    int64_t fetched = 0, wanted = 0;
-    for (const Strip strip : strips_) {
-      // The next channel is fetched meanwhile.
-      for (wanted += fetch_step_; fetched < wanted; fetched += Scratch::kLine) {
-        __builtin_prefetch(next_image + fetched, 0, 2);
-      }
-      Sums sums;
-      for_each_sum([&](int i, int v) KERNELS_INLINE { sums[i][v] = splat(bias); });
-      unroll<kLongestChain>([&](auto i) KERNELS_INLINE { add_chains<i + 1>(staged + strip.staged, weights, sums); });
-      float* to = y + strip.result;
-      const int64_t step = result_step_;
-      if (whole_) {
-        for_each_sum([&](int i, int v) KERNELS_INLINE { store(to + i * step + v * kLanes, sums[i][v]); });
-      } else {
-        Sums edge;
-        for_each_sum([&](int i, int v) KERNELS_INLINE { edge[i][v] = sums[i][v]; });
-        store_edge(edge, to);
-      }
+  __attribute__((noinline)) void store_edge(const Sums& sums, Real* to) const {
+#pragma GCC unroll 1
+    for (int i = 0; i < kStripSums; ++i, to += result_step_) {
+      for (int x = 0; x < widths_[i]; x += kRealLanes) store(to + x, sums[i][x / kRealLanes], widths_[i] - x);
     }
   }
 
-  __attribute__((noinline)) void store_edge(const Sums& sums, float* to) const {
-#pragma GCC unroll 1
-    for (int i = 0; i < kSums; ++i, to += result_step_) {
-      for (int x = 0; x < widths_[i]; x += kLanes) store(to + x, sums[i][x / kLanes], widths_[i] - x);
-    }
+  int64_t step_ = 0, result_step_ = 0;  // From one sum of a strip to the next.
+  int64_t fetch_step_ = 0;
+  bool whole_ = false;           // False where the result is smaller than a strip.
+  int widths_[kStripSums] = {};  // How much of each sum is then stored.
+  std::vector<Strip> strips_;
+  std::vector<Chain> chains_[kLongestChain];  // By length.
+};
+
+class StencilConvolution : public ConvolutionMethod {
+ public:
+  KERNELS_SETUP StencilConvolution(const mkb::Op& op, const ConvolutionShape& shape)
+      : shape_(shape), staging_(shape.window) {
+    const int64_t width = shape.window.back().positions, height = result_height(shape.window);
+    const bool down = height >= kStripSums || height * Wide::kWidth > width;
+    // Narrow strips take what would leave half of a wide one idle.
+    const int64_t rest = width % Wide::strip_width(down);
+    const bool splits = !std::is_same_v<Wide, Narrow> && (rest == width || rest <= Narrow::strip_width(down));
+    const int64_t border = splits ? width - rest : width;
+    if (border > 0) wide_ = Wide(shape, staging_, down, 0, border);
+    if (border < width) narrow_ = Narrow(shape, staging_, down, border, width);
+    staged_ =
+        RealScratch(op.threads(), shape.inputs * staging_.size() + std::max(wide_.overhang(), narrow_.overhang()));
   }
+
+  bool run(const mkb::Op& op, const ConvolutionData& data) override {
+    const ConvolutionShape& s = shape_;
+    const int64_t image = s.image(), positions = s.positions(), depth = s.depth();
+    parallel_items(op, s.items(), s.outputs * positions * depth / 2, [&](int64_t item, int worker) {
+      const Real *x = data.x + item * s.inputs * image, *next_image = x + s.inputs * image;
+      for (int64_t c = 0; c < s.inputs; ++c) staging_.stage(x + c * image, staged_[worker] + c * staging_.size());
+      for (int64_t c = 0, channel = item % s.groups * s.outputs; c < s.outputs; ++c, ++channel) {
+        const Real *weights = data.weights + channel * depth, bias = data.bias ? data.bias[channel] : Real{};
+        Real* y = data.y + (item * s.outputs + c) * positions;
+        if (!wide_.empty()) wide_.slide(staged_[worker], weights, bias, y, next_image);
+        if (!narrow_.empty()) narrow_.slide(staged_[worker], weights, bias, y, next_image);
+      }
+    });
+    return true;
+  }
+
+ private:
+  using Wide = Strips<kRegisters / 16>;  // NEON has the registers for two vectors abreast.
+  using Narrow = Strips<1>;
 
   ConvolutionShape shape_;
   Staging staging_;
-  int64_t step_, result_step_;  // From one sum of a strip to the next.
-  int64_t fetch_step_;
-  bool whole_;         // False where the result is smaller than a strip.
-  int widths_[kSums];  // How much of each sum is then stored.
-  std::vector<Strip> strips_;
-  std::vector<Chain> chains_[kLongestChain];  // By length.
-  Scratch staged_;
+  Wide wide_;
+  Narrow narrow_;
+  RealScratch staged_;
 };
 
 }  // namespace kernels

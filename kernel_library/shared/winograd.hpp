@@ -11,17 +11,17 @@ namespace kernels {
 class WinogradConvolution : public ConvolutionMethod {
  public:
   KERNELS_SETUP WinogradConvolution(const mkb::Op& op, const ConvolutionShape& s, const WinogradPlan& plan,
-                                    const float* weights)
+                                    const Real* weights)
       : shape_(s),
         tiling_(s, plan),
         positions_(s.positions()),
         steps_(plan.points()),
         spectrum_rows_(spaced(tiling_.box_tiles, tiling_.spectrum_width)),
         product_rows_(spaced(tiling_.box_tiles, tiling_.chunk)),
-        staged_(s.items(), tiling_.staged_size + kLanes),
+        staged_(s.items(), tiling_.staged_size + kRealLanes),
         spectra_(op.threads(), plan.points() * tiling_.spectrum_step),
         products_(op.threads(), plan.points() * tiling_.product_step),
-        results_(op.threads(), tiling_.box_size + kLanes * tiling_.chunk),
+        results_(op.threads(), tiling_.box_size + kRealLanes * tiling_.chunk),
         finite_(op.threads()) {
     transform_weights(plan, weights);
   }
@@ -41,8 +41,8 @@ class WinogradConvolution : public ConvolutionMethod {
         if (task == begin || first == 0) transform_box(box, staged_[item] + box.staged, spectra_[worker]);
         multiply_points(box, spectra_[worker], weights_[group] + first * depth_, channels, products_[worker]);
         transform_back(box, products_[worker], results_[worker]);
-        const float* bias = data.bias ? data.bias + group * s.outputs + first : nullptr;
-        float* y = data.y + (item * s.outputs + first) * positions_ + box.y;
+        const Real* bias = data.bias ? data.bias + group * s.outputs + first : nullptr;
+        Real* y = data.y + (item * s.outputs + first) * positions_ + box.y;
         if (!write_box(box, results_[worker], bias, channels, y)) finite_[worker] = 0;
       }
     });
@@ -63,12 +63,12 @@ class WinogradConvolution : public ConvolutionMethod {
     Term term{point, 0, {0}, {1}};
     for (int i = WinogradPlan::kMaxRank - 1, pitch = 1; i >= 0; pitch *= plan.axes[i--].taps) {
       const WinogradAxis& a = plan.axes[i];
-      const int first = phase % a.phases, count = divide_up(a.taps - first, a.phases), inner = term.taps.size();
+      const int first = phase % a.phases, count = a.taps_of(first), inner = term.taps.size();
       if (first >= a.phases_at(point % a.points)) return {};
-      term.taps = spaced(count, a.phases * pitch, term.taps);
+      term.taps = spaced(count, a.tap_step * pitch, term.taps);
       term.factors.resize(count * inner);
       for (int j = count * inner - 1; j >= 0; --j) {
-        term.taps[j] += first * pitch;
+        term.taps[j] += first * a.phase_lead * pitch;
         term.factors[j] =
             term.factors[j % inner] * Interpolation(a.points, a.phase_taps).factor(point % a.points, j / inner);
       }
@@ -78,7 +78,7 @@ class WinogradConvolution : public ConvolutionMethod {
   }
 
   // The weights lie in the order of their use: [group][chunk][point], and then as panels.
-  KERNELS_SETUP void transform_weights(const WinogradPlan& plan, const float* weights) {
+  KERNELS_SETUP void transform_weights(const WinogradPlan& plan, const Real* weights) {
     const ConvolutionShape& s = shape_;
     std::vector<Term> terms;
     Offsets depth_before(plan.points());
@@ -92,10 +92,11 @@ class WinogradConvolution : public ConvolutionMethod {
         for (int32_t c = 0; c < s.inputs; ++c) steps_[point].push_back(tiling_.phase_places[phase] + c);
         depth_ += s.inputs;
       }
+      runs_.push_back(common_run(steps_[point].data(), steps_[point].size()));
     }
-    weights_ = Scratch(s.groups, packed_size(depth_, s.outputs));
+    weights_ = RealScratch(s.groups, packed_size(depth_, s.outputs));
     const Packer packer(spaced(s.depth(), 1), spaced(s.outputs, s.depth()));
-    const Scratch panel(1, packed_size(s.depth(), 1));
+    const RealScratch panel(1, packed_size(s.depth(), 1));
     for (int64_t group = 0; group < s.groups; ++group) {
       for (int64_t column = 0; column < s.outputs; column += kPanelWidth) {
         const Block block{0, s.depth(), column, std::min<int64_t>(kPanelWidth, s.outputs - column)};
@@ -103,49 +104,53 @@ class WinogradConvolution : public ConvolutionMethod {
         const int64_t first = column / tiling_.chunk * tiling_.chunk,
                       channels = std::min(tiling_.chunk, s.outputs - first);
         for (const Term& term : terms) {
-          float* point = weights_[group] + first * depth_ + packed_size(depth_before[term.point], channels);
+          Real* point = weights_[group] + first * depth_ + packed_size(depth_before[term.point], channels);
           apply(term, panel[0], point + packed_offset(steps_[term.point].size(), term.first_k, column - first));
         }
       }
     }
   }
 
-  __attribute__((noinline)) void apply(const Term& term, const float* panel, float* to) const {
+  __attribute__((noinline)) void apply(const Term& term, const Real* panel, Real* to) const {
     const int64_t taps = shape_.taps();
-    for (int64_t i = 0; i < shape_.inputs * kPanelVectors; ++i) {
-      const float* from = panel + i / kPanelVectors * taps * kPanelWidth + i % kPanelVectors * kLanes;
+    constexpr int kVectors = kPanelWidth / kLanes;
+    for (int64_t i = 0; i < shape_.inputs * kVectors; ++i) {
+      const Real* from = panel + i / kVectors * taps * kPanelWidth + i % kVectors * kLanes;
       Floats sum{};
-      for (size_t t = 0; t < term.taps.size(); ++t) sum += term.factors[t] * load(from + term.taps[t] * kPanelWidth);
-      store(to + i * kLanes, sum);
+      for (size_t t = 0; t < term.taps.size(); ++t)
+        sum += term.factors[t] * load_floats(from + term.taps[t] * kPanelWidth);
+      store_floats(to + i * kLanes, sum);
     }
   }
 
-  void stage(const mkb::Op& op, const float* x) const {
+  void stage(const mkb::Op& op, const Real* x) const {
     const int64_t rows = tiling_.image_rows.size(), channels = shape_.inputs, image = shape_.image();
     const int64_t width = shape_.window.back().image;
     parallel_items(op, shape_.items() * rows, channels * width, [&](int64_t task, int) {
       const int64_t item = task / rows, row = task % rows;
-      const float* from = x + item * channels * image + tiling_.image_rows[row];
-      float* to = staged_[item] + tiling_.first_pixel + tiling_.staged_rows[row];
+      const Real* from = x + item * channels * image + tiling_.image_rows[row];
+      Real* to = staged_[item] + tiling_.first_pixel + tiling_.staged_rows[row];
       transpose(from, image, channels, width, to, channels);
     });
   }
 
-  void transform_box(const Box& box, const float* image, float* spectra) const {
+  void transform_box(const Box& box, const Real* image, Real* spectra) const {
     for (const int32_t tile : box.staged_tiles) {
-      const float* from = image + tile;
+      const Real* from = image + tile;
       for (const Lines& pass : tiling_.input_passes) pass.transform(pass, std::exchange(from, spectra), spectra);
       spectra += tiling_.spectrum_width;
     }
   }
 
-  void multiply_points(const Box& box, const float* spectra, const float* weights, int64_t channels,
-                       float* products) const {
+  void multiply_points(const Box& box, const Real* spectra, const Real* weights, int64_t channels,
+                       Real* products) const {
     Multiplication m;
     m.rows = box.staged_tiles.size();
-    for (const Offsets& steps : steps_) {
+    for (size_t point = 0; point < steps_.size(); ++point) {
+      const Offsets& steps = steps_[point];
       m.a = {spectra, spectrum_rows_.data()};
       m.steps = steps.data();
+      m.run = runs_[point];
       m.b = {weights, static_cast<int64_t>(steps.size()), round_up(channels, kPanelWidth / 2)};
       m.c = {products, product_rows_.data()};
       m.upcoming_size = packed_size(m.b.depth, channels);
@@ -155,7 +160,7 @@ class WinogradConvolution : public ConvolutionMethod {
     }
   }
 
-  void transform_back(const Box& box, float* products, float* results) const {
+  void transform_back(const Box& box, Real* products, Real* results) const {
     for (const int32_t tile : box.result_tiles) {
       for (const Lines& pass : tiling_.output_passes) {
         pass.transform(pass, products, &pass == &tiling_.output_passes.back() ? results + tile : products);
@@ -165,32 +170,33 @@ class WinogradConvolution : public ConvolutionMethod {
   }
 
   // Turns the results into planes, and adds the bias. Returns whether they are all finite.
-  __attribute__((noinline)) bool write_box(const Box& box, const float* results, const float* bias, int64_t channels,
-                                           float* y) const {
+  __attribute__((noinline)) bool write_box(const Box& box, const Real* results, const Real* bias, int64_t channels,
+                                           Real* y) const {
     const int64_t chunk = tiling_.chunk, width = box.width;
-    const int lanes = std::min<int64_t>(width, kLanes);
-    Ints poison{};  // A value less itself has no bits set, unless it is infinite or NaN.
+    const int lanes = std::min<int64_t>(width, kRealLanes);
+    using Bits = Vector<BitsOf<Real>>;
+    Bits poison{};  // A value less itself has no bits set, unless it is infinite or NaN.
     for (int64_t first = 0; first < channels; first += 4) {
-      Floats biases[4];
-      float* planes[4];
+      Reals biases[4];
+      Real* planes[4];
       for (int i = 0; i < 4; ++i) {
         const int64_t channel = std::min(first + i, channels - 1);
-        biases[i] = splat(bias ? bias[channel] : 0), planes[i] = y + channel * positions_;
+        biases[i] = splat(bias ? bias[channel] : Real{}), planes[i] = y + channel * positions_;
       }
       for (size_t row = 0; row < box.y_rows.size(); ++row) {
-        for (int64_t next = 0; next < width; next += kLanes) {
+        for (int64_t next = 0; next < width; next += kRealLanes) {
           const int64_t x = std::min(next, width - lanes), at = box.y_rows[row] + x;
-          const float* from = results + box.result_rows[row] + x * chunk + first;
-          const Columns block = load_columns([=](int lane) { return from + lane * chunk; });
+          const Real* from = results + box.result_rows[row] + x * chunk + first;
+          const auto block = load_columns_as<Real>([=](int lane) { return from + lane * chunk; });
           // Spare channels point at the last one, which is therefore stored after them.
 #pragma GCC unroll 4
           for (int i = 3; i >= 0; --i) store(planes[i] + at, block[i] + biases[i], lanes);
-          const Floats all = (block[0] + block[1]) + (block[2] + block[3]);
-          poison |= (Ints)(all - all);
+          const Reals all = (block[0] + block[1]) + (block[2] + block[3]);
+          poison |= (Bits)(all - all);
         }
       }
     }
-    return !any((poison != 0) & (lane_numbers() < lanes));
+    return !any(pad_lanes(poison, lanes, Bits{}) != 0);
   }
 
   ConvolutionShape shape_;
@@ -198,8 +204,9 @@ class WinogradConvolution : public ConvolutionMethod {
   int64_t positions_;
   std::vector<Offsets> steps_;  // For each point, the places in a spectrum that have weights.
   int64_t depth_ = 0;           // How many those are in all.
+  Offsets runs_;                // Of each point's steps.
   Offsets spectrum_rows_, product_rows_;
-  Scratch staged_, weights_, spectra_, products_, results_;
+  RealScratch staged_, weights_, spectra_, products_, results_;
   Offsets finite_;  // One for each worker.
 };
 

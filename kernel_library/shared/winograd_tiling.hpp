@@ -104,10 +104,10 @@ struct WinogradTiling {
         transform_inputs<4>, transform_inputs<5>, transform_inputs<6>, transform_inputs<7>, transform_inputs<8>};
     // Phases that are neighbouring pixels share vectors, which matters when there are three channels.
     const int joined = plan.axes[kRank - 1].phase_step == 1 ? plan.axes[kRank - 1].phases : 1;
-    spectrum_width = round_up(joined * channels, kLanes);
+    spectrum_width = round_up(joined * channels, kRealLanes);
     phase_places = spaced(joined, channels);
     Lines gathering;
-    add_axis(gathering, spectrum_width / kLanes, kLanes, kLanes);
+    add_axis(gathering, spectrum_width / kRealLanes, kRealLanes, kRealLanes);
     for (int i = kRank - 1; i >= 0; --i) {
       const int64_t phases = plan.axes[i].phases / (i == kRank - 1 ? joined : 1);
       add_axis(gathering, phases, plan.axes[i].phase_step * pitches[i], spectrum_width);
@@ -139,7 +139,7 @@ struct WinogradTiling {
       if (plan.axes[along].points == 1) continue;
       const bool last = output_passes.size() + 1 == input_passes.size();
       Lines lines;
-      add_axis(lines, chunk / kLanes, kLanes, kLanes);
+      add_axis(lines, chunk / kRealLanes, kRealLanes, kRealLanes);
       for (int64_t i = kRank - 1, from = product_step; i >= 0; from *= plan.axes[i--].points) {
         const int64_t to = last ? plan.axes[i].cell_tiles() * box_pitches[i] : from;
         if (i == along) lines.from_step = from, lines.to_step = to;

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "offsets.hpp"
-#include "simd.hpp"
+#include "registers.hpp"
 
 namespace kernels {
 
@@ -32,57 +32,71 @@ struct Lines {
   Offsets from{0}, to{0};
   int64_t from_step = 0, to_step = 0;
   int outputs = 0;
-  void (*transform)(const Lines&, const float* from, float* to) = nullptr;
+  void (*transform)(const Lines&, const Real* from, Real* to) = nullptr;
 };
 
+// Both of these are for a constant factor, which is often 1 or -1.
+KERNELS_INLINE inline Reals times(float factor, Reals x) { return factor == 1 ? x : splat<Real>(factor) * x; }
+
+KERNELS_INLINE inline Reals add_times(float factor, Reals x, Reals sum) {
+  return factor == 1 ? sum + x : factor == -1 ? sum - x : mul_add(splat<Real>(factor), x, sum);
+}
+
 template <int Points>
-void transform_inputs(const Lines& lines, const float* source, float* target) {
+void transform_inputs(const Lines& lines, const Real* source, Real* target) {
   constexpr int kCount = pair_count(Points), kHasZero = 1 - Points % 2;
   const int64_t from_step = lines.from_step, to_step = lines.to_step;
   for (size_t line = 0, count = lines.from.size(); line < count; ++line) {
-    const float* from = source + lines.from[line];
-    float* to = target + lines.to[line];
-    Floats d[Points];
-    for (int i = 0; i < Points; ++i) d[i] = load(from + i * from_step);
-    const auto filter = [&](auto skipped, int first) KERNELS_INLINE {
+    const Real* from = source + lines.from[line];
+    Real* to = target + lines.to[line];
+    Reals d[Points];
+    for (int i = 0; i < Points; ++i) {
+      d[i] = load(from);
+      from += from_step;
+      if constexpr (kNeon) keep_in_register(from);
+    }
+    const auto filter = [&](auto skipped, int first, float scale) KERNELS_INLINE {
       constexpr auto kFactors = vanishing(Points, decltype(skipped)::value);
       constexpr int kDegree = kCount - (decltype(skipped)::value < kCount);
-      Floats sum = d[first + 2 * kDegree];
-      for (int i = 0; i < kDegree; ++i) sum = mul_add(splat(kFactors[i]), d[first + 2 * i], sum);
+      Reals sum = times(scale, d[first + 2 * kDegree]);
+      for (int i = 0; i < kDegree; ++i) sum = add_times(scale * kFactors[i], d[first + 2 * i], sum);
       return sum;
     };
     unroll<kCount>([&](auto pair) KERNELS_INLINE {
-      const Floats odd = filter(pair, kHasZero), even = filter(pair, kHasZero + 1);
-      store(to + 2 * pair * to_step, even + kPairs[Points][pair] * odd);
-      store(to + (2 * pair + 1) * to_step, even - kPairs[Points][pair] * odd);
+      // NEON's multiply-add overwrites its sum, so there the factor is cheaper at the start of a filter.
+      constexpr float kX = kPairs[Points][decltype(pair)::value], kEarly = kNeon ? kX : 1, kLate = kX / kEarly;
+      const Reals odd = filter(pair, kHasZero, kEarly), even = filter(pair, kHasZero + 1, 1);
+      store(to + 2 * pair * to_step, add_times(kLate, odd, even));
+      store(to + (2 * pair + 1) * to_step, add_times(-kLate, odd, even));
     });
     for (int i = 0; i <= kHasZero; ++i)
-      store(to + (2 * kCount + i) * to_step, filter(std::integral_constant<int, kCount>{}, i));
+      store(to + (2 * kCount + i) * to_step, filter(std::integral_constant<int, kCount>{}, i, 1));
   }
 }
 
 template <int Points>
-void transform_outputs(const Lines& lines, const float* source, float* target) {
+void transform_outputs(const Lines& lines, const Real* source, Real* target) {
   constexpr int kCount = pair_count(Points);
   const int64_t from_step = lines.from_step, to_step = lines.to_step;
   const int last = lines.outputs - 1;
   for (size_t line = 0, count = lines.from.size(); line < count; ++line) {
-    const float* from = source + lines.from[line];
-    float* to = target + lines.to[line];
-    Floats parts[2][kCount];  // For the even outputs, and for the odd.
+    const Real* from = source + lines.from[line];
+    Real* to = target + lines.to[line];
+    Reals parts[2][kCount];  // For the even outputs, and for the odd.
     for (int pair = 0; pair < kCount; ++pair) {
-      const Floats plus = load(from + 2 * pair * from_step), minus = load(from + (2 * pair + 1) * from_step);
+      const Reals plus = load(from + 2 * pair * from_step), minus = load(from + (2 * pair + 1) * from_step);
       parts[0][pair] = plus + minus, parts[1][pair] = plus - minus;
     }
-    const Floats zero = load(from + (Points - 2) * from_step), infinity = load(from + (Points - 1) * from_step);
+    const Reals zero = load(from + (Points - 2) * from_step), infinity = load(from + (Points - 1) * from_step);
 #pragma GCC unroll 8
     for (int j = 0; j < Points - 1; ++j) {
-      Floats sum = j == 0 && Points % 2 == 0 ? zero : splat(-0.f);
+      Reals sum{};
       for (int pair = 0; pair < kCount; ++pair) {
         float power = 1;
         for (int i = 0; i < j; ++i) power *= kPairs[Points][pair];
-        sum += power * parts[j % 2][pair];
+        sum = pair == 0 ? times(power, parts[j % 2][pair]) : add_times(power, parts[j % 2][pair], sum);
       }
+      if (j == 0 && Points % 2 == 0) sum += zero;
       if (j == last) {
         store(to + j * to_step, sum + infinity);
         break;

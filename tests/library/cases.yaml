@@ -103,6 +103,46 @@ ReduceLogSumExp:
 Concat:
   - attributes: {axis: 1}
     inputs: {a: {shape: [3, 0], dtype: int32}, b: [3, 9], c: [3, 1]}
+Conv:
+  # Depthwise rows that end in a narrow strip, are narrower than a vector, or are dealt out by a stride.
+  - attributes: {group: 2, pads: [1, 1, 1, 1]}
+    inputs: {X: [1, 2, 9, 35], W: {shape: [2, 1, 3, 3], constant: true}}
+    other_shapes: [{X: [1, 2, 8, 3]}, {X: [1, 2, 8, 7]}, {X: [1, 2, 1, 131]}]
+  - attributes: {group: 2, strides: [2, 2], pads: [2, 1, 2, 2]}
+    inputs: {X: [1, 2, 15, 37], W: {shape: [2, 1, 5, 5], constant: true}}
+  # A sum that is too long for halves.
+  - inputs: {X: {shape: [1, 900, 4, 5], range: [0, 1]}, W: {shape: [2, 900, 3, 3], range: [0, 1], constant: true}}
+  # A filter that Winograd's method halves.
+  - attributes: {dilations: [2]}
+    inputs: {X: [1, 35, 131], W: {shape: [41, 35, 7], constant: true}}
+ConvTranspose:
+  # Phases that are made apart on Arm. The second axis's have unequal numbers of taps.
+  - attributes: {strides: [2, 2], pads: [1, 1, 1, 0]}
+    inputs:
+      X: {shape: [2, 20, 2, 4], edges: [{values: [inf], share: 0.01}]}
+      W: {shape: [20, 64, 4, 3], constant: true}
+      B: {shape: [64], constant: true}
+Gemm:
+  # Every height and width of tile, with a depth that ends inside a vector.
+  - attributes: {alpha: 0.3, beta: -0.7}
+    inputs: {A: [11, 21], B: [21, 59], C: [59]}
+    other_shapes: [{A: [1, 21]}, {A: [2, 21]}, {A: [3, 21]}, {A: [91, 21]}]
+  # Strassen's method, with a row and some columns left over. An infinity must stay in its own row.
+  - attributes: {beta: 0.5}
+    inputs:
+      A: {shape: [49, 256], edges: [{values: [inf], share: 0.0002}]}
+      B: {shape: [256, 149], constant: true}
+      C: [49, 1]
+MatMul:
+  # Sums that are too long for halves.
+  - inputs: {A: {shape: [3, 5003], range: [0, 1]}, B: {shape: [5003, 9], range: [0, 1]}}
+  - inputs: {A: {shape: [5, 20011], range: [0, 1]}, B: {shape: [20011], range: [0, 1]}}
+RNN:
+  - attributes: {hidden_size: 261}
+    inputs:
+      X: [3, 2, 5]
+      W: {shape: [1, 261, 5], constant: true}
+      R: {shape: [1, 261, 261], range: [-0.05, 0.05], constant: true}
 CumSum:
   - attributes: {exclusive: 1, reverse: 1}
     inputs: {x: [2, 5, 70], axis: {data: -2, dtype: int64}}

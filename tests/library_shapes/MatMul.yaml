@@ -5,6 +5,7 @@ inputs:
 tasks:
   - {id: several_blocks, inputs: {A: [27, 1100], B: [1100, 173]}}
   - {id: several_constant_blocks, inputs: {A: [2, 1, 3, 1100], B: {shape: [3, 1100, 173], constant: true}}}
+  - {id: many_rows_by_a_constant, inputs: {A: [107, 528], B: {shape: [528, 401], constant: true}}}
   - {id: tall, inputs: {A: [401, 70], B: [70, 18]}}
   - {id: both_broadcast, inputs: {A: [3, 1, 14, 9], B: [4, 9, 25]}}
   - {id: vector_on_the_left, inputs: {A: [67], B: [2, 67, 139]}}
