@@ -101,7 +101,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     several = {"nargs": "+", "action": "extend"}
     parser.add_argument("--suite", choices=SUITES, default=OPERATORS.name, help="(default: %(default)s)")
-    parser.add_argument("--tasks", **several, default=[], metavar="NAME", help="tasks or operators (default: the suite)")
+    parser.add_argument(
+        "--tasks", **several, default=[], metavar="NAME", help="tasks or operators (default: the suite)"
+    )
     parser.add_argument("--category", **several, default=[], choices=CATEGORIES, help="whole categories of tasks")
     parser.add_argument("--core", **several, choices=CORES, help="(default: cortex-a715 and cortex-x3)")
     parser.add_argument("--precision", default="fp32", help="fp32 or fp16, on both sides")

@@ -9,9 +9,17 @@ import numpy as np
 import onnx
 import pytest
 
-from mkb import MkbError
+from mkb import MkbError, load_task
+from mkb.compiler.device import Device
 from mkb.graphs.lookup import load_tasks
 from mkb.judge.compare import compare
+from mkb.pipeline.conditions import conditions_of
+from mkb.reports.tables import comparable_groups
+from mkb.runs.folder import RunFolder
+from mkb.runs.metrics import report_on
+from mkb.runs.records import Manifest
+from mkb.runs.settings import Settings
+from mkb.services.api.task_json import task_from_json
 from mkb.tasks import catalog, lock
 from mkb.tasks.hidden import hidden_draws
 from mkb.tasks.inputs import Draw, inputs_for
@@ -19,6 +27,7 @@ from mkb.tasks.precision import at_precision
 from mkb.tasks.reference import Reference, Session
 from mkb.tasks.saturation import with_unsigned_weights
 from mkb.tasks.tolerance import Tolerance
+from mkb.training.splits import held_out_ids, training_ids
 from tests.support import mkb, mkb_json
 from tests.tasks.test_graph_files import loaded
 
@@ -188,3 +197,39 @@ def test_an_unknown_suite_is_refused_with_the_choices(command, tmp_path):
         2,
         "error: there is no suite 'blocks'; choose operators or quantized\n",
     )
+
+
+def test_a_farm_takes_an_uploaded_graph_and_derives_the_same_tolerance(tasks):
+    task = tasks["int4_decode_down"]
+    small = task.model_copy(update={"case": task.other_cases[0], "other_cases": ()})
+    loose = small.model_copy(update={"case": small.case.model_copy(update={"tolerance": Tolerance(absolute=99)})})
+
+    assert task_from_json(small.model_dump_json().encode()).hash == small.hash
+    with pytest.raises(MkbError, match="does not agree with its own ONNX"):
+        task_from_json(loose.model_dump_json().encode())
+
+
+def test_a_run_counts_for_its_own_suite_and_a_mix_for_none(tasks, tmp_path):
+    quantized, usual, settings = tasks["qgemm_classifier"], load_task("erf_gelu_encoder"), Settings(solver="library")
+    conditions = conditions_of(Device(arch="x86_64", model="Test CPU", features=()), settings, "gcc 12")
+    reports = []
+    for number, chosen in enumerate(([usual], [quantized], [usual, quantized])):
+        folder = RunFolder(tmp_path / str(number))
+        with folder.start(Manifest.of(settings, conditions, chosen)):
+            reports.append(report_on(folder))
+
+    assert [(each.suite, each.catalog_version) for each in reports] == [
+        ("operators", 1),
+        ("quantized", 1),
+        (None, None),
+    ]
+    assert len(comparable_groups(reports)) == 3
+    assert (
+        Manifest.model_validate(RunFolder(tmp_path / "0").manifest().model_dump(exclude={"suite"})).suite == "operators"
+    )
+
+
+def test_the_training_splits_hold_none_of_the_suite(tasks):
+    for split in ("tasks", "operators", "none"):
+        assert len({*training_ids(split), *held_out_ids(split)} - tasks.keys()) == 190
+        assert not tasks.keys() & {*training_ids(split), *held_out_ids(split)}
