@@ -17,19 +17,13 @@ class OneHot : public mkb::Kernel {
       const auto* indices = input<decltype(zero)>(op, 0);
       with_element_width(op.output(0), [&](auto value) {
         using Value = decltype(value);
-        if (split_.inner == 1) return mark_rows<Value>(op, indices);
-        if constexpr (kNeon) {
-          mark_planes<Value>(op, indices);
-        } else {
-          compare_planes(op, indices);
-        }
+        split_.inner == 1 ? mark_rows<Value>(op, indices) : compare_planes<Value>(op, indices);
       });
     });
   }
 
  private:
   static constexpr int64_t kStripWidth = 2048;
-  static constexpr int64_t kCachedSize = 8192;  // In elements.
 
   template <class V>
   Ints places_of(V indices) const {
@@ -49,37 +43,20 @@ class OneHot : public mkb::Kernel {
     });
   }
 
-  // NEON's narrow vectors make a comparison for each element dearer than a stray store for each index.
   template <class Value, class T>
-  void mark_planes(const mkb::Op& op, const T* indices) const {
-    const int64_t depth = split_.length, inner = split_.inner;
-    const int64_t strip = std::max<int64_t>(kCachedSize / std::max<int64_t>(depth, 1) / 64, 1) * 64;
-    parallel_strips(op, split_, strip, 1, [&](int64_t outer, int64_t column, int64_t width) {
-      const Value *off = input<Value>(op, 2), on = off[1];
-      Value* y = output<Value>(op, 0) + outer * depth * inner + column;
-      for (int64_t place = 0; place < depth; ++place) repeat_value(off, width, y + place * inner);
-      for_each_vector(width, [&](int64_t i, auto lanes) KERNELS_INLINE {
-        const Ints places = places_of(load_as<WideOf<T>>(indices + outer * inner + column + i, lanes));
-        for (int lane = 0; lane < lanes; ++lane) {
-          if (static_cast<uint32_t>(places[lane]) < depth) y[places[lane] * inner + i + lane] = on;
-        }
-      });
-    });
-  }
-
-  template <class T>
   void compare_planes(const mkb::Op& op, const T* indices) const {
     const int64_t depth = split_.length, inner = split_.inner;
     parallel_strips(op, split_, kStripWidth, 1, [&](int64_t outer, int64_t column, int64_t width) {
-      const Floats off = repeat(input<float>(op, 2)), on = repeat(input<float>(op, 2) + 1);
+      const Vector<Value> off = repeat(input<Value>(op, 2)), on = repeat(input<Value>(op, 2) + 1);
       int32_t places[kStripWidth];
-      for (int i = 0; i < width; i += kLanes) {
-        store(places + i, places_of(load(indices + outer * inner + column + i, int(width - i))));
+      for (int i = 0; i < round_up(width, kLanesOf<Value>); i += kLanes) {
+        store(places + i, places_of(load_as<WideOf<T>>(indices + outer * inner + column + i, int(width - i))));
       }
       for (int32_t place = 0; place < depth; ++place) {
-        float* y = output<float>(op, 0) + (outer * depth + place) * inner + column;
-        for_each_vector(width,
-                        [&](int64_t i, auto lanes) { store(y + i, load(places + i) == place ? on : off, lanes); });
+        Value* y = output<Value>(op, 0) + (outer * depth + place) * inner + column;
+        write_row(y, width, [=, &places](int64_t i, auto) {
+          return select(matches(load_lanes<kLanesOf<Value>>(places + i, AllLanes{}), place), on, off);
+        });
       }
     });
   }

@@ -95,7 +95,7 @@ template <class T, class Lane, class Combine, class Term = Unchanged>
 void fold_columns(const T* x, int64_t rows, int64_t stride, int64_t width, Lane start, Combine combine, Lane* totals,
                   Term term = {}) {
   // A band of rows makes one trip to the totals, and is still few enough streams to be prefetched.
-  constexpr int64_t kBand = 8;
+  constexpr int64_t kBand = kNeon ? 16 : 8;
   constexpr int kChains = kNeon ? 8 : 4, kStep = kLanesOf<Lane>;
   int64_t band = 0;
   do {

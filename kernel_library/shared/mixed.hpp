@@ -42,6 +42,8 @@ inline Ints to_stored(Ints x) { return x; }
 inline Ints to_booleans(Ints mask) { return mask & 1; }
 inline Ints is_false(Ints booleans) { return booleans == 0; }
 
+inline Ints matches(Ints x, int32_t wanted) { return x == wanted; }
+
 #ifdef MKB_FP16
 // From lanes that are not negative to integers as they are stored.
 inline Wide<int32_t> to_stored(Shorts x) {
@@ -52,6 +54,10 @@ inline Wide<int32_t> to_booleans(Shorts mask) { return to_stored(mask & 1); }
 
 inline Shorts is_false(const Wide<int32_t>& booleans) {
   return shuffle<0, 2, 4, 6, 8, 10, 12, 14>((Shorts)booleans.low, (Shorts)booleans.high) == 0;
+}
+
+inline Shorts matches(const Wide<int32_t>& x, int32_t wanted) {
+  return shuffle<0, 2, 4, 6, 8, 10, 12, 14>((Shorts)(x.low == wanted), (Shorts)(x.high == wanted));
 }
 
 inline Wide<float> widen(Halves x) { return {widen_low(x), widen_high(x)}; }
