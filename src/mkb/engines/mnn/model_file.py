@@ -9,23 +9,25 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 import flatbuffers
-import numpy as np
 from flatbuffers import number_types
 from flatbuffers.table import Table
 
 from mkb.engines.engine import Input, Op, Outline
+from mkb.engines.mnn import tables
 from mkb.errors import MkbError
 
 # The places of fields in the tables of MNN's schema, which never move.
 _NET_OPS, _NET_OUTPUT_NAMES, _NET_SOURCE, _NET_TENSOR_NAMES, _NET_FIELDS = 3, 4, 6, 7, 12
 _NET_OTHER_OBJECTS = (0, 1, 2, 10, 11)
-_OP_INPUTS, _OP_PARAMETERS_TYPE, _OP_PARAMETERS, _OP_NAME, _OP_OUTPUTS, _OP_TYPE, _OP_FORMAT = range(7)
+_OP_INPUTS, _OP_PARAMETERS, _OP_NAME, _OP_OUTPUTS, _OP_TYPE = 0, 2, 3, 4, 5
 _INPUT_DIMS, _INPUT_DTYPE = 0, 1
 _CONVERT_SOURCE, _CONVERT_DESTINATION = 0, 1
-_INPUT_PARAMETERS, _FLOAT, _NCHW, _NHWC, _NC4HW4 = 21, 1, 0, 1, 2
+_FLOAT, _NCHW, _NC4HW4 = 1, 0, 2
 
 
 class OpType(IntEnum):
+    CONVOLUTION = 12
+    CONVOLUTION_DEPTHWISE = 13
     INPUT = 34
     RANK = 66
     RESHAPE = 73
@@ -54,11 +56,11 @@ def read_outline(model: bytes) -> StoredOutline:
     try:
         net = _root(model)
         names = tuple(_text(net, at) for at in _elements(net, _NET_TENSOR_NAMES))
-        tables = [Table(model, net.Indirect(at)) for at in _elements(net, _NET_OPS)]
-        ops = tuple(_read_op(table, names) for table in tables)
+        stored = [Table(model, net.Indirect(at)) for at in _elements(net, _NET_OPS)]
+        ops = tuple(_read_op(table, names) for table in stored)
         inputs = tuple(
             _read_input(op.outputs[0], _parameters(table))
-            for op, table in zip(ops, tables, strict=True)
+            for op, table in zip(ops, stored, strict=True)
             if op.type == OpType.INPUT
         )
     except (struct.error, IndexError, TypeError):  # flatbuffers raises TypeError for an offset out of range.
@@ -81,10 +83,10 @@ def rewired(
     builder.Prep(16, len(model))
     start = builder.CreateByteVector(model) - 4
     objects = {field: start - net.Indirect(at) for field in _NET_OTHER_OBJECTS if (at := _place(net, field))}
-    inputs = [_write_input(builder, each, tensors.index(each.name)) for each in packed_inputs]
-    objects[_NET_OPS] = _write_offsets(builder, [*inputs, *(start - op.position for op in ops)])
+    inputs = [tables.write(builder, _packed_input(each, tensors.index(each.name))) for each in packed_inputs]
+    objects[_NET_OPS] = tables.write_offsets(builder, [*inputs, *(start - op.position for op in ops)])
     for field, names in ((_NET_TENSOR_NAMES, tensors), (_NET_OUTPUT_NAMES, outputs)):
-        objects[field] = _write_offsets(builder, [builder.CreateString(name) for name in names])
+        objects[field] = tables.write(builder, names)
     builder.StartObject(_NET_FIELDS)
     for field, offset in objects.items():
         builder.PrependUOffsetTRelativeSlot(field, offset, 0)
@@ -108,33 +110,10 @@ def _read_input(name: str, table: Table) -> Input:
     return Input(name, _integers(table, _INPUT_DIMS), _integer(table, _INPUT_DTYPE, _FLOAT) == _FLOAT)
 
 
-def _write_input(builder: flatbuffers.Builder, tensor: Input, index: int) -> int:
-    dims = _write_integers(builder, tensor.dims)
-    builder.StartObject(_INPUT_DIMS + 1)  # Its type and layout are the schema's defaults: float and NC4HW4.
-    builder.PrependUOffsetTRelativeSlot(_INPUT_DIMS, dims, 0)
-    objects = {
-        _OP_PARAMETERS: builder.EndObject(),
-        _OP_NAME: builder.CreateString(tensor.name),
-        _OP_OUTPUTS: _write_integers(builder, [index]),
-    }
-    builder.StartObject(_OP_FORMAT + 1)
-    for field, offset in objects.items():
-        builder.PrependUOffsetTRelativeSlot(field, offset, 0)
-    builder.PrependUint8Slot(_OP_PARAMETERS_TYPE, _INPUT_PARAMETERS, 0)
-    builder.PrependInt32Slot(_OP_TYPE, OpType.INPUT, 0)
-    builder.PrependInt8Slot(_OP_FORMAT, _NCHW, _NHWC)
-    return int(builder.EndObject())
-
-
-def _write_integers(builder: flatbuffers.Builder, values: Sequence[int]) -> int:
-    return int(builder.CreateNumpyVector(np.array(values, np.int32)))
-
-
-def _write_offsets(builder: flatbuffers.Builder, offsets: Sequence[int]) -> int:
-    builder.StartVector(4, len(offsets), 4)
-    for offset in reversed(offsets):
-        builder.PrependUOffsetTRelative(offset)
-    return int(builder.EndVector())
+def _packed_input(tensor: Input, index: int) -> tables.Table:
+    # Its type and layout are the schema's defaults: float and NC4HW4.
+    parameters = tables.Table("Input", dims=tables.integers(*tensor.dims))
+    return tables.op(tensor.name, OpType.INPUT, parameters, inputs=(), output=index)
 
 
 def _root(model: bytes) -> Table:

@@ -1,7 +1,8 @@
 """Makes the model that is timed for a quantized task: MNN's convolution, with the task's own integers as its weights.
 
-MNN's converter does not lead there. It turns a QDQ layer back into floats, and cannot read int4. Its own quantizers
-do lead there, but start from floats and choose scales anew. So this writes the operator as those quantizers write it.
+MNN's converter does not lead there. It turns a QDQ layer back into floats, surrounds a dynamic product with
+corrections, and cannot read int4. Its own quantizers do lead there, but start from floats and choose scales anew. So
+this writes the operator as those quantizers write it.
 """
 
 import math
@@ -11,7 +12,8 @@ import numpy as np
 import onnx
 
 from mkb.engines.engine import Conversion
-from mkb.engines.mnn.tables import Table, Value
+from mkb.engines.mnn.model_file import OpType
+from mkb.engines.mnn.tables import Table, Value, integers, op
 from mkb.graphs.feeds import AnyArray
 from mkb.graphs.matching import attributes_of
 from mkb.graphs.quantized import QUANTIZING, Grid, QuantizedLayer, only_layer
@@ -21,12 +23,9 @@ from mkb.tasks.task import Shape, Task, Tensor
 # A model's bizCode tells native/mnn/baseline/session.hpp which settings its session needs.
 _QUANTIZED, _WITH_KLEIDIAI = "mkb-quantized", "mkb-quantized-kleidiai"
 
-# Values of the schema's enums and unions.
-_CONVOLUTION, _DEPTHWISE, _INPUT = 12, 13, 34
-_CONVOLUTION_PARAMETERS, _INPUT_PARAMETERS = np.int8(9), np.int8(21)
-_FLOAT, _INT8 = 1, 6
-_NCHW, _FROM_ONNX = np.int8(0), np.int8(3)
-_DENSE = 1
+_FLOAT, _INT8 = 1, 6  # As the schema's DataType numbers them.
+_FROM_ONNX = np.int8(3)
+_DENSE = 1  # The coding that lists every weight.
 
 _BLOCK_MULTIPLE, _KLEIDIAI_BLOCK = 16, 32
 
@@ -47,14 +46,14 @@ def convert_quantized(task: Task) -> Conversion:
     (x,), (y,) = task.case.variables, task.case.results
     shapes = {tensor.name: _as_image(tensor.shape, layer) for tensor in (x, y)}
     kleidiai = _gains_from_kleidiai(layer, rows=shapes[x.name][0])
-    source = Table("Input", dims=_integers(*shapes[x.name]), dtype=_INT8 if layer.grids else _FLOAT)
+    source = Table("Input", dims=integers(*shapes[x.name]), dtype=_INT8 if layer.grids else _FLOAT)
     convolution = Table(
         "Convolution2D",
         common=_window(layer, shapes[x.name], shapes[y.name]),
         bias=layer.bias.astype(np.float32),
         quanParameter=_coded(layer.weights, asymmetric=kleidiai),  # KleidiAI takes only such blocks.
     )
-    kind = _DEPTHWISE if _groups(layer) > 1 else _CONVOLUTION
+    kind = OpType.CONVOLUTION_DEPTHWISE if _groups(layer) > 1 else OpType.CONVOLUTION
     net = Table(
         "Net",
         bizCode=_WITH_KLEIDIAI if kleidiai else _QUANTIZED,
@@ -62,8 +61,8 @@ def convert_quantized(task: Task) -> Conversion:
         tensorName=[x.name, y.name],
         outputName=[y.name],
         oplists=[
-            _op(x.name, _INPUT, _INPUT_PARAMETERS, source, inputs=(), output=0),
-            _op(y.name, kind, _CONVOLUTION_PARAMETERS, convolution, inputs=(0,), output=1),
+            op(x.name, OpType.INPUT, source, inputs=(), output=0),
+            op(y.name, kind, convolution, inputs=(0,), output=1),
         ],
         extraTensorDescribe=[_describe(0, x, layer.grids[0]), _describe(1, y, layer.grids[1], layer.bounds)]
         if layer.grids
@@ -123,7 +122,7 @@ def _window(layer: QuantizedLayer, source: Shape, result: Shape) -> Table:
     return Table(
         "Convolution2DCommon",
         **{name + axis: size for name, pair in sizes.items() for axis, size in zip("YX", pair, strict=True)},
-        pads=_integers(*before, *after),
+        pads=integers(*before, *after),
         group=_groups(layer),
         inputCount=source[1],
         outputCount=result[1],
@@ -163,20 +162,3 @@ def _describe(index: int, tensor: Tensor, grid: Grid, bounds: tuple[float, float
     least, most = np.clip(np.rint(np.array(bounds) / grid.scale) + zero, -128, 127).tolist()
     quantization = Table("TensorQuantInfo", scale=grid.scale, zero=zero, min=least, max=most, type=_INT8)
     return Table("TensorDescribe", index=index, quantInfo=quantization)
-
-
-def _op(name: str, kind: int, union: np.int8, parameters: Table, *, inputs: tuple[int, ...], output: int) -> Table:
-    return Table(
-        "Op",
-        name=name,
-        type=kind,
-        main_type=union,
-        main=parameters,
-        inputIndexes=_integers(*inputs),
-        outputIndexes=_integers(output),
-        defaultDimentionFormat=_NCHW,
-    )
-
-
-def _integers(*values: int) -> Value:
-    return np.array(values, np.int32)

@@ -6,7 +6,7 @@ from typing import TypeAlias
 import flatbuffers
 import numpy as np
 
-from mkb.graphs.feeds import AnyArray
+from mkb.tasks.elements import Array
 
 # The leading fields of each table, in the schema's order, which never changes.
 _FIELDS = {
@@ -21,13 +21,16 @@ _FIELDS = {
     "IDSTQuan": "buffer alpha type useInt32 quantScale scaleIn scaleOut aMaxOrBits aMin readType has_scaleInt "
     "shapeInt32",
 }
+_PLACES_IN_UNION = {"Convolution2D": 9, "Input": 21}  # In OpParameter.
+_NCHW = 0
 
 # An int or a float takes four bytes. A field of one byte is given as np.int8.
-Value: TypeAlias = "int | float | np.int8 | str | AnyArray | Table | Sequence[Table | str]"
+Value: TypeAlias = "int | float | np.int8 | str | Array | Table | Sequence[Table | str]"
 
 
 class Table:
     def __init__(self, kind: str, /, **fields: Value) -> None:
+        self.kind = kind
         self.fields = {_FIELDS[kind].split().index(name): value for name, value in fields.items()}
 
     def to_bytes(self) -> bytes:
@@ -36,7 +39,24 @@ class Table:
         return bytes(builder.Output())
 
 
-def write(builder: flatbuffers.Builder, value: "str | AnyArray | Table | Sequence[Table | str]") -> int:
+def op(name: str, kind: int, parameters: Table, *, inputs: Sequence[int], output: int) -> Table:
+    return Table(
+        "Op",
+        name=name,
+        type=int(kind),
+        main_type=np.int8(_PLACES_IN_UNION[parameters.kind]),
+        main=parameters,
+        inputIndexes=integers(*inputs),
+        outputIndexes=integers(output),
+        defaultDimentionFormat=np.int8(_NCHW),
+    )
+
+
+def integers(*values: int) -> Value:
+    return np.array(values, np.int32)
+
+
+def write(builder: flatbuffers.Builder, value: "str | Array | Table | Sequence[Table | str]") -> int:
     """Writes a value that is referred to by its offset, and returns the offset."""
     if isinstance(value, str):
         return int(builder.CreateString(value))
