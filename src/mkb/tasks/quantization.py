@@ -97,7 +97,7 @@ class _Graph:
             return 1
         node = self._made_by(name, "DequantizeLinear")
         if node and self._made_by(node.input[0], *_REQUANTIZING) and node.input[1] not in self._varying:
-            return float(np.abs(self._constant(node.input[1])).max())
+            return float(np.nan_to_num(np.abs(self._constant(node.input[1])).max(), posinf=0))
         return 0
 
     def product(self) -> Product | None:
