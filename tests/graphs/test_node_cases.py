@@ -45,7 +45,7 @@ def is_expected(case):
     for got, want in zip(outputs, map(stored, case.expected), strict=True):
         if got.shape != want.shape:
             return False
-        close = np.isclose(got, want, case.source.rtol, case.source.atol) & (want.dtype == np.float32)
+        close = np.isclose(got, want, case.source.rtol, case.source.atol) & (want.dtype.kind == "f")
         if (wrong_elements(got, want, typical_size([want]), case.task.case.tolerance) & ~close).any():
             return False
     return True
