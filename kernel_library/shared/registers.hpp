@@ -9,8 +9,8 @@
 
 namespace kernels {
 
-// The most terms that one lane may add up. A half has 11 bits, so a longer sum would begin to drop its new terms.
-constexpr int64_t kLongestSum = kHalfPrecision ? 256 : INT32_MAX;
+// The most terms that one lane may add up. A half has 11 bits, so a longer sum would round its new terms too coarsely.
+constexpr int64_t kLongestSum = kHalfPrecision ? 128 : INT32_MAX;
 
 // gcc moves all of a loop's loads to its top, where they would take more registers than NEON has. None passes this.
 KERNELS_INLINE inline void hold_back_loads() {
