@@ -1,7 +1,6 @@
 // How block-quantized weights are stored, and how a chunk of them is added to a tile.
 #pragma once
 
-#include "../shared/registers.hpp"
 #include "dot.hpp"
 
 namespace kernels {
@@ -22,12 +21,7 @@ struct ByteFormat : DotTile<Rows, Vectors> {
   }
 
   KERNELS_INLINE void add_chunk(const Row* rows, const int8_t* chunk) {
-    unroll<kChunk / Tile::kDepth>([&](int step) KERNELS_INLINE {
-      this->add(rows + step * Rows * Tile::kDepth, [=](int i) KERNELS_INLINE {
-        return load_operands(chunk + (step * Tile::kColumnRegisters + i) * kLanesOf<Operand>);
-      });
-      hold_back_loads();
-    });
+    this->template add<kChunk>(rows, chunk, kChunk);
   }
 };
 
@@ -87,8 +81,8 @@ struct NibbleFormat : DotTile<Rows, Vectors> {
 
   KERNELS_INLINE void add_chunk(const Row* rows, const int8_t* chunk) {
     constexpr int kSpare = 8 * sizeof(Operand) - 8;
-    unroll<kChunk / Tile::kDepth>([&](int step) KERNELS_INLINE {
-      this->add(rows + step * Rows * Tile::kDepth, [=](int i) KERNELS_INLINE {
+    unroll<kChunk / Tile::kDepth>([&](auto step) KERNELS_INLINE {
+      this->template add_step<decltype(step)::value>(rows, [=](int i) KERNELS_INLINE {
         const Operands both = load_operands(chunk + (step / 2 * Tile::kColumnRegisters + i) * kLanesOf<Operand>);
         return step % 2 ? both & -16 : both << (kSpare + 4) >> kSpare;
       });

@@ -130,7 +130,7 @@ class ByteConvolution {
     for (int8_t* const end = y + positions; y < end; y += kBytes, packed += kBytes * depth) {
       Tile tile;
       tile.start(channels[kStart].data(), [](const Ints* starts, int r, int) { return starts[r / Tile::kCopies]; });
-      tile.template add<kBytes>(weights, packed, depth / kDepth);
+      tile.template add<kDepth, kBytes>(weights, packed, depth);
       const auto bytes =
           requantize.rows(tile, [&](Term term, int r, int) { return channels[term][r / Tile::kCopies]; });
       unroll<kRows>([&](int r) KERNELS_INLINE {

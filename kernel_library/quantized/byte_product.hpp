@@ -84,7 +84,7 @@ class ByteProduct {
       Tile tile;
       tile.start(starts + column * Tile::kCopies,
                  [](const int32_t* table, int r, int v) { return Tile::by_column(table, 0, r, v); });
-      tile.add(packed, weights + column * depth, depth / Tile::kDepth);
+      tile.template add<kBytes>(packed, weights + column * depth, depth);
       finish(tile, row, column);
     }
   }

@@ -96,13 +96,18 @@ class ByteStencil {
     }
   }
 
-  // The weights of a 3x3 window stay in registers.
+  // The weights of a 3x3 or a 5x5 window stay in registers.
   template <int Stride>
   void filter(const Batch& batch) const {
-    constexpr int kSteps = 3 * divide_up(3, kLaneDepth);
-    if (steps_.size() == kSteps)
-      return paired_ ? filter<Stride, kSteps, true>(batch) : filter<Stride, kSteps, false>(batch);
-    paired_ ? filter<Stride, 0, true>(batch) : filter<Stride, 0, false>(batch);
+    constexpr size_t kSmall = 3 * divide_up(3, kLaneDepth), kLarge = 5 * divide_up(5, kLaneDepth);
+    if (steps_.size() == kSmall) return filter<Stride, kSmall>(batch);
+    if (steps_.size() == kLarge) return filter<Stride, kLarge>(batch);
+    filter<Stride, 0>(batch);
+  }
+
+  template <int Stride, int Steps>
+  void filter(const Batch& batch) const {
+    paired_ ? filter<Stride, Steps, true>(batch) : filter<Stride, Steps, false>(batch);
   }
 
   // Each register of sums has every Phases-th position of a stretch, and Phases registers together have all of it.

@@ -1,6 +1,7 @@
 // Exact sums of products of bytes, with i8mm, sdot, plain NEON, AVX2 or SSE2.
 #pragma once
 
+#include "../shared/registers.hpp"
 #include "bytes.hpp"
 
 namespace kernels {
@@ -116,36 +117,42 @@ struct DotTile {
     for_each([&](int r, int v) KERNELS_INLINE { sums[r][v] = value(loaded_anew(table), r, v); });
   }
 
-  // One step. column(i) gives the columns' i-th register of operands.
-  template <class Column>
-  KERNELS_INLINE void add(const Operand* rows, Column column) {
+  // The step of number Step after `rows`. column(i) gives the columns' i-th register of operands.
+  template <int Step, class Column>
+  KERNELS_INLINE void add_step(const Operand* rows, Column column) {
     std::array<Operands, kColumnRegisters> columns;
     unroll<kColumnRegisters>([&](int i) KERNELS_INLINE { columns[i] = column(i); });
     unroll<Rows>([&](auto row) KERNELS_INLINE {
-      constexpr int r = decltype(row)::value;
+      constexpr int r = decltype(row)::value, kPlace = (Step * Rows + r) * kDepth;
       unroll<Vectors>([&](int v) KERNELS_INLINE {
+#ifdef __ARM_FEATURE_DOTPROD
+        const Operands several = load(rows + kPlace / kBytes * kBytes);
 #ifdef __ARM_FEATURE_MATMUL_INT8
         if constexpr (kTangled) {
-          sums[r][v] = vmmlaq_s32(sums[r][v], load(rows + r / 2 * kBytes), columns[2 * v + r % 2]);
+          sums[r][v] = vmmlaq_s32(sums[r][v], several, columns[2 * v + r % 2]);
           return;
         }
 #endif
-#ifdef __ARM_FEATURE_DOTPROD
-        sums[r][v] = vdotq_laneq_s32(sums[r][v], columns[v], load(rows + r / 4 * kBytes), r % 4);
+        sums[r][v] = vdotq_laneq_s32(sums[r][v], columns[v], several, kPlace % kBytes / kLaneDepth);
 #else
-        sums[r][v] = dot(sums[r][v], columns[v], repeat_lane(rows + r * kDepth));
+        sums[r][v] = dot(sums[r][v], columns[v], repeat_lane(rows + kPlace));
 #endif
       });
     });
   }
 
-  // Many steps. The columns' operands of one step are ColumnsStored * kDepth apart from the next's.
-  template <int ColumnsStored = kColumns, class T>
-  KERNELS_INLINE void add(const Operand* rows, const T* columns, int64_t steps) {
-    const Operand* const end = rows + steps * Rows * kDepth;
+  // All the steps of a depth, which is a multiple of Stride. The columns may be the first of ColumnsStored.
+  template <int Stride, int ColumnsStored = kColumns, class T>
+  KERNELS_INLINE void add(const Operand* rows, const T* columns, int64_t depth) {
+    const Operand* const end = rows + depth * Rows;
     do {
-      add(rows, [=](int i) KERNELS_INLINE { return load_operands(columns + i * kLanesOf<Operand>); });
-      rows += Rows * kDepth, columns += ColumnsStored * kDepth;
+      unroll<Stride / kDepth>([&](auto step) KERNELS_INLINE {
+        add_step<decltype(step)::value>(rows, [=](int i) KERNELS_INLINE {
+          return load_operands(columns + step * ColumnsStored * kDepth + i * kLanesOf<Operand>);
+        });
+        hold_back_loads();
+      });
+      rows += Rows * Stride, columns += ColumnsStored * Stride;
     } while (rows != end);
   }
 
