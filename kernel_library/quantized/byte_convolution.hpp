@@ -22,7 +22,7 @@ class ByteConvolution {
         planes_(shape, layer.in),
         requantizer_(layer),
         weights_(shape.groups * tiles_ * kRows * depth_),
-        packed_(op.threads() * block_ * kBytes * depth_),
+        packed_(op.threads(), block_ * kBytes * depth_),
         channels_(shape.groups * tiles_) {
     for (int64_t k = 0; k < depth_; ++k) sources_.push_back(planes_.offset(k < shape.depth() ? k : 0));
     reach_ = *std::max_element(sources_.begin(), sources_.end()) + kBytes;
@@ -40,7 +40,7 @@ class ByteConvolution {
     const int64_t parts = items * panels_ < 4 * op.threads() ? std::min<int64_t>(op.threads(), tiles_) : 1;
     const int64_t cost = tiles_ * kRows * (depth_ + kBytes) / parts;
     parallel_ranges(op, parts * items * panels_, cost, [&](int64_t begin, int64_t end, int worker) {
-      Operand* const packed = packed_.data() + worker * block_ * kBytes * depth_;
+      Operand* const packed = packed_[worker];
       while (begin < end) {
         const int64_t part = begin / panels_ / items, item = begin / panels_ % items, first = begin % panels_;
         const int64_t count = std::min({block_, panels_ - first, end - begin}), position = first * kBytes;
@@ -145,7 +145,8 @@ class ByteConvolution {
   const bool is_unsigned_;
   TapPlanes planes_;
   const Requantizer requantizer_;
-  Buffer<Operand> weights_, packed_;
+  Buffer<Operand> weights_;
+  ScratchOf<Operand> packed_;
   std::vector<Channels> channels_;
   std::vector<int64_t> sources_;  // Where each step of the depth finds its first position.
   int64_t reach_;

@@ -24,11 +24,10 @@ class ByteStencil {
         pitch_(paired_ && across_.stride == 1 ? 8 : round_up(shortest_pitch(), kBytes)),
         plane_size_((std::max(down_.reach(), down_.pad + down_.image) + 1) * pitch_ + kBytes),
         batch_(std::clamp<int64_t>(kResidentBytes / 2 / (plane_size_ * sizeof(Operand)), 1, planes_)),
-        slot_size_(round_up(batch_ * plane_size_ + (down_.stride + 1) * pitch_ + 4 * kBytes, 64)),
         input_(layer.in),
         requantizer_(layer),
-        staged_(op.threads() * slot_size_) {
-    std::fill_n(staged_.data(), op.threads() * slot_size_, input_.zero_point);
+        staged_(op.threads(), batch_ * plane_size_ + (down_.stride + 1) * pitch_ + 4 * kBytes, input_.zero_point),
+        spare_(op.threads(), shape.positions() + kBytes) {
     // A step is kLaneDepth neighbouring columns of the window, starting at a tap.
     std::vector<int64_t> places;  // Of each tap among a channel's operands.
     for (int64_t row = 0; row < down_.taps; ++row) {
@@ -49,12 +48,12 @@ class ByteStencil {
   void run(const mkb::Op& op, const int8_t* x, int8_t* y) {
     const int64_t image = down_.image * across_.image, positions = down_.positions * across_.positions;
     parallel_ranges(op, planes_, positions * steps_.size() / 2, [&](int64_t begin, int64_t end, int worker) {
-      Operand* const staged = staged_.data() + worker * slot_size_;
+      Operand* const staged = staged_[worker];
       // Several planes are copied at once, since a load that closely follows stores to parts of it would stall.
       for (int64_t first = begin; first < end; first += batch_) {
         const int64_t count = std::min(batch_, end - first);
         stage(x + first * image, x + planes_ * image, count, staged);
-        const Batch batch{staged, first % channels_, count, y + first * positions, y + end * positions};
+        const Batch batch{staged, first % channels_, count, y + first * positions, y + end * positions, spare_[worker]};
         across_.stride == 1 ? filter<1>(batch) : filter<2>(batch);
       }
     });
@@ -64,7 +63,7 @@ class ByteStencil {
   struct Batch {
     const Operand* staged;
     int64_t channel, planes;
-    int8_t *y, *end;  // Up to `end`, a store may run over its row, as the following rows are written later.
+    int8_t *y, *end, *spare;  // The thread's output ends at `end`.
   };
 
   // The padding after one row is also the padding before the next.
@@ -127,7 +126,7 @@ class ByteStencil {
     const int64_t* const offsets = steps_.data();
     std::array<int64_t, Steps> held_offsets;
     unroll<Steps>([&](int s) KERNELS_INLINE { held_offsets[s] = offsets[s]; });
-    int8_t *y = batch.y, *const end = batch.end;
+    int8_t* y = batch.y;
     for (int64_t plane = 0, channel = batch.channel; plane < batch.planes; ++plane) {
       const Operand* const weights = weights_.data() + channel * steps * kLaneDepth;
       const Ints* const terms = &terms_[channel * kTerms.size()];
@@ -149,28 +148,26 @@ class ByteStencil {
         return in_order<kPhases>(requantize(sums, multiplier, addend), std::make_integer_sequence<int, kBytes>{});
       };
       const Operand* from = batch.staged + plane * plane_size_;
-      const auto filter_plane = [&](auto write) KERNELS_INLINE {
-        if constexpr (Paired) {
-          for (int64_t row = 0; row < height; row += 2, from += 2 * row_step) {
-            const Bytes bytes = compute(from);
-            write(y, bytes), y += width;
-            if (row + 1 < height)
-              write(y, shuffle<8, 9, 10, 11, 12, 13, 14, 15, 0, 1, 2, 3, 4, 5, 6, 7>(bytes)), y += width;
-          }
-        } else {
-          for (int64_t row = 0; row < height; ++row, from += row_step, y += width) {
-            int64_t i = 0;
-            do {
-              write(y + i, compute(from + i * Stride));
-            } while ((i += kBytes) < width);
-          }
+      // A store runs over the end of its row, into rows that are written later. A thread's last plane has none after
+      // it.
+      int8_t* const first = batch.end - y < height * width + kBytes ? batch.spare : y;
+      int8_t* to = first;
+      if constexpr (Paired) {
+        for (int64_t row = 0; row < height; row += 2, from += 2 * row_step, to += 2 * width) {
+          const Bytes bytes = compute(from);
+          store<kBytes>(to, bytes);
+          store<8>(to + width, shuffle<8, 9, 10, 11, 12, 13, 14, 15>(bytes));
         }
-      };
-      if (KERNELS_RARELY(end - y < height * width + kBytes)) {
-        filter_plane([=](int8_t* to, Bytes bytes) KERNELS_INLINE { store_bytes(to, bytes, end - to); });
       } else {
-        filter_plane([](int8_t* to, Bytes bytes) KERNELS_INLINE { store<kBytes>(to, bytes); });
+        for (int64_t row = 0; row < height; ++row, from += row_step, to += width) {
+          int64_t i = 0;
+          do {
+            store<kBytes>(to + i, compute(from + i * Stride));
+          } while ((i += kBytes) < width);
+        }
       }
+      if (KERNELS_RARELY(first != y)) std::memcpy(y, first, height * width);
+      y += height * width;
       if (++channel == channels_) channel = 0;
     }
   }
@@ -178,10 +175,11 @@ class ByteStencil {
   const WindowAxis down_, across_;
   const int64_t channels_, planes_;
   const bool paired_;
-  const int64_t pitch_, plane_size_, batch_, slot_size_;
+  const int64_t pitch_, plane_size_, batch_;
   const Activation input_;
   const Requantizer requantizer_;
-  Buffer<Operand> staged_;
+  ScratchOf<Operand> staged_;  // With room for the last vectors' loads.
+  ScratchOf<int8_t> spare_;
   std::vector<int64_t> steps_;  // Each one's offset in a staged plane.
   std::vector<Operand> weights_;
   std::vector<Ints> terms_;
