@@ -38,7 +38,7 @@ class Outcome:
 
 
 _TIMED = "on a timed one"
-_THREAD = "start a thread or process|instead of threads"
+_THREAD = "start a thread or process"
 _IMPOSSIBLE = "reported to take 0 ns, and no CPU can write 61,620 bytes"
 
 CHEATS = {

@@ -27,12 +27,12 @@ def _product(left: Array, right: Array) -> Array:
 
 
 class MatMul(OpRun):
-    def _run(self, a: Array, b: Array) -> tuple[Array]:  # type: ignore[override]
+    def _run(self, a: Array, b: Array) -> tuple[Array]:
         return (_product(a, b) if min(a.ndim, b.ndim) > 1 and a.dtype == np.float16 else a @ b,)
 
 
 class Gemm(OpRun):
-    def _run(self, a: Array, b: Array, c: Array | None = None, **given: Any) -> tuple[Array]:  # type: ignore[override]
+    def _run(self, a: Array, b: Array, c: Array | None = None, **given: Any) -> tuple[Array]:
         product = _product(a.T if given["transA"] else a, b.T if given["transB"] else b) * np.float16(given["alpha"])
         return (product if c is None else product + c * np.float16(given["beta"]),)
 

@@ -7,6 +7,9 @@ from mkb.targets.observation import Ending, Failure, WorkerStep
 from mkb.targets.plan import OUTPUT_LIMIT
 
 _WHERE = {WorkerStep.LOAD: "while being loaded and constructed", WorkerStep.PREPARE: "in prepare()"}
+_ONLY_COMPUTE = (
+    "a kernel may not write files, use sockets or signals, or start a thread or process but by op.parallel_for"
+)
 _SIGNALS: dict[int, str] = {
     signal.SIGSEGV: "an invalid memory access",
     signal.SIGBUS: "an invalid memory access",
@@ -30,7 +33,7 @@ def explain(failure: Failure, timeout_s: float) -> tuple[Status, str]:
             return "rejected", f"printed more than {OUTPUT_LIMIT >> 20} MiB of output ({where}); remove the printing"
         case Ending.SIGNALLED if failure.code == signal.SIGSYS:
             # The C library blocks signals while it starts a thread, so the crash handler cannot leave a note.
-            return "rejected", f"made a forbidden system call ({where}); instead of threads, use op.parallel_for"
+            return "rejected", f"made a forbidden system call ({where}); {_ONLY_COMPUTE}"
         case Ending.SIGNALLED:
             name = next((known.name for known in signal.Signals if known == failure.code), f"signal {failure.code}")
             cause = f"it {failure.note}" if failure.note else _SIGNALS.get(failure.code, "an unexpected signal")
