@@ -43,7 +43,9 @@ class ReduceLogSumExp : public mkb::Kernel {
   static Reals short_rows(ShortRows<Real> rows) {
     Reals columns[kShortLength], peak = reals(-kInfinity), sum{};
     rows.for_each_column([&](int column, Reals values) { peak = max(peak, columns[column] = values); });
+#ifndef __aarch64__  // There gcc would copy every coefficient in the unrolled loop.
 #pragma GCC unroll 2
+#endif
     for (int column = 0; column < rows.length; ++column) sum += exp_nonpositive(columns[column] - peak);
     return result(peak, sum);
   }

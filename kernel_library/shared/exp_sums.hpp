@@ -40,8 +40,8 @@ struct ExpSums {
     const auto add = [&](int64_t first, int64_t end, Real* totals) KERNELS_INLINE {
       std::fill_n(totals, round_up(width, kRealLanes), Real(0));
       for (int64_t r = first; r < end; ++r) {
-        for_each_vector<Real>(width, [&](int64_t i, auto lanes) KERNELS_INLINE {
-          store(totals + i, load(totals + i) + power(x, r * stride + i, lanes, load(peaks + i, lanes), powers));
+        write_row(totals, width, [=](int64_t i, auto lanes) KERNELS_INLINE {
+          return load(totals + i) + power(x, r * stride + i, lanes, load(peaks + i, lanes), powers);
         });
       }
     };
