@@ -156,7 +156,8 @@ class ByteStencil {
         for (int64_t row = 0; row < height; row += 2, from += 2 * row_step, to += 2 * width) {
           const Bytes bytes = compute(from);
           store<kBytes>(to, bytes);
-          store<8>(to + width, shuffle<8, 9, 10, 11, 12, 13, 14, 15>(bytes));
+          const uint64_t second = ((Vector<uint64_t, 2>)bytes)[1];
+          std::memcpy(to + width, &second, sizeof second);
         }
       } else {
         for (int64_t row = 0; row < height; ++row, from += row_step, to += width) {
