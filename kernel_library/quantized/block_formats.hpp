@@ -62,7 +62,7 @@ struct NibbleFormat : DotTile<Rows, Vectors> {
       });
     });
     Tile::for_each([&](int r, int v) KERNELS_INLINE {
-      this->sums[r][v] = dot(this->sums[r][v], (Operands)partial[r][v], splat<Operand>(1));
+      this->sums[r][v] = dot(this->sums[r][v], (DotOperands)partial[r][v], splat<Operand>(1));
     });
   }
 };
@@ -83,7 +83,7 @@ struct NibbleFormat : DotTile<Rows, Vectors> {
     constexpr int kSpare = 8 * sizeof(Operand) - 8;
     unroll<kChunk / Tile::kDepth>([&](auto step) KERNELS_INLINE {
       this->template add_step<decltype(step)::value>(rows, [=](int i) KERNELS_INLINE {
-        const Operands both = load_operands(chunk + (step / 2 * Tile::kColumnRegisters + i) * kLanesOf<Operand>);
+        const DotOperands both = load_operands(chunk + (step / 2 * Tile::kColumnRegisters + i) * kLanesOf<Operand>);
         return step % 2 ? both & -16 : both << (kSpare + 4) >> kSpare;
       });
       if (step % 2) hold_back_loads();

@@ -131,12 +131,12 @@ class ByteStencil {
       const Operand* const weights = weights_.data() + channel * steps * kLaneDepth;
       const Ints* const terms = &terms_[channel * kTerms.size()];
       const Ints *start = terms + kStart, multiplier = terms[kMultiplier], addend = terms[kAddend];
-      std::array<Operands, Steps> held;
+      std::array<DotOperands, Steps> held;
       unroll<Steps>([&](int s) KERNELS_INLINE { held[s] = repeat_lane(weights + s * kLaneDepth); });
       const auto compute = [&](const Operand* at) KERNELS_INLINE {
         WideInts sums;
         unroll<kWideVectors>([&](int v) KERNELS_INLINE { sums[v] = *loaded_anew(start); });
-        const auto add = [&](int64_t offset, Operands taps) KERNELS_INLINE {
+        const auto add = [&](int64_t offset, DotOperands taps) KERNELS_INLINE {
           unroll<kWideVectors>([&](int v) KERNELS_INLINE {
             const int first = v / kPhases * kStretch;
             const Operand* from = at + offset + first / 8 * second_half + (first % 8 + v % kPhases) * Stride;

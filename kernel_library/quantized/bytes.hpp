@@ -38,7 +38,7 @@ KERNELS_INLINE inline void store_bytes(int8_t* to, Bytes bytes, int64_t count) {
 }
 
 // Saturates each value to a byte. The values must fit in 16 bits.
-KERNELS_INLINE inline Bytes narrow(const WideInts& v) {
+KERNELS_INLINE inline Bytes to_bytes(const WideInts& v) {
 #if defined(__aarch64__)
   const auto half = [](Ints a, Ints b) { return vuzp1q_s16((int16x8_t)a, (int16x8_t)b); };
   return vqmovn_high_s16(vqmovn_s16(half(v[0], v[1])), half(v[2], v[3]));

@@ -12,7 +12,7 @@ using Operand = int8_t;
 #else
 using Operand = int16_t;
 #endif
-using Operands = Vector<Operand>;
+using DotOperands = Vector<Operand>;
 constexpr int kLaneDepth = sizeof(int32_t) / sizeof(Operand);  // The products that `dot` adds to each lane.
 
 #ifdef __ARM_FEATURE_MATMUL_INT8
@@ -23,14 +23,14 @@ constexpr bool kHasI8mm = false;
 
 // Reads a register of operands, from bytes or from operands.
 template <class T>
-inline Operands load_operands(const T* from) {
+inline DotOperands load_operands(const T* from) {
   if constexpr (std::is_same_v<T, Operand>) {
     return load(from);
   } else {
 #ifdef KERNELS_AVX2
-    return (Operands)_mm256_cvtepi8_epi16((__m128i)load<kBytes>(from));
+    return (DotOperands)_mm256_cvtepi8_epi16((__m128i)load<kBytes>(from));
 #else
-    return __builtin_convertvector(load<kLanesOf<Operand> >(from), Operands);
+    return __builtin_convertvector(load<kLanesOf<Operand> >(from), DotOperands);
 #endif
   }
 }
@@ -44,8 +44,8 @@ inline void store_operands(Operand* to, Bytes bytes) {
 
 // The same kLaneDepth operands in every lane.
 template <class T>
-inline Operands repeat_lane(const T* from) {
-  return (Operands)repeat(reinterpret_cast<const int32_t*>(from));
+inline DotOperands repeat_lane(const T* from) {
+  return (DotOperands)repeat(reinterpret_cast<const int32_t*>(from));
 }
 
 // Keeps a compiler from copying a register that it has loaded from here before. Copies would take the vector units,
@@ -57,7 +57,7 @@ KERNELS_INLINE inline const T* loaded_anew(const T*& from) {
 }
 
 // Adds to each lane the products of the operands in that lane.
-KERNELS_INLINE inline Ints dot(Ints sums, Operands a, Operands b) {
+KERNELS_INLINE inline Ints dot(Ints sums, DotOperands a, DotOperands b) {
 #if defined(__ARM_FEATURE_DOTPROD)
   return vdotq_s32(sums, a, b);
 #elif defined(__aarch64__)
@@ -120,13 +120,13 @@ struct DotTile {
   // The step of number Step after `rows`. column(i) gives the columns' i-th register of operands.
   template <int Step, class Column>
   KERNELS_INLINE void add_step(const Operand* rows, Column column) {
-    std::array<Operands, kColumnRegisters> columns;
+    std::array<DotOperands, kColumnRegisters> columns;
     unroll<kColumnRegisters>([&](int i) KERNELS_INLINE { columns[i] = column(i); });
     unroll<Rows>([&](auto row) KERNELS_INLINE {
       constexpr int r = decltype(row)::value, kPlace = (Step * Rows + r) * kDepth;
       unroll<Vectors>([&](int v) KERNELS_INLINE {
 #ifdef __ARM_FEATURE_DOTPROD
-        const Operands several = load(rows + kPlace / kBytes * kBytes);
+        const DotOperands several = load(rows + kPlace / kBytes * kBytes);
 #ifdef __ARM_FEATURE_MATMUL_INT8
         if constexpr (kTangled) {
           sums[r][v] = vmmlaq_s32(sums[r][v], several, columns[2 * v + r % 2]);

@@ -26,7 +26,7 @@ class Requantizer {
   KERNELS_INLINE Bytes operator()(WideInts sums, Ints multiplier, Ints addend) const {
     return in_output_type<1>({with_scaling<Bytes>([&](auto scale) KERNELS_INLINE {
       unroll<kWideVectors>([&](int v) KERNELS_INLINE { sums[v] = scale(sums[v], multiplier, addend); });
-      return narrow(sums);
+      return to_bytes(sums);
     })})[0];
   }
 
@@ -43,7 +43,7 @@ class Requantizer {
           const int r = Tile::kTangled ? row / 2 * 2 + i % 2 : row, v = Tile::kTangled ? row % 2 * 2 + i / 2 : i;
           if (v < Tile::kVectors) scaled[i] = scale(tile.sums[r][v], terms(kMultiplier, r, v), terms(kAddend, r, v));
         });
-        narrowed[row] = narrow(scaled);
+        narrowed[row] = to_bytes(scaled);
       });
       return narrowed;
     });
@@ -88,7 +88,7 @@ class Requantizer {
   }
 
   // Arm scales and rounds in one instruction, with the zero point as part of the sum. That needs scales that are small
-  // enough to place the zero point, and large enough to be held in 31 bits, each to within 1/64 of a level. `narrow`
+  // enough to place the zero point, and large enough to be held in 31 bits, each to within 1/64 of a level. `to_bytes`
   // then needs results within 16 bits, whatever the input.
   static bool suits_fixed_point(const QdqLayer& layer) {
     for (int64_t c = 0; c < layer.weights.channels; ++c) {

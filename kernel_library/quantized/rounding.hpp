@@ -55,7 +55,7 @@ struct Levels {
       whole[v] -= kWholeFloatBits;
 #endif
     });
-    return narrow(whole);
+    return to_bytes(whole);
   }
 };
 

@@ -60,7 +60,7 @@ using ElementOf = std::decay_t<decltype(std::declval<V>()[0])>;
 
 // An integer as wide as T, which is what comparing vectors of T gives in each lane.
 template <class T>
-using BitsOf = std::conditional_t<sizeof(T) == 2, int16_t, int32_t>;
+using BitsOf = std::conditional_t<sizeof(T) == 1, int8_t, std::conditional_t<sizeof(T) == 2, int16_t, int32_t>>;
 
 // The type in which T is summed: float for a half, and otherwise T itself.
 template <class T>
