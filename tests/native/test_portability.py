@@ -43,7 +43,8 @@ def test_what_needs_no_tree(complaints):
 def test_the_library(complaints, tmp_path):
     """As one unit, so that the headers are read once and not a hundred times."""
     lines = [line for path in LIBRARY.glob("*.cpp") for line in path.read_text().splitlines() if "#include <" in line]
-    lines += [f'#include "{path}"' for path in sorted(LIBRARY.glob("*/*.hpp"))]
+    headers = set(LIBRARY.glob("*/*.hpp")) - set(LIBRARY.glob("shared/*_tiles.hpp"))  # tile.hpp chooses one of those.
+    lines += [f'#include "{path}"' for path in sorted(headers)]
     lines += ["#undef MKB_KERNEL", "#define MKB_KERNEL(...) mkb::Kernel* create() { return new __VA_ARGS__(); }"]
     for path in sorted(LIBRARY.glob("*.cpp")):
         lines += [
