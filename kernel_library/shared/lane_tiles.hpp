@@ -82,14 +82,15 @@ class Tile {
   // Adds a step for each lane of `left` from Lane on, or for kAnyLane a single step.
   template <int Lane>
   KERNELS_INLINE static void add_steps(const Reals (&left)[Rows], const Real* (&panels)[kPanels], Sums& sums) {
-    Reals right[Vectors];
-    KERNELS_UNROLL for (int i = 0; i < kPanels; ++i) {
-      load_vectors<kAbreast>(panels[i], right + i * kAbreast);
-      panels[i] += kPanelWidth;
-      if constexpr (kAbreast == kPanelVectors) keep_in_register(panels[i]);
-    }
-    KERNELS_UNROLL for (int i = 0; i < kSums; ++i) {
-      sums[i] = mul_add_lane<Lane>(right[i % Vectors], left[i / Vectors], sums[i]);
+    KERNELS_UNROLL for (int p = 0; p < kPanels; ++p) {
+      Reals right[kAbreast];
+      load_vectors<kAbreast>(panels[p], right);
+      panels[p] += kPanelWidth;
+      if constexpr (kAbreast == kPanelVectors) keep_in_register(panels[p]);
+      KERNELS_UNROLL for (int i = 0; i < Rows * kAbreast; ++i) {
+        Reals& sum = sums[i / kAbreast * Vectors + p * kAbreast + i % kAbreast];
+        sum = mul_add_lane<Lane>(right[i % kAbreast], left[i / kAbreast], sum);
+      }
     }
     hold_back_loads();
     if constexpr (Lane != kAnyLane && Lane + 1 < kRealLanes) add_steps<Lane + 1>(left, panels, sums);
