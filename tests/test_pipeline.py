@@ -133,7 +133,7 @@ def test_an_endless_loop_is_stopped(home, where):
     assert not processes_in(home / "scratch")
 
 
-@pytest.mark.parametrize("victim", ["./kernel.so", "baseline\0model"])
+@pytest.mark.parametrize("victim", ["./kernel.so", "baseline.so"])
 def test_a_worker_that_is_killed_from_outside_is_run_again(evaluator, home, victim):
     kernel = relu_kernel(RELU + "usleep(200000);", top="#include <unistd.h>")
 

@@ -38,7 +38,7 @@ inline DotOperands load_operands(const T* from) {
 // Writes sixteen bytes as operands.
 inline void store_operands(Operand* to, Bytes bytes) {
   int8_t each[kBytes];
-  std::memcpy(each, &bytes, kBytes);  // gcc takes a `store` and a `load` of different widths to be unrelated.
+  std::memcpy(each, &bytes, kBytes);
   for (int i = 0; i < kBytes; i += kLanesOf<Operand>) store(to + i, load_operands(each + i));
 }
 

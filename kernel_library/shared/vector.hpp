@@ -38,10 +38,9 @@ constexpr int kLanesOf = kLanes * sizeof(float) / sizeof(T);
 template <class T, int N>
 struct VectorOf {
   typedef T Type __attribute__((vector_size(N * sizeof(T))));
-  // Unlike memcpy, a store of this type tells the compiler that no pointer or size has changed.
-  struct __attribute__((packed)) Unaligned {
-    Type value;
-  };
+  // Unlike memcpy, a store of this type tells the compiler that no pointer or size has changed. A packed struct would
+  // say too much: that it cannot overlap a vector of another width.
+  typedef T Unaligned __attribute__((vector_size(N * sizeof(T)), aligned(1)));
 };
 
 template <class T, int N = kLanesOf<T>>
@@ -124,12 +123,12 @@ struct AllLanes {
 // Reads N elements, or without N a whole register.
 template <int N = 0, class T, int Count = N ? N : kLanesOf<T>>
 inline Vector<T, Count> load(const T* from, AllLanes = {}) {
-  return reinterpret_cast<const typename VectorOf<T, Count>::Unaligned*>(from)->value;
+  return *reinterpret_cast<const typename VectorOf<T, Count>::Unaligned*>(from);
 }
 
 template <int N = 0, class T, int Count = N ? N : kLanesOf<T>>
 inline void store(T* to, Vector<T, Count> value, AllLanes = {}) {
-  reinterpret_cast<typename VectorOf<T, Count>::Unaligned*>(to)->value = value;
+  *reinterpret_cast<typename VectorOf<T, Count>::Unaligned*>(to) = value;
 }
 
 // Reads the first `count` lanes and leaves the others zero. A count below 0 means none, and one too large means all.

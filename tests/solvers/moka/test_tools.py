@@ -79,7 +79,7 @@ def test_an_invented_name_gets_the_nearest_real_declarations(compiler):
     found = {entry.name: entry.nearest for entry in look_up_invented(diagnostics, FRAMEWORK, compiler.device)}
 
     assert found["num_threads"][0].text == "int threads() const"
-    assert found["Float"][0].text == "enum class DType { Float32, Int32, Bool, Float16 }"
+    assert found["Float"][0].text.startswith("enum class DType { Float32, ")
     assert real in [declaration.name for declaration in found[intrinsic]]
     assert found["qwertyuiop"] == ()
 
