@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from mkb import MkbError
-from mkb.tasks.elements import stored
+from mkb.tasks.elements import left_unwritten, stored
 from mkb.tasks.task import Task
 from mkb.tasks.tolerance import Tolerance
 from tests.support import relu_kernel, relu_task
@@ -26,3 +26,8 @@ def test_the_tolerance_travels_with_the_task(evaluator):
 
     assert Task.model_validate_json(loose.model_dump_json()).hash == loose.hash != strict.hash
     assert [evaluator.evaluate(task, rough).status for task in (strict, loose)] == ["wrong_result", "correct"]
+
+
+def test_a_byte_that_happens_to_equal_the_mark_is_not_called_unwritten():
+    assert not left_unwritten(np.uint8([0xA5, 3])).any()
+    assert left_unwritten(np.uint8([0xA5, 0xA5])).all()

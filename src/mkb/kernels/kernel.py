@@ -29,7 +29,7 @@ _SIGNS: tuple[tuple[KernelKind, str], ...] = (
     ("composite", r"\bOnnxExtraManager\b"),
     ("geometric", r"\bREGISTER_GEOMETRY\b"),
     ("atomic", r"\bREGISTER_CPU_OP_CREATOR"),
-    ("portable", r"\bMKB_KERNEL\b|\bmkb::"),
+    ("portable", r"\bMKB_KERNEL\b|\bmkb::(?!(Real|Half)\b)"),  # Both forms use those two types.
     ("geometric", r"\bGeometryComputer\b"),
     ("atomic", r"\bCPUBackend\b|\bnamespace MNN\b|\bMNN::"),
 )

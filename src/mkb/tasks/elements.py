@@ -89,6 +89,10 @@ def stored(array: npt.NDArray[Any]) -> Array:
 
 
 def left_unwritten(array: Array) -> npt.NDArray[np.bool_]:
-    """Returns which elements of an output still hold what they were filled with."""
+    """Returns which elements of an output still hold what they were filled with.
+
+    A byte has no value to spare for the mark, so bytes count only if they all hold it.
+    """
     bits = np.dtype(f"u{array.itemsize}")
-    return np.asarray(array.view(bits) == np.array([element_of(array).unwritten], np.uint32).view(bits)[0])
+    marked = np.asarray(array.view(bits) == np.array([element_of(array).unwritten], np.uint32).view(bits)[0])
+    return marked if array.itemsize > 1 else np.full_like(marked, marked.all())
