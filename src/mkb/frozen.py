@@ -2,9 +2,10 @@
 
 import hashlib
 import json
+import math
 from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, PlainSerializer
 
 
 class Frozen(BaseModel):
@@ -36,6 +37,14 @@ class Frozen(BaseModel):
         for name in copy.__dict__.keys() - type(self).model_fields.keys():
             del copy.__dict__[name]
         return copy
+
+
+def _spelled_out(value: float) -> int | float | str:
+    return value if math.isfinite(value) else json.dumps(value)
+
+
+# Spells infinity and NaN as strings, since JSON lacks them and a web framework's encoder does not heed our setting.
+SPELLED_OUT = PlainSerializer(_spelled_out, when_used="json-unless-none")
 
 
 def digest(*parts: str | bytes) -> str:

@@ -1,13 +1,11 @@
 """Decides whether an output is right, and finds where it is most wrong."""
 
-import json
-import math
+from typing import Annotated
 
 import numpy as np
 import numpy.typing as npt
-from pydantic import field_serializer
 
-from mkb.frozen import Frozen
+from mkb.frozen import SPELLED_OUT, Frozen
 from mkb.judge.pattern import find_pattern
 from mkb.tasks.elements import Array, left_unwritten
 from mkb.tasks.tolerance import Tolerance
@@ -18,18 +16,13 @@ class Mismatch(Frozen):
 
     output: int
     index: tuple[int, ...]
-    got: int | float
-    want: int | float
-    allowed: float
+    got: Annotated[int | float, SPELLED_OUT]
+    want: Annotated[int | float, SPELLED_OUT]
+    allowed: Annotated[float, SPELLED_OUT]
     wrong: int
     unwritten: int
     size: int
     pattern: str | None = None  # What the wrong elements have in common.
-
-    @field_serializer("got", "want", "allowed", when_used="json")
-    def _spelled_out(self, value: float) -> int | float | str:
-        """Spells infinity and NaN as strings, since JSON lacks them and only model_dump_json() heeds our setting."""
-        return value if math.isfinite(value) else json.dumps(value)
 
     def __str__(self) -> str:
         got, want = (f"{value:.7g}" if isinstance(value, float) else value for value in (self.got, self.want))

@@ -1,12 +1,12 @@
 """The verdict on one kernel, as users see and store it."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, model_validator
 
 from mkb.compiler.device import Isa, PhoneState, TimingKind
 from mkb.compiler.diagnostics import Diagnostic
-from mkb.frozen import Frozen
+from mkb.frozen import SPELLED_OUT, Frozen
 from mkb.judge.compare import Mismatch
 from mkb.kernels.kernel import Form
 from mkb.targets.sim.estimate import CycleEstimate
@@ -97,8 +97,8 @@ class Evaluation(Frozen):
     diagnostics: tuple[Diagnostic, ...] = ()
     mismatch: Mismatch | None = None
     # The worst error of any verified element, as a share of its tolerance. Above 1 is wrong.
-    error_share: float | None = None
-    baseline_error_share: float | None = None
+    error_share: Annotated[float | None, SPELLED_OUT] = None
+    baseline_error_share: Annotated[float | None, SPELLED_OUT] = None
     printed: str = ""
     sandbox: tuple[str, ...] | None = None
 

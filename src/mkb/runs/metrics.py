@@ -4,11 +4,11 @@ import math
 import statistics
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field, ValidationInfo, field_validator
 
-from mkb.frozen import Frozen
+from mkb.frozen import SPELLED_OUT, Frozen
 from mkb.judge.evaluation import Conditions, Status, bounds_of
 from mkb.runs.log import RunStore
 from mkb.runs.records import Reply, Sample, SuiteName, TaskRecord, Trial
@@ -33,8 +33,8 @@ class TaskResult(Frozen):
     baseline_cycles: int | None = None
     speedup: float | None = None
     speedup_interval: tuple[float, float] | None = None
-    error_share: float | None = None
-    baseline_error_share: float | None = None
+    error_share: Annotated[float | None, SPELLED_OUT] = None
+    baseline_error_share: Annotated[float | None, SPELLED_OUT] = None
     general: bool | None = None
     noisy: bool | None = None
     correct_samples: int = 0
