@@ -23,6 +23,10 @@ class ConvTranspose : public mkb::Kernel {
     phases_ = volume(window_, &WindowAxis::stride);
     shape_ = {window_, x[0], groups, w[0] / groups, outputs_ * phases_};
     for (WindowAxis& axis : shape_.window) axis = phase_axis(axis);
+    // Where phases have unequal numbers of taps, zeros fill the gaps. The tolerance in halves is that of the shorter
+    // sums.
+    has_gaps_ = phases_ * shape_.taps() > volume(window_, &WindowAxis::taps);
+    shape_.direct_only = kHalfPrecision && has_gaps_;
     const bool constant = op.input(1).is_constant();
     leads_.resize(window_.size());
     for (size_t i = 0; i < window_.size(); ++i) {
@@ -54,11 +58,9 @@ class ConvTranspose : public mkb::Kernel {
       convolutions_[part].run(op, {input(op, 0), weights_[part], bias ? bias_[0] : nullptr, planes_[part]});
     }
     const int64_t image = volume(window_, &WindowAxis::image), size = together * shape_.positions();
-    // Where phases have unequal numbers of taps, zeros fill the gaps, and zero times infinity is not zero.
-    const bool has_gaps = phases_ * shape_.taps() > static_cast<int64_t>(tap_places_.size());
-    std::atomic<bool> spoiled = false;
+    std::atomic<bool> spoiled = false;  // By a gap's zero times an infinity.
     parallel_items(op, shape_.items() * outputs_, image, [&](int64_t channel, int) {
-      for (size_t part = 0; has_gaps && part < convolutions_.size(); ++part) {
+      for (size_t part = 0; has_gaps_ && part < convolutions_.size(); ++part) {
         if (!all_finite(planes_[part] + channel * size, size)) spoiled = true;
       }
       weave(planes_[0] + channel * size, output(op, 0) + channel * image);
@@ -187,7 +189,7 @@ class ConvTranspose : public mkb::Kernel {
   Window window_;           // Of the convolution that this one is the transpose of.
   ConvolutionShape shape_;  // Of the one that makes the phases, or the first phase.
   int64_t outputs_ = 0, phases_ = 1;
-  bool apart_ = false;
+  bool apart_ = false, has_gaps_ = false;
   int64_t phase_step_ = 0;  // In planes_.
   Shape leads_;             // For each axis, how many phases begin a position late.
   int64_t lead_ = 0;        // Elements of a woven row that come before the output's first.

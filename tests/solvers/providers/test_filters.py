@@ -1,3 +1,5 @@
+import csv
+
 import pytest
 
 from mkb.reports.csv import render_csv
@@ -38,4 +40,4 @@ def test_a_filter_ends_only_that_try_and_the_report_counts_it(run, tmp_path):
     assert (report.usage.filtered, replayed.usage.filtered, report.usage.prompt_tokens) == (3, 3, 3000)
     assert "content filter" in report.records[0].samples[0].ending
     assert "3 tries were ended by" in render_html([report])
-    assert render_csv([report]).splitlines()[1].endswith(",3")
+    assert next(csv.DictReader(render_csv([report]).splitlines()))["filtered"] == "3"
