@@ -26,7 +26,7 @@ class ConvTranspose : public mkb::Kernel {
     // Where phases have unequal numbers of taps, zeros fill the gaps. The tolerance in halves is that of the shorter
     // sums.
     has_gaps_ = phases_ * shape_.taps() > volume(window_, &WindowAxis::taps);
-    shape_.direct_only = kHalfPrecision && has_gaps_;
+    shape_.careful = kHalfPrecision && has_gaps_;
     const bool constant = op.input(1).is_constant();
     leads_.resize(window_.size());
     for (size_t i = 0; i < window_.size(); ++i) {

@@ -7,6 +7,7 @@ from mkb.compiler.device import Device
 from mkb.kernels.library import library_kernel
 from mkb.pipeline.conditions import check_suits
 from mkb.pipeline.options import Measuring
+from mkb.solvers.mnn_form.facts import example_of
 from tests.engines.mnn.form.kernels import example
 from tests.support import DATA, RELU_TASK, mkb, relu_kernel, relu_task
 from tests.tasks.writing import make_task
@@ -61,7 +62,9 @@ def test_mnn_really_computes_in_halves(halves, simulator, tmp_path):
 
 
 def test_an_operator_that_mnn_runs_in_fp32_still_takes_and_gives_halves(halves, tmp_path):
-    result = halves.evaluate(make_task(tmp_path, "Det", "X: [37, 3, 3]"), library_kernel("Det"))
+    result = halves.evaluate(
+        make_task(tmp_path, "ReduceMax", "data: [37, 21]", "axes: {data: [1]}"), library_kernel("ReduceMax")
+    )
 
     assert (result.status, result.baseline_problem) == ("correct", None)
 
@@ -69,7 +72,7 @@ def test_an_operator_that_mnn_runs_in_fp32_still_takes_and_gives_halves(halves, 
 @pytest.mark.system
 @pytest.mark.parametrize("kind", ["atomic", "geometric", "composite", "custom"])
 def test_each_kind_of_the_mnn_form_runs_on_halves(mnn_tree, simulator, kind):
-    result = LocalEvaluator(form="mnn", **ON_SIM).evaluate(*example(kind))
+    result = LocalEvaluator(form="mnn", **ON_SIM).evaluate(example(kind)[0], example_of(kind, "fp16"))
 
     assert (result.status, result.general) == ("correct", True), result.message
 

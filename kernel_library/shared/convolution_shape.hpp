@@ -9,8 +9,8 @@ namespace kernels {
 struct ConvolutionShape {
   Window window;
   int64_t batch, groups;
-  int64_t inputs, outputs;   // Channels of one group.
-  bool direct_only = false;  // Where the tolerance has no room for the errors of Winograd's method.
+  int64_t inputs, outputs;  // Channels of one group.
+  bool careful = false;     // Whether the tolerance has room only for short sums, and not for Winograd's method.
 
   int64_t items() const { return batch * groups; }
   int64_t image() const { return volume(window, &WindowAxis::image); }

@@ -26,6 +26,7 @@ class DirectConvolution : public ConvolutionMethod {
                          lay_out_windows(s),
                          {spaced(s.items(), s.outputs * positions), spaced(s.outputs, positions), spaced(positions, 1)},
                          {for_each_group(s.outputs), spaced(s.outputs, 1), spaced(positions, 0)}};
+    if (s.careful) layout.longest_sum /= 4;
     if (along_channels_) layout.transpose();
     product_ = std::make_unique<Product>(op, layout);
     if (along_channels_) product_->keep_right(op, constant_weights);

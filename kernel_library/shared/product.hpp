@@ -16,6 +16,7 @@ constexpr int64_t kMulAddsPerCost = 4;
 // columns are dense, or all at one offset.
 struct ProductLayout {
   Layout a, b, c, addend;
+  int64_t longest_sum = kLongestSum;
 
   int64_t items() const { return c.items.size(); }
   int64_t rows() const { return c.rows.size(); }
@@ -44,7 +45,7 @@ class Product {
       : layout_(layout),
         packer_(layout.b.rows, layout.b.columns),
         panels_(divide_up(layout.columns(), kPanelWidth)),
-        block_depth_(choose_block_depth(layout.a.columns)),
+        block_depth_(choose_block_depth(layout.a.columns, layout.longest_sum)),
         transposes_(!is_dense(layout.c.columns)),
         addend_per_row_(!is_dense(layout.addend.columns)) {
     const int64_t rows = layout.rows(), width = panels_ * kPanelWidth;
@@ -110,10 +111,11 @@ class Product {
   static constexpr int64_t kFewestRows = 16 * kTileRows;  // That are worth a pass over b.
 
   // Where tiles read `a` by vectors, blocks do not end inside a vector or a short run.
-  KERNELS_SETUP static int64_t choose_block_depth(const Offsets& steps) {
+  KERNELS_SETUP static int64_t choose_block_depth(const Offsets& steps, int64_t longest_sum) {
+    const int64_t most = std::min(kMaxDepth, longest_sum);
     const int64_t depth = steps.size(), run = common_run(steps.data(), depth);
-    const int64_t unit = !kNeon || depth <= kMaxDepth ? 1 : 1 < run && run <= kMaxDepth ? run : Strassen::kDepthUnit;
-    return even_part(divide_up(depth, unit), kMaxDepth / unit) * unit;
+    const int64_t unit = !kNeon || depth <= most ? 1 : 1 < run && run <= most ? run : Strassen::kDepthUnit;
+    return even_part(divide_up(depth, unit), most / unit) * unit;
   }
 
   // A band of a transposed matrix takes a cache line for each step of the depth, and crowds b out of the cache. Nor can

@@ -91,7 +91,7 @@ KERNELS_SETUP inline WinogradPlan plan_winograd(const ConvolutionShape& s) {
   constexpr int kRank = WinogradPlan::kMaxRank, kSizes = kMostPoints - kFewestPoints + 1;
   constexpr int kChoices = 1 + (kNeon ? 2 : 1) * kSizes;  // The cost of halving is known only for NEON.
   WinogradPlan best{}, plan{};
-  if (s.window.size() > kRank || s.inputs == 0 || s.direct_only) return best;
+  if (s.window.size() > kRank || s.inputs == 0 || s.careful) return best;
   WinogradAxis choices[kRank][kChoices];
   double growths[kRank][kChoices];
   for (int i = 0, missing = kRank - s.window.size(); i < kRank; ++i) {

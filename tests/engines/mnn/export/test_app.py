@@ -13,6 +13,7 @@ import pytest
 from mkb.compiler.device import QEMU
 from mkb.compiler.toolchain import ARM64_ROOT
 from mkb.engines.mnn.releases import wheel_engine
+from mkb.solvers.mnn_form.facts import example_of
 from mkb.targets.emulator import CPU, DEVICE
 from tests.android.kits import make_real_mnn
 from tests.conftest import NO_TREE, USERS_TREE
@@ -80,9 +81,14 @@ def app(tmp_path_factory):
     return App(folder)
 
 
-def arm64_app(tmp_path, relu, *options):
-    pairs = [RELU_TASK, relu, EXAMPLES / "atomic/task.yaml", EXAMPLES / "atomic"]
-    exported = mkb("export", *pairs, *options, "--target", QEMU, "--timeout", 60, "--out", tmp_path / "exported")
+def arm64_app(tmp_path, relu, precision="fp32"):
+    (atomic := tmp_path / "atomic").mkdir()
+    for name, text in example_of("atomic", precision).files.items():
+        (atomic / name).write_text(text)
+    pairs = [RELU_TASK, relu, EXAMPLES / "atomic/task.yaml", atomic]
+    exported = mkb(
+        "export", *pairs, "--precision", precision, "--target", QEMU, "--timeout", 60, "--out", tmp_path / "exported"
+    )
     assert exported.returncode == 0, exported.stdout + exported.stderr
     cross = {"SYSTEM_NAME": "Linux", "SYSTEM_PROCESSOR": "aarch64", "CXX_COMPILER": program("aarch64-linux-gnu-g++")}
     build_app(tmp_path, QEMU, *(f"-DCMAKE_{name}={value}" for name, value in cross.items()))
@@ -94,7 +100,7 @@ def arm64_app(tmp_path, relu, *options):
 
 
 def test_an_fp16_kernel_runs_only_in_a_session_at_low_precision(mnn_tree, arm_mnn, tmp_path):
-    app = arm64_app(tmp_path, DATA / "real_relu.cpp", "--precision", "fp16")
+    app = arm64_app(tmp_path, DATA / "real_relu.cpp", "fp16")
 
     assert [app.run(task, LOW_PRECISION="1") for task in (PORTABLE, ATOMIC)] == [(1, 0, "")] * 2
     assert [app.run(task) for task in (PORTABLE, ATOMIC)] == [(0, 1, "")] * 2

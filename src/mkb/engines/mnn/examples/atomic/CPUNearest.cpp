@@ -16,15 +16,14 @@ ErrorCode CPUNearest::onResize(const std::vector<Tensor*>& inputs, const std::ve
   return NO_ERROR;
 }
 
-// mkb::Real is float, or a half at fp16.
 template <int Pack>
-static void stretchRow(mkb::Real* to, const mkb::Real* from, const std::vector<int>& sourceColumn) {
+static void stretchRow(float* to, const float* from, const std::vector<int>& sourceColumn) {
   for (size_t x = 0; x < sourceColumn.size(); ++x) {
-    std::memcpy(to + x * Pack, from + sourceColumn[x] * Pack, Pack * sizeof(mkb::Real));
+    std::memcpy(to + x * Pack, from + sourceColumn[x] * Pack, Pack * sizeof(float));
   }
 }
 
-// The tensors are NC4HW4: [channel / pack][batch][height][width][pack], where pack is 4, 8 or 16 with the backend.
+// The tensors are NC4HW4: [channel / pack][batch][height][width][pack], where pack is 4, 8 or 16 with the CPU.
 ErrorCode CPUNearest::onExecute(const std::vector<Tensor*>& inputs, const std::vector<Tensor*>& outputs) {
   const auto* cpu = static_cast<CPUBackend*>(backend());
   const int pack = cpu->functions()->pack, threads = cpu->threadNumber();
@@ -37,8 +36,8 @@ ErrorCode CPUNearest::onExecute(const std::vector<Tensor*>& inputs, const std::v
   MNN_CONCURRENCY_BEGIN(thread, threads) {
     for (int plane = thread; plane < planes; plane += threads) {
       for (int y = 0; y < outHeight; ++y) {
-        const mkb::Real* from = input->host<mkb::Real>() + (plane * inHeight + y * inHeight / outHeight) * inRow;
-        stretch(output->host<mkb::Real>() + (plane * outHeight + y) * outRow, from, mSourceColumn);
+        const float* from = input->host<float>() + (plane * inHeight + y * inHeight / outHeight) * inRow;
+        stretch(output->host<float>() + (plane * outHeight + y) * outRow, from, mSourceColumn);
       }
     }
   }

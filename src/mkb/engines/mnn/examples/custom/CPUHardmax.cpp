@@ -16,9 +16,9 @@ class CPUHardmax : public Execution {
     int inside = 1;
     for (int i = axis + 1; i < input->dimensions(); ++i) inside *= input->length(i);
 
-    const mkb::Real* x = input->host<mkb::Real>();
-    mkb::Real* y = outputs[0]->host<mkb::Real>();
-    std::fill_n(y, input->elementSize(), mkb::Real(0));
+    const float* x = input->host<float>();
+    float* y = outputs[0]->host<float>();
+    std::fill_n(y, input->elementSize(), 0.0f);
     for (int line = 0, lines = input->elementSize() / length; line < lines; ++line) {
       const int first = line / inside * length * inside + line % inside;
       int best = first;
