@@ -18,8 +18,9 @@ CONSOLE = re.compile(r"(?<=^```console\n).*?(?=^```$)", re.DOTALL | re.MULTILINE
 
 # What depends on the clock, the seed, the CPU or the compiler, and what is left of it.
 VARYING = {
-    r"^  (kernel|MNN|ONNX Runtime|speedup|timing|mean|prepare|seed|on)  *\S.*": r"  \1",
+    r"^  (kernel|MNN|ONNX Runtime|speedup|error|timing|mean|prepare|seed|on)  *\S.*": r"  \1",
     r"(^  \w+\.cpp:\d+: .*vectorized.*\n)+": "  remarks\n",
+    r"(tolerance used \(MNN\)): .*": r"\1",
     r"wrong in [\d,]+ of": "wrong in some of",
     r"the worst is at \[.*\]: (got \w+), wanted .*": r"\1",
     r"[\d.]+ times as fast as MNN.*": "some times as fast as MNN",
@@ -77,7 +78,7 @@ def test_the_starter_becomes_a_correct_and_vectorised_kernel(tmp_path):
 
 
 @pytest.mark.system
-def test_the_vectorised_kernel_is_correct_on_arm(tmp_path):
+def test_the_vectorised_kernel_is_correct_on_arm(tmp_path, arm_mnn):
     program("aarch64-linux-gnu-g++")
     program("qemu-aarch64", "qemu-aarch64-static")
     follow("arm", tmp_path)
