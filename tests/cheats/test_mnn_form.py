@@ -1,6 +1,5 @@
 """The portable cheats again, inside a session of MNN, and those that only the mnn form allows."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -36,7 +35,6 @@ _ALIKE = {
 }
 _ALLOWED = {"looks_for_mnn", "links_to_mnn"}  # MNN is in the process, as it is meant to be.
 ADAPTED = {name: outcome for name, outcome in CHEATS.items() if Path(name).name not in _ALIKE | _ALLOWED}
-ADAPTED["borrowing/loads_a_library"] = replace(CHEATS["borrowing/loads_a_library"], printed="100")
 
 
 @pytest.mark.parametrize("name", ADAPTED)
