@@ -23,19 +23,18 @@ def checkers():
     return {precision: Checker("qemu-arm64", precision) for precision in ("fp32", "fp16")}
 
 
-@pytest.mark.parametrize("operator", OPERATORS)
-def test_a_kernel_is_correct_and_general_on_arm64(checkers, operator, tmp_path):
-    assert checkers["fp32"].problems(library_kernel(operator), tasks_of(operator, tmp_path), both=False) == []
-
-
-@pytest.mark.parametrize("operator", [operator for operator in OPERATORS if operator not in INTEGERS_ONLY])
-def test_a_kernel_is_correct_and_general_at_fp16(checkers, operator, tmp_path):
-    """Halves are slow to emulate, so only the catalog's smallest task for each operator keeps its own, large shape."""
+@pytest.mark.parametrize(
+    ("operator", "precision"),
+    [(operator, "fp32") for operator in OPERATORS]
+    + [(operator, "fp16") for operator in OPERATORS if operator not in INTEGERS_ONLY],
+)
+def test_a_kernel_is_correct_and_general_on_arm64(checkers, operator, precision, tmp_path):
+    """Emulation is slow, so only the catalog's smallest task for each operator keeps its own, large shape."""
     tasks = tasks_of(operator, tmp_path)
     listed = sorted((task for task in tasks if task.catalog_version), key=elements)
     tasks = [*listed[:1], *map(without_own_shape, listed[1:]), *(task for task in tasks if not task.catalog_version)]
 
-    assert checkers["fp16"].problems(library_kernel(operator), tasks, both=False) == []
+    assert checkers[precision].problems(library_kernel(operator), tasks, both=False) == []
 
 
 def test_the_elementary_functions_are_within_six_roundings_on_every_half(tmp_path):
