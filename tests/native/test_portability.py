@@ -37,7 +37,8 @@ def complaints(request):
 
 def test_what_needs_no_tree(complaints):
     ours = [path for path in NATIVE.rglob("*.cpp") if path.parent.name not in WITH_MNN]
-    assert complaints(*ours, *(ROOT / "src/mkb/solvers").rglob("*.cpp")) is None
+    examples = [path for path in (ROOT / "src/mkb/solvers").rglob("*.cpp") if "fp16" not in path.name]  # Arm's alone.
+    assert complaints(*ours, *examples) is None
 
 
 def test_the_library(complaints, tmp_path):
