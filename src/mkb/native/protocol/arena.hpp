@@ -36,7 +36,7 @@ struct Slot {
   char* begin;
   char* data;
   char* end;
-  int8_t* pack;  // A worker that wants the tensor packed says here, as it prepares, how many channels go together.
+  int8_t* pack;     // A worker that wants the tensor packed says here, as it prepares, how many channels go together.
   int8_t* flipped;  // And here, for packed bytes, whether it has them offset by 128, which flips their top bit.
 };
 

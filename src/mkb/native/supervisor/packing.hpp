@@ -7,7 +7,7 @@ namespace mkb {
 
 // How a worker has one tensor.
 struct Layout {
-  int pack = 0;  // How many channels are together. 0 stands for row-major.
+  int pack = 0;      // How many channels are together. 0 stands for row-major.
   uint8_t flip = 0;  // The bits that differ in each packed element. MNN on x86 has int8 as unsigned, offset by 128.
 };
 

@@ -50,7 +50,9 @@ class SharedTensors {
     return {granted(arena_.inputs), granted(arena_.outputs)};
   }
 
-  Layouts row_major() const { return {std::vector<Layout>(arena_.inputs.size()), std::vector<Layout>(arena_.outputs.size())}; }
+  Layouts row_major() const {
+    return {std::vector<Layout>(arena_.inputs.size()), std::vector<Layout>(arena_.outputs.size())};
+  }
 
   void set(const Draw& draw, const Layouts& layouts) const {
     for (const Slot& slot : arena_.outputs)
