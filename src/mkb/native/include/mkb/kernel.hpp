@@ -201,6 +201,11 @@ struct Kernel {
 
   // Writes every element of every output. Runs many times, with new input values each time.
   virtual void run(const Op& op) = 0;
+
+  // Optional, for a kernel in a model whose shapes vary. Returns the outputs' shapes, given an Op that has no outputs,
+  // or throws if the kernel does not take these inputs. A kernel that answers is kept when the shapes change, and
+  // prepare() is called on it again with the same constants, so it need not pack its weights twice.
+  virtual std::vector<std::vector<int64_t>> output_shapes(const Op&) { return {}; }
 };
 
 }  // namespace mkb
