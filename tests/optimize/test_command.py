@@ -8,7 +8,7 @@ import pytest
 
 from mkb import MkbError
 from mkb.graphs.feeds import Given
-from mkb.optimize.model import load_model
+from mkb.pipeline.user_model import load_model
 from tests.graphs.models import saved
 from tests.optimize.models import HOST, in_mnn, node, save
 from tests.scripted_model import ScriptedModel

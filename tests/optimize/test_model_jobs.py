@@ -6,9 +6,9 @@ import pytest
 from mkb import MkbError
 from mkb.engines.mnn.model_file import read_outline
 from mkb.graphs.feeds import Given
-from mkb.optimize.model import load_model
 from mkb.pipeline.evaluator import LocalEvaluator
 from mkb.pipeline.models import ModelJob, ModelSample
+from mkb.pipeline.user_model import load_model
 from mkb.tasks.task import Fixed
 from mkb.tasks.tolerance import worst_error
 from tests.optimize.models import HOST, in_mnn, small_convnet

@@ -9,8 +9,8 @@ from mkb import MkbError
 from mkb.farm.client.client import Client
 from mkb.farm.storage.prune import prune
 from mkb.graphs.feeds import Given
-from mkb.optimize.model import load_model
 from mkb.pipeline.models import ModelJob
+from mkb.pipeline.user_model import load_model
 from tests.farm.rig import Farm
 from tests.optimize.models import HOST, in_mnn
 from tests.support import RELU, RELU_TASK, mkb_json, relu_source

@@ -3,9 +3,9 @@ import pytest
 
 from mkb.engines.mnn.model_file import read_outline
 from mkb.graphs.feeds import Given
-from mkb.optimize.model import load_model
 from mkb.optimize.spots import onnx_spots
 from mkb.pipeline.models import ModelJob
+from mkb.pipeline.user_model import load_model
 from tests.optimize.models import HOST, in_mnn, node, save, small_convnet
 
 

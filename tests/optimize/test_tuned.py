@@ -12,10 +12,10 @@ from mkb.compiler.runtime import host_sandbox
 from mkb.engines.mnn.model_file import read_outline
 from mkb.graphs.feeds import Given
 from mkb.optimize.flow import Optimizer
-from mkb.optimize.model import load_model
 from mkb.optimize.spots import onnx_spots
 from mkb.optimize.tuning import Tuner, Winner
 from mkb.pipeline.models import ModelJob
+from mkb.pipeline.user_model import load_model
 from mkb.system.sandbox import ALL_GUARDS
 from tests.optimize.models import HOST, in_mnn
 from tests.support import relu_kernel

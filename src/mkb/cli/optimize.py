@@ -50,9 +50,9 @@ def optimize(
     from mkb.engines.registry import host_of
     from mkb.graphs.feeds import Given, parse_shapes, read_samples
     from mkb.optimize.flow import EXPORT, MODEL, Optimizer
-    from mkb.optimize.model import load_model
     from mkb.optimize.report import DATA, PAGE, report_files
     from mkb.optimize.tuning import Agent, Tuner
+    from mkb.pipeline.user_model import load_model
 
     if options.form != "portable":
         raise MkbError("bad_option", "only portable kernels can be a model's custom nodes; leave --form out")

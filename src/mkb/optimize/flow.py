@@ -6,7 +6,6 @@ from functools import cache, partial
 
 from mkb.engines.engine import KernelHost
 from mkb.errors import MkbError
-from mkb.optimize.model import UserModel
 from mkb.optimize.outcome import ModelOutcome, SpotOutcome
 from mkb.optimize.selection import Selection, allowed_error, flawed, select, speedup_of
 from mkb.optimize.settings import advice_on, compare_settings
@@ -15,6 +14,7 @@ from mkb.optimize.tuning import Tuner, Winner
 from mkb.pipeline.evaluator import FullEvaluator
 from mkb.pipeline.models import ModelJob, ModelTiming, not_run
 from mkb.pipeline.shipping import on_other_threads
+from mkb.pipeline.user_model import UserModel
 from mkb.reports import text
 from mkb.system.sandbox import Sandbox
 

@@ -19,8 +19,8 @@ from mkb.graphs.split import NodeGroup, NodeGroups, task_of
 from mkb.graphs.trace import label, trace
 from mkb.optimize.attribution import Owners, clusters_of, stem
 from mkb.optimize.clusters import Cluster, gather
-from mkb.optimize.model import UserModel
 from mkb.pipeline.models import OperatorTime
+from mkb.pipeline.user_model import UserModel
 from mkb.tasks.task import Task
 
 # Below this share of the time, a kernel's gain would be lost in the noise of timing the whole model.

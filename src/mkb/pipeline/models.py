@@ -25,7 +25,7 @@ from mkb.tasks.tolerance import worst_error
 
 Precision = Literal["fp32", "low"]
 
-MAX_SECONDS, MAX_KERNELS = 30, 100
+MAX_SECONDS, MAX_KERNELS, MAX_SAMPLES = 30, 100, 8
 
 _PROFILES = 8
 
@@ -55,10 +55,15 @@ class ModelJob(Frozen):
     tuned: bytes = b""
     # The kernels, by the names that the tuned model's custom nodes give.
     kernels: Mapping[Annotated[str, Field(pattern="^[A-Za-z0-9_]{1,64}$")], Kernel] = Field({}, max_length=MAX_KERNELS)
-    sample: ModelSample
+    sample: ModelSample  # The model is timed on these inputs.
+    # The outputs are also checked on these inputs, which may have other shapes. Each costs a side a load and a run.
+    other_samples: tuple[ModelSample, ...] = Field((), max_length=MAX_SAMPLES - 1)
+    # The ONNX model, for ONNX Runtime to take turns too. Only a computer's own CPU can do that, and others leave it out.
+    onnx: bytes = b""
     seconds: float = Field(ge=0, le=MAX_SECONDS)
     precision: Precision = "fp32"
     profile: bool = False  # Whether to time each operator, in place of the whole model.
+    flush_to_zero: bool = True  # On all threads of every side. Without it, subnormal numbers can stall a CPU.
 
     @property
     def ports(self) -> Ports:
@@ -105,6 +110,11 @@ class ModelRun(Frozen):
     cycles: int | None = None  # An estimate, which a simulated core gives in place of the time.
     # The most by which an output differs from ONNX Runtime's, as a share of the size that a verdict allows 1e-4 of.
     error: float | None = None
+    errors: tuple[float, ...] = ()  # The same for each sample, the timed one first.
+    cosine: float | None = None  # The least cosine similarity of an output to ONNX Runtime's, over all the samples.
+    load_us: float | None = None  # From the model's file to a session that is ready to run.
+    load_instructions: int | None = None  # What a simulated core counts in place of that time.
+    peak_bytes: int | None = None  # The most memory that loading and running added to the process.
     operators: tuple[OperatorTime, ...] = ()
 
     @property
@@ -115,6 +125,7 @@ class ModelRun(Frozen):
 class ModelTiming(Frozen):
     stock: ModelRun
     tuned: ModelRun | None = None
+    onnxruntime: ModelRun | None = None
     speedup: float | None = None
     speedup_interval: tuple[float, float] | None = None
     noisy: bool = False

@@ -34,6 +34,7 @@ class UserModel(Frozen):
     content: bytes
     is_onnx: bool
     sample: ModelSample
+    other_samples: tuple[ModelSample, ...] = ()  # Other values at the same shapes, to check the outputs on.
     made_up: tuple[str, ...]  # The inputs that the user gave no values for.
     # The type of a control-flow node, if the model has any. The converter folds some away.
     control_flow: str | None = None
