@@ -1,7 +1,7 @@
 """What an engine is: a baseline, and perhaps a host for kernels. Engines are used as their makers ship them."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
@@ -15,7 +15,7 @@ from mkb.judge.evaluation import Evaluation
 from mkb.kernels.kernel import Kernel
 from mkb.system.kits import Kit
 from mkb.system.sandbox import Sandbox
-from mkb.tasks.task import Ports, Task
+from mkb.tasks.task import Attribute, Constant, Fixed, Node, Ports, Task, Tensor
 
 
 class Conversion(Frozen):
@@ -103,6 +103,45 @@ class Judged:
         return f"{self.task.operator.replace('+', '_')[:40]}_{self.kernel.hash[:8]}"
 
 
+@dataclass(frozen=True)
+class Region:
+    """A part of an ONNX model that one kernel computes: all the nodes between the inputs and the outputs.
+
+    The region is described as its kernel sees it, which is as in a task: in the tasks' opset, and with no Constant
+    nodes. Floats are float32 at either precision. The model itself may be in any opset.
+    """
+
+    kernel_name: str  # Up to 64 letters, digits and underscores. Regions with the same kernel give the same name.
+    kernel: Kernel
+    # In the kernel's order, with None where one is omitted. A Constant is stored in the tuned model, and the ONNX
+    # model need not have it. Any other tensor is one of the model's, at the shape that the kernel was verified at.
+    inputs: tuple[Tensor | None, ...]
+    outputs: tuple[Tensor | None, ...]
+    nodes: tuple[Node, ...] = ()  # What Op::nodes() gives.
+    attributes: Mapping[str, Attribute] = field(default_factory=dict)  # For the kernel of a single operator.
+    in_model: Mapping[str, str] = field(default_factory=dict)  # The model's names for tensors, where they differ.
+    # Whether the kernel is asked about other shapes, by Kernel::output_shapes. If not, the engine's operators get them.
+    resizable: bool = False
+
+    @property
+    def constants(self) -> list[Constant]:
+        return [each for each in self.inputs if isinstance(each, Constant) and not isinstance(each, Fixed)]
+
+    @property
+    def reads(self) -> dict[str, Tensor]:
+        """The inputs that are not constants, by the model's names."""
+        constants = {each.name for each in self.constants}
+        return {self.name_of(each): each for each in self.inputs if each and each.name not in constants}
+
+    @property
+    def writes(self) -> dict[str, Tensor]:
+        """The outputs, by the model's names."""
+        return {self.name_of(each): each for each in self.outputs if each}
+
+    def name_of(self, tensor: Tensor) -> str:
+        return self.in_model.get(tensor.name, tensor.name)
+
+
 # Runs a kernel inside the engine on this machine, at each shape of a task, and returns what it printed.
 Printer = Callable[[Task, Kernel], str]
 
@@ -131,6 +170,16 @@ class KernelHost(Protocol):
 
         An app's model also has nodes to fall back on.
         """
+
+    def tuned_model(self, onnx: bytes, regions: Sequence[Region], sandbox: Sandbox) -> Conversion:
+        """Returns the file that an app ships, in which kernels compute the regions. It is also the file to time.
+
+        The regions must not overlap, and no path may leave a region and come back into it. Wherever a kernel does not
+        fit, the engine's own operators compute its region. Raises MkbError if a region is not a part of the model.
+        """
+
+    def app_folder(self, regions: Sequence[Region], device: Device) -> dict[str, bytes]:
+        """Returns the files, by their paths, that an app builds to run a tuned model that was verified on `device`."""
 
     def outline(self, model: bytes) -> Outline: ...
 

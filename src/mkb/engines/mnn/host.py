@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from mkb.compiler.device import Device
 from mkb.compiler.runtime import CompileSetup
 from mkb.compiler.toolchain import Toolchain
-from mkb.engines.engine import Conversion, Judged, KernelHost, Outline, Printer
+from mkb.engines.engine import Conversion, Judged, KernelHost, Outline, Printer, Region
 from mkb.engines.mnn import building
 from mkb.engines.mnn.adapter import adapt, adapt_several
 from mkb.engines.mnn.assignment import Assignment, assign, encode_assignments
@@ -42,6 +42,12 @@ class MnnHost(KernelHost):
         if kernels:
             return with_kernels(onnx, kernels, sandbox, fallbacks=for_app)
         return convert_model(onnx, sandbox, keep=False)
+
+    def tuned_model(self, onnx: bytes, regions: Sequence[Region], sandbox: Sandbox) -> Conversion:
+        raise NotImplementedError
+
+    def app_folder(self, regions: Sequence[Region], device: Device) -> dict[str, bytes]:
+        raise NotImplementedError
 
     def outline(self, model: bytes) -> Outline:
         return read_outline(model)
