@@ -1,0 +1,115 @@
+// Activations, and the last step of a product.
+#pragma once
+
+#include "../shared/registers.hpp"
+#include "../shared/vector_math.hpp"
+
+namespace kernels::layers {
+
+// GELU is max(x, 0) - |x| * tail(|x|), where the tail of the normal distribution falls fast. A short polynomial fits a
+// root of that tail, so neither an exponential nor a division is needed. For floats the error is below 3e-6.
+template <class Root>
+KERNELS_INLINE inline Reals gelu_from(const Root& root_of_tail, Reals x) {
+  const Reals size = min(reals(kHalfPrecision ? 4 : 6), abs(x));
+  Reals root = root_of_tail(size);
+  unroll<kHalfPrecision ? 0 : 3>([&](int) KERNELS_INLINE { root *= root; });
+  return max(Reals{}, x) - size * root * root;
+}
+
+KERNELS_INLINE inline Reals gelu(Reals x) {
+  static constexpr auto kRoot =
+      polynomial_of({0.957603458f, -0.0477609876f, -0.0178126338f, -0.00135279688f, 0.000674714569f, -4.30414756e-05f},
+                    {0.7075f, -0.2828f, -0.06534f, 0.04447f, -0.005356f});
+  return gelu_from(kRoot, x);
+}
+
+// The approximation of GELU that is defined with a tanh.
+KERNELS_INLINE inline Reals gelu_tanh(Reals x) {
+  static constexpr auto kRoot = polynomial_of({0.957603607f, -0.0477695621f, -0.0177398459f, -0.00152461969f,
+                                               0.000967321275f, -0.000190690455f, 1.61505655e-05f},
+                                              {0.7075f, -0.2829f, -0.06439f, 0.04376f, -0.005244f});
+  return gelu_from(kRoot, x);
+}
+
+KERNELS_INLINE inline Reals silu(Reals x) {
+  using Exp = SplitExp<Reals>;
+  return divide(x, reals(1) + Exp(clamp(-x, Exp::kLowest, Exp::kHighest)).exp());
+}
+
+// A function of each element. Each kind keeps a NaN.
+struct Activation {
+  enum Kind { None, Clamp, LeakyRelu, Sigmoid, Silu, HardSwish, HardSigmoid, Gelu, GeluTanh, Tanh };
+
+  Kind kind = None;
+  float a = 0, b = 0;  // Clamp: the bounds. LeakyRelu: `a` is the slope. HardSigmoid: a * x + b.
+
+  static Activation relu() { return {Clamp, 0, kInfinity}; }
+
+  // Calls use(function) with the function of Reals. Each kind makes a copy of `use`, so keep that small.
+  template <class Use>
+  KERNELS_INLINE auto visit(Use use) const {
+    const Reals p = reals(a), q = reals(b);
+    switch (kind) {
+      case Clamp:
+        return use([=](Reals x) KERNELS_INLINE { return min(q, max(p, x)); });
+      case LeakyRelu:
+        return use([=](Reals x) KERNELS_INLINE { return select(less(x, Reals{}), x * p, x); });
+      case Sigmoid:
+        return use([](Reals x) KERNELS_INLINE { return sigmoid(x); });
+      case Silu:
+        return use([](Reals x) KERNELS_INLINE { return silu(x); });
+      case HardSwish:
+        return use([](Reals x) KERNELS_INLINE { return x * clamp(mul_add(x, reals(1.f / 6), reals(0.5f)), 0.f, 1.f); });
+      case HardSigmoid:
+        return use([=](Reals x) KERNELS_INLINE { return clamp(mul_add(x, p, q), 0.f, 1.f); });
+      case Gelu:
+        return use([](Reals x) KERNELS_INLINE { return gelu(x); });
+      case GeluTanh:
+        return use([](Reals x) KERNELS_INLINE { return gelu_tanh(x); });
+      case Tanh:
+        return use([](Reals x) KERNELS_INLINE { return tanh(x); });
+      default:
+        return use([](Reals x) KERNELS_INLINE { return x; });
+    }
+  }
+
+  // Applies it to `count` whole vectors. `to` may be `from`.
+  __attribute__((noinline)) void on_vectors(const Real* from, Real* to, int64_t count) const {
+    visit([=](auto function) KERNELS_INLINE {
+#pragma GCC unroll 2
+      for (int64_t i = 0; i < count * kRealLanes; i += kRealLanes) store(to + i, function(load(from + i)));
+    });
+  }
+
+  // Applies it to `count` elements. `to` may be `from`.
+  void on_row(const Real* from, Real* to, int64_t count) const {
+    const int tail = count % kRealLanes;
+    on_vectors(from, to, count / kRealLanes);
+    if (tail > 0) store(to + count - tail, (*this)(load(from + count - tail, tail)), tail);
+  }
+
+  // For a path that is not hot.
+  Reals operator()(Reals x) const {
+    Real lanes[kRealLanes];
+    store(lanes, x);
+    on_vectors(lanes, lanes, 1);
+    return load(lanes);
+  }
+};
+
+// What becomes of a product's sums, which already include the bias.
+struct Epilogue {
+  enum Combine {
+    None,       // activation(sum)
+    AddBefore,  // activation(sum + operand)
+    AddAfter,   // activation(sum) + operand
+    Multiply,   // activation(sum) * operand
+  };
+
+  Activation activation;
+  Combine combine = None;
+  const Real* operand = nullptr;  // Has the result's rows and columns, and may be the result itself.
+  int64_t operand_stride = 0;     // From row to row.
+};
+
+}  // namespace kernels::layers
