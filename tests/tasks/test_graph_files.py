@@ -97,7 +97,7 @@ def test_int4_survives_packing(size):
         (BLOCK, "alpha=", "alfa=", ":5: LeakyRelu has no attribute 'alfa'"),
         (BLOCK, "(clipped,", "(cliped,", ":5: no input or earlier node gives 'cliped'.*clipped"),
         (BLOCK, "(clipped,", "(clipped, x,", ":5: LeakyRelu's inputs are at most 1, not 2"),
-        (BLOCK, "omitted, top", "0, top", ":4: '0' is not a tensor's name"),
+        (BLOCK, "omitted, top", "Abs(x), top", r":4: 'Abs\(x\)' is not a tensor's name"),
         (BLOCK, "clipped = ", "wide = ", ":4: two tensors have the name wide"),
         (BLOCK, ", omitted, top", "", ":10: no node reads 'top'"),
         (BLOCK, '"SAME_UPPER"', "SAME_UPPER", ":3: there is no size 'SAME_UPPER'.*put text in quotes"),

@@ -44,7 +44,22 @@ OPERATORS = Suite("operators", 1, ROOT, CATEGORIES)
 QUANTIZED = Suite(
     "quantized", 1, ROOT / "quantized", ("int8_convolution", "int8_matrix", "dynamic_matrix", "block_matrix")
 )
-SUITES = {suite.name: suite for suite in (OPERATORS, QUANTIZED)}
+BLOCKS = Suite(
+    "blocks",
+    1,
+    ROOT / "blocks",
+    (
+        "fused_convolution",
+        "inverted_residual",
+        "multi_scale",
+        "attention",
+        "decoding",
+        "feed_forward",
+        "residual_norm",
+        "audio",
+    ),
+)
+SUITES = {suite.name: suite for suite in (OPERATORS, BLOCKS, QUANTIZED)}
 
 
 @dataclass(frozen=True)

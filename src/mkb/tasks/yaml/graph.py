@@ -1,17 +1,18 @@
 """Builds the tasks of a task file that describes a graph of several nodes."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 
 from onnx import NodeProto, helper
 
-from mkb.errors import did_you_mean
+from mkb.errors import MkbError, did_you_mean
 from mkb.tasks.cases import Values, initializer, make_case
 from mkb.tasks.elements import Array
 from mkb.tasks.inputs import keys, sample
 from mkb.tasks.task import MAX_INPUT_BYTES, Case, Distribution, Task, Tensor, check_size, operator_name, opset_for
-from mkb.tasks.values import Domain
+from mkb.tasks.values import Domain, checked
 from mkb.tasks.yaml.document import Where, YamlFile
-from mkb.tasks.yaml.nodes import attribute_text, extent, read_nodes
+from mkb.tasks.yaml.nodes import attribute_text, extent, literal_entry, read_nodes
 from mkb.tasks.yaml.quantizer import Quantizer
 from mkb.tasks.yaml.signature import Signature
 from mkb.tasks.yaml.stated import stated_data, stated_tensor
@@ -27,7 +28,7 @@ class GraphBuilder:
         self._nodes = read_nodes(source, entry.nodes)
         self._opset = opset_for((), (name for node in self._nodes for name in node.attributes))
         self._read = {name for node in self._nodes for name in node.inputs if name}
-        self._written = [name for node in self._nodes for name in node.outputs if name]
+        self._outputs = self._checked_outputs()
 
     def task(self, index: int) -> Task:
         entry = self._entry.tasks[index]
@@ -52,6 +53,10 @@ class GraphBuilder:
                 entries[name], places[name] = entry.over(entries.get(name)), (*where, "inputs", name)
         self._check_names(places)
         sizes = self._sizes(layers)
+        for index, node in enumerate(self._nodes):
+            for name, literal in node.literals.items():
+                with self._source.at(("nodes", index)):
+                    entries[name], places[name] = literal_entry(literal, sizes), ("nodes", index)
         nodes, tensors = list(self._onnx_nodes(sizes)), {}
         for name, entry in entries.items():
             with self._source.at(places[name]):
@@ -69,6 +74,9 @@ class GraphBuilder:
                     constants |= quantizer.calibrated(name, positive=entry.calibrated == "positive")
                 elif entry.product_of:
                     constants[name] = quantizer.product(tensor, entry.product_of)
+                elif entry.weights and tensor.is_float:
+                    origins[name] = _weight_values(tensor, entry, nodes), key
+                    constants[name] = sample(tensor, *origins[name])
                 elif entry.weights:
                     constants[name] = quantizer.weights(tensor, key)
                 elif entry.data is not None:
@@ -83,10 +91,21 @@ class GraphBuilder:
                 nodes,
                 [tensor for name, tensor in tensors.items() if name not in constants],
                 [initializer(tensor, constants[name]) for name, tensor in tensors.items() if name in constants],
-                [name for name in self._written if name not in self._read],
+                self._outputs,
                 lambda tensor: values[tensor.name],
                 origins,
             )
+
+    def _checked_outputs(self) -> list[str]:
+        written = [name for node in self._nodes for name in node.outputs if name]
+        unread = [name for name in written if name not in self._read]
+        outputs = list(dict.fromkeys(self._entry.outputs or unread))
+        if unknown := [name for name in outputs if name not in written]:
+            hint = did_you_mean(unknown[0], written) or "; name a node's output"
+            raise self._source.error(("outputs",), f"no node gives '{unknown[0]}'{hint}")
+        if unused := [name for name in unread if name not in outputs]:
+            raise self._source.error(("outputs",), f"no node reads '{unused[0]}'; list it here, or remove its node")
+        return outputs
 
     def _sizes(self, layers: _Layers) -> dict[str, int]:
         """Returns a case's sizes. Another shape may only change sizes, since a misspelt name would change nothing."""
@@ -116,10 +135,10 @@ class GraphBuilder:
         known = set(inputs)
         for index, node in enumerate(self._nodes):
             for name in filter(None, node.inputs):
-                if name not in known:
+                if name not in known and name not in node.literals:
                     hint = did_you_mean(name, known) or "; add it under `inputs`"
                     raise self._source.error(("nodes", index), f"no input or earlier node gives '{name}'{hint}")
-            for name in filter(None, node.outputs):
+            for name in filter(None, (*node.literals, *node.outputs)):
                 if name in known:
                     raise self._source.error(("nodes", index), f"two tensors have the name {name}; rename one")
                 known.add(name)
@@ -144,6 +163,21 @@ def _in_order(entries: Mapping[str, GraphInputEntry], nodes: Sequence[NodeProto]
     return sorted(
         entries.items(), key=lambda item: read.index(item[0]) if item[1].calibrated or item[1].product_of else -1
     )
+
+
+def _weight_values(tensor: Tensor, entry: GraphInputEntry, nodes: Sequence[NodeProto]) -> Distribution:
+    """Returns the range of float weights, divided by the root of their fan-in so that sums are as large as terms."""
+    node = next(node for node in nodes if tensor.name in node.input)
+    transposed = any(attribute.name == "transB" and attribute.i for attribute in node.attribute)
+    if node.op_type not in ("Conv", "Gemm", "MatMul") or node.input[1] != tensor.name or len(tensor.shape) < 2:
+        raise MkbError(
+            "bad_task",
+            "float `weights` are the second input of a Conv, Gemm or MatMul, with two axes or more; "
+            f"give {tensor.name} `constant: true` and a `range`",
+        )
+    fan_in = math.prod(tensor.shape[1:]) if node.op_type == "Conv" or transposed else tensor.shape[-2]
+    low, high = (end / math.sqrt(max(fan_in, 1)) for end in entry.range or tensor.element.usual_range)
+    return checked(tensor, Distribution(low=low, high=high))
 
 
 def _values(tensor: Tensor, entry: InputEntry, nodes: Sequence[NodeProto], tensors: Mapping[str, Tensor]) -> Values:

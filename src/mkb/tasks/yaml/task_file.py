@@ -178,6 +178,7 @@ class GraphTaskEntry(_NamedEntry, GraphVariantEntry):
 class GraphEntry(GraphVariantEntry):
     format: int = 2
     nodes: Annotated[tuple[str, ...], Field(min_length=2, max_length=MAX_NODES)]
+    outputs: Annotated[tuple[str, ...], Field(min_length=1)] | None = None
     category: str | None = None
     tasks: Annotated[tuple[GraphTaskEntry, ...], Field(min_length=1)]
 
