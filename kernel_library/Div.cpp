@@ -2,7 +2,7 @@
 
 namespace kernels {
 
-constexpr auto divide = [](auto a, auto b) {
+constexpr auto quotient_of = [](auto a, auto b) {
   if constexpr (std::is_same_v<decltype(a), Ints>) {
     return quotient(a, b);
   } else {
@@ -12,4 +12,4 @@ constexpr auto divide = [](auto a, auto b) {
 
 }  // namespace kernels
 
-MKB_KERNEL(kernels::Binary<kernels::divide>)
+MKB_KERNEL(kernels::Binary<kernels::quotient_of>)

@@ -2,8 +2,8 @@
 
 namespace kernels {
 
-constexpr auto multiply = [](auto a, auto b) { return a * b; };
+constexpr auto product_of = [](auto a, auto b) { return a * b; };
 
 }  // namespace kernels
 
-MKB_KERNEL(kernels::Binary<kernels::multiply>)
+MKB_KERNEL(kernels::Binary<kernels::product_of>)

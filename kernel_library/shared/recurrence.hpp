@@ -33,7 +33,7 @@ class Recurrence : public mkb::Kernel {
     state_rows_ = spaced(batch_, states_.step());
     gate_rows_ = spaced(batch_, (batch_first_ ? steps_ : 1) * width_);
     units_ = spaced(hidden_, 1);
-    input_product_ = std::make_unique<Product>(op, input_layout());
+    input_product_ = std::make_unique<Product>(op, input_product_layout());
     if (op.input(kW).is_constant()) input_product_->keep_right(op, input(op, kW));
     r_packer_ = Packer(units_, spaced(width_, hidden_));
     r_ = RealScratch(directions_, packed_size(hidden_, width_));
@@ -90,7 +90,7 @@ class Recurrence : public mkb::Kernel {
  private:
   static constexpr int64_t kBlockWidth = 8 * kPanelWidth;
 
-  KERNELS_SETUP ProductLayout input_layout() const {
+  KERNELS_SETUP ProductLayout input_product_layout() const {
     const int64_t rows = steps_ * batch_;
     const Offsets features = spaced(features_, 1), columns = spaced(width_, 1);
     return {{spaced(directions_, 0), spaced(rows, features_), features},

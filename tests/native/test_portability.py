@@ -42,18 +42,12 @@ def test_what_needs_no_tree(complaints):
 
 
 def test_the_library(complaints, tmp_path):
-    """As one unit, so that the headers are read once and not a hundred times."""
-    lines = [line for path in LIBRARY.glob("*.cpp") for line in path.read_text().splitlines() if "#include <" in line]
+    """As one unit, which also shows that no two of its names collide."""
     headers = set(LIBRARY.glob("*/*.hpp")) - set(LIBRARY.glob("shared/*_tiles.hpp"))  # tile.hpp chooses one of those.
-    lines += [f'#include "{path}"' for path in sorted(headers)]
-    lines += ["#undef MKB_KERNEL", "#define MKB_KERNEL(...) mkb::Kernel* create() { return new __VA_ARGS__(); }"]
+    lines = [f'#include "{path}"' for path in sorted(headers)]
     for path in sorted(LIBRARY.glob("*.cpp")):
-        lines += [
-            f"namespace of_{path.stem} {{",
-            "namespace kernels { using namespace ::kernels; }",
-            f'#include "{path}"',
-            "}",
-        ]
+        create = f"#define MKB_KERNEL(...) mkb::Kernel* create_{path.stem}() {{ return new __VA_ARGS__(); }}"
+        lines += ["#undef MKB_KERNEL", create, f'#include "{path}"']
     (tmp_path / "all.cpp").write_text("\n".join(lines))
     assert complaints(f"-I{LIBRARY}", tmp_path / "all.cpp") is None
 

@@ -17,6 +17,7 @@ from mkb.pipeline.evaluator import Evaluator
 from mkb.runs.records import Message
 from mkb.solvers.chat import Prompt
 from mkb.solvers.mnn_form.facts import facts_about
+from mkb.tasks.channels import packable
 from mkb.tasks.precision import at_precision
 from mkb.tasks.task import Task
 
@@ -45,6 +46,7 @@ class Prompts:
             "flags": " ".join(kernel_flags(evaluator.device)),
             "instruction_sets": instruction_sets(evaluator.device),
             "header": KERNEL_HEADER.read_text(),
+            "packable": packable(task.case),
             "tolerance": task.case.tolerance.relative,
             "mnn": facts_about(task, evaluator.device) if form == "mnn" else None,
             **(evidence or {}),

@@ -11,10 +11,11 @@ from mkb.compiler.device import Binary
 from mkb.system.sandbox import Guard
 from mkb.targets import sampling
 from mkb.targets.wire import VERSION, blob, integers, reals, sequence
+from mkb.tasks.channels import packable
 from mkb.tasks.elements import ELEMENT_TYPES, ElementType
 from mkb.tasks.hidden import HiddenDraw, hidden_draws
 from mkb.tasks.inputs import PIECE, Draw, Mixture, Variation, grid, keys
-from mkb.tasks.task import Attribute, Constant, Distribution, Fixed, Ports, Task, Tensor, Variable
+from mkb.tasks.task import Attribute, Case, Constant, Distribution, Fixed, Ports, Task, Tensor, Variable
 
 MEMORY_LIMIT = 2 << 30
 OUTPUT_LIMIT = 1 << 20
@@ -40,9 +41,11 @@ class Plan:
     profiles: int = 3  # How many more times the engine runs, with a clock around each of its operators.
     as_an_app: bool = False  # Whether the engine copies tensors in and out, so that they may be in any layout.
     low_precision: bool = False
-    # The tensors that a worker may have with their channels packed, each with its shape as [batch, channels, ...].
+    # The tensors that the engine may have with their channels packed, each with its shape as [batch, channels, ...].
     packed: Mapping[str, Sequence[int]] = field(default_factory=dict)
-    kernel_may_pack: bool = False  # Otherwise only the baseline may.
+    kernel_may_pack: bool = (
+        False  # Whether the kernel runs as an operator of the engine, and has those tensors packed too.
+    )
 
     @classmethod
     def for_task(cls, task: Task, seed: int, threads: int, timeout_s: float) -> Self:
@@ -128,8 +131,13 @@ def _case(plan: Plan, case: Ports, number: int) -> bytes:
 
 
 def _worker_config(plan: Plan, case: Ports, packed: Mapping[str, Sequence[int]]) -> bytes:
+    offered = packable(case) if isinstance(case, Case) else []
+
+    def layouts(name: str) -> bytes:
+        return _packing(packed.get(name)) + integers(name in offered)
+
     tensors = b"".join(
-        sequence(_tensor(tensor) + _packing(packed.get(tensor.name) if tensor else None) for tensor in side)
+        sequence(_tensor(tensor) + layouts(tensor.name if tensor else "") for tensor in side)
         for side in (case.inputs, case.outputs)
     )
     return (

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from mkb.errors import Fault
 
-VERSION = 7
+VERSION = 8
 
 T = TypeVar("T")
 

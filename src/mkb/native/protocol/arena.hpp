@@ -4,6 +4,8 @@
 
 #include <sys/mman.h>
 
+#include <optional>
+
 #include "protocol/posix.hpp"
 #include "protocol/worker_config.hpp"
 
@@ -38,6 +40,21 @@ struct Slot {
   char* end;
   int8_t* pack;     // A worker that wants the tensor packed says here, as it prepares, how many channels go together.
   int8_t* flipped;  // And here, for packed bytes, whether it has them offset by 128, which flips their top bit.
+  int8_t* layout;   // A portable kernel's worker says here instead which mkb::Layout it wants.
+
+  // Returns the packing of the layout that a kernel asked for, if it may have that layout.
+  std::optional<Packing> kernel_packing() const {
+    constexpr int kLayouts = 5;
+    const int asked = *layout;
+    if (!spec->may_pack || asked < 1 || asked >= kLayouts) return std::nullopt;
+    return Packing::of_layout(Planes::of(spec->shape), asked);
+  }
+
+  // Returns how many elements a portable kernel has in the slot.
+  int64_t kernel_size() const {
+    const std::optional<Packing> packing = kernel_packing();
+    return packing ? packing->size() : spec->size();
+  }
 };
 
 class Arena {
@@ -46,8 +63,8 @@ class Arena {
   Arena(const WorkerConfig& config, int inputs_fd, int outputs_fd, int input_protection)
       : owns_files_(input_protection & PROT_WRITE) {
     constexpr int kWritable = PROT_READ | PROT_WRITE;
-    const int64_t slots = config.inputs.size() + config.outputs.size();  // Each has two bytes after the mailbox.
-    mailbox = reinterpret_cast<Mailbox*>(map(outputs_fd, whole_pages(sizeof(Mailbox) + 2 * slots), kWritable));
+    const int64_t slots = config.inputs.size() + config.outputs.size();  // Each has three bytes after the mailbox.
+    mailbox = reinterpret_cast<Mailbox*>(map(outputs_fd, whole_pages(sizeof(Mailbox) + 3 * slots), kWritable));
     for (const TensorSpec& spec : config.inputs) inputs.push_back(place(spec, inputs_fd, input_protection));
     for (const TensorSpec& spec : config.outputs) outputs.push_back(place(spec, outputs_fd, kWritable));
   }
@@ -71,8 +88,8 @@ class Arena {
     const int64_t lead = Slot::kMargin + index % 4 * 1088;
     const int64_t length = whole_pages(lead + spec.bytes_in_any_layout() + Slot::kMargin);
     char* begin = map(fd, length, protection);
-    int8_t* wishes = reinterpret_cast<int8_t*>(mailbox + 1) + 2 * index;
-    return {&spec, begin, begin + lead, begin + length, wishes, wishes + 1};
+    int8_t* wishes = reinterpret_cast<int8_t*>(mailbox + 1) + 3 * index;
+    return {&spec, begin, begin + lead, begin + length, wishes, wishes + 1, wishes + 2};
   }
 
   char* map(int fd, int64_t length, int protection) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <mkb/packing.hpp>
 #include <string>
 #include <utility>
 #include <vector>
@@ -12,21 +13,17 @@ namespace mkb {
 
 enum class Role : int64_t { Omitted, Input, Constant, Output };
 
-// How a tensor may lie with `pack` channels together: as [ceil(channels / pack)][batch][area][pack].
-struct Packing {
-  static constexpr int kWidest = 16;
-
-  int64_t batch, channels, area;  // All 0 for a tensor that is only ever row-major.
-
-  bool allows(int pack) const { return channels > 0 && (pack == 4 || pack == 8 || pack == kWidest); }
+// The shape in which an engine may have a tensor packed. All 0 for a tensor that it only ever has row-major.
+struct EnginePlanes : Planes {
+  bool allows(int pack) const { return channels > 0 && (pack == 4 || pack == 8 || pack == Packing::kWidest); }
   bool fits(const std::vector<int>& shape) const {
-    int64_t rest = 1;
-    for (size_t axis = 2; axis < shape.size(); ++axis) rest *= shape[axis];
-    return channels > 0 && shape.size() > 1 && shape[0] == batch && shape[1] == channels && rest == area;
+    if (channels == 0 || shape.size() < 2) return false;
+    const Planes other = of({shape.begin(), shape.end()});
+    return other.batch == batch && other.channels == channels && other.area == area;
   }
-  int64_t size(int pack) const { return (channels + pack - 1) / pack * batch * area * pack; }
+  int64_t size(int pack) const { return Packing::groups_first(*this, pack).size(); }
 
-  static Packing read(Reader& in) { return {in.integer(), in.integer(), in.integer()}; }
+  static EnginePlanes read(Reader& in) { return {{in.integer(), in.integer(), in.integer()}}; }
 };
 
 // A row of the table in tasks/elements.py.
@@ -52,7 +49,8 @@ struct TensorSpec {
   std::string name;
   Element element;
   std::vector<int64_t> shape;
-  Packing packing;
+  EnginePlanes packing;
+  bool may_pack;  // Whether a portable kernel may ask for a layout.
 
   int64_t size() const {
     int64_t elements = 1;
@@ -60,10 +58,13 @@ struct TensorSpec {
     return elements;
   }
   int64_t bytes() const { return (size() * element.bytes + element.per_byte - 1) / element.per_byte; }
-  int64_t bytes_in_any_layout() const { return std::max(bytes(), packing.size(Packing::kWidest) * element.bytes); }
+  int64_t bytes_in_any_layout() const {
+    const int64_t for_kernel = may_pack ? Packing::groups_first(Planes::of(shape), Packing::kWidest).size() : 0;
+    return std::max(bytes(), std::max(for_kernel, packing.size(Packing::kWidest)) * element.bytes);
+  }
 
   static TensorSpec read(Reader& in) {
-    return {Role{in.integer()}, in.text(), Element::read(in), in.integers(), Packing::read(in)};
+    return {Role{in.integer()}, in.text(), Element::read(in), in.integers(), EnginePlanes::read(in), in.flag()};
   }
 };
 

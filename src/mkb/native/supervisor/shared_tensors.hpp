@@ -6,8 +6,8 @@
 #include "protocol/arena.hpp"
 #include "supervisor/input_file.hpp"
 #include "supervisor/outputs.hpp"
-#include "supervisor/packing.hpp"
 #include "supervisor/plan.hpp"
+#include "supervisor/storage.hpp"
 
 namespace mkb {
 
@@ -31,27 +31,36 @@ class SharedTensors {
   int outputs_fd() const { return outputs_.fd(); }
   Mailbox& mailbox() const { return *arena_.mailbox; }
 
-  // Runs a worker's Step::Prepare, and returns the layouts that it asked for and may have.
+  // Runs a worker's Step::Prepare, and returns the layouts that it asked for and may have. With `as_engine`, it may
+  // have the engine's own.
   template <class Prepare>
-  Layouts layouts_asked_in(Prepare prepare, bool may_pack) const {
+  Layouts layouts_asked_in(Prepare prepare, bool as_engine) const {
     for (const auto* slots : {&arena_.inputs, &arena_.outputs}) {
-      for (const Slot& slot : *slots) *slot.pack = *slot.flipped = 0;
+      for (const Slot& slot : *slots) *slot.pack = *slot.flipped = *slot.layout = 0;
     }
     prepare();
-    const auto granted = [&](const std::vector<Slot>& slots) {
-      std::vector<Layout> layouts;
+    std::string refusal;
+    const auto granted = [&](const std::vector<Slot>& slots, const std::string& kind) {
+      std::vector<Storage> storages;
       for (const Slot& slot : slots) {
         const int pack = *slot.pack;
         const uint8_t flip = *slot.flipped && slot.spec->element.bytes == 1 ? 0x80 : 0;
-        layouts.push_back(may_pack && slot.spec->packing.allows(pack) ? Layout{pack, flip} : Layout{});
+        Storage storage{slot.kernel_packing()};
+        if (*slot.layout && !storage.packing && refusal.empty()) {
+          refusal = "asked for a layout that " + kind + " " + std::to_string(storages.size()) +
+                    " cannot have; return mkb::Layout::RowMajor for a tensor whose may_pack() is false";
+        }
+        if (as_engine && slot.spec->packing.allows(pack))
+          storage = {Packing::groups_first(slot.spec->packing, pack), flip};
+        storages.push_back(storage);
       }
-      return layouts;
+      return storages;
     };
-    return {granted(arena_.inputs), granted(arena_.outputs)};
+    return {granted(arena_.inputs, "input"), granted(arena_.outputs, "output"), refusal};
   }
 
   Layouts row_major() const {
-    return {std::vector<Layout>(arena_.inputs.size()), std::vector<Layout>(arena_.outputs.size())};
+    return {std::vector<Storage>(arena_.inputs.size()), std::vector<Storage>(arena_.outputs.size()), ""};
   }
 
   void set(const Draw& draw, const Layouts& layouts) const {
@@ -64,12 +73,12 @@ class SharedTensors {
       size_t first = 0;  // A tensor that a node reads twice has the same values in both places.
       while (arena_.inputs[first].spec->name != slot.spec->name) ++first;
       // An input that may be packed goes through a copy for both sides, so that both find the caches in the same state.
-      const bool staged = slot.spec->packing.channels > 0;
+      const bool staged = slot.spec->packing.channels > 0 || slot.spec->may_pack;
       if (staged) staging_.resize(std::max<size_t>(staging_.size(), slot.spec->bytes()));
       char* const values = staged ? staging_.data() : slot.data;
       by_edge.at(draw.edge).fill(*slot.spec, values, subkey(draw.key, 2 + 3 * first));
-      if (layouts.inputs[i].pack) {
-        pack_channels(*slot.spec, layouts.inputs[i], values, slot.data);
+      if (layouts.inputs[i].packing) {
+        layouts.inputs[i].pack(*slot.spec, values, slot.data);
       } else if (staged) {
         for (int64_t at = 0, size = slot.spec->bytes(); at < size; at += kCopied) {
           std::copy_n(values + at, std::min(kCopied, size - at), slot.data + at);
@@ -86,9 +95,9 @@ class SharedTensors {
       if (slot.spec->role != Role::Output) continue;
       if (count == copies.size()) copies.push_back({slot.spec->element, {}});
       std::string& copy = copies[count++].bytes;
-      if (layouts.outputs[i].pack) {
+      if (layouts.outputs[i].packing) {
         copy.resize(slot.spec->bytes());
-        unpack_channels(*slot.spec, layouts.outputs[i], slot.data, copy.data());
+        layouts.outputs[i].unpack(*slot.spec, slot.data, copy.data());
       } else {
         copy.assign(slot.data, slot.spec->bytes());
       }
@@ -99,8 +108,8 @@ class SharedTensors {
   std::string overrun(const Layouts& layouts) const {
     for (size_t i = 0; i < arena_.outputs.size(); ++i) {
       const Slot& slot = arena_.outputs[i];
-      const int pack = layouts.outputs[i].pack;
-      const int64_t size = pack ? slot.spec->packing.size(pack) : slot.spec->size();
+      const std::optional<Packing>& packing = layouts.outputs[i].packing;
+      const int64_t size = packing ? packing->size() : slot.spec->size();
       const Element& element = slot.spec->element;
       const char* hit = first_written(slot.begin, slot.data, element.unwritten);
       if (hit == slot.data) hit = first_written(slot.data + size * element.bytes, slot.end, element.unwritten);

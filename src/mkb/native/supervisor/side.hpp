@@ -66,6 +66,7 @@ class Side {
       child_->step(Step::Load);
       layouts_ = tensors.layouts_asked_in([&] { repetition.prepare = child_->step(Step::Prepare); },
                                           trust_ == Trust::Baseline || plan_.kernel_may_pack);
+      if (!layouts_.refusal.empty()) throw Failure{Failure::BrokeRule, Step::Prepare, 0, layouts_.refusal};
       placement_.emplace(child_->pid(), plan_.cores);  // An engine's threads exist only now.
     });
   }

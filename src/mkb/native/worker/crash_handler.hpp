@@ -32,6 +32,8 @@ class CrashHandler {
     stack_top_ = static_cast<const char*>(__builtin_frame_address(0));
   }
 
+  static void watch_tensors() {}  // The fences around them do that.
+
   static int64_t seal() { return sandbox::seal_kernel(); }
 
  private:
@@ -70,7 +72,7 @@ class CrashHandler {
         worker_->note(
             "went out of bounds: it reached element %lld of %s %d, which has %lld",
             static_cast<long long>((address - slot.data) * slot.spec->element.per_byte / slot.spec->element.bytes),
-            kind, i, static_cast<long long>(slot.spec->size()));
+            kind, i, static_cast<long long>(slot.kernel_size()));
       }
       return true;
     }

@@ -57,10 +57,10 @@ std::vector<std::unique_ptr<Tensor>> tensors(const std::vector<Slot>& slots, boo
     const TensorSpec& spec = *slot.spec;
     const bool constant = spec.role == Role::Constant;
     void* data = constant || !constants_only ? slot.data : nullptr;
-    result.push_back(
-        spec.role == Role::Omitted
-            ? nullptr
-            : std::make_unique<Tensor>(spec.shape, static_cast<DType>(spec.element.kernel_type), constant, data));
+    result.push_back(spec.role == Role::Omitted
+                         ? nullptr
+                         : std::make_unique<Tensor>(spec.shape, static_cast<DType>(spec.element.kernel_type), constant,
+                                                    data, static_cast<Layout>(*slot.layout), spec.may_pack));
   }
   return result;
 }
@@ -69,6 +69,18 @@ detail::Node node(const Worker& worker, bool constants_only) {
   Reader in(worker.config.attributes);
   return {tensors(worker.arena.inputs, constants_only), tensors(worker.arena.outputs, constants_only),
           read_attributes(in), read_graph(in)};
+}
+
+// Tells the supervisor the kernel's layouts. The supervisor refuses those that the kernel may not have.
+void ask_layouts(Kernel& kernel, const Op& op, const Arena& arena) {
+  for (int i = 0; i < op.input_count(); ++i) {
+    if (op.has_input(i) && detail::has_layout(op.input(i)))
+      *arena.inputs[i].layout = int8_t(kernel.input_layout(op, i));
+  }
+  for (int i = 0; i < op.output_count(); ++i) {
+    if (op.has_output(i) && detail::has_layout(op.output(i)))
+      *arena.outputs[i].layout = int8_t(kernel.output_layout(op, i));
+  }
 }
 
 Kernel* load(const char* path) {
@@ -80,7 +92,6 @@ Kernel* load(const char* path) {
 
 [[noreturn]] void host(const char* path) {
   const Worker worker;
-  const detail::Node shapes = node(worker, true), data = node(worker, false);
   dlopen("libmvec.so.1", RTLD_NOW);  // glibc's vector maths, where there is any. A kernel could not open it later.
   int64_t guards = sandbox::enter({{path}, {}}, worker.config.memory_limit, worker.config.output_limit);
   prctl(PR_SET_DUMPABLE, 0);  // Crashes are routine here; a system's crash reporter should not collect them.
@@ -95,11 +106,19 @@ Kernel* load(const char* path) {
   });
   guards |= CrashHandler::seal();
 
+  detail::Node shapes, data;
   const Op to_prepare(shapes, pool), to_run(data, pool);
   Kernel* kernel = nullptr;
   worker.serve(guards, [&](Step step) {
     if (step == Step::Run) kernel->run(to_run);
-    if (step == Step::Prepare) kernel->prepare(to_prepare);
+    if (step == Step::Prepare) {
+      shapes = node(worker, true);
+      ask_layouts(*kernel, to_prepare, worker.arena);
+      shapes = node(worker, true);
+      data = node(worker, false);
+      CrashHandler::watch_tensors();
+      kernel->prepare(to_prepare);
+    }
     if (step == Step::Load) kernel = load(path);
     pool.rest();
   });

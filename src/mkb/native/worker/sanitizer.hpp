@@ -18,14 +18,19 @@ class CrashHandler {
  public:
   static void install(const Worker& worker) {
     worker_ = &worker;
-    for (const std::vector<Slot>* slots : {&worker.arena.inputs, &worker.arena.outputs}) {
+    __asan_set_error_report_callback([](const char* report) { worker_->note("%s", report); });
+  }
+
+  // Poisons the margins. Where a tensor ends is known once the kernel has chosen its layouts.
+  static void watch_tensors() {
+    for (const std::vector<Slot>* slots : {&worker_->arena.inputs, &worker_->arena.outputs}) {
       for (const Slot& slot : *slots) {
-        const char* end = slot.data + slot.spec->bytes();
+        const char* end =
+            slot.data + (slot.spec->may_pack ? slot.kernel_size() * slot.spec->element.bytes : slot.spec->bytes());
         __asan_poison_memory_region(slot.begin, slot.data - slot.begin);
         __asan_poison_memory_region(end, slot.end - end);
       }
     }
-    __asan_set_error_report_callback([](const char* report) { worker_->note("%s", report); });
   }
 
   static void watch_this_thread() {}  // The sanitizer watches threads itself.

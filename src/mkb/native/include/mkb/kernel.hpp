@@ -39,18 +39,30 @@ using Real = Half;
 using Real = float;
 #endif
 
-// A dense, row-major tensor, aligned to 64 bytes. Inputs are read-only. Outputs start out holding garbage.
+// How a tensor of shape [N, C, spatial...] lies in memory. ChannelsLast is [N, spatial..., C], and PackedP is
+// [N, ceil(C / P), spatial..., P], where the lanes past the last channel are zero in an input and ignored in an output.
+enum class Layout { RowMajor, ChannelsLast, Packed4, Packed8, Packed16 };
+
+// A dense tensor, aligned to 64 bytes. Inputs are read-only. Outputs start out holding garbage.
 class Tensor {
  public:
-  Tensor(std::vector<int64_t> shape, DType dtype, bool constant, void* data)
-      : shape_(std::move(shape)), dtype_(dtype), constant_(constant), data_(data) {
+  Tensor(std::vector<int64_t> shape, DType dtype, bool constant, void* data, Layout layout = Layout::RowMajor,
+         bool may_pack = false)
+      : shape_(std::move(shape)),
+        dtype_(dtype),
+        constant_(constant),
+        data_(data),
+        layout_(layout),
+        may_pack_(may_pack) {
     for (int64_t extent : shape_) size_ *= extent;
   }
 
-  const std::vector<int64_t>& shape() const { return shape_; }
-  int64_t size() const { return size_; }  // In elements; 1 for a scalar.
+  const std::vector<int64_t>& shape() const { return shape_; }  // ONNX's shape, in any layout.
+  int64_t size() const { return size_; }                        // The product of shape(); 1 for a scalar.
   DType dtype() const { return dtype_; }
   bool is_constant() const { return constant_; }
+  Layout layout() const { return layout_; }    // RowMajor, unless the kernel asked for another.
+  bool may_pack() const { return may_pack_; }  // Whether the host offers the other layouts, off the clock.
 
   // Null in prepare(), unless the tensor is constant.
   template <class T>
@@ -71,6 +83,8 @@ class Tensor {
   DType dtype_;
   bool constant_;
   void* data_;
+  Layout layout_;
+  bool may_pack_;
 };
 
 namespace detail {  // Filled in by whatever hosts the kernel. Kernels do not use it.
@@ -128,6 +142,11 @@ struct Threads {
   ~Threads() = default;
 };
 
+// Whether a kernel is asked for this tensor's layout.
+inline bool has_layout(const Tensor& tensor) {
+  return !tensor.is_constant() && (tensor.dtype() == DType::Float32 || tensor.dtype() == DType::Float16);
+}
+
 struct Node {
   std::vector<std::unique_ptr<Tensor>> inputs, outputs;  // Null where omitted.
   Attributes attributes;
@@ -184,6 +203,8 @@ class Op {
   }
 
  private:
+  friend class RowMajorKernel;
+
   [[noreturn]] static const Tensor& absent(const std::string& kind, int i) {
     throw std::out_of_range("this node has no " + kind + " " + std::to_string(i) + "; ask op.has_" + kind + "() first");
   }
@@ -194,6 +215,11 @@ class Op {
 
 struct Kernel {
   virtual ~Kernel() = default;
+
+  // Optional. Asked before prepare(), with all shapes known, for each float tensor that is not constant. The kernel
+  // gets the layout that it returns. Return another than RowMajor only for a tensor whose may_pack() is true.
+  virtual Layout input_layout(const Op&, int /* i */) { return Layout::RowMajor; }
+  virtual Layout output_layout(const Op&, int /* i */) { return Layout::RowMajor; }
 
   // Runs once per shape, off the clock. All shapes are known, and only constant inputs have data.
   // Pack weights and allocate scratch memory here.

@@ -19,7 +19,7 @@ inline bool keeps_order(const EXPRP& expr) {
          has_type(expr, MNN::OpType_Unsqueeze);
 }
 
-inline bool is_packed_as(const VARP& variable, const Packing& packing) {
+inline bool is_packed_as(const VARP& variable, const EnginePlanes& packing) {
   const Variable::Info* info = variable->getInfo();
   return info && info->order == NC4HW4 && packing.fits(info->dim);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <mkb/row_major_host.hpp>
 #include <mutex>
 
 #include "in_mnn/custom_node.hpp"
@@ -61,7 +62,7 @@ class PortableExecution final : public MNN::Execution {
   MNN::ErrorCode onResize(const Tensors& inputs, const Tensors& outputs) override {
     return guarded([&] {
       view(inputs, outputs, Data::OfConstants);
-      kernel_.reset(factory_());
+      kernel_ = std::make_unique<RowMajorKernel>(factory_());
       kernel_->prepare(Op(node_, threads_));
       hosts_.clear();
     });

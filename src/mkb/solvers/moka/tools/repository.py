@@ -8,9 +8,8 @@ Files = Mapping[str, str]
 
 
 def framework_files() -> Files:
-    """Returns the headers on a kernel's include path, other than the system's, by their names in an #include."""
-    root = KERNEL_HEADER.parents[1]
-    return {path.relative_to(root).as_posix(): path.read_text() for path in sorted(root.rglob("*.hpp"))}
+    """Returns the headers that a kernel is written against, by their names in an #include."""
+    return {"mkb/kernel.hpp": KERNEL_HEADER.read_text()}
 
 
 def render_tree(roots: Mapping[str, Files]) -> str:
