@@ -20,7 +20,7 @@ struct Segment {
 struct RowProduct {
   const Real* left = nullptr;
   int64_t left_stride = 0;
-  // The parts of each row, whose lengths add up to the depth. Without any, a row is one run.
+  // The parts of each row, whose lengths add up to at most the depth. Without any, a row is one run.
   const Segment* segments = nullptr;
   int64_t segment_count = 0;
   PackedMatrix right;
@@ -67,7 +67,6 @@ class ProductTile {
     alignas(64) static constexpr Real kZeros[kWidth] = {};
     const int64_t first = run.panel * kPanelColumns, end = first + run.panels * kWidth;
     for (int64_t row = run.row; row < run.row + run.bands * Rows; row += Rows) {
-      const Real* right = p.right.panel(run.panel);
       for (int64_t column = first; column < end; column += kWidth) {
         const Real* bias = p.right.bias ? p.right.bias + column : kZeros;
         Sums sums;
@@ -75,7 +74,7 @@ class ProductTile {
           if constexpr (kNeon) load_again(bias);
           KERNELS_UNROLL for (int v = 0; v < Vectors; ++v) sums[r * Vectors + v] = load(bias + v * kRealLanes);
         }
-        accumulate(p.left + row * p.left_stride, p.left_stride, right, run, sums);
+        accumulate(p.left + row * p.left_stride, p.left_stride, p.right.data + column * p.right.depth, run, sums);
         finish(p, row, column, sums);
       }
     }
@@ -85,9 +84,8 @@ class ProductTile {
   static constexpr int kSums = Rows * Vectors, kWidth = Vectors * kRealLanes;
   using Sums = Reals[kSums];  // Row by row.
 
-  // Leaves `right` at the next panel. Sums of halves are set aside before they grow too long.
-  KERNELS_INLINE static void accumulate(const Real* left, int64_t stride, const Real*& right, TileRun& run,
-                                        Sums& sums) {
+  // Sums of halves are set aside before they grow too long.
+  KERNELS_INLINE static void accumulate(const Real* left, int64_t stride, const Real* right, TileRun& run, Sums& sums) {
     [[maybe_unused]] Sums earlier;
     [[maybe_unused]] int64_t room = kLongestSum;
     [[maybe_unused]] bool any_earlier = false;
