@@ -74,6 +74,7 @@ class Binary(Frozen):
     baseline_runner: bytes = b""  # A library, which the launcher starts.
     launcher: bytes = b""
     assignments: bytes = b""  # The models that the runner runs, in the mnn form, where the runner is a library.
+    tuned: bytes = b""  # A whole model that calls on the kernel, which the baseline's worker then runs too.
     # The libraries that the programs need and a phone lacks, by file name.
     companions: dict[str, bytes] = Field(default_factory=dict)
 

@@ -20,6 +20,8 @@ from mkb.pipeline.model_building import ModelBuilder
 from mkb.pipeline.models import ModelJob, ModelTiming
 from mkb.pipeline.options import Options, choose_seed
 from mkb.pipeline.running import DeviceStage
+from mkb.targets.host import Host, install
+from mkb.targets.plan import Peer
 from mkb.tasks.precision import at_precision
 from mkb.tasks.task import Task
 
@@ -122,7 +124,14 @@ class LocalEvaluator:
     def time_model(self, job: ModelJob) -> ModelTiming:
         with self._turn, system_faults():
             built = self._models.build(job, self._options)
-            return self._device_stage.time_model(job, built) if isinstance(built, Built) else built
+            return self._device_stage.time_model(job, built, self._peer(job)) if isinstance(built, Built) else built
+
+    def _peer(self, job: ModelJob) -> Peer | None:
+        if not job.onnx or self._device_stage.target != Host.name:
+            return None
+        engine, platform = engine_named("onnxruntime"), self.device.platform
+        programs = {path.name: path.read_bytes() for path in engine.worker(Host.toolchain(), platform).iterdir()}
+        return Peer(install(programs, engine.libraries(platform)), job.onnx)
 
     def on_threads(self, threads: int) -> Self:
         other = copy.copy(self)

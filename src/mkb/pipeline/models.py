@@ -4,30 +4,26 @@ A model is not judged as a kernel is, since MNN's own fusions and Winograd convo
 timing reports how far each side's outputs are from ONNX Runtime's.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from mkb.compiler.device import TimingKind
 from mkb.errors import MkbError
 from mkb.frozen import Frozen
-from mkb.judge import clocks, timing
 from mkb.judge.evaluation import bounds_of
-from mkb.judge.failure import explain
-from mkb.judge.verdict import check_started
 from mkb.kernels.kernel import Kernel
 from mkb.pipeline.options import Measuring
-from mkb.targets.observation import Observation, Side
-from mkb.targets.plan import Plan
+from mkb.targets.plan import MEMORY_LIMIT, Api, Plan
 from mkb.tasks.task import MAX_INPUT_BYTES, MAX_OUTPUT_BYTES, Constant, Fixed, Ports, Tensor, check_size
-from mkb.tasks.tolerance import worst_error
 
 Precision = Literal["fp32", "low"]
 
 MAX_SECONDS, MAX_KERNELS, MAX_SAMPLES = 30, 100, 8
 
 _PROFILES = 8
+_SLOWEST_LOADING = 20e6  # Bytes a second.
+_COPIES = 8  # How many times a file's size a model may take. MNN holds weights twice, and may widen bytes to floats.
 
 
 class ModelSample(Frozen):
@@ -44,11 +40,16 @@ class ModelSample(Frozen):
                 raise MkbError("bad_model", f"the values of '{tensor.name}' do not fit its shape")
         return self
 
+    @property
+    def ports(self) -> Ports:
+        outputs = (Tensor(name=each.name, dtype=each.dtype, shape=each.shape) for each in self.expected)
+        return Ports(inputs=self.inputs, outputs=tuple(outputs))
+
 
 class ModelJob(Frozen):
     """A request to time a whole model, given as .mnn files.
 
-    With no kernels there is no tuned model, and the stock model runs as an app would run it.
+    With no kernels there is no tuned model. Both run as an app would run them.
     """
 
     stock: bytes
@@ -58,37 +59,37 @@ class ModelJob(Frozen):
     sample: ModelSample  # The model is timed on these inputs.
     # The outputs are also checked on these inputs, which may have other shapes. Each costs a side a load and a run.
     other_samples: tuple[ModelSample, ...] = Field((), max_length=MAX_SAMPLES - 1)
-    # The ONNX model, for ONNX Runtime to take turns too. Only a computer's own CPU can do that, and others leave it out.
+    # The ONNX model, for ONNX Runtime to take turns too. Any target but `host`, and any farm, leaves it out.
     onnx: bytes = b""
+    api: Api = "session"  # Which of MNN's interfaces runs both sides. UserModel.api says which one a model needs.
+    # How long timing may go on if it is not yet precise. With 0, each side is loaded once, and there is no interval.
     seconds: float = Field(ge=0, le=MAX_SECONDS)
     precision: Precision = "fp32"
-    profile: bool = False  # Whether to time each operator, in place of the whole model.
+    profile: bool = False  # Whether to time each operator of each side too.
     flush_to_zero: bool = True  # On all threads of every side. Without it, subnormal numbers can stall a CPU.
 
     @property
-    def ports(self) -> Ports:
-        outputs = (Tensor(name=each.name, dtype=each.dtype, shape=each.shape) for each in self.sample.expected)
-        return Ports(inputs=self.sample.inputs, outputs=tuple(outputs))
+    def samples(self) -> tuple[ModelSample, ...]:
+        return self.sample, *self.other_samples
 
-    def plan(self, options: Measuring) -> Plan:
-        """Returns the job's plan. Kernels that were built for fp16 get a session at low precision, and halves."""
-        halves = bool(self.kernels) and options.precision == "fp16"
+    @property
+    def ports(self) -> Ports:
+        return self.sample.ports
+
+    def plan(self, options: Measuring, model_bytes: int) -> Plan:
+        """Returns the job's plan, whose limits grow with the model. Kernels for fp16 need MNN's low precision."""
         return Plan(
-            [_in_halves(self.ports) if halves else self.ports],
+            [sample.ports for sample in self.samples],
             seed=0,
             threads=options.threads,
-            timeout_s=options.timeout,
+            timeout_s=options.timeout + model_bytes / _SLOWEST_LOADING,
             budget_ns=round(self.seconds * 1e9),
             profiles=_PROFILES if self.profile else 0,
-            as_an_app=not self.kernels,
-            low_precision=halves or self.precision == "low",
+            api=self.api,
+            flush_to_zero=self.flush_to_zero,
+            memory_limit=MEMORY_LIMIT + _COPIES * model_bytes,
+            low_precision=self.precision == "low" or (bool(self.kernels) and options.precision == "fp16"),
         )
-
-
-def _in_halves(ports: Ports) -> Ports:
-    from mkb.tasks.halves import with_half_tensors
-
-    return with_half_tensors(ports)
 
 
 class OperatorTime(Frozen):
@@ -112,7 +113,7 @@ class ModelRun(Frozen):
     error: float | None = None
     errors: tuple[float, ...] = ()  # The same for each sample, the timed one first.
     cosine: float | None = None  # The least cosine similarity of an output to ONNX Runtime's, over all the samples.
-    load_us: float | None = None  # From the model's file to a session that is ready to run.
+    load_us: float | None = None  # From the model's file to a session that is ready, or to a module's first outputs.
     load_instructions: int | None = None  # What a simulated core counts in place of that time.
     peak_bytes: int | None = None  # The most memory that loading and running added to the process.
     operators: tuple[OperatorTime, ...] = ()
@@ -139,59 +140,5 @@ def not_run(problem: str) -> ModelTiming:
     return ModelTiming(stock=ModelRun(problem="it was not run"), tuned=ModelRun(problem=problem))
 
 
-def result_of(job: ModelJob, plan: Plan, observation: Observation, kind: TimingKind) -> ModelTiming:
-    check_started(observation)
-    tuned, stock = observation.cases[0].kernel, observation.cases[0].baseline
-    if tuned.failure or not stock:
-        return not_run(_problem(tuned, plan))
-    if stock.failure:
-        return ModelTiming(stock=ModelRun(problem=_problem(stock, plan)))
-    if job.profile:
-        return ModelTiming(stock=ModelRun(operators=_operator_times(stock, kind)))
-
-    before = ModelRun(error=_error(stock, plan, job.sample.expected), cycles=stock.estimate and stock.estimate.cycles)
-    if not job.kernels:
-        if kind != "measured":
-            return ModelTiming(stock=before)
-        us = timing.estimate(clocks.inside(stock), None).kernel_us
-        return ModelTiming(stock=before.model_copy(update={"us": us}), noisy=timing.noisy(stock))
-
-    after = ModelRun(error=_error(tuned, plan, job.sample.expected), cycles=tuned.estimate and tuned.estimate.cycles)
-    if kind != "measured":
-        return ModelTiming(stock=before, tuned=after, speedup=gain(before, after))
-    measured = timing.measure(tuned, stock, precise=observation.cases[0].precise)
-    return ModelTiming(
-        stock=before.model_copy(update={"us": measured["baseline_us"]}),
-        tuned=after.model_copy(update={"us": measured["kernel_us"]}),
-        speedup=measured["speedup"],
-        speedup_interval=measured["speedup_interval"],
-        noisy=measured["noisy"],
-    )
-
-
 def gain(before: ModelRun, after: ModelRun) -> float | None:
     return before.cost / after.cost if before.cost and after.cost else None
-
-
-def _error(side: Side, plan: Plan, expected: Sequence[Constant]) -> float | None:
-    errors = (
-        worst_error(port.unpack(data), tensor.unpack(tensor.data))
-        for outputs in {call.outputs for call in (*side.checks, *side.timed)}
-        for port, tensor, data in zip(plan.cases[0].results, expected, outputs, strict=True)
-    )
-    return max(errors, default=None)
-
-
-def _problem(side: Side, plan: Plan) -> str:
-    assert side.failure, "the supervisor leaves the baseline out only after a failure"
-    what = side.failure.note.removeprefix("threw an exception: ") or f"it {explain(side.failure, plan.timeout_s)[1]}"
-    last_line = side.printed.strip().rpartition("\n")[2]
-    return f"{what} (last printed: {last_line[:200]})" if last_line else what
-
-
-def _operator_times(side: Side, kind: TimingKind) -> tuple[OperatorTime, ...]:
-    """Returns each operator's shortest time, which noise disturbs least. A simulator's clock counts instructions."""
-    least = (min(runs, key=lambda run: run.ns) for runs in zip(*side.profiles, strict=False))
-    if kind == "estimated":
-        return tuple(OperatorTime(name=run.name, type=run.type, instructions=run.ns) for run in least)
-    return tuple(OperatorTime(name=run.name, type=run.type, us=run.ns / 1000) for run in least)

@@ -10,10 +10,11 @@ from mkb.judge.findings import Findings
 from mkb.judge.verdict import judge
 from mkb.pipeline.building import Built
 from mkb.pipeline.conditions import conditions_of
-from mkb.pipeline.models import ModelJob, ModelTiming, result_of
+from mkb.pipeline.model_results import result_of
+from mkb.pipeline.models import ModelJob, ModelTiming
 from mkb.system.sandbox import ALL_GUARDS, Guard
 from mkb.targets.observation import Observation
-from mkb.targets.plan import Plan
+from mkb.targets.plan import Peer, Plan
 from mkb.targets.registry import open_target
 from mkb.targets.sampling import BUDGET_NS
 from mkb.targets.target import Target
@@ -42,8 +43,8 @@ class DeviceStage:
         crash = read_crash(failure.note, sanitized.build.binary.kernel, sanitized.files) if failure else None
         return findings.model_copy(update={"crash": crash})
 
-    def time_model(self, job: ModelJob, built: Built) -> ModelTiming:
-        plan = self.fitted(job.plan(built.options))
+    def time_model(self, job: ModelJob, built: Built, peer: Peer | None = None) -> ModelTiming:
+        plan = self.fitted(replace(job.plan(built.options, len(built.conversion.model or b"")), peer=peer))
         return result_of(job, plan, self.observe(plan, built), self.device.timing)
 
     def observe(self, plan: Plan, built: Built) -> Observation:

@@ -17,6 +17,7 @@ from mkb.graphs.network import analyse
 from mkb.graphs.ranges import made_up
 from mkb.graphs.reading import read_model
 from mkb.pipeline.models import ModelSample
+from mkb.targets.plan import Api
 from mkb.tasks.cases import dtype_of
 from mkb.tasks.elements import stored
 from mkb.tasks.inputs import sample
@@ -35,6 +36,7 @@ class UserModel(Frozen):
     is_onnx: bool
     sample: ModelSample
     other_samples: tuple[ModelSample, ...] = ()  # Other values at the same shapes, to check the outputs on.
+    api: Api = "session"  # The interface of MNN's that can run the model.
     made_up: tuple[str, ...]  # The inputs that the user gave no values for.
     # The type of a control-flow node, if the model has any. The converter folds some away.
     control_flow: str | None = None

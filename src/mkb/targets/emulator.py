@@ -16,7 +16,7 @@ from mkb.system.sandbox import SYSTEM, Guard
 from mkb.targets.cpu import CPUS
 from mkb.targets.host import install, job_files, supervise
 from mkb.targets.observation import Observation
-from mkb.targets.plan import MEMORY_LIMIT, OUTPUT_LIMIT, Plan, Workers, encode_plan, worker_commands
+from mkb.targets.plan import OUTPUT_LIMIT, Plan, Workers, encode_plan, worker_commands
 
 DEVICE = Device(
     arch="arm64",
@@ -55,11 +55,11 @@ class Emulation:
         engine: tuple[str | Path, ...] = (folder, *libraries.values(), *_CPU_FILES)
 
         def confined(worker: Sequence[str], *readable: str | Path) -> list[str]:
-            limits = (MEMORY_LIMIT + _QEMU_MEMORY, OUTPUT_LIMIT, self.reserved_bytes)
+            limits = (plan.memory_limit + _QEMU_MEMORY, OUTPUT_LIMIT, self.reserved_bytes)
             words = (tools / "emulate", *limits, *SYSTEM, *self.readable, *readable, "--", *self.command, *worker)
             return list(map(str, words)) if worker else []
 
-        for_kernel = (*engine, "assignments") if binary.assignments else (folder / "runner",)
+        for_kernel = (*engine, "assignments", "tuned") if binary.assignments or binary.tuned else (folder / "runner",)
         workers = Workers(
             confined(kernel, "kernel.so", *for_kernel), confined(baseline, "model", *engine), [], Guard(0)
         )

@@ -48,12 +48,16 @@ class Host:
     def run(self, plan: Plan, binary: Binary, model: bytes | None, libraries: Mapping[str, Path]) -> Observation:
         folder = install(binary.programs, libraries)
         commands = worker_commands(binary, str(folder), bool(model))
-        workers = Workers(*commands, best_cores(plan.threads), self.required_guards)
-        return supervise(folder / "supervisor", encode_plan(plan, workers), job_files(binary, model))
+        files, peer = job_files(binary, model), []
+        if plan.peer:
+            files["peer"] = plan.peer.model
+            peer = [f"{plan.peer.folder}/launcher", f"{plan.peer.folder}/baseline.so", "./peer"]
+        workers = Workers(*commands, best_cores(plan.threads), self.required_guards, peer)
+        return supervise(folder / "supervisor", encode_plan(plan, workers), files)
 
 
 def job_files(binary: Binary, model: bytes | None) -> dict[str, bytes]:
-    return {"kernel.so": binary.kernel, "model": model or b"", "assignments": binary.assignments}
+    return {"kernel.so": binary.kernel, "model": model or b"", "assignments": binary.assignments, "tuned": binary.tuned}
 
 
 def supervise(program: Path, request: bytes, files: Mapping[str, bytes], *, timed: bool = True) -> Observation:

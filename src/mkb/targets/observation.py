@@ -58,7 +58,9 @@ class Repetition(Frozen):
     """The timings of one worker process, from its start to its end."""
 
     idle: tuple[Timing, ...]  # Steps that compute nothing, made before the kernel is loaded. A baseline has none.
+    load: Timing = Timing(0, 0)
     prepare: Timing
+    peak_bytes: int = 0  # What a whole model added to the worker's memory. 0 if the system will not say.
     calls: tuple[Timing, ...]
     uncounted: tuple[Timing, ...] = ()  # The calls that settle and warm up, except the worker's first call.
 
@@ -84,6 +86,7 @@ class Side(Frozen):
 class CaseObservation(Frozen):
     kernel: Side  # Empty where the baseline ran alone.
     baseline: Side | None
+    peer: Side | None = None  # Another engine, which took turns with a whole model.
     precise: bool = False  # Whether sampling ended because the result was precise enough.
 
     @property
@@ -118,8 +121,8 @@ def decode_observation(data: bytes) -> Observation:
     try:
         while reader.integer():
             precise, kernel = bool(reader.integer()), _side(reader)
-            baseline = _side(reader) if reader.integer() else None
-            cases.append(CaseObservation(kernel=kernel, baseline=baseline, precise=precise))
+            baseline, peer = (_side(reader) if reader.integer() else None for _ in range(2))
+            cases.append(CaseObservation(kernel=kernel, baseline=baseline, peer=peer, precise=precise))
     except ValueError as error:
         raise Fault("bad_observation", f"the supervisor's report is damaged: {error}") from None
     return Observation(cases=tuple(cases), clock_tick_ns=tick_ns)
@@ -135,7 +138,9 @@ def _side(reader: Reader) -> Side:
     def repetition() -> Repetition:
         return Repetition(
             idle=reader.sequence(timing),
+            load=timing(),
             prepare=timing(),
+            peak_bytes=reader.integer(),
             calls=reader.sequence(timing),
             uncounted=reader.sequence(timing),
         )

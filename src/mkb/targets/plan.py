@@ -3,7 +3,8 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Self
+from pathlib import Path
+from typing import Literal, Self, get_args
 
 import numpy as np
 
@@ -28,6 +29,18 @@ _SLOW_CALLS, _OTHER_STEPS = 7, 11  # A worker's steps in one repetition, which s
 _START_S = 30  # As in child.hpp.
 
 
+# The two ways in which an app can run a whole model. Only a module has control flow, and shapes that depend on data.
+Api = Literal["session", "module"]
+
+
+@dataclass(frozen=True)
+class Peer:
+    """Another engine on this machine, which takes turns with a whole model."""
+
+    folder: Path  # With its worker, launcher and libraries.
+    model: bytes
+
+
 @dataclass(frozen=True)
 class Plan:
     cases: Sequence[Ports]  # Only the first case is timed.
@@ -39,7 +52,10 @@ class Plan:
     traced: bool = False  # Whether the checks are counted in an emulator, in place of timed calls.
     budget_ns: int = sampling.BUDGET_NS  # The time limit of sampling. With 0, timed calls are only verified.
     profiles: int = 3  # How many more times the engine runs, with a clock around each of its operators.
-    as_an_app: bool = False  # Whether the engine copies tensors in and out, so that they may be in any layout.
+    api: Api | None = None  # Given for a whole model, whose cases are its samples.
+    peer: Peer | None = None
+    flush_to_zero: bool = False
+    memory_limit: int = MEMORY_LIMIT
     low_precision: bool = False
     # The tensors that the engine may have with their channels packed, each with its shape as [batch, channels, ...].
     packed: Mapping[str, Sequence[int]] = field(default_factory=dict)
@@ -53,6 +69,8 @@ class Plan:
 
     def checks(self, number: int = 0) -> list[Draw]:
         """Returns the draws that a kernel is first called on in case `number`, where 0 is the task's own shape."""
+        if self.api:  # The inputs are fixed. A simulator counts the second call.
+            return [Draw(0, 0)] * (2 if self.traced and number == 0 else 1)
         case = self.cases[number]
         edges = [0] * _ORDINARY_CHECKS + list(range(1, case.edge_count + 1))
         stated = map(Draw, keys(self.seed, f"check {number}", len(edges)), edges)
@@ -78,15 +96,18 @@ class Workers:
     baseline_command: Sequence[str]
     cores: Sequence[int]
     required_guards: Guard
+    peer_command: Sequence[str] = ()
 
 
 def worker_commands(binary: Binary, folder: str, has_model: bool, files: str = ".") -> tuple[list[str], list[str]]:
     """Returns the commands of the kernel's worker and of the baseline's. A side that does not run has an empty one.
 
-    `folder` holds the binary's programs, and `files` the model and the assignments.
+    `folder` holds the binary's programs, and `files` the models and the assignments.
     """
     in_engine = [f"{folder}/launcher", f"{folder}/runner", f"{files}/assignments"]
     kernel = in_engine if binary.assignments else [f"{folder}/runner", "./kernel.so"]
+    if binary.tuned:
+        kernel = [f"{folder}/launcher", f"{folder}/baseline.so", f"{files}/tuned", "mkb_serve_tuned"]
     baseline = [f"{folder}/launcher", f"{folder}/baseline.so", f"{files}/model"]
     return kernel if binary.kernel else [], baseline if has_model else []
 
@@ -98,15 +119,17 @@ def encode_plan(plan: Plan, workers: Workers) -> bytes:
             integers(VERSION),
             sequence(map(blob, workers.kernel_command)),
             sequence(map(blob, workers.baseline_command)),
+            sequence(map(blob, workers.peer_command)),
             sequence(map(integers, workers.cores)),
             integers(
                 workers.required_guards.value,
                 round(plan.timeout_s * 1e9),
+                bool(plan.api),
                 plan.kernel_may_pack,
                 plan.traced,
                 plan.profiles,
             ),
-            sampling.encode(plan.budget_ns),
+            (sampling.encode_for_model if plan.api else sampling.encode)(plan.budget_ns),
             sequence(integers(*event) for event in EVENTS.values()),
             sequence(_case(plan, case, number) for number, case in enumerate(cases)),
         ]
@@ -116,7 +139,7 @@ def encode_plan(plan: Plan, workers: Workers) -> bytes:
 def _case(plan: Plan, case: Ports, number: int) -> bytes:
     hidden = plan.hidden if number == 0 else []
     measured = number == 0 and not plan.checks_only
-    calls = sampling.MAX_REPETITIONS * sampling.CALLS_EACH if measured and not plan.traced else 0
+    calls = sampling.MAX_REPETITIONS * sampling.CALLS_EACH if measured and not (plan.traced or plan.api) else 0
     timed = zip(keys(plan.seed, "timed", calls), keys(plan.seed, "lots", calls), strict=True)
     return b"".join(
         [
@@ -140,8 +163,9 @@ def _worker_config(plan: Plan, case: Ports, packed: Mapping[str, Sequence[int]])
         sequence(_tensor(tensor) + layouts(tensor.name if tensor else "") for tensor in side)
         for side in (case.inputs, case.outputs)
     )
+    api, flags = (None, *get_args(Api)).index(plan.api), (plan.low_precision, plan.flush_to_zero, plan.profiles > 0)
     return (
-        integers(plan.threads, plan.as_an_app, plan.low_precision, MEMORY_LIMIT, OUTPUT_LIMIT)
+        integers(plan.threads, api, *flags, plan.memory_limit, OUTPUT_LIMIT)
         + tensors
         + blob(_attributes(case.attributes) + _graph(case))
     )

@@ -23,6 +23,10 @@ _KEPT_CALLS = 2
 # the baseline's.
 _SLOW_NS, _SLOW_RATIO = 10_000_000, 100
 
+# A whole model is loaded for each repetition. From this length on, one call is a block, and needs no warm-up.
+_LONG_MODEL_NS = 30_000_000
+_MODEL_REPETITIONS, _MODEL_CALLS = 3, 12  # The fewest, and the calls that are needed to be precise.
+
 CALLS_EACH = 2 * _SETTLING_CALLS + _ROUNDS * _BLOCK_CALLS  # The inputs that a repetition can need.
 
 # Sampling stops as soon as the repetitions agree, which a few can do by luck. Never trusting a smaller spread than this
@@ -49,6 +53,16 @@ def encode(budget_ns: int) -> bytes:
     """Encodes the sampling settings. With no budget, they allow just enough timed calls to verify their outputs."""
     repetition_ns = round(max(budget_ns, BUDGET_NS) * _REPETITION_SHARE)
     pace = (MIN_REPETITIONS, _SETTLING_NS, repetition_ns, _ROUNDS) if budget_ns else (2, 0, repetition_ns, 2)
-    spreads = sequence(reals(precise_spread(repetitions)) for repetitions in range(MAX_REPETITIONS + 1))
     calls = (_SETTLING_CALLS, _BLOCK_CALLS, MEAN_CALLS, _KEPT_CALLS)
-    return integers(budget_ns, *pace, *calls, _SLOW_NS, _SLOW_RATIO) + spreads
+    return integers(budget_ns, *pace, *calls, _SLOW_NS, _SLOW_RATIO) + _spreads()
+
+
+def encode_for_model(budget_ns: int) -> bytes:
+    """Encodes the sampling settings of a whole model. With no budget, each side is loaded once, and has one block."""
+    repetition_ns = round(max(budget_ns, BUDGET_NS) * _REPETITION_SHARE)
+    pace = (_MODEL_REPETITIONS, 0, repetition_ns, _ROUNDS) if budget_ns else (1, 0, repetition_ns, 1)
+    return integers(budget_ns, *pace, 0, _BLOCK_CALLS, _MODEL_CALLS, 0, _LONG_MODEL_NS, 0) + _spreads()
+
+
+def _spreads() -> bytes:
+    return sequence(reals(precise_spread(repetitions)) for repetitions in range(MAX_REPETITIONS + 1))

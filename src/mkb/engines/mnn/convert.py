@@ -43,6 +43,11 @@ def convert_model(model: bytes, sandbox: Sandbox, *, custom_nodes: bool = False,
         return _conversion(folder)
 
 
+def convert_whole(model: bytes, sandbox: Sandbox, *, custom_nodes: bool = False) -> Conversion:
+    """Converts a user's model, with the same respellings as a task gets, and keeps the result out of the cache."""
+    return convert_model(model, sandbox, custom_nodes=custom_nodes, keep=False)
+
+
 def _conversion(folder: Path) -> Conversion:
     # The converter exits 0 on failure, so look for its output.
     if (folder / "output").exists():

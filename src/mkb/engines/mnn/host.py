@@ -9,7 +9,7 @@ from mkb.engines.engine import Conversion, Judged, KernelHost, Outline, Printer,
 from mkb.engines.mnn import building
 from mkb.engines.mnn.adapter import adapt, adapt_several
 from mkb.engines.mnn.assignment import Assignment, assign, encode_assignments
-from mkb.engines.mnn.convert import convert_model
+from mkb.engines.mnn.convert import convert_whole
 from mkb.engines.mnn.model_file import read_outline
 from mkb.engines.mnn.placement import Placement, place
 from mkb.kernels.kernel import Kernel
@@ -41,7 +41,7 @@ class MnnHost(KernelHost):
 
         if kernels:
             return with_kernels(onnx, kernels, sandbox, fallbacks=for_app)
-        return convert_model(onnx, sandbox, keep=False)
+        return convert_whole(onnx, sandbox)
 
     def tuned_model(self, onnx: bytes, regions: Sequence[Region], sandbox: Sandbox) -> Conversion:
         raise NotImplementedError

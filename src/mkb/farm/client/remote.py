@@ -55,7 +55,7 @@ class RemoteEvaluator(FarmEvaluator):
         return None
 
     def _time_model(self, job: ModelJob) -> ModelTiming:
-        rest = job.model_copy(update={"stock": b"", "tuned": b""}).model_dump_json().encode()
+        rest = job.model_copy(update={"stock": b"", "tuned": b"", "onnx": b""}).model_dump_json().encode()
         files = ModelFiles(
             race=self._send(rest), stock=self._send(job.stock), tuned=self._send(job.tuned) if job.tuned else None
         )

@@ -18,6 +18,7 @@ enum class Entry {
   SetIntraOpNumThreads = 24,
   CreateTensorWithDataAsOrtValue = 49,
   CreateCpuMemoryInfo = 69,
+  AddSessionConfigEntry = 130,
 };
 
 // Element types, as ONNX numbers them.

@@ -67,9 +67,10 @@ struct Operands {
   std::vector<ort::Handle> values;
 };
 
-ort::Handle open_session(const ort::Api& api, ort::Handle environment, const char* model, int threads) {
+ort::Handle open_session(const ort::Api& api, ort::Handle environment, const char* model, const WorkerConfig& config) {
   const ort::Handle options = api.create(Entry::CreateSessionOptions);  // By default, with every graph optimisation.
-  api.call(Entry::SetIntraOpNumThreads, options, threads);
+  api.call(Entry::SetIntraOpNumThreads, options, static_cast<int>(config.threads));
+  if (config.flush_to_zero) api.call(Entry::AddSessionConfigEntry, options, "session.set_denormal_as_zero", "1");
   return api.create(Entry::CreateSession, environment, model, options);
 }
 
@@ -89,7 +90,7 @@ ort::Handle open_session(const ort::Api& api, ort::Handle environment, const cha
                outputs.names.data(), outputs.values.size(), outputs.values.data());
     }
     if (step == Step::Load) environment = api.create(Entry::CreateEnv, ort::kLogOnlyFatal, "mkb");
-    if (step == Step::Prepare) session = open_session(api, environment, model, worker.config.threads);
+    if (step == Step::Prepare) session = open_session(api, environment, model, worker.config);
     if (step == Step::Profile) worker.report({});
   };
   const auto after = [&](Step step) {

@@ -68,10 +68,15 @@ struct TensorSpec {
   }
 };
 
+// How an engine is run: on the arena's own memory, or as an app would, which copies tensors in and out.
+enum class Api : int64_t { InPlace, Session, Module };
+
 struct WorkerConfig {
   int64_t threads;
-  bool as_an_app;  // Whether an engine copies tensors in and out, so that they may be in any layout.
+  Api api;
   bool low_precision;
+  bool flush_to_zero;
+  bool profiled;
   int64_t memory_limit;
   int64_t output_limit;
   std::vector<TensorSpec> inputs;
@@ -81,6 +86,8 @@ struct WorkerConfig {
   static WorkerConfig read(std::string_view bytes) {
     Reader in(bytes);
     return {in.integer(),
+            Api{in.integer()},
+            in.flag(),
             in.flag(),
             in.flag(),
             in.integer(),

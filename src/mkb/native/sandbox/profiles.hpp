@@ -81,11 +81,12 @@ inline Filter worker(Filter filter = computing()) {
   return filter;
 }
 
-// Leaves room for one more descriptor, which is never given back. Loading the kernel takes it before any of the
-// kernel's code runs, so that code opens no file even where there is no Landlock, as on most phones.
-inline void allow_one_open(Filter& filter) {
-  const int lowest_free = File(checked(open("/", O_PATH | O_CLOEXEC), "open")).fd();
-  limit(RLIMIT_NOFILE, lowest_free + 1);
+// Leaves room for `files` more descriptors, which are never given back. Loading the kernel takes the last before any of
+// the kernel's code runs, so that code opens no file even where there is no Landlock, as on most phones.
+inline void allow_opens(Filter& filter, int files) {
+  int beyond = 0;
+  for (; files > 0; ++beyond) files -= fcntl(beyond, F_GETFD) < 0;
+  limit(RLIMIT_NOFILE, beyond);
   filter.pretend({__NR_close});
 }
 
@@ -107,12 +108,12 @@ inline void close_sockets() {
 
 // Seals a worker that is about to load a kernel. Any call that is not listed raises SIGSYS, so that the kernel's author
 // can be told which.
-inline int64_t seal_kernel() {
+inline int64_t seal_kernel(int files = 1) {
 #ifdef __ANDROID__
   close_sockets();
 #endif
   Filter first;
-  allow_one_open(first);
+  allow_opens(first, files);
   allow_threads_to_begin(first);  // MNN does not wait for its own threads to begin.
   refuse_uncounted_memory(first);
   return worker(computing(first)).install(SECCOMP_RET_TRAP) ? kSeccomp : Guard{};

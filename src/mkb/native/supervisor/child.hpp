@@ -75,6 +75,14 @@ class Child {
 
   pid_t pid() const { return pid_; }
 
+  // Returns a figure of the worker's memory, by its name in /proc, or 0 if the system will not say.
+  int64_t memory_bytes(const std::string& name) const {
+    const File file(open(("/proc/" + std::to_string(pid_) + "/status").c_str(), O_RDONLY | O_CLOEXEC));
+    const std::string status = file.fd() < 0 ? "" : read_all(file.fd());
+    const size_t at = status.find("\n" + name + ":");
+    return at == std::string::npos ? 0 : std::atoll(&status[at + name.size() + 2]) * 1024;
+  }
+
   std::string profile() const {
     const Mailbox& mailbox = tensors_.mailbox();
     return {mailbox.profile, std::min<size_t>(mailbox.profile_bytes, sizeof mailbox.profile)};

@@ -38,7 +38,8 @@ class Shortlist {
 // The timings of one worker process, from its start to its end.
 struct Repetition {
   std::vector<Timing> idle;  // Steps that compute nothing, made before a kernel is loaded and could skew them.
-  Timing prepare{};
+  Timing load{}, prepare{};
+  int64_t peak_bytes = 0;         // What a whole model added to the worker's memory. 0 if the system will not say.
   std::vector<Timing> calls;      // The calls that count.
   std::vector<Timing> uncounted;  // The calls that settle and warm up, except the worker's first call.
 };
@@ -88,7 +89,9 @@ struct Record {
     out.integer(guards);
     out.list(repetitions, [&](const Repetition& repetition) {
       out.list(repetition.idle, write_timing);
+      write_timing(repetition.load);
       write_timing(repetition.prepare);
+      out.integer(repetition.peak_bytes);
       out.list(repetition.calls, write_timing);
       out.list(repetition.uncounted, write_timing);
     });

@@ -63,7 +63,8 @@ class Side {
         const Timing timing = step(Step::Idle, {}, spare_);
         if (i > 0) repetition.idle.push_back(timing);
       }
-      child_->step(Step::Load);
+      if (plan_.whole_model) idle_bytes_ = child_->memory_bytes("VmRSS");
+      repetition.load = child_->step(Step::Load);
       layouts_ = tensors.layouts_asked_in([&] { repetition.prepare = child_->step(Step::Prepare); },
                                           trust_ == Trust::Baseline || plan_.kernel_may_pack);
       if (!layouts_.refusal.empty()) throw Failure{Failure::BrokeRule, Step::Prepare, 0, layouts_.refusal};
@@ -147,6 +148,32 @@ class Side {
     });
   }
 
+  // Makes the first check again, and keeps the call if it gave other bits. Outputs can be large, so only one is kept.
+  void check_once_more() {
+    attempt([&] {
+      call(record_.checks.front().draw, spare_);
+      keep_if_changed();
+    });
+  }
+
+  // Makes a block of calls of a whole model. The other sides have cooled the caches, which matters if calls are short.
+  void time_model(const Draw& draw) {
+    attempt([&] {
+      const bool is_short = last_ns_ < plan_.sampling.slow_ns;
+      if (is_short) uncounted_call(draw, spare_);
+      for (int64_t i = 0; i < (is_short ? plan_.sampling.block_calls - 1 : 1); ++i) {
+        record_.repetitions.back().calls.push_back(call(draw, spare_));
+        keep_if_changed();
+      }
+      placement_->note_lost(record_.lost_cores);
+    });
+  }
+
+  void note_memory() {
+    if (!alive()) return;
+    record_.repetitions.back().peak_bytes = std::max<int64_t>(0, child_->memory_bytes("VmHWM") - idle_bytes_);
+  }
+
   // Picks from the latest block the calls that the judge should verify. `other` has made the same calls.
   void shortlist(const Side& other) {
     for (size_t i = 0; alive() && i < block_ns_.size(); ++i) {
@@ -168,9 +195,11 @@ class Side {
     });
   }
 
-  void profile(const Draw& draw) {
+  // Runs with a clock around each operator, as often as the plan says, or twice if that uses up `most_ns`.
+  void profile(const Draw& draw, int64_t most_ns = INT64_MAX) {
+    const int64_t began = now_ns();
     attempt([&] {
-      for (int i = 0; i < plan_.profiles; ++i) {
+      for (int i = 0; i < plan_.profiles && (i < 2 || now_ns() - began < most_ns); ++i) {
         tensors_->set(draw, layouts_);
         child_->step(Step::Profile);
         record_.profiles.push_back(child_->profile());
@@ -209,6 +238,7 @@ class Side {
   Timing call(const Draw& draw, Call& into) {
     const int64_t start = now_ns();
     const Timing timing = step(Step::Run, draw, into);
+    last_ns_ = timing.outer_ns;
     longest_ns_ = std::max(longest_ns_, timing.outer_ns);
     check_margins();
     // The first call has the page faults, and other values than the ordinary ones may take a slow path.
@@ -221,6 +251,10 @@ class Side {
     const Timing timing = call(draw, into);
     if (!first) record_.repetitions.back().uncounted.push_back(timing);
     return timing;
+  }
+
+  void keep_if_changed() {
+    if (record_.changed.empty() && spare_.outputs != record_.checks.front().outputs) record_.changed.push_back(spare_);
   }
 
   void repeat(const Call& check) {
@@ -241,7 +275,7 @@ class Side {
   Layouts layouts_;
   bool warm_ = false;
   size_t warm_ups_ = 0;
-  int64_t longest_ns_ = 0, delay_ns_ = 0;
+  int64_t last_ns_ = 0, longest_ns_ = 0, delay_ns_ = 0, idle_bytes_ = 0;
   std::vector<int64_t> costs_ns_;
   std::vector<Call> block_;
   std::vector<int64_t> block_ns_;

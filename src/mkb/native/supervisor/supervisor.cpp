@@ -3,7 +3,7 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "supervisor/sampling.hpp"
+#include "supervisor/whole_model.hpp"
 
 namespace mkb {
 namespace {
@@ -112,20 +112,31 @@ bool more_repetitions(const Sampling& sampling, const Case& shape, int64_t began
   return false;
 }
 
-// Runs one case and writes its observation. Returns whether the kernel survived.
-bool observe(const Plan& plan, const Case& shape, Writer& out) {
-  Side kernel(plan.kernel_command, plan, Side::Trust::Kernel);
-  Side baseline(plan.baseline_command, plan, Side::Trust::Baseline);
+// Runs a kernel and its baseline on one case. Returns whether sampling ended for being precise.
+bool run_kernel(const Plan& plan, const Case& shape, Side& kernel, Side& baseline) {
   const int64_t began = first_repetition(plan, shape, kernel, baseline);
   // A baseline that runs alone is sampled as a kernel with no baseline would be.
   const bool alone = plan.kernel_command.empty();
-  out.integer(more_repetitions(plan.sampling, shape, began, alone ? baseline : kernel, alone ? kernel : baseline));
+  return more_repetitions(plan.sampling, shape, began, alone ? baseline : kernel, alone ? kernel : baseline);
+}
+
+// Runs one case and writes its observation. Returns whether to go on to the next.
+bool observe(const Plan& plan, const Case& shape, Writer& out) {
+  const std::vector<std::string> none;
+  Side kernel(plan.kernel_command, plan, Side::Trust::Kernel);
+  Side baseline(plan.baseline_command, plan, Side::Trust::Baseline);
+  Side peer(shape.measured ? plan.peer_command : none, plan, Side::Trust::Baseline);
+  out.integer(plan.whole_model ? run_models(plan, shape, baseline, kernel, peer)
+                               : run_kernel(plan, shape, kernel, baseline));
 
   kernel.record().write(out);
-  const bool has_baseline = baseline.record().failure || !baseline.record().repetitions.empty();
-  out.integer(has_baseline);
-  if (has_baseline) baseline.record().write(out);
-  return kernel.alive();
+  for (const Record* record : {&baseline.record(), &peer.record()}) {
+    const bool ran = record->failure || !record->repetitions.empty();
+    out.integer(ran);
+    if (ran) record->write(out);
+  }
+  if (!plan.whole_model) return kernel.alive();
+  return !shape.measured || (baseline.alive() && !kernel.record().failure);
 }
 
 // Returns the least difference that the clock shows between two readings.

@@ -1,4 +1,4 @@
-// Starts a worker that is linked to an engine:  launcher WORKER.so FILE
+// Starts a worker that is linked to an engine:  launcher WORKER.so FILE [ENTRY]
 //
 // The worker is a library, so that a kernel can link to it and so that the launcher can supply what the engine imports.
 #include <dlfcn.h>
@@ -20,9 +20,9 @@ extern "C" int __android_log_print(int, const char* tag, const char* format, ...
 }
 #endif
 
-int main(int, char** argv) {
+int main(int argc, char** argv) {
   void* worker = dlopen(argv[1], RTLD_NOW);
-  void* serve = worker ? dlsym(worker, "mkb_serve") : nullptr;
+  void* serve = worker ? dlsym(worker, argc > 3 ? argv[3] : "mkb_serve") : nullptr;
   if (serve) reinterpret_cast<void (*)(const char*)>(serve)(argv[2]);  // It never returns.
   std::fprintf(stderr, "%s\n", dlerror());
   return 1;

@@ -53,7 +53,7 @@ class Phone:
 
     def run(self, plan: Plan, binary: Binary, model: bytes | None, libraries: Mapping[str, Path]) -> Observation:
         # The model is sent even if empty, so that the last job's weights are removed.
-        kept = {**binary.programs, "model": model or b"", "assignments": binary.assignments}
+        kept = {**binary.programs, "model": model or b"", "assignments": binary.assignments, "tuned": binary.tuned}
         commands = worker_commands(binary, "../kept", bool(model), files="../kept")
         cores, doubted, reason = list(self.description.cores), False, ""
         with self.link.turn():

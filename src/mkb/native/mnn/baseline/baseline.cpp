@@ -33,17 +33,14 @@ void prepare_in_place(const Worker& worker, StockSession& session, WidenedEdges&
 
 [[noreturn]] void serve(const Worker& worker, int64_t guards, const char* model) {
   StockSession session;
-  WholeModel whole(worker, session);  // It has nothing to copy unless it is prepared.
   WidenedEdges widened;
   worker.serve(guards, [&](Step step) {
     if (step == Step::Run || step == Step::Profile) {
-      whole.copy_in();
       widened.widen_inputs();
       step == Step::Run ? session.run() : worker.report(session.run_in_steps());
       widened.narrow_outputs();
-      whole.copy_out();
     }
-    if (step == Step::Prepare) worker.config.as_an_app ? whole.prepare() : prepare_in_place(worker, session, widened);
+    if (step == Step::Prepare) prepare_in_place(worker, session, widened);
     if (step == Step::Load) session.load(model);
   });
 }
@@ -54,10 +51,16 @@ void prepare_in_place(const Worker& worker, StockSession& session, WidenedEdges&
 extern "C" __attribute__((visibility("default"))) void mkb_serve(const char* model) {
   using namespace mkb;
   const Worker worker;
+  if (worker.config.api != Api::InPlace) serve_whole_model(worker, model, nullptr);
   // MNN reads about the CPU to choose its code.
   const sandbox::Paths paths{{model, "/proc/cpuinfo", "/sys/devices/system/cpu"}, {}};
   int64_t guards = sandbox::enter(paths, worker.config.memory_limit, worker.config.output_limit);
   prctl(PR_SET_DUMPABLE, 0);
   guards |= sandbox::seal_baseline();
   serve(worker, guards, model);
+}
+
+extern "C" __attribute__((visibility("default"))) void mkb_serve_tuned(const char* model) {
+  const mkb::Worker worker;
+  mkb::serve_whole_model(worker, model, "./kernel.so");
 }

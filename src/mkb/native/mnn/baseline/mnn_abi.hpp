@@ -4,10 +4,17 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <string>
 #include <vector>
 
 #pragma GCC visibility push(default)
+struct halide_type_t {
+  int32_t code;
+  uint8_t bits;
+  uint16_t lanes;
+};
+
 namespace MNN {
 
 constexpr const char* kAbiVersion = "3.6.1";
@@ -43,12 +50,14 @@ struct Tensor {
   void* device_interface;
   char* host;
   uint64_t flags;
-  int32_t type_code;
-  uint8_t type_bits;
-  uint16_t type_lanes;
+  halide_type_t type;
   int32_t rank;
   Dimension* dimensions;
 
+  enum DimensionType { TENSORFLOW, CAFFE };
+
+  static Tensor* create(const std::vector<int>& shape, halide_type_t type, void* data, DimensionType order);
+  DimensionType getDimensionType() const;
   static Tensor* createHostTensorFromDevice(const Tensor* tensor, bool copy_data);
   bool copyFromHostTensor(const Tensor* host);
   bool copyToHostTensor(Tensor* host) const;
@@ -65,13 +74,18 @@ struct Interpreter {
   using Callback = std::function<bool(const std::vector<Tensor*>&, const OperatorInfo*)>;
 
   enum HintMode { CPU_ENABLE_KLEIDIAI = 16 };
+  enum SessionMode { Session_Debug = 0 };
+  enum SessionInfoCode { RESIZE_STATUS = 3 };
 
   static Interpreter* createFromFile(const char* path);
+  static void destroy(Interpreter* net);
+  std::pair<const void*, size_t> getModelBuffer() const;
   const char* bizCode() const;
   void setSessionHint(HintMode hint, int value);
   Session* createSession(const ScheduleConfig& config);
-  Tensor* getSessionInput(const Session* session, const char* name);
-  Tensor* getSessionOutput(const Session* session, const char* name);
+  const std::map<std::string, Tensor*>& getSessionInputAll(const Session* session) const;
+  const std::map<std::string, Tensor*>& getSessionOutputAll(const Session* session) const;
+  bool getSessionInfo(const Session* session, SessionInfoCode code, void* answer);
   void resizeTensor(Tensor* tensor, const std::vector<int>& shape);
   void resizeSession(Session* session);
   int runSession(Session* session) const;

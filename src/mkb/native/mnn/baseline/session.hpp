@@ -8,6 +8,29 @@
 
 namespace mkb {
 
+using OperatorTimes = std::vector<Worker::OperatorTime>;
+
+// The callbacks that put a clock around each operator.
+struct OperatorClock {
+  OperatorTimes times;
+  int64_t start = 0;
+
+  MNN::Interpreter::Callback before() {
+    return [this](const auto&, const MNN::OperatorInfo*) {
+      start = now_ns();
+      return true;
+    };
+  }
+
+  MNN::Interpreter::Callback after() {
+    return [this](const auto&, const MNN::OperatorInfo* info) {
+      const int64_t elapsed = now_ns() - start;
+      times.push_back({info->name(), info->type(), elapsed});
+      return true;
+    };
+  }
+};
+
 class StockSession {
  public:
   void load(const char* model) {
@@ -18,14 +41,20 @@ class StockSession {
     if (!net_) throw std::runtime_error("the converted model does not load");
   }
 
-  void open(const WorkerConfig& config) {
+  std::pair<const void*, size_t> content() const { return net_->getModelBuffer(); }
+  void close() { MNN::Interpreter::destroy(std::exchange(net_, nullptr)); }
+
+  MNN::BackendConfig backend_for(const WorkerConfig& config) const {
     MNN::BackendConfig backend;
     backend.precision = config.low_precision ? MNN::kLowPrecision : MNN::kHighPrecision;
-    // engines/mnn/quantized.py writes these codes. Without low memory, MNN turns quantized weights back into floats.
-    const std::string code = net_->bizCode();
-    const bool with_kleidiai = code == "mkb-quantized-kleidiai";
-    if (with_kleidiai || code == "mkb-quantized") backend.memory = MNN::kLowMemory;
-    if (with_kleidiai) net_->setSessionHint(MNN::Interpreter::CPU_ENABLE_KLEIDIAI, 1);
+    // Without low memory, MNN turns quantized weights back into floats.
+    if (has_code(kQuantized) || has_code(kForKleidiai)) backend.memory = MNN::kLowMemory;
+    return backend;
+  }
+
+  void open(const WorkerConfig& config) {
+    MNN::BackendConfig backend = backend_for(config);
+    if (has_code(kForKleidiai)) net_->setSessionHint(MNN::Interpreter::CPU_ENABLE_KLEIDIAI, 1);
     MNN::ScheduleConfig schedule;
     schedule.threads = config.threads;
     schedule.backend_config = &backend;
@@ -33,39 +62,42 @@ class StockSession {
     if (!session_) throw std::runtime_error("no session could be made");
   }
 
-  MNN::Tensor& tensor(const TensorSpec& spec) const {
-    const char* name = spec.name.c_str();
-    MNN::Tensor* found =
-        spec.role == Role::Output ? net_->getSessionOutput(session_, name) : net_->getSessionInput(session_, name);
-    if (!found) throw std::runtime_error("the converted model has no tensor '" + spec.name + "'");
-    return *found;
+  // Returns null for a tensor that the model lacks, as it does an input that nothing reads.
+  MNN::Tensor* find(const TensorSpec& spec) const {
+    const auto& all =
+        spec.role == Role::Output ? net_->getSessionOutputAll(session_) : net_->getSessionInputAll(session_);
+    const auto found = all.find(spec.name);
+    return found == all.end() ? nullptr : found->second;
   }
 
-  void resize(const std::vector<TensorSpec>& inputs) const {
-    for (const TensorSpec& spec : inputs) net_->resizeTensor(&tensor(spec), {spec.shape.begin(), spec.shape.end()});
+  MNN::Tensor& tensor(const TensorSpec& spec) const {
+    if (MNN::Tensor* found = find(spec)) return *found;
+    throw std::runtime_error("the converted model has no tensor '" + spec.name + "'");
+  }
+
+  void resize(MNN::Tensor& input, const std::vector<int>& shape) const { net_->resizeTensor(&input, shape); }
+
+  void finish_resizing() const {
     net_->resizeSession(session_);
+    int unready = 1;
+    net_->getSessionInfo(session_, MNN::Interpreter::RESIZE_STATUS, &unready);
+    if (unready) throw std::runtime_error("the session could not be set up for these shapes");
   }
 
   void run() const { check(net_->runSession(session_)); }
 
-  // Runs with a clock around each operator.
-  std::vector<Worker::OperatorTime> run_in_steps() const {
-    std::vector<Worker::OperatorTime> steps;
-    int64_t start = 0;
-    const auto before = [&](const auto&, const MNN::OperatorInfo*) {
-      start = now_ns();
-      return true;
-    };
-    const auto after = [&](const auto&, const MNN::OperatorInfo* info) {
-      const int64_t elapsed = now_ns() - start;
-      steps.push_back({info->name(), info->type(), elapsed});
-      return true;
-    };
-    check(net_->runSessionWithCallBackInfo(session_, before, after, true));
-    return steps;
+  OperatorTimes run_in_steps() const {
+    OperatorClock clock;
+    check(net_->runSessionWithCallBackInfo(session_, clock.before(), clock.after(), true));
+    return clock.times;
   }
 
  private:
+  // The codes that engines/mnn/ gives a model with quantized weights.
+  static constexpr const char *kQuantized = "mkb-quantized", *kForKleidiai = "mkb-quantized-kleidiai";
+
+  bool has_code(const char* code) const { return std::strcmp(net_->bizCode(), code) == 0; }
+
   static void check(int code) {
     if (code) throw std::runtime_error("error code " + std::to_string(code));
   }
@@ -74,16 +106,23 @@ class StockSession {
   MNN::Session* session_ = nullptr;
 };
 
-// Gives a tensor the slot's memory. Its elements may be narrower than a slot's only if they are to be copied.
-inline void bind(MNN::Tensor& tensor, const Slot& slot, bool may_be_narrower = false) {
+inline int64_t size_of(const MNN::Tensor& tensor) {
   int64_t size = 1;
   for (int axis = 0; axis < tensor.rank; ++axis) size *= tensor.dimensions[axis].extent;
-  const int64_t bits = slot.spec->element.declared_bits();
-  if (size != slot.spec->size() || tensor.type_bits < (may_be_narrower ? 8 : bits) || tensor.type_bits > bits) {
-    throw std::runtime_error("'" + slot.spec->name + "' has " + std::to_string(size) + " elements of " +
-                             std::to_string(tensor.type_bits) + " bits, not " + std::to_string(slot.spec->size()) +
-                             " of " + std::to_string(bits));
-  }
+  return size;
+}
+
+inline std::runtime_error mismatch(const TensorSpec& spec, int64_t size, int bits) {
+  return std::runtime_error("'" + spec.name + "' has " + std::to_string(size) + " elements of " + std::to_string(bits) +
+                            " bits, not " + std::to_string(spec.size()) + " of " +
+                            std::to_string(spec.element.declared_bits()));
+}
+
+// Gives a tensor the slot's memory.
+inline void bind(MNN::Tensor& tensor, const Slot& slot) {
+  const TensorSpec& spec = *slot.spec;
+  if (size_of(tensor) != spec.size() || tensor.type.bits != spec.element.declared_bits())
+    throw mismatch(spec, size_of(tensor), tensor.type.bits);
   tensor.host = slot.data;
 }
 

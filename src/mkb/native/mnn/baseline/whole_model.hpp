@@ -1,44 +1,50 @@
-// A whole model, run as an app runs it: in any precision and layout, and so with its inputs and outputs copied.
+// Serves a whole model, stock or tuned. Both take these same steps, so their times and their memory can be compared.
 #pragma once
 
-#include "baseline/session.hpp"
+#include <dlfcn.h>
+
+#include "baseline/app_model.hpp"
+#include "worker/crash_handler.hpp"
+#include "worker/subnormals.hpp"
 
 namespace mkb {
 
-class WholeModel {
- public:
-  WholeModel(const Worker& worker, StockSession& session) : worker_(worker), session_(session) {}
+// Makes MNN read about the CPU, and start its threads. A kernel's sandbox would let it do neither.
+inline void start_mnn(const WorkerConfig& config) {
+  MNN::Express::Executor::getGlobalExecutor();
+  MNN::Express::Executor::newExecutor(MNN_FORWARD_CPU, {}, config.threads);
+}
 
-  void prepare() {
-    session_.open(worker_.config);
-    session_.resize(worker_.config.inputs);
-    for (const Slot& slot : worker_.arena.inputs) inputs_.push_back(port(slot));
-    for (const Slot& slot : worker_.arena.outputs) outputs_.push_back(port(slot));
-  }
+inline void register_kernels(const char* library) {
+  void* loaded = dlopen(library, RTLD_NOW);
+  void* entry = loaded ? dlsym(loaded, "mkb_register_kernels") : nullptr;
+  if (!entry) throw std::runtime_error(dlerror());
+  reinterpret_cast<void (*)()>(entry)();
+}
 
-  void copy_in() const {
-    for (const Port& input : inputs_) input.own->copyFromHostTensor(input.shared);
-  }
+// `kernels` is the library that a tuned model needs, or null.
+[[noreturn]] inline void serve_whole_model(const Worker& worker, const char* model, const char* kernels) {
+  const WorkerConfig& config = worker.config;
+  flush_subnormals(config.flush_to_zero);
+  if (kernels) dlopen("libmvec.so.1", RTLD_NOW);  // glibc's vector maths, which a kernel could not open later.
+  int64_t guards = sandbox::enter({{model, kernels ? kernels : model, "/proc/cpuinfo", "/sys/devices/system/cpu"}, {}},
+                                  config.memory_limit, config.output_limit);
+  prctl(PR_SET_DUMPABLE, 0);
+  if (kernels) CrashHandler::install(worker);
+  start_mnn(config);
+  guards |= kernels ? sandbox::seal_kernel(/*files=*/2) : sandbox::seal_baseline();
 
-  void copy_out() const {
-    for (const Port& output : outputs_) output.own->copyToHostTensor(output.shared);
-  }
-
- private:
-  struct Port {
-    MNN::Tensor *own, *shared;
-  };
-
-  Port port(const Slot& slot) const {
-    MNN::Tensor* own = &session_.tensor(*slot.spec);
-    MNN::Tensor* shared = MNN::Tensor::createHostTensorFromDevice(own, false);
-    bind(*shared, slot, true);
-    return {own, shared};
-  }
-
-  const Worker& worker_;
-  StockSession& session_;
-  std::vector<Port> inputs_, outputs_;
-};
+  StockSession session;
+  std::unique_ptr<AppModel> app;
+  worker.serve(guards, [&](Step step) {
+    if (step == Step::Run) app->run();
+    if (step == Step::Profile) worker.report(app->run_in_steps());
+    if (step == Step::Prepare && config.api == Api::Session) app = std::make_unique<AppSession>(worker, session);
+    if (step == Step::Prepare && config.api == Api::Module) app = std::make_unique<AppModule>(worker, session);
+    if (step == Step::Load) session.load(model);
+    // After the model, so that the kernels' code finds no file left to open.
+    if (step == Step::Load && kernels) register_kernels(kernels);
+  });
+}
 
 }  // namespace mkb
