@@ -42,9 +42,53 @@ KERNELS_INLINE inline Reals add_times(float factor, Reals x, Reals sum) {
   return factor == 1 ? sum + x : factor == -1 ? sum - x : mul_add(splat<Real>(factor), x, sum);
 }
 
+// Calls emit(point, value) for each point of the samples `d`.
+template <int Points, class Emit>
+KERNELS_INLINE inline void samples_to_points(const Reals (&d)[Points], Emit emit) {
+  constexpr int kCount = pair_count(Points), kHasZero = 1 - Points % 2;
+  const auto filter = [&](auto skipped, int first, float scale) KERNELS_INLINE {
+    constexpr auto kFactors = vanishing(Points, decltype(skipped)::value);
+    constexpr int kDegree = kCount - (decltype(skipped)::value < kCount);
+    Reals sum = times(scale, d[first + 2 * kDegree]);
+    for (int i = 0; i < kDegree; ++i) sum = add_times(scale * kFactors[i], d[first + 2 * i], sum);
+    return sum;
+  };
+  unroll<kCount>([&](auto pair) KERNELS_INLINE {
+    // NEON's multiply-add overwrites its sum, so there the factor is cheaper at the start of a filter.
+    constexpr float kX = kPairs[Points][decltype(pair)::value], kEarly = kNeon ? kX : 1, kLate = kX / kEarly;
+    const Reals odd = filter(pair, kHasZero, kEarly), even = filter(pair, kHasZero + 1, 1);
+    emit(2 * pair, add_times(kLate, odd, even));
+    emit(2 * pair + 1, add_times(-kLate, odd, even));
+  });
+  for (int i = 0; i <= kHasZero; ++i) emit(2 * kCount + i, filter(std::integral_constant<int, kCount>{}, i, 1));
+}
+
+// Calls emit(j, value) for the outputs 0 ... last, given the products at(0) ... at(Points - 1).
+template <int Points, class At, class Emit>
+KERNELS_INLINE inline void points_to_outputs(At at, int last, Emit emit) {
+  constexpr int kCount = pair_count(Points);
+  Reals parts[2][kCount];  // For the even outputs, and for the odd.
+  for (int pair = 0; pair < kCount; ++pair) {
+    const Reals plus = at(2 * pair), minus = at(2 * pair + 1);
+    parts[0][pair] = plus + minus, parts[1][pair] = plus - minus;
+  }
+  const Reals zero = at(Points - 2), infinity = at(Points - 1);
+#pragma GCC unroll 8
+  for (int j = 0; j < Points - 1; ++j) {
+    Reals sum{};
+    for (int pair = 0; pair < kCount; ++pair) {
+      float power = 1;
+      for (int i = 0; i < j; ++i) power *= kPairs[Points][pair];
+      sum = pair == 0 ? times(power, parts[j % 2][pair]) : add_times(power, parts[j % 2][pair], sum);
+    }
+    if (j == 0 && Points % 2 == 0) sum += zero;
+    if (j == last) return emit(j, sum + infinity);
+    emit(j, sum);
+  }
+}
+
 template <int Points>
 void transform_inputs(const Lines& lines, const Real* source, Real* target) {
-  constexpr int kCount = pair_count(Points), kHasZero = 1 - Points % 2;
   const int64_t from_step = lines.from_step, to_step = lines.to_step;
   for (size_t line = 0, count = lines.from.size(); line < count; ++line) {
     const Real* from = source + lines.from[line];
@@ -55,54 +99,19 @@ void transform_inputs(const Lines& lines, const Real* source, Real* target) {
       from += from_step;
       if constexpr (kNeon) keep_in_register(from);
     }
-    const auto filter = [&](auto skipped, int first, float scale) KERNELS_INLINE {
-      constexpr auto kFactors = vanishing(Points, decltype(skipped)::value);
-      constexpr int kDegree = kCount - (decltype(skipped)::value < kCount);
-      Reals sum = times(scale, d[first + 2 * kDegree]);
-      for (int i = 0; i < kDegree; ++i) sum = add_times(scale * kFactors[i], d[first + 2 * i], sum);
-      return sum;
-    };
-    unroll<kCount>([&](auto pair) KERNELS_INLINE {
-      // NEON's multiply-add overwrites its sum, so there the factor is cheaper at the start of a filter.
-      constexpr float kX = kPairs[Points][decltype(pair)::value], kEarly = kNeon ? kX : 1, kLate = kX / kEarly;
-      const Reals odd = filter(pair, kHasZero, kEarly), even = filter(pair, kHasZero + 1, 1);
-      store(to + 2 * pair * to_step, add_times(kLate, odd, even));
-      store(to + (2 * pair + 1) * to_step, add_times(-kLate, odd, even));
-    });
-    for (int i = 0; i <= kHasZero; ++i)
-      store(to + (2 * kCount + i) * to_step, filter(std::integral_constant<int, kCount>{}, i, 1));
+    samples_to_points(d, [&](int point, Reals value) KERNELS_INLINE { store(to + point * to_step, value); });
   }
 }
 
 template <int Points>
 void transform_outputs(const Lines& lines, const Real* source, Real* target) {
-  constexpr int kCount = pair_count(Points);
   const int64_t from_step = lines.from_step, to_step = lines.to_step;
   const int last = lines.outputs - 1;
   for (size_t line = 0, count = lines.from.size(); line < count; ++line) {
     const Real* from = source + lines.from[line];
     Real* to = target + lines.to[line];
-    Reals parts[2][kCount];  // For the even outputs, and for the odd.
-    for (int pair = 0; pair < kCount; ++pair) {
-      const Reals plus = load(from + 2 * pair * from_step), minus = load(from + (2 * pair + 1) * from_step);
-      parts[0][pair] = plus + minus, parts[1][pair] = plus - minus;
-    }
-    const Reals zero = load(from + (Points - 2) * from_step), infinity = load(from + (Points - 1) * from_step);
-#pragma GCC unroll 8
-    for (int j = 0; j < Points - 1; ++j) {
-      Reals sum{};
-      for (int pair = 0; pair < kCount; ++pair) {
-        float power = 1;
-        for (int i = 0; i < j; ++i) power *= kPairs[Points][pair];
-        sum = pair == 0 ? times(power, parts[j % 2][pair]) : add_times(power, parts[j % 2][pair], sum);
-      }
-      if (j == 0 && Points % 2 == 0) sum += zero;
-      if (j == last) {
-        store(to + j * to_step, sum + infinity);
-        break;
-      }
-      store(to + j * to_step, sum);
-    }
+    points_to_outputs<Points>([&](int point) KERNELS_INLINE { return load(from + point * from_step); }, last,
+                              [&](int j, Reals value) KERNELS_INLINE { store(to + j * to_step, value); });
   }
 }
 
