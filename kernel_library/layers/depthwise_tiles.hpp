@@ -9,7 +9,7 @@ namespace kernels::layers {
 struct DepthwiseRow {
   static constexpr int kMostTaps = 32;  // On the axis of rows.
 
-  const Real* sources[kMostTaps];  // The input's rows that lie under the window.
+  const Real* const* sources;  // The input's rows that lie under the window.
   int64_t source_count;
   Real* target;
   const Real* weights;  // For each vector of channels: the biases, and then every tap.

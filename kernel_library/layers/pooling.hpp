@@ -15,18 +15,19 @@ template <class Lane, bool Maximum>
 __attribute__((noinline)) void fold_pixels(const Real* from, PixelGrid grid, int64_t channels, float scale, Real* to) {
   constexpr int kWidth = kLanesOf<Lane>;
   const auto fold = [&](auto vectors, int64_t first, auto lanes) KERNELS_INLINE {
-    Vector<Lane> folded[vectors];
+    constexpr int kVectors = decltype(vectors)::value;
+    Vector<Lane> folded[kVectors];
     KERNELS_UNROLL for (auto& each : folded) each = splat<Lane>(Maximum ? -kInfinity : 0);
     for (int64_t row = 0; row < grid.rows; ++row) {
       const Real* pixel = from + row * grid.row_step + first;
       for (int64_t column = 0; column < grid.columns; ++column, pixel += grid.column_step) {
-        KERNELS_UNROLL for (int v = 0; v < vectors; ++v) {
+        KERNELS_UNROLL for (int v = 0; v < kVectors; ++v) {
           const Vector<Lane> value = load_as<Lane>(pixel + v * kWidth, lanes);
           folded[v] = Maximum ? max(folded[v], value) : folded[v] + value;
         }
       }
     }
-    KERNELS_UNROLL for (int v = 0; v < vectors; ++v) {
+    KERNELS_UNROLL for (int v = 0; v < kVectors; ++v) {
       store_as(to + first + v * kWidth, Maximum ? folded[v] : folded[v] * splat<Lane>(scale), lanes);
     }
   };
@@ -116,15 +117,16 @@ class ChannelSums {
     const int64_t channels = image_.channels, stride = image_.stride;
     for (; count > 0; count -= kPart, pixels += kPart * stride) {
       const auto add_part = [&](auto vectors, int64_t first, auto lanes) KERNELS_INLINE {
-        Reals parts[vectors] = {};
+        constexpr int kVectors = decltype(vectors)::value;
+        Reals parts[kVectors] = {};
         const Real* pixel = pixels + first;
         for (int64_t left = std::min(count, kPart); left > 0; --left, pixel += stride) {
-          KERNELS_UNROLL for (int v = 0; v < vectors; ++v) {
+          KERNELS_UNROLL for (int v = 0; v < kVectors; ++v) {
             const Reals value = load(pixel + v * kRealLanes, lanes);
             parts[v] = kHalfPrecision ? mul_add(value, reals(kScale), parts[v]) : parts[v] + value;
           }
         }
-        KERNELS_UNROLL for (int v = 0; v < vectors; ++v) add_to(sums + first + v * kRealLanes, parts[v]);
+        KERNELS_UNROLL for (int v = 0; v < kVectors; ++v) add_to(sums + first + v * kRealLanes, parts[v]);
       };
       int64_t c = 0;
       for (; c + 4 * kRealLanes <= channels; c += 4 * kRealLanes) {

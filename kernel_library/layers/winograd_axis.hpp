@@ -26,7 +26,7 @@ KERNELS_INLINE inline void for_each_line(WinogradPass pass, const Real* from, Re
 }
 
 // With a stride of 2, the even samples meet the two outer taps, and are interpolated. The odd ones meet only the middle
-// tap, so they are points as they are, and follow the others.
+// tap, so they are points as they are, and follow the others. If Clipped, samples outside [first, end) are zeros.
 template <int Points, int Stride, bool Clipped>
 void make_points(const WinogradPass& given, const Real* source, Real* target, int first, int end) {
   constexpr int kSamples = Stride * (Points - 1) + 1;
@@ -70,12 +70,14 @@ Reals make_outputs(const WinogradPass& given, const Real* source, Real* target) 
   return checks[0] + checks[1];
 }
 
-// One way to transform an axis. A filter that is longer than `taps` is cut into pieces. They are as long as a tile, so
-// a tile's later pieces meet the points of the tiles after it, and need no transforms of their own.
+// One way to transform an axis. A filter of more than `piece_taps` is cut into pieces. They are as long as a tile, so a
+// tile's later pieces meet the points of the tiles after it, and need no transforms of their own.
 struct WinogradScheme {
-  int interpolated, stride, taps;  // The last is of the interpolated filter.
-  void (*inputs[2])(const WinogradPass&, const Real*, Real*, int first, int end);  // The second takes only [first, end).
-  Reals (*results)(const WinogradPass&, const Real*, Real*);
+  int interpolated;  // Points.
+  int phases;        // The stride.
+  int piece_taps;
+  void (*to_points[2])(const WinogradPass&, const Real*, Real*, int first, int end);  // The second is clipped.
+  Reals (*to_outputs)(const WinogradPass&, const Real*, Real*);
 
   template <int Points, int Stride, int Taps>
   static constexpr WinogradScheme of() {
@@ -86,29 +88,19 @@ struct WinogradScheme {
             make_outputs<Points, Stride, Points - Taps + 1>};
   }
 
-  int outputs() const { return interpolated - taps + 1; }
-  int points() const { return stride * (interpolated - 1) + 1; }  // As many as a tile has samples.
-  int filters() const { return interpolated + stride - 1; }       // The points of odd samples share theirs.
+  int outputs() const { return interpolated - piece_taps + 1; }
+  int points() const { return phases * (interpolated - 1) + 1; }  // As many as a tile has samples.
+  int filters() const { return interpolated + phases - 1; }       // The points of odd samples share theirs.
   int filter_of(int point) const { return std::min(point, interpolated); }
-  int pieces(const WindowAxis& axis) const { return stride == 1 ? divide_up(axis.taps, taps) : 1; }
-  double error_growth() const { return Interpolation(interpolated, taps).error_growth(); }
 
-  bool suits(const WindowAxis& axis) const {
-    if (axis.stride != stride) return false;
-    if (stride == 2) return axis.taps == 3 && axis.dilation == 1;
-    return axis.taps == taps || (axis.taps > taps && taps == outputs());
+  double error_growth() const {
+    return interpolated == 1 ? 1 : Interpolation(interpolated, piece_taps).error_growth();
   }
 
-  // The point at infinity takes only a piece's last tap, which the last piece may lack.
-  int pieces_at(const WindowAxis& axis, int filter) const {
-    return stride == 1 && filter == interpolated - 1 ? axis.taps / taps : pieces(axis);
-  }
-
-  // What one of the window's taps adds to a filter of its piece.
+  // What a tap adds to a filter.
   double factor(int filter, int tap) const {
-    if (stride == 1) return Interpolation(interpolated, taps).factor(filter, tap % taps);
-    if (tap == 1 || filter == interpolated) return tap == 1 && filter == interpolated;
-    return Interpolation(interpolated, taps).factor(filter, tap / 2);
+    if (phases == 2 && (tap == 1 || filter == interpolated)) return tap == 1 && filter == interpolated;
+    return Interpolation(interpolated, piece_taps).factor(filter, tap / phases);
   }
 };
 
