@@ -35,8 +35,8 @@ class Recurrence : public mkb::Kernel {
     units_ = spaced(hidden_, 1);
     input_product_ = std::make_unique<Product>(op, input_product_layout());
     if (op.input(kW).is_constant()) input_product_->keep_right(op, input(op, kW));
-    r_packer_ = Packer(units_, spaced(width_, hidden_));
-    r_ = RealScratch(directions_, packed_size(hidden_, width_));
+    joint_weights_ = weights_of_gates(0, joint_gates_);
+    other_weights_ = weights_of_gates(joint_gates_, gate_count_);
     if (op.input(kR).is_constant()) pack_r(op);
   }
 
@@ -47,7 +47,9 @@ class Recurrence : public mkb::Kernel {
     }
     if (const Real* biases = input(op, kB)) {
       for (int64_t d = 0; d < directions_; ++d, biases += 2 * width_) {
-        for (int64_t i = 0; i < width_; ++i) bias_[d][i] = biases[i] + biases[width_ + i];
+        const int64_t joint = joint_weights_.columns;
+        for (int64_t i = 0; i < joint; ++i) bias_[d][i] = biases[i] + biases[width_ + i];
+        std::copy(biases + joint, biases + width_, bias_[d] + joint);
       }
     }
     input_product_->run(op, {input(op, kX), input(op, kW), gates_[0], bias_[0]});
@@ -64,8 +66,28 @@ class Recurrence : public mkb::Kernel {
   enum Input { kX, kW, kR, kB, kLengths, kInitialStates };
   enum Output { kY, kFinalStates };
 
-  Recurrence(int gates, int states, std::vector<std::string> activations)
-      : gate_count_(gates), state_count_(states), default_activations_(std::move(activations)) {}
+  // Some gates' part of R, packed for each direction.
+  struct StateWeights {
+    int64_t first = 0, columns = 0;
+    Packer packer;
+    RealScratch packed;
+  };
+
+  // One step of the sequences [first, last).
+  struct Step {
+    int64_t direction, first, last, count;
+    Real* gates;
+  };
+
+  // The first `joint_gates` gates get the state's share and its bias added to their sums. By default, all do.
+  Recurrence(int gates, int states, std::vector<std::string> activations, int joint_gates = 0)
+      : gate_count_(gates),
+        joint_gates_(joint_gates ? joint_gates : gates),
+        state_count_(states),
+        default_activations_(std::move(activations)) {}
+
+  // Lets a cell work out the state's share of the remaining gates, for all the step's sequences at once.
+  virtual void add_other_gates(const mkb::Op&, const Step&) const {}
 
   // Makes a sequence's next states from the sums of its gates, which it may overwrite.
   virtual void update(const mkb::Op& op, int64_t direction, int64_t sequence, Real* gates) const = 0;
@@ -84,8 +106,35 @@ class Recurrence : public mkb::Kernel {
             "an input's size disagrees with X and R");
   }
 
-  int64_t hidden_ = 0;
+  // Copies one state, or zeros where there is none.
+  void copy_state(const Real* from, Real* to) const {
+    from ? std::copy_n(from, hidden_, to) : std::fill_n(to, hidden_, Real{});
+  }
+
+  // Adds to each sequence's sums the product of the weights with its row of `states`, which lies as a state does.
+  void add_product(const StateWeights& w, const Step& step, const Real* states, Real* sums, const Offsets& rows) const {
+    Multiplication m;
+    m.rows = step.last - step.first;
+    m.a = {states, &state_rows_[step.first]};
+    // Blocks are taken in alternating order, so that weights too large for the cache begin with those still in it.
+    for (int64_t i = 0, blocks = divide_up(w.columns, kBlockWidth); i < blocks; ++i) {
+      const int64_t column = (step.count % 2 ? blocks - 1 - i : i) * kBlockWidth;
+      m.c = {sums + column, &rows[step.first]};
+      m.addend = {m.c.data, m.c.offsets};
+      for (int64_t k = 0; k < hidden_; k += kLongestSum) {
+        m.steps = &units_[k];
+        m.run = std::min(kLongestSum, hidden_ - k);
+        const Real* block = w.packed[step.direction] + packed_size(k, w.columns) + column * m.run;
+        m.b = {block, m.run, std::min(kBlockWidth, w.columns - column)};
+        multiply(m);
+      }
+    }
+  }
+
+  int64_t directions_ = 0, batch_ = 0, hidden_ = 0;
   float clip_ = kInfinity;
+  Offsets state_rows_, gate_rows_;
+  StateWeights other_weights_;
 
  private:
   static constexpr int64_t kBlockWidth = 8 * kPanelWidth;
@@ -99,11 +148,21 @@ class Recurrence : public mkb::Kernel {
             {spaced(directions_, bias_.step()), spaced(rows, 0), columns}};
   }
 
+  KERNELS_SETUP StateWeights weights_of_gates(int first, int end) const {
+    const int64_t columns = (end - first) * hidden_;
+    if (columns == 0) return {};
+    return {first * hidden_, columns, Packer(units_, spaced(columns, hidden_)),
+            RealScratch(directions_, packed_size(hidden_, columns))};
+  }
+
   void pack_r(const mkb::Op& op) const {
-    for (int64_t d = 0; d < directions_; ++d) {
-      for (int64_t k = 0; k < hidden_; k += kLongestSum) {
-        const Block block{k, std::min(kLongestSum, hidden_ - k), 0, width_};
-        r_packer_.pack(input(op, kR) + d * width_ * hidden_, block, r_[d] + packed_size(k, width_));
+    for (const StateWeights* w : {&joint_weights_, &other_weights_}) {
+      for (int64_t d = 0; w->columns > 0 && d < directions_; ++d) {
+        for (int64_t k = 0; k < hidden_; k += kLongestSum) {
+          const Block block{k, std::min(kLongestSum, hidden_ - k), 0, w->columns};
+          w->packer.pack(input(op, kR) + (d * width_ + w->first) * hidden_, block,
+                         w->packed[d] + packed_size(k, w->columns));
+        }
       }
     }
   }
@@ -116,11 +175,6 @@ class Recurrence : public mkb::Kernel {
     return (batch_first_ ? b * directions_ + d : d * batch_ + b) * hidden_;
   }
 
-  // Copies one state, or zeros where there is none.
-  void copy_state(const Real* from, Real* to) const {
-    from ? std::copy_n(from, hidden_, to) : std::fill_n(to, hidden_, Real{});
-  }
-
   // Runs the sequences [first, last) in one direction.
   void recur(const mkb::Op& op, int64_t d, int64_t first, int64_t last) const {
     for (int s = 0; s < state_count_; ++s) {
@@ -128,24 +182,12 @@ class Recurrence : public mkb::Kernel {
       for (int64_t b = first; b < last; ++b)
         copy_state(initial ? initial + state_offset(d, b) : nullptr, state(s, d, b));
     }
-    Multiplication m;
-    m.rows = last - first;
-    m.a = {state(0, d, 0), &state_rows_[first]};
-    for (int64_t step = 0; step < steps_; ++step) {
-      const int64_t t = reverse_ || d == 1 ? steps_ - 1 - step : step;
+    for (int64_t count = 0; count < steps_; ++count) {
+      const int64_t t = reverse_ || d == 1 ? steps_ - 1 - count : count;
       Real* gates = gates_[d] + t * (batch_first_ ? 1 : batch_) * width_;
-      // Blocks are taken in alternating order, so that weights too large for the cache begin with those still in it.
-      for (int64_t i = 0, blocks = divide_up(width_, kBlockWidth); i < blocks; ++i) {
-        const int64_t column = (step % 2 ? blocks - 1 - i : i) * kBlockWidth;
-        m.c = {gates + column, &gate_rows_[first]};
-        m.addend = {m.c.data, m.c.offsets};
-        for (int64_t k = 0; k < hidden_; k += kLongestSum) {
-          m.steps = &units_[k];
-          m.run = std::min(kLongestSum, hidden_ - k);
-          m.b = {r_[d] + packed_size(k, width_) + column * m.run, m.run, std::min(kBlockWidth, width_ - column)};
-          multiply(m);
-        }
-      }
+      const Step step{d, first, last, count, gates};
+      add_product(joint_weights_, step, state(0, d, 0), gates, gate_rows_);
+      add_other_gates(op, step);
       for (int64_t b = first; b < last; ++b) {
         const bool active = t < length(op, b);
         if (active) update(op, d, b, gates + gate_rows_[b]);
@@ -161,15 +203,15 @@ class Recurrence : public mkb::Kernel {
     }
   }
 
-  const int gate_count_, state_count_;
+  const int gate_count_, joint_gates_, state_count_;
   const std::vector<std::string> default_activations_;  // Of one direction.
   bool batch_first_ = false, reverse_ = false;
-  int64_t directions_ = 0, steps_ = 0, batch_ = 0, features_ = 0, width_ = 0;
+  int64_t steps_ = 0, features_ = 0, width_ = 0;
   std::vector<GateActivation> activations_;
   std::unique_ptr<Product> input_product_;
-  Packer r_packer_;
-  Offsets state_rows_, gate_rows_, units_;
-  RealScratch r_, gates_, bias_, states_;
+  StateWeights joint_weights_;
+  Offsets units_;
+  RealScratch gates_, bias_, states_;
 };
 
 }  // namespace kernels

@@ -43,6 +43,12 @@ inline bool holds_floats(const mkb::Tensor& tensor) {
   return tensor.dtype() == (sizeof(mkb::Real) == 2 ? mkb::DType::Float16 : mkb::DType::Float32);
 }
 
+inline void refuse_bytes(const mkb::Tensor& tensor) {
+  const mkb::DType type = tensor.dtype();
+  require(type != mkb::DType::Int8 && type != mkb::DType::UInt8 && type != mkb::DType::Int4,
+          "this kernel does not take int8, uint8 or int4");
+}
+
 // The element types that an operator takes. Booleans count as integers.
 enum Types { kFloats, kIntegers, kAnyType };
 
@@ -50,6 +56,7 @@ enum Types { kFloats, kIntegers, kAnyType };
 template <Types Takes = kAnyType, class Fn>
 void with_element_type(const mkb::Tensor& tensor, Fn fn) {
   const bool is_float = holds_floats(tensor);
+  refuse_bytes(tensor);
   if constexpr (Takes == kFloats) {
     require(is_float, "this kernel takes floats, not integers");
     fn(mkb::Real{});
@@ -65,6 +72,7 @@ void with_element_type(const mkb::Tensor& tensor, Fn fn) {
 // unchanged, so at fp32 one copy of the code serves all.
 template <class Fn>
 void with_element_width(const mkb::Tensor& tensor, Fn fn) {
+  refuse_bytes(tensor);
   if constexpr (sizeof(mkb::Real) != sizeof(float)) {
     if (holds_floats(tensor)) return fn(mkb::Real{});
   }

@@ -204,3 +204,91 @@ TopK:
       - {X: [3, 1], K: {data: [1]}}
 Trilu:
   - inputs: {input: [2, 9, 21], k: {shape: [], range: [-12, 24]}}
+
+# Operators that have no task in the catalog.
+LeakyRelu:
+  - {attributes: {alpha: 0.2}, inputs: {X: [3, 45]}, other_shapes: [attributes: {alpha: -1.5}]}
+Gelu:
+  - {inputs: {X: {shape: [999], range: [-6, 6]}}, other_shapes: [attributes: {approximate: tanh}]}
+Mish:
+  - inputs: {X: {shape: [999], range: [-12, 12]}}
+Swish:
+  - {inputs: {X: {shape: [999], range: [-8, 8]}}, other_shapes: [attributes: {alpha: 1.702}]}
+IsNaN:
+  - inputs: {X: {shape: [3, 45], values: [nan, inf, -inf, 0]}}
+IsInf:
+  - inputs: {X: {shape: [3, 45], values: [nan, inf, -inf, 0]}}
+    other_shapes: [attributes: {detect_negative: 0}, attributes: {detect_positive: 0}]
+Sum:
+  - inputs: {a: [3, 1, 19], b: [4, 1], c: [2, 1, 1, 19]}
+  - inputs: {a: [19]}
+GroupNormalization:
+  - attributes: {num_groups: 3, epsilon: 0.01}
+    inputs: {X: [2, 6, 5, 7], scale: [6], bias: [6]}
+    other_shapes: [{X: [3, 6, 1], attributes: {num_groups: 1}}, X: [2, 6, 9000]]
+RMSNormalization:
+  - inputs: {X: {shape: [5, 67], range: [-300, 300]}, scale: [67]}
+    other_shapes:
+      - {X: [2, 3, 5], scale: [3, 1], attributes: {axis: 1, epsilon: 99}}
+      - {X: [700, 99], scale: [99]}
+GRU:
+  - attributes: {hidden_size: 37, direction: bidirectional, clip: 0.8}
+    inputs:
+      X: [5, 3, 4]
+      W: {shape: [2, 111, 4], range: [-0.5, 0.5]}
+      R: {shape: [2, 111, 37], range: [-0.2, 0.2]}  # As in a trained layer. Larger weights amplify each rounding.
+      B: {shape: [2, 222], range: [-0.5, 0.5]}
+      sequence_lens: [3]
+      initial_h: {shape: [2, 3, 37], range: [-1, 1]}
+    outputs: [Y, Y_h]
+    other_shapes: [attributes: {linear_before_reset: 1}]
+  - attributes: {hidden_size: 150, direction: reverse, linear_before_reset: 1, activations: [Sigmoid, Softsign]}
+    inputs: {X: [4, 2, 3], W: [1, 450, 3], R: {shape: [1, 450, 150], range: [-0.1, 0.1], constant: false}}
+GatherND:
+  - inputs: {data: [5, 4, 19], indices: {shape: [2, 3, 2], range: [-4, 3]}}
+    other_shapes:
+      - {indices: [5, 3, 2], attributes: {batch_dims: 1}}
+      - {data: {dtype: int32}, indices: [7, 1]}
+ScatterND:
+  - inputs: {data: [5, 4, 19], indices: {data: [[4, 0], [-2, 3], [0, -1]]}, updates: [3, 19]}
+    other_shapes:
+      - {attributes: {reduction: add}, indices: {data: [[1, 0], [1, 0], [0, -1]]}}
+      - {attributes: {reduction: mul}, indices: {data: [[1], [1]]}, updates: [2, 4, 19]}
+      - {attributes: {reduction: max}, data: {dtype: int32}}
+      - {attributes: {reduction: min}, indices: {data: [[1, 2, 3]]}, updates: [1]}
+QuantizeLinear:
+  - inputs: {x: {shape: [2, 3, 45], range: [-9, 9]}, y_scale: {data: 0.05}, y_zero_point: {data: 100, dtype: uint8}}
+    other_shapes:
+      - {y_scale: {data: [0.02, 0.1, 0.5]}, y_zero_point: {data: [-9, 0, 7], dtype: int8}}
+DequantizeLinear:
+  - inputs: {x: {shape: [2, 3, 45], dtype: uint8}, x_scale: {data: 0.05}, x_zero_point: {data: 100, dtype: uint8}}
+  - inputs: {x: {shape: [2, 3, 45], dtype: int8}, x_scale: {data: [0.02, 0.1, 0.5]}}
+  - attributes: {axis: 1, block_size: 8}
+    inputs: {x: {shape: [3, 19], dtype: int8}, x_scale: [3, 3]}
+    other_shapes: [{x: [2, 19, 5], x_scale: [2, 3, 5]}]
+  - attributes: {axis: 1, block_size: 8}
+    inputs: {x: {shape: [3, 19], dtype: int4, constant: true}, x_scale: {shape: [3, 3], constant: false}}
+Resize:
+  - inputs: {X: [2, 3, 5, 7], scales: {data: [1, 1, 2, 3]}}
+    other_shapes:
+      - {X: {dtype: int32}, attributes: {coordinate_transformation_mode: asymmetric, nearest_mode: floor}}
+      - {scales: {data: [1, 1, 0.5, 1.5]}, attributes: {nearest_mode: round_prefer_ceil}}
+      - {scales: {data: [2, 1, 1.25, 0.75]}, attributes: {nearest_mode: ceil}}
+      - {scales: {data: [1, 1, 1, 1]}}
+  - attributes: {mode: linear}
+    inputs: {X: [1, 24, 23, 21], scales: {data: [1, 1, 2, 3]}}
+    other_shapes:
+      - {X: [2, 5, 7, 11], scales: {data: [1, 2, 1.5, 1]}}
+      - {X: [1, 2, 3, 4, 5], scales: {data: [1, 1, 2, 0.5, 2]}}
+      - {scales: {data: [1, 1, 1.5, 0.75]}, attributes: {coordinate_transformation_mode: half_pixel_symmetric}}
+      - {X: [2, 3, 5, 7], attributes: {mode: cubic}}
+      - {X: [2, 3, 5, 7], attributes: {mode: cubic, cubic_coeff_a: -0.5, exclude_outside: 1}}
+  - attributes: {mode: linear, coordinate_transformation_mode: align_corners}
+    inputs: {X: [1, 3, 9, 14], sizes: {data: [1, 3, 4, 19]}}
+    other_shapes:
+      - {sizes: {data: [1, 3, 1, 5]}, attributes: {coordinate_transformation_mode: pytorch_half_pixel}}
+      - {sizes: {data: [1, 3, 4, 5]}, attributes: {coordinate_transformation_mode: half_pixel, antialias: 1, exclude_outside: 1}}
+      - {sizes: {data: [1, 3, 4, 5]}, attributes: {mode: cubic, coordinate_transformation_mode: half_pixel, antialias: 1}}
+      - {sizes: {data: [28, 27]}, attributes: {axes: [3, 2], keep_aspect_ratio_policy: not_larger}}
+  - attributes: {mode: linear, coordinate_transformation_mode: tf_crop_and_resize, extrapolation_value: 3}
+    inputs: {X: [1, 2, 9, 14], roi: {data: [0, 0, 0.25, -0.25, 1, 1, 1.25, 0.75]}, sizes: {data: [1, 2, 6, 11]}}

@@ -3,7 +3,7 @@ import pytest
 from mkb import load_task
 from mkb.kernels.library import library_kernel
 from mkb.tasks import catalog
-from tests.library.checking import OPERATORS, Checker, tasks_of
+from tests.library.checking import EXTRA, OPERATORS, Checker, tasks_of
 from tests.support import OLD_GCC, program, relu_kernel
 
 QUICK = ("Add", "ReduceSum", "Pad")
@@ -14,8 +14,8 @@ def checker():
     return Checker("host")
 
 
-def test_the_library_has_a_kernel_for_each_operator_of_the_catalog():
-    assert {listing.operator for listing in catalog.listings().values()} == set(OPERATORS)
+def test_the_library_has_a_kernel_for_each_operator_of_the_catalog_and_cases_for_its_others():
+    assert {listing.operator for listing in catalog.listings().values()} | set(EXTRA) == set(OPERATORS)
 
 
 @pytest.mark.parametrize(

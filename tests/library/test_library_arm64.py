@@ -13,7 +13,7 @@ from tests.support import program
 pytestmark = pytest.mark.sweep
 
 
-INTEGERS_ONLY = ("And", "BitwiseAnd", "BitwiseOr", "BitwiseXor", "Not", "Or", "Xor")
+WITHOUT_HALVES = ("And", "BitwiseAnd", "BitwiseOr", "BitwiseXor", "Not", "Or", "QuantizeLinear", "Xor")
 
 
 @pytest.fixture(scope="module")
@@ -26,7 +26,7 @@ def checkers():
 @pytest.mark.parametrize(
     ("operator", "precision"),
     [(operator, "fp32") for operator in OPERATORS]
-    + [(operator, "fp16") for operator in OPERATORS if operator not in INTEGERS_ONLY],
+    + [(operator, "fp16") for operator in OPERATORS if operator not in WITHOUT_HALVES],
 )
 def test_a_kernel_is_correct_and_general_on_arm64(checkers, operator, precision, tmp_path):
     """Emulation is slow, so only the catalog's smallest task for each operator keeps its own, large shape."""

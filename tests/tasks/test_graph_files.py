@@ -62,7 +62,7 @@ def test_sizes_reach_shapes_and_attributes(tmp_path):
     task = loaded(tmp_path, BLOCK)
     (other,) = task.other_cases
 
-    assert (task.operator, task.case.opset, task.case.tolerance) == ("Conv+Clip+LeakyRelu", 20, Tolerance())
+    assert (task.operator, task.opset, task.case.tolerance) == ("Conv+Clip+LeakyRelu", 20, Tolerance())
     assert [case.results[0].shape for case in (task.case, other)] == [(1, 6, 8, 8), (1, 6, 3, 3)]
     assert list(map(str, other.nodes)) == [
         "wide = Conv(x, w, auto_pad='SAME_UPPER', kernel_shape=[3, 3], strides=[2, 2])",
@@ -77,7 +77,7 @@ def test_a_kernel_sees_int4_as_onnx_packs_it(tmp_path, evaluator):
     model = onnx.load_from_string(task.onnx)
     onnx.checker.check_model(model, full_check=True)
 
-    assert task.case.opset == model.opset_import[0].version == 21
+    assert task.opset == model.opset_import[0].version == 21
     assert task.case.inputs[1].data == bytes([0x78, 0xF1, 0x20, 0xC3, 0x05])
     assert evaluator.evaluate(task, Kernel.from_source(READS_INT4)).status == "correct"
 

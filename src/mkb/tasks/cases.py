@@ -100,7 +100,8 @@ def make_model(
     opsets: Mapping[str, int] | None = None,
 ) -> onnx.ModelProto:
     dtypes = (TensorProto.DataType.Name(tensor.data_type).lower() for tensor in constants)
-    opsets = opsets or {"": opset_for(dtypes, (attribute.name for node in nodes for attribute in node.attribute))}
+    attributes = (attribute.name for node in nodes for attribute in node.attribute)
+    opsets = opsets or {"": opset_for([*dtypes, *attributes, *(node.op_type for node in nodes)])}
     imports = [helper.make_opsetid(domain, version) for domain, version in opsets.items()]
     graph = helper.make_graph(nodes, "task", inputs, outputs, constants)
     ir_version = _IR_VERSION_OF_21 if opsets.get("", OPSET) > OPSET else _IR_VERSION
@@ -154,7 +155,7 @@ def static_shape(value: onnx.ValueInfoProto) -> tuple[int, ...] | None:
 
 
 def check_node(node: onnx.NodeProto) -> None:
-    if node.domain not in ("", "ai.onnx") or not onnx.defs.has(node.op_type, OPSET):
+    if node.domain not in ("", "ai.onnx") or not onnx.defs.has(node.op_type, opset_for([node.op_type])):
         raise MkbError("bad_task", f"{node.domain} {node.op_type} is not an operator of ONNX opset {OPSET}".strip())
     if any(attribute.type in (AttributeProto.GRAPH, AttributeProto.GRAPHS) for attribute in node.attribute):
         raise MkbError("bad_task", f"{node.op_type} is control flow, which a task cannot hold")

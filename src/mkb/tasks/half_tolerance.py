@@ -55,10 +55,12 @@ def _terms(layer: Layer) -> float:
             return math.prod(layer.integers("kernel_shape"))
         case "Softmax" | "LogSoftmax":
             return shape[axis]
-        case "LayerNormalization":
+        case "LayerNormalization" | "RMSNormalization":
             return math.prod(shape[axis:])
         case "InstanceNormalization":
             return math.prod(shape[2:])
+        case "GroupNormalization":
+            return math.prod(shape[1:]) / layer.number("num_groups", 1)
         case "CumSum":  # Its axis is an input, so this takes the longest.
             return max(shape, default=0)
         case "STFT":

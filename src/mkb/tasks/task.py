@@ -14,6 +14,15 @@ from mkb.tasks.elements import ELEMENT_TYPES, Array, ElementType, StoredDType, e
 from mkb.tasks.tolerance import Tolerance
 
 OPSET = 20
+# The types, attributes and operators that a task may have though they came later, each with its opset.
+LATER = {
+    "int4": 21,
+    "block_size": 21,
+    "output_dtype": 21,
+    "GroupNormalization": 21,
+    "RMSNormalization": 23,
+    "Swish": 24,
+}
 MAX_NODES = 64
 MAX_INPUT_BYTES = 256 << 20
 MAX_OUTPUT_BYTES = 64 << 20
@@ -180,11 +189,6 @@ class Case(Ports):
         """Whether the tolerance is that of a quantized graph, which tasks/quantization.py derives."""
         return self.tolerance.absolute > 0 and not any(tensor.dtype == "float16" for tensor in self.results)
 
-    @property
-    def opset(self) -> int:
-        attributes = [*self.attributes, *(name for node in self.nodes for name in node.attributes)]
-        return opset_for((tensor.dtype for tensor in self.inputs if tensor), attributes)
-
 
 class Task(Frozen):
     id: str
@@ -200,6 +204,12 @@ class Task(Frozen):
     def onnx(self) -> bytes:
         """The serialised ONNX model."""
         return self.case.onnx
+
+    @property
+    def opset(self) -> int:
+        case = self.case
+        attributes = [*case.attributes, *(name for node in case.nodes for name in node.attributes)]
+        return opset_for([*self.operator.split("+"), *attributes, *(tensor.dtype for tensor in case.inputs if tensor)])
 
     @cached_property
     def hash(self) -> str:
@@ -225,7 +235,7 @@ class Task(Frozen):
             heading = "Nodes (one kernel computes them all; attributes that are not shown have ONNX's defaults):"
         return "\n".join(
             [
-                f"{self.id}: {self.operator} (ONNX opset {self.case.opset})",
+                f"{self.id}: {self.operator} (ONNX opset {self.opset})",
                 *([self.about] if self.about else []),
                 heading,
                 *lines,
@@ -244,9 +254,9 @@ def operator_name(operators: Sequence[str]) -> str:
     return "+".join(kinds * 2 if len(kinds) == 1 < len(operators) else kinds)
 
 
-def opset_for(dtypes: Iterable[str], attributes: Iterable[str]) -> int:
-    """Returns a graph's opset: 21 if it has a type or an attribute that came with opset 21, and otherwise OPSET."""
-    return 21 if {"int4", "block_size", "output_dtype"} & {*dtypes, *attributes} else OPSET
+def opset_for(names: Iterable[str]) -> int:
+    """Returns the opset of a graph with these operators, attributes and types: OPSET, unless one of them came later."""
+    return max((LATER.get(name, OPSET) for name in names), default=OPSET)
 
 
 def _short(values: npt.ArrayLike) -> list[float]:

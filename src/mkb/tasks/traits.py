@@ -61,7 +61,10 @@ _GROUPS = {
     "GlobalAveragePool Conv ConvTranspose CumSum ReduceL1 ReduceL2 ReduceMean ReduceSum": _SUM,
     "Gemm MatMul": replace(_SUM, data=(0, 1)),
     "Einsum": replace(_SUM, data=None, non_finite=(math.nan,)),  # Factoring a sum changes which infinities meet.
-    "InstanceNormalization LayerNormalization ReduceProd": replace(_SUM, non_finite=(math.nan,)),
+    "GroupNormalization InstanceNormalization LayerNormalization RMSNormalization ReduceProd": replace(
+        _SUM, non_finite=(math.nan,)
+    ),
+    "Gelu Mish Swish": replace(_EXACT, reach=1e9, non_finite=(math.nan,)),
     # An outlier that only nearly swamps its row would leave the other terms to be rounded away one by one.
     "Softmax LogSoftmax ReduceLogSumExp": replace(_SUM, least_outlier=150, non_finite=(-math.inf,)),
     "Det GridSample LSTM GRU RNN RoiAlign STFT": _FINITE_SUM,

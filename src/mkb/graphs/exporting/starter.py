@@ -40,7 +40,7 @@ class _Attribute:
 
 
 def starter_source(task: Task) -> str:
-    schema = None if task.case.nodes else onnx.defs.get_schema(task.operator, task.case.opset)
+    schema = None if task.case.nodes else onnx.defs.get_schema(task.operator, task.opset)
     return render(
         "kernel.cpp",
         task=task,

@@ -36,7 +36,7 @@ def model_source(task: Task) -> str:
     everything = [*tensors, *(name for node in graph.node for name in node.output if name)]
     names = dict(zip(everything, identifiers(everything, reserved), strict=True))
 
-    steps = [(_targets(node.output, names), _call(node, names, arrays, task.case.opset)) for node in graph.node]
+    steps = [(_targets(node.output, names), _call(node, names, arrays, task.opset)) for node in graph.node]
     inputs = {names[variable.name]: _drawn(variable) for variable in task.case.variables}
     weights, packed = {}, {}
     for name in _weights(graph):

@@ -26,7 +26,7 @@ class GraphBuilder:
     def __init__(self, source: YamlFile, entry: GraphEntry) -> None:
         self._source, self._entry = source, entry
         self._nodes = read_nodes(source, entry.nodes)
-        self._opset = opset_for((), (name for node in self._nodes for name in node.attributes))
+        self._opset = opset_for(name for node in self._nodes for name in (node.operator, *node.attributes))
         self._read = {name for node in self._nodes for name in node.inputs if name}
         self._outputs = self._checked_outputs()
 

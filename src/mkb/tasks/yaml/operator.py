@@ -10,7 +10,7 @@ from mkb.errors import MkbError
 from mkb.tasks import catalog
 from mkb.tasks.cases import make_case
 from mkb.tasks.inputs import keys, sample
-from mkb.tasks.task import MAX_INPUT_BYTES, Case, Task, Tensor, check_size
+from mkb.tasks.task import MAX_INPUT_BYTES, Case, Task, Tensor, check_size, opset_for
 from mkb.tasks.values import Domain
 from mkb.tasks.yaml.document import Where, YamlFile
 from mkb.tasks.yaml.misfits import Sketch, first_misfit
@@ -23,7 +23,9 @@ class OperatorBuilder:
     def __init__(self, source: YamlFile, entry: OperatorEntry) -> None:
         self._source, self._entry, self._at = source, entry, source.at
         with self._at(("operator",)):
-            self._signature = Signature(entry.operator)
+            self._signature = Signature(
+                entry.operator, opset_for(name for task in entry.tasks for name in task.attributes)
+            )
         self._shared = self._named(("inputs",), entry.inputs)
 
     def task(self, index: int) -> Task:

@@ -10,7 +10,7 @@ from onnx.defs import OpSchema
 
 from mkb.errors import MkbError, did_you_mean
 from mkb.tasks.elements import BY_ONNX_TYPE, ELEMENT_TYPES, DType
-from mkb.tasks.task import OPSET
+from mkb.tasks.task import OPSET, opset_for
 from mkb.tasks.yaml.task_file import dtype_name, number
 
 _VARIADIC = OpSchema.FormalParameterOption.Variadic
@@ -25,10 +25,13 @@ _TYPE_NAMES = {
 
 class Signature:
     def __init__(self, operator: str, opset: int = OPSET) -> None:
-        if not onnx.defs.has(operator, opset):
-            known = [schema.name for schema in onnx.defs.get_all_schemas() if onnx.defs.has(schema.name, opset)]
+        def opset_of(name: str) -> int:
+            return max(opset, opset_for([name]))
+
+        if not onnx.defs.has(operator, opset_of(operator)):
+            known = [each.name for each in onnx.defs.get_all_schemas() if onnx.defs.has(each.name, opset_of(each.name))]
             operator = _match(operator, known, f"ONNX opset {opset} has no operator")
-        self._schema = onnx.defs.get_schema(operator, opset)
+        self._schema = onnx.defs.get_schema(operator, opset_of(operator))
         self.name: str = self._schema.name
 
     def input_name(self, typed: str) -> str:

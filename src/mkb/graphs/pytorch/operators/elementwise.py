@@ -103,3 +103,7 @@ def Gelu(x: Tensor, *, approximate: str = "none") -> Tensor:
 
 def HardSigmoid(x: Tensor, *, alpha: float = 0.2, beta: float = 0.5) -> Tensor:
     return torch.clamp(alpha * x + beta, 0, 1)
+
+
+def Swish(x: Tensor, *, alpha: float = 1.0) -> Tensor:
+    return x * torch.sigmoid(alpha * x)

@@ -38,6 +38,14 @@ def InstanceNormalization(x: Tensor, scale: Tensor, bias: Tensor, *, epsilon: fl
     return F.instance_norm(x, weight=scale, bias=bias, eps=epsilon)
 
 
+def GroupNormalization(x: Tensor, scale: Tensor, bias: Tensor, *, num_groups: int, epsilon: float = 1e-5) -> Tensor:
+    return F.group_norm(x, num_groups, scale, bias, epsilon)
+
+
+def RMSNormalization(x: Tensor, scale: Tensor, *, axis: int = -1, epsilon: float = 1e-5) -> Tensor:
+    return F.rms_norm(x, x.shape[axis:], eps=epsilon) * scale
+
+
 def LayerNormalization(
     x: Tensor, scale: Tensor, bias: Tensor | None = None, *, axis: int = -1, epsilon: float = 1e-5, outputs: int = 1
 ) -> Tensor | tuple[Tensor, ...]:
