@@ -2,7 +2,7 @@
 
 namespace kernels {
 
-constexpr auto sum_of_two = [](auto a, auto b) { return a + b; };
+inline constexpr auto sum_of_two = [](auto a, auto b) { return a + b; };
 
 struct SumOfInputs : Variadic<sum_of_two> {
   void run(const mkb::Op& op) override {
