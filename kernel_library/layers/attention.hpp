@@ -60,8 +60,11 @@ class Attention {
           pack_matrix(head_k, s_.k.column, s_.k.row, s_.depth, s_.keys, keys);
           pack_matrix(head_v, s_.v.row, s_.v.column, s_.keys, s_.value_depth, values);
         }
-        attend({q, packs_ ? keys : head_k, packs_ ? values : head_v, mask, out}, batch, head, row,
-               values + values_size_);
+        Operands operands{q, packs_ ? keys : head_k, packs_ ? values : head_v, mask, out, nullptr, nullptr};
+        if (head + 1 < s_.key_heads && s_.k.column == 1) {
+          operands.next_k = head_k + s_.k.head, operands.next_v = head_v + s_.v.head;
+        }
+        attend(operands, batch, head, row, values + values_size_);
       }
     });
   }
@@ -74,7 +77,17 @@ class Attention {
   struct Operands {
     const Real *q, *keys, *values, *mask;  // Keys and values are those of one head.
     Real* out;
+    const Real *next_k, *next_v;  // Those that will be packed next. May be absent.
   };
+
+  // The elements need not exist.
+  static void fetch(const Real* base, int64_t first, int64_t count) {
+    const uintptr_t start = reinterpret_cast<uintptr_t>(base) + first * sizeof(Real);
+#pragma GCC unroll 1
+    for (uintptr_t at = start; at < start + count * sizeof(Real); at += 64) {
+      __builtin_prefetch(reinterpret_cast<const void*>(at), 0, 2);
+    }
+  }
 
   // An odd number of cache lines, so that rows do not compete for the same sets of a cache.
   static int64_t room(int64_t elements) { return (divide_up(elements, kCacheLineOf<Real>) | 1) * kCacheLineOf<Real>; }
@@ -101,6 +114,13 @@ class Attention {
     float factors[kMostRows];
     for (int64_t r = 0; r < rows; ++r) peaks[r] = mask_scores(scores + r * score_step_, keys, masks[r], s_.mask.column);
     for (int64_t r = 0; r < rows; ++r) {
+      if (!kNeon && packs_) {  // The exponentials leave the memory idle.
+        fetch(outs[r], 0, s_.value_depth);
+        fetch(o.q, s_.q.at(batch, head, query + r), s_.depth);
+        if (const int64_t key = first + r; o.next_k && key < s_.keys) {
+          fetch(o.next_k, key * s_.k.row, s_.depth), fetch(o.next_v, key * s_.v.row, s_.value_depth);
+        }
+      }
       factors[r] = keys > 0 ? weigh_scores(scores + r * score_step_, keys, peaks[r]) : 1;
       if (KERNELS_RARELY(factors[r] != factors[r]) && s_.zero_for_nan) {
         std::fill_n(scores + r * score_step_, keys, Real(0));

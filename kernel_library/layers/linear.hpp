@@ -37,8 +37,9 @@ class Linear {
   }
 
  private:
-  // The elements in a block of each operand. One block of rows and two of weights share the second-level cache.
-  static constexpr int64_t kLeftBlock = 384 * 1024 / sizeof(Real), kRightBlock = 128 * 1024 / sizeof(Real);
+  // The elements in a block of each operand. The rows stay in the second-level cache, and the weights in the first.
+  static constexpr int64_t kLeftBlock = (kNeon ? 256 : 400) * 1024 / sizeof(Real),
+                           kRightBlock = 32 * 1024 / sizeof(Real);
   static constexpr int64_t kFewestRows = 12 * kBandRows;  // That are worth a pass over the weights.
 
   __attribute__((noinline)) void run_part(RowProduct product, int64_t row, int64_t row_end, int64_t first_panel,

@@ -142,29 +142,43 @@ class ProductTile {
     }
   }
 #else
-  KERNELS_INLINE static void add_step(const Real* const (&rows)[Rows], int k, const Real* right, Sums& sums) {
-    KERNELS_UNROLL for (int i = 0; i < kSums; ++i) {
-      sums[i] = mul_add(splat(rows[i / Vectors][k]), load(right + k * kWidth + i % Vectors * kRealLanes), sums[i]);
+  static void fetch(uintptr_t address) { __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2); }
+
+  // Each pointer serves three rows, as an address can add a multiple of the stride.
+  KERNELS_INLINE static void add_step(const Real* const (&triples)[2], int64_t stride, int k, const Real* right,
+                                      Sums& sums) {
+    Reals line[Vectors];
+    KERNELS_UNROLL for (int v = 0; v < Vectors; ++v) line[v] = load(right + k * kWidth + v * kRealLanes);
+    KERNELS_UNROLL for (int r = 0; r < Rows; ++r) {
+      const Reals factor = splat(triples[r / 3][r % 3 * stride + k]);
+      KERNELS_UNROLL for (int v = 0; v < Vectors; ++v) mul_add_in_place(factor, line[v], sums[r * Vectors + v]);
     }
   }
 
   KERNELS_INLINE static void add_run(const Real* left, int64_t stride, uint64_t length, const Real*& right,
                                      TileRun& run, Sums& sums) {
-    const Real* rows[Rows];
-    KERNELS_UNROLL for (int r = 0; r < Rows; ++r) rows[r] = left + r * stride;
+    const Real* triples[2] = {left, Rows > 3 ? left + 3 * stride : left};
     const auto advance = [&](int steps) KERNELS_INLINE {
-      KERNELS_UNROLL for (int r = 0; r < Rows; ++r) keep_in_register(rows[r] += steps);
+      KERNELS_UNROLL for (int i = 0; 3 * i < Rows; ++i) keep_in_register(triples[i] += steps);
       right += steps * kWidth;
     };
+    // With too few sums each would wait for its own last step, so odd steps have sums of their own.
+    constexpr bool kTwoSets = kSums <= 6;
+    Sums odd = {};
     uintptr_t ahead = run.ahead;
+    const uintptr_t pace = run.pace;
     for (const Real* end = right + length / kStepsPerFetch * kStepsPerFetch * kWidth; right != end;) {
-      KERNELS_UNROLL for (int k = 0; k < kStepsPerFetch; ++k) add_step(rows, k, right, sums);
+      KERNELS_UNROLL for (int k = 0; k < kStepsPerFetch; ++k) {
+        add_step(triples, stride, k, right, kTwoSets && k % 2 ? odd : sums);
+      }
       advance(kStepsPerFetch);
-      __builtin_prefetch(reinterpret_cast<const void*>(ahead += run.pace), 0, 2);
+      fetch(ahead += pace);
+      if (KERNELS_RARELY(pace > 64)) fetch(ahead - 64);
     }
+    KERNELS_UNROLL for (int i = 0; i < kSums * kTwoSets; ++i) sums[i] += odd[i];
     run.ahead = ahead;
 #pragma GCC unroll 1
-    for (uint64_t k = 0; k < length % kStepsPerFetch; ++k) add_step(rows, 0, right, sums), advance(1);
+    for (uint64_t k = 0; k < length % kStepsPerFetch; ++k) add_step(triples, stride, 0, right, sums), advance(1);
   }
 #endif
 
@@ -227,9 +241,9 @@ __attribute__((noinline)) inline void multiply(const RowProduct& p, int64_t row,
   const int64_t rows = row_end - row, bands = divide_up(rows, kBandRows), low = rows / bands,
                 higher = rows - low * bands;
   run.ahead = reinterpret_cast<uintptr_t>(p.upcoming ? p.upcoming : p.right.data), run.pace = 0;
-  if (!kNeon && p.upcoming) {
+  if (!kNeon && p.upcoming && bands > 1) {  // One band reads at the memory's pace anyway.
     const int64_t fetches = 1 + bands * (panel_end - panel) * (p.right.depth / kStepsPerFetch);
-    run.pace = std::min<int64_t>(divide_up(p.upcoming_size * sizeof(Real), fetches), 64);
+    run.pace = std::min<int64_t>(divide_up(p.upcoming_size * sizeof(Real), fetches), 128);
   }
   const int last_vectors = p.right.width(panel_end - 1) / kRealLanes;
   const int64_t narrow = panel_end - (last_vectors < kVectorsPerPanel);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../shared/exp_sums.hpp"
+#include "../shared/registers.hpp"
 
 namespace kernels::layers {
 
@@ -23,30 +24,71 @@ __attribute__((noinline)) inline Reals mask_scores(Real* scores, int64_t count, 
   });
 }
 
-// e^x for x <= 0, times 2^kPowerShift. On x86 a result that is too small to matter is zero, since its products could be
-// subnormal, and those stall.
-KERNELS_INLINE inline Reals score_weight(Reals x) {
-  if constexpr (kNeon) return exp_nonpositive<kPowerShift>(x);
-  using Bits = Format<Reals>::Bits;
-  return (Reals)((Bits)SplitExp<Reals>(x).exp() & ~(Bits)less(x, reals(-40)));
+// Replaces each score by weight(score), and returns the weights' sum. Four vectors go through each step together.
+template <class Weight>
+KERNELS_INLINE inline float replace_scores(Real* scores, int64_t count, Weight weight) {
+  constexpr int64_t kGroup = 4 * kRealLanes, kBlock = kHalfPrecision ? kHalfTerms * kRealLanes : INT32_MAX;
+  Floats total{};
+  for (; count > 0; count -= kBlock) {
+    const Real* const end = scores + round_up(std::min(count, kBlock), kRealLanes);
+    Reals sum{};
+    for (; end - scores >= kGroup; scores += kGroup) {
+      Reals v[4];
+      KERNELS_UNROLL for (int i = 0; i < 4; ++i) v[i] = weight(load(scores + i * kRealLanes));
+      KERNELS_UNROLL for (int i = 0; i < 4; ++i) store(scores + i * kRealLanes, v[i]);
+      sum += (v[0] + v[1]) + (v[2] + v[3]);
+    }
+#pragma GCC unroll 1
+    for (; scores != end; scores += kRealLanes) {
+      const Reals value = weight(load(scores));
+      store(scores, value);
+      sum += value;
+    }
+    total += to_float_sums(sum);
+  }
+  return across_lanes(total, Sum{})[0];
 }
 
-// Turns masked scores into weights, and returns the factor that makes them sum to 1. It is NaN if no score is finite,
-// or if any is NaN or infinite.
+// weigh_scores turns masked scores into weights, and returns the factor that makes them sum to 1. That is NaN if no
+// score is finite, or if any is NaN or plus infinity.
+#ifdef MKB_FP16
 __attribute__((noinline)) inline float weigh_scores(Real* scores, int64_t count, Reals peak) {
-  const int64_t padded = round_up(count, kRealLanes);
-  const float sum = sum_of(padded, [=](int64_t i, auto) KERNELS_INLINE {
-    const Reals weight = score_weight(load(scores + i) - peak);
-    store(scores + i, weight);
-    return weight;
-  });
-  if constexpr (!kHalfPrecision) return 1 / sum;
-  // In halves the weights are normalised first, so that no sum of weighted values can overflow.
-  const Reals factor = reals(1 / (sum * kPowerUnit)), unit = reals(kPowerUnit);
-#pragma GCC unroll 4
-  for (int64_t i = 0; i < padded; i += kRealLanes) store(scores + i, load(scores + i) * factor * unit);
-  return sum == sum ? 1 : sum;
+  const float sum =
+      replace_scores(scores, count, [=](Reals x) KERNELS_INLINE { return exp_nonpositive<kPowerShift>(x - peak); });
+  // The weights must sum to less than 1, or a sum of weighted values could overflow. A power of two is exact even where
+  // it is subnormal.
+  const float power = ((Floats)((Ints)splat(1 / sum) & (Ints)splat(kInfinity)))[0], unit = std::max(power, 0x1p-24f);
+  const Reals factor = reals(unit);
+  write_row(scores, round_up(count, kRealLanes),
+            [=](int64_t i, auto) KERNELS_INLINE { return load(scores + i) * factor; });
+  return 1 / (sum * unit);
 }
+#else
+// Weights may share any factor. So the peak is rounded to a whole power of two, which is subtracted as exponents are
+// rounded, and the polynomial is a multiple of 2^x that starts with 1. Its relative error is below 3e-6.
+__attribute__((noinline)) inline float weigh_scores(Real* scores, int64_t count, Reals peak) {
+  using F = Format<Floats>;
+  constexpr float kLog2e = 1.44269504f, kOrdinary = 32;
+  if (KERNELS_RARELY(!(std::abs(peak[0]) < kOrdinary))) {
+#pragma GCC unroll 1
+    for (int64_t i = 0; i < count; i += kLanes) store(scores + i, load(scores + i) - peak);
+    peak = Floats{};
+  }
+  const Floats rounder =
+      (F::kRounder + F::kBias - 8) - (mul_add(peak, splat(kLog2e), splat(F::kRounder)) - F::kRounder);
+  // Below this a weight is zero. On x86 that starts early, since a subnormal product would stall.
+  const Floats lowest = kNeon ? (F::kRounder - rounder) * kLn2 : peak - 40;
+  return 1 / replace_scores(scores, count, [=](Floats x) KERNELS_INLINE {
+           static constexpr auto kPower =
+               polynomial_of<float>({104.491832f, 72.4256211f, 25.1039147f, 5.84296978f, 1.f});
+           if constexpr (kNeon) x = max(lowest, x);
+           const Floats rounded = mul_add(x, splat(kLog2e), rounder);
+           const Floats weight =
+               kPower(mul_add(x, splat(kLog2e), rounder - rounded)) * (Floats)((Ints)rounded << F::kFractionBits);
+           return kNeon ? weight : (Floats)((Ints)weight & ~(x < lowest));
+         });
+}
+#endif
 
 // How many keys of a row can have any weight, as in a causal mask. The rest are masked by minus infinity or by about
 // the lowest number, and the last before them is not masked at all.

@@ -26,6 +26,15 @@ KERNELS_INLINE inline void keep_in_register([[maybe_unused]] Reals& value) {
 #endif
 }
 
+// sum += a * b. On x86 gcc would let the result replace an operand, and then copy or spill to get it back.
+KERNELS_INLINE inline void mul_add_in_place(Reals a, Reals b, Reals& sum) {
+#if defined(KERNELS_AVX2) && !defined(__clang__)
+  asm("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+#else
+  sum = mul_add(a, b, sum);
+#endif
+}
+
 // Keeps loads through `pointer` from moving above the making of `value`. Unlike hold_back_loads(), it lets gcc go on
 // multiplying by a register's lane.
 KERNELS_INLINE inline void load_after([[maybe_unused]] const Reals& value, [[maybe_unused]] const Real*& pointer) {
