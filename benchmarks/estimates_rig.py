@@ -71,6 +71,7 @@ class Rig:
 
     def _evaluate(self, task: Task, built: Built, stage: DeviceStage) -> Evaluation:
         task = with_ordinary_values(task)
+        built = stage.with_right_baseline(task, built)
         plan = stage.fitted(replace(plan_for(task, built, _SEED), hidden=(), profiles=0))
         plan = replace(plan, budget_ns=0) if plan.traced else plan
         return verdict_on(task, plan, built, stage.observe(plan, built), stage.target, stage.device)

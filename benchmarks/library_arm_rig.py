@@ -110,6 +110,7 @@ class Rig:
 
         def run() -> Result:
             built = self._alone.model_copy(update={"conversion": conversion})
+            built = self._stages[core].with_right_baseline(task, built)
             plan = _plan(task, built)
             observation = self._stages[core].observe(plan, built)
             if problem := judge_baseline(task, plan, observation, self._engine.title).problem:

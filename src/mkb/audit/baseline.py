@@ -27,6 +27,7 @@ class BaselineCheck:
             if not conversion.model:
                 return Baseline(problem=conversion.problem)
             built = self._build_stage.baseline_alone(conversion, self._device_stage.device, self._options)
+            built = self._device_stage.with_right_baseline(task, built)
             plan = replace(
                 plan_for(task, built, choose_seed(None)), cases=[at_precision(task, self.precision).case], budget_ns=0
             )

@@ -25,6 +25,8 @@ class Conversion(Frozen):
     problem: str | None = None
     # The task's tensors that the model takes or gives packed, with their shapes.
     packed: Mapping[str, tuple[int, ...]] = {}
+    # Slower and more exact models, for where this one misses the task's tolerance. The fastest comes first.
+    fallbacks: tuple["Conversion", ...] = ()
 
 
 class Engine(Protocol):

@@ -1,17 +1,20 @@
 """The device stage: runs a build on the device, and judges what was observed."""
 
 from dataclasses import replace
+from pathlib import Path
 
 from mkb.compiler.device import Device
 from mkb.engines.registry import engine_named
+from mkb.frozen import digest
 from mkb.judge.crash import read_crash
-from mkb.judge.evaluation import Evaluation
+from mkb.judge.evaluation import JUDGE_VERSION, Evaluation
 from mkb.judge.findings import Findings
-from mkb.judge.verdict import judge
+from mkb.judge.verdict import answers_for, judge
 from mkb.pipeline.building import Built
 from mkb.pipeline.conditions import conditions_of
 from mkb.pipeline.model_results import result_of
 from mkb.pipeline.models import ModelJob, ModelTiming
+from mkb.system.home import cached
 from mkb.system.sandbox import ALL_GUARDS, Guard
 from mkb.targets.observation import Observation
 from mkb.targets.plan import Peer, Plan
@@ -22,6 +25,11 @@ from mkb.tasks.precision import at_precision
 from mkb.tasks.task import Task
 
 _SIMULATION_SLOWDOWN = 10
+_SAFE_SHARE = 0.8  # An evaluation verifies more draws than a trial, and its worst error is a little greater.
+
+
+class _EngineFailed(Exception):
+    pass
 
 
 class DeviceStage:
@@ -31,9 +39,37 @@ class DeviceStage:
 
     def evaluate(self, task: Task, built: Built, seed: int, *, budget_ns: int = BUDGET_NS) -> Evaluation:
         task = at_precision(task, built.options.precision)
+        built = self.with_right_baseline(task, built)
         plan = self.fitted(replace(plan_for(task, built, seed), budget_ns=budget_ns))
         observation = self.observe(plan, built) if built.build.binary else None
         return verdict_on(task, plan, built, observation, self.target, self.device)
+
+    def with_right_baseline(self, task: Task, built: Built) -> Built:
+        """Returns the build with the engine's fastest model that is safely right here, or else with its most exact."""
+        if not built.conversion.fallbacks:
+            return built
+        first = built.conversion.model_copy(update={"fallbacks": ()})
+        *faster, last = (built.model_copy(update={"conversion": each}) for each in (first, *built.conversion.fallbacks))
+        return next((each for each in faster if self._error_share(task, each) <= _SAFE_SHARE), last)
+
+    def _error_share(self, task: Task, built: Built) -> float:
+        """Returns the engine's worst error on a few fixed draws, as a share of the tolerance."""
+        case = at_precision(task, built.options.precision).case
+        alone = built.with_parts(kernel=b"", assignments=b"")
+        plan = replace(plan_for(task, alone, seed=0), cases=[case], hidden=(), kernel_may_pack=False, checks_only=True)
+
+        def measure(folder: Path) -> None:
+            side = self.observe(plan, alone).cases[0].first
+            if side.failure:
+                raise _EngineFailed
+            (folder / "share").write_text(str(answers_for(case, side).check(side).error_share))
+
+        settings = (self.device.model_dump_json(), built.options.precision, str(plan.threads), repr(case.tolerance))
+        key = digest(*settings, task.hash, built.conversion.model or b"", str(JUDGE_VERSION))
+        try:
+            return float((cached("baseline-errors", key, measure) / "share").read_text())
+        except _EngineFailed:  # Not a reason to time a slower model. The evaluation will report it, if it recurs.
+            return 0
 
     def examine(self, task: Task, sanitized: Built, seed: int, findings: Findings) -> Findings:
         """Adds to the findings where the kernel crashes."""

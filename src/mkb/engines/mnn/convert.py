@@ -48,6 +48,11 @@ def convert_whole(model: bytes, sandbox: Sandbox, *, custom_nodes: bool = False)
     return convert_model(model, sandbox, custom_nodes=custom_nodes, keep=False)
 
 
+def convert_with(model: bytes, options: Sequence[str], sandbox: Sandbox) -> Conversion:
+    """Converts an ONNX model with more of the converter's options, which override the usual ones."""
+    return _conversion(_converted(model, [*_TO_MNN, *options], sandbox))
+
+
 def _conversion(folder: Path) -> Conversion:
     # The converter exits 0 on failure, so look for its output.
     if (folder / "output").exists():

@@ -21,19 +21,23 @@ _KEEP_ORDER = (OpType.RESHAPE, OpType.SQUEEZE, OpType.UNSQUEEZE)
 
 
 def convert_for_timing(task: Task, sandbox: Sandbox) -> Conversion:
-    """Converts the task, less the conversions at its edges. `packed` has the tensors that this leaves packed."""
-    conversion = convert(task, sandbox)
+    return without_edges(convert(task, sandbox), task, sandbox)
+
+
+def without_edges(conversion: Conversion, task: Task, sandbox: Sandbox) -> Conversion:
+    """Returns a task's model less the conversions at its edges. `packed` has the tensors that are then packed."""
     if not (model := conversion.model) or conversion.packed:
         return conversion
     outline = read_outline(model)
     results = [tensor.name for tensor in task.case.results]
     floats = {each.name: each for each in (*task.case.variables, *task.case.results) if each.is_float}
     twins = {name: twin for name in floats if (twin := _packed_twin(name, outline.ops, results))}
-    found = tensors_in(model, (), sandbox) if twins else {}
+    found = tensors_in(model, (), sandbox) if twins or task.case.nodes else {}
+    already = {name: found[name].shape for name in floats if name in found and found[name].layout == "NC4HW4"}
     shapes = {name: found[twin].shape for name, twin in twins.items() if twin in found}
     shapes = {name: shape for name, shape in shapes.items() if shape[1:] and math.prod(shape) == floats[name].size}
     if not shapes:
-        return conversion
+        return Conversion(model=model, packed=already)
 
     # Each packed tensor takes the name of its row-major twin, which may still be there for its shape.
     swapped = {name: twins[name] for name in shapes} | {twins[name]: name for name in shapes}
@@ -41,7 +45,7 @@ def convert_for_timing(task: Task, sandbox: Sandbox) -> Conversion:
     wanted = [twins[name] if name in shapes else name for name in results]
     ops = _needed(outline.ops, wanted, given={twins[each.name] for each in inputs})
     tensors = [swapped.get(name, name) for name in outline.tensors]
-    return Conversion(model=rewired(model, inputs, ops, tensors, results), packed=shapes)
+    return Conversion(model=rewired(model, inputs, ops, tensors, results), packed=shapes | already)
 
 
 def _packed_twin(name: str, ops: Sequence[StoredOp], results: Collection[str]) -> str | None:

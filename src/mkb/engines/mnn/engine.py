@@ -10,6 +10,7 @@ from mkb.compiler.runtime import build_sandbox
 from mkb.compiler.toolchain import Toolchain, find_toolchain
 from mkb.engines.engine import Conversion, Engine
 from mkb.engines.mnn import wheel
+from mkb.engines.mnn.blocks import convert_block
 from mkb.engines.mnn.building import link_flags
 from mkb.engines.mnn.convert import convert, convert_model, dump_json
 from mkb.engines.mnn.edges import convert_for_timing
@@ -52,7 +53,8 @@ class Mnn(Engine):
         return {"mnn": _check_engine, "converter": _check_converter}
 
     def convert(self, task: Task, sandbox: Sandbox) -> Conversion:
-        return convert_for_timing(task, sandbox)
+        is_block = task.case.nodes and not task.case.is_quantized
+        return convert_block(task, sandbox) if is_block else convert_for_timing(task, sandbox)
 
     def nodes(self, task: Task, sandbox: Sandbox) -> tuple[NodeSummary, ...]:
         model = convert(task, sandbox).model

@@ -1,11 +1,13 @@
 """The data that the API stores for a builder, and that a builder stores for a device."""
 
+from collections.abc import Mapping
 from typing import Self
 
 from pydantic import ValidationError
 
 from mkb.compiler.build import Build
 from mkb.compiler.device import Binary
+from mkb.engines.engine import Conversion
 from mkb.errors import MkbError
 from mkb.farm.client.evaluator import catalog_task
 from mkb.farm.schema import ModelFiles
@@ -45,16 +47,17 @@ class StoredBuild(Frozen):
     @classmethod
     def pack(cls, tx: Transaction, built: Built, findings: Findings | None, model_job: bytes | None = None) -> Self:
         programs = dict(built.build.binary or {})
-        parts = programs.pop("companions", {}) | programs | {_MODEL: built.conversion.model or b""}
+        models = {name: conversion.model or b"" for name, conversion in _conversions(built).items()}
+        parts = programs.pop("companions", {}) | programs | models
         blobs = dict(zip(parts, put_blobs(tx, *parts.values()), strict=True))
         stored = put_blobs(tx, model_job)[0] if model_job else None
-        return cls(outline=_with_bytes(built, None, None), blobs=blobs, findings=findings, model_job=stored)
+        return cls(outline=_with_bytes(built, None, {}), blobs=blobs, findings=findings, model_job=stored)
 
     def unpack(self, tx: Transaction) -> Built:
         parts = dict(zip(self.blobs, get_blobs(tx, *self.blobs.values()), strict=True))
-        model = parts.pop(_MODEL) or None
+        models = {name: parts.pop(name) for name in _conversions(self.outline)}
         companions = {name: parts.pop(name) for name in parts.keys() - Binary.model_fields.keys()}
-        return _with_bytes(self.outline, Binary(**parts, companions=companions), model)
+        return _with_bytes(self.outline, Binary(**parts, companions=companions), models)
 
 
 def open_task(stored: StoredTask) -> Task:
@@ -82,7 +85,15 @@ def without_sources(job: ModelJob) -> bytes:
     return job.model_copy(update={"stock": b"", "tuned": b"", "kernels": blank}).model_dump_json().encode()
 
 
-def _with_bytes(built: Built, binary: Binary | None, model: bytes | None) -> Built:
+def _conversions(built: Built) -> dict[str, Conversion]:
+    fallbacks = {f"fallback {number}": each for number, each in enumerate(built.conversion.fallbacks)}
+    return {_MODEL: built.conversion} | fallbacks
+
+
+def _with_bytes(built: Built, binary: Binary | None, models: Mapping[str, bytes]) -> Built:
     build = Build(binary=binary, diagnostics=built.build.diagnostics)
-    conversion = built.conversion.model_copy(update={"model": model})
+    first, *fallbacks = (
+        each.model_copy(update={"model": models.get(name) or None}) for name, each in _conversions(built).items()
+    )
+    conversion = first.model_copy(update={"fallbacks": tuple(fallbacks)})
     return built.model_copy(update={"build": build, "conversion": conversion})

@@ -73,7 +73,7 @@ struct Session;
 struct Interpreter {
   using Callback = std::function<bool(const std::vector<Tensor*>&, const OperatorInfo*)>;
 
-  enum HintMode { CPU_ENABLE_KLEIDIAI = 16 };
+  enum HintMode { WINOGRAD_MEMORY_LEVEL = 3, CPU_ENABLE_KLEIDIAI = 16 };
   enum SessionMode { Session_Debug = 0 };
   enum SessionInfoCode { RESIZE_STATUS = 3 };
 

@@ -1,6 +1,7 @@
 // One session of stock MNN, on the CPU.
 #pragma once
 
+#include <cstdio>
 #include <cstring>
 
 #include "baseline/mnn_abi.hpp"
@@ -55,6 +56,8 @@ class StockSession {
   void open(const WorkerConfig& config) {
     MNN::BackendConfig backend = backend_for(config);
     if (has_code(kForKleidiai)) net_->setSessionHint(MNN::Interpreter::CPU_ENABLE_KLEIDIAI, 1);
+    if (int level; std::sscanf(net_->bizCode(), "mkb-winograd-%d", &level) == 1)  // See engines/mnn/blocks.py.
+      net_->setSessionHint(MNN::Interpreter::WINOGRAD_MEMORY_LEVEL, level);
     MNN::ScheduleConfig schedule;
     schedule.threads = config.threads;
     schedule.backend_config = &backend;

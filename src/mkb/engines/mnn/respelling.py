@@ -1,0 +1,109 @@
+"""Spells parts of a task's graph in the ways that MNN's converter fuses, or keeps packed.
+
+Each respelling grows a match from one node, and writes the nodes that replace the match.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+
+import numpy as np
+import numpy.typing as npt
+import onnx
+from onnx import NodeProto, helper, numpy_helper
+
+from mkb.graphs.matching import Graph, Match, Mismatch, attributes_of, other_input, require
+from mkb.tasks.cases import static_shape
+from mkb.tasks.task import Shape
+
+
+class Writer:
+    """Collects the nodes that replace a match, and the constants that they need."""
+
+    def __init__(self, graph: onnx.GraphProto, shapes: Mapping[str, Shape | None], prefix: str) -> None:
+        self.nodes: list[NodeProto] = []
+        self._graph, self._shapes, self._prefix = graph, shapes, prefix
+
+    def shape(self, name: str) -> Shape:
+        if (shape := self._shapes.get(name)) is None:
+            raise Mismatch
+        return shape
+
+    def constant(self, values: npt.ArrayLike, dtype: npt.DTypeLike = np.float32) -> str:
+        name = f"{self._prefix}/constant {len(self._graph.initializer)}"
+        self._graph.initializer.append(numpy_helper.from_array(np.array(values, dtype), name))
+        return name
+
+    def node(self, operator: str, *inputs: str, output: str = "", **attributes: object) -> str:
+        output = output or f"{self._prefix}/{len(self.nodes)}"
+        self.nodes.append(helper.make_node(operator, inputs, [output], None, None, None, None, **attributes))
+        return output
+
+
+Respellings = Mapping[str, Callable[[Match, Writer], None]]  # By the operator from which each one starts.
+
+
+def respelled(serialized: bytes, respellings: Respellings) -> bytes:
+    """Returns the model with every match replaced, or the same bytes if nothing matches."""
+    model = onnx.load_from_string(serialized)
+    graph, changed = model.graph, False
+    if not any(node.op_type in respellings for node in graph.node):
+        return serialized
+    inferred = onnx.shape_inference.infer_shapes(model, data_prop=True).graph
+    shapes = {value.name: static_shape(value) for value in (*inferred.input, *inferred.value_info, *inferred.output)}
+    constants = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
+    shapes |= {name: values.shape for name, values in constants.items()}
+    outputs, nodes = [value.name for value in graph.output], list(graph.node)
+    for core in [node for node in nodes if node.op_type in respellings]:
+        match, writer = Match(Graph(nodes, outputs, constants.get), core), Writer(graph, shapes, core.output[0])
+        with suppress(Mismatch):
+            respellings[core.op_type](match, writer)
+            last = nodes.index(match.nodes[-1])
+            nodes[last : last + 1], changed = writer.nodes, True
+    kept = list(_needed(nodes, set(outputs)))[::-1]
+    del graph.node[:]
+    graph.node.extend(kept)
+    return bytes(model.SerializeToString(deterministic=True)) if changed else serialized
+
+
+def _needed(nodes: list[NodeProto], wanted: set[str]) -> Iterator[NodeProto]:
+    for node in reversed(nodes):
+        if wanted.intersection(node.output):
+            wanted.update(node.input)
+            yield node
+
+
+def _hard_swish(match: Match, writer: Writer) -> None:
+    given, x = attributes_of(match.core), match.core.input[0]
+    require(math.isclose(given.get("alpha", 0.2), 1 / 6, rel_tol=1e-6) and given.get("beta", 0.5) == 0.5)
+    require(other_input(match.extend("Mul"), match.core.output[0]) == x)
+    writer.node("HardSwish", x, output=match.end)
+
+
+def _mean_as_pooling(match: Match, writer: Writer) -> None:
+    x = match.core.input[0]
+    require(len(writer.shape(x)) == 4 and attributes_of(match.core).get("keepdims", 1) == 1)
+    require(sorted(match.constant(match.core, 1) % 4) == [2, 3])
+    writer.node("GlobalAveragePool", x, output=match.end)
+
+
+def _split_as_slices(match: Match, writer: Writer) -> None:
+    """MNN unpacks a tensor to Split it, and slices it as it is."""
+    x, axis, start = match.core.input[0], attributes_of(match.core).get("axis", 0), 0
+    for part in match.core.output:
+        end = start + writer.shape(part)[axis]
+        writer.node("Slice", x, *(writer.constant([each], np.int64) for each in (start, end, axis)), output=part)
+        start = end
+
+
+def _gelu_in_steps(match: Match, writer: Writer) -> None:
+    """The converter makes every Gelu node its tanh form, whatever the options say."""
+    x = match.core.input[0]
+    require(attributes_of(match.core).get("approximate", b"none") == b"none")
+    erf = writer.node("Erf", writer.node("Div", x, writer.constant(math.sqrt(2))))
+    twice = writer.node("Mul", x, writer.node("Add", erf, writer.constant(1)))
+    writer.node("Mul", twice, writer.constant(0.5), output=match.end)
+
+
+FOR_SPEED: Respellings = {"HardSigmoid": _hard_swish, "ReduceMean": _mean_as_pooling, "Split": _split_as_slices}
+FOR_EXACT_GELU: Respellings = {"Gelu": _gelu_in_steps}
