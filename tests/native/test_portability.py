@@ -13,7 +13,7 @@ from tests.support import OLD_GCC, ROOT, program
 
 pytestmark = pytest.mark.sweep
 
-WITH_MNN = ("app", "in_mnn", "host")
+WITH_MNN = ("app", "in_mnn", "host", "regions")
 TUNED = ["-mavx2", "-mfma"] if platform.machine() == "x86_64" else []
 
 

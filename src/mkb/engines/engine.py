@@ -15,7 +15,7 @@ from mkb.judge.evaluation import Evaluation
 from mkb.kernels.kernel import Kernel
 from mkb.system.kits import Kit
 from mkb.system.sandbox import Sandbox
-from mkb.tasks.task import Attribute, Constant, Fixed, Node, Ports, Task, Tensor
+from mkb.tasks.task import Attribute, Constant, Fixed, Node, Task, Tensor
 
 
 class Conversion(Frozen):
@@ -186,10 +186,10 @@ class KernelHost(Protocol):
     def outline(self, model: bytes) -> Outline: ...
 
     def bundle(self, kernels: Mapping[str, Kernel]) -> Kernel:
-        """Combines portable kernels into one kernel, in which each runs the custom nodes that name it."""
+        """Returns the sources of one library that gives a tuned model its portable kernels, by their names."""
 
-    def assign_model(self, ports: Ports, model: bytes) -> bytes:
-        """Returns a model with custom nodes, as Binary.assignments holds it."""
+    def bundle_setup(self, toolchain: Toolchain, device: Device) -> CompileSetup:
+        """Returns how a bundle is compiled. The runner is the code that runs it in the engine, as in an app."""
 
     def export_tasks(
         self, kernels: Sequence[Judged], device: Device, sandbox: Sandbox, printed_by: Printer

@@ -1,5 +1,6 @@
 """The build stage: the part of an evaluation that needs a compiler."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Self
 
@@ -19,6 +20,9 @@ from mkb.system.sandbox import ALL_GUARDS, Guard
 from mkb.targets.registry import builds_for
 from mkb.tasks.precision import at_precision
 from mkb.tasks.task import Task
+
+# A kernel that runs any graph is far larger than the kernel of a task.
+_BUNDLE_PATIENCE = 5
 
 
 class Built(Frozen):
@@ -51,18 +55,26 @@ class BuildStage:
     def build(self, task: Task, kernel: Kernel, device: Device, options: Measuring) -> Built:
         return self.complete(task, kernel, device, self.compile(kernel, device, options))
 
-    def compile(self, kernel: Kernel, device: Device, options: Measuring, *, parts: int = 1) -> Built:
-        """Does the part of `build` that is the same for every task. The time limit is multiplied by `parts`."""
+    def compile(self, kernel: Kernel, device: Device, options: Measuring) -> Built:
+        """Does the part of `build` that is the same for every task."""
         options, device = _for_kernel(options, kernel), as_kernels_see(device, options)
         builder, wanted = self._builder(device.platform, options), (kernel.hash, device, options.form, options.engine)
         if (latest := self._latest) and latest[0] == wanted:
             return latest[1].model_copy(update={"options": options})
-        builder = replace(builder, limits=replace(builder.limits, seconds=parts * builder.limits.seconds))
         built = _built(builder, builder.build(_as_compiled(kernel, options), device), kernel, options)
         if built.build.binary:  # A failure is not kept, since a compiler that ran out of time may not do so again.
             built = _with_baseline(built, builder.toolchain, device)
             self._latest = wanted, built
         return built
+
+    def compile_bundle(self, kernels: Mapping[str, Kernel], device: Device, options: Measuring) -> Built:
+        """Compiles a tuned model's kernels into one library."""
+        host, device = host_of(options.engine), as_kernels_see(device, options)
+        builder, bundle = self._builder(device.platform, options), host.bundle(kernels)
+        limits = replace(builder.limits, seconds=_BUNDLE_PATIENCE * len(kernels) * builder.limits.seconds)
+        builder = replace(builder, setup=host.bundle_setup, limits=limits)
+        built = _built(builder, builder.build(bundle, device), bundle, options)
+        return _with_baseline(built, builder.toolchain, device) if built.build.binary else built
 
     def complete(self, task: Task, kernel: Kernel, device: Device, built: Built) -> Built:
         """Does the rest of `build`: adds the task's models to what `compile` gave."""

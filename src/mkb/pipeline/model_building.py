@@ -4,7 +4,6 @@ from collections.abc import Mapping
 
 from mkb.compiler.device import Device
 from mkb.engines.engine import Conversion
-from mkb.engines.registry import host_of
 from mkb.kernels.kernel import Kernel
 from mkb.pipeline.building import BuildStage, Built
 from mkb.pipeline.models import ModelJob, ModelTiming, not_run
@@ -20,15 +19,14 @@ class ModelBuilder:
 
     def build(self, job: ModelJob, options: Measuring) -> Built | ModelTiming:
         """Returns the job's build or, where its kernels do not compile, the job's result."""
-        host, stock = host_of(options.engine), Conversion(model=job.stock)
+        stock = Conversion(model=job.stock)
         if not job.kernels:
             return self._stage.baseline_alone(stock, self._device, options)
         options = Measuring(**options.measuring | {"form": "mnn"})
         built = next((built for held, built in self._libraries if job.kernels.items() <= held.items()), None)
         if not built:
-            built = self._stage.compile(host.bundle(job.kernels), self._device, options, parts=1 + len(job.kernels))
+            built = self._stage.compile_bundle(job.kernels, self._device, options)
             if not built.build.binary:
-                return not_run(f"its kernels do not compile together: {built.build.problem}")
+                return not_run(f"its kernels do not compile: {built.build.problem}")
             self._libraries.append((job.kernels, built))
-        assigned = built.with_parts(assignments=host.assign_model(job.ports, job.tuned))
-        return assigned.model_copy(update={"conversion": stock, "options": options})
+        return built.with_parts(tuned=job.tuned).model_copy(update={"conversion": stock, "options": options})

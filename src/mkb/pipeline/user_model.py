@@ -1,5 +1,6 @@
 """The user's model with its shapes settled, the inputs that it is run on, and the right outputs."""
 
+import re
 from functools import partial
 from pathlib import Path
 
@@ -27,7 +28,7 @@ from mkb.tasks.task import MAX_INPUT_BYTES, Constant, Distribution, Fixed, Tenso
 MAX_MODEL_BYTES = 512 << 20  # A worker has 2 GiB, and MNN holds the weights more than once.
 
 _CONTROL_FLOW = ("If", "Loop", "Scan")
-_CUSTOM_NODE = b"mkb.operator"  # An attribute that every custom node has.
+_CUSTOM_NODE = re.compile(rb"mkb\.(operator|region)")  # Every custom node has one of these attributes.
 
 
 class UserModel(Frozen):
@@ -88,7 +89,7 @@ def _from_mnn(path: Path, given: Given, host: KernelHost) -> UserModel:
         raise MkbError("bad_model", f"the file {'is not a plain file' if path.exists() else 'does not exist'}")
     _check_size(path.stat().st_size)
     content = path.read_bytes()
-    if _CUSTOM_NODE in content:
+    if _CUSTOM_NODE.search(content):
         raise MkbError("bad_model", "it has our kernels in it already; give the model that it was made from")
     declared = {each.name: each for each in host.outline(content).inputs}
     for name in (*given.shapes, *given.samples):

@@ -16,7 +16,7 @@ from mkb.tasks.channels import packable
 from mkb.tasks.elements import ELEMENT_TYPES, ElementType
 from mkb.tasks.hidden import HiddenDraw, hidden_draws
 from mkb.tasks.inputs import PIECE, Draw, Mixture, Variation, grid, keys
-from mkb.tasks.task import Attribute, Case, Constant, Distribution, Fixed, Ports, Task, Tensor, Variable
+from mkb.tasks.task import Attribute, Case, Constant, Distribution, Fixed, Node, Ports, Task, Tensor, Variable
 
 MEMORY_LIMIT = 2 << 30
 OUTPUT_LIMIT = 1 << 20
@@ -167,7 +167,7 @@ def _worker_config(plan: Plan, case: Ports, packed: Mapping[str, Sequence[int]])
     return (
         integers(plan.threads, api, *flags, plan.memory_limit, OUTPUT_LIMIT)
         + tensors
-        + blob(_attributes(case.attributes) + _graph(case))
+        + encode_operation(case.attributes, case.nodes, case.graph_names)
     )
 
 
@@ -195,12 +195,15 @@ def attribute_kind(value: Attribute) -> int:
     return (int, float, str).index(type(value))
 
 
-def _graph(case: Ports) -> bytes:
-    nodes = (
+def encode_operation(
+    attributes: Mapping[str, Attribute], nodes: Sequence[Node], names: Sequence[Sequence[str]]
+) -> bytes:
+    """Encodes what a kernel computes. `names` are those by which the nodes know the inputs, and the outputs."""
+    encoded = (
         blob(node.operator) + _names(node.inputs) + _names(node.outputs) + _attributes(node.attributes)
-        for node in case.nodes
+        for node in nodes
     )
-    return b"".join(map(_names, case.graph_names)) + sequence(nodes)
+    return blob(_attributes(attributes) + b"".join(map(_names, names)) + sequence(encoded))
 
 
 def _names(names: Sequence[str]) -> bytes:

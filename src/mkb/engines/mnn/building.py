@@ -16,6 +16,8 @@ from mkb.system.home import cached
 PRELUDE = "in_mnn/prelude.hpp"
 # The options of MNN's official builds that a class's layout depends on.
 MNN_FLAGS = ("-fno-rtti", "-DMNN_USE_THREAD_POOL", "-DMNN_SUPPORT_QUANT_EXTEND")
+# The wheel is built with libstdc++'s older std::string. Android's libc++ takes no notice.
+_OLDER_STRINGS = "-D_GLIBCXX_USE_CXX11_ABI=0"
 SIMD_DEFINES = {"x86_64": "MNN_USE_SSE", "arm64": "MNN_USE_NEON"}
 
 OWN_HEADERS = "_as_in_tree"
@@ -30,12 +32,7 @@ class MnnSdk:
 
     @property
     def flags(self) -> list[str]:
-        # The wheel is built with libstdc++'s older std::string. Android's libc++ takes no notice.
-        return [
-            *MNN_FLAGS,
-            "-D_GLIBCXX_USE_CXX11_ABI=0",
-            *(f"-isystem{self.headers / name}" for name in self.include_folders),
-        ]
+        return [*MNN_FLAGS, _OLDER_STRINGS, *(f"-isystem{self.headers / name}" for name in self.include_folders)]
 
 
 def link_folder(libraries: Mapping[str, Path]) -> Path:
@@ -69,6 +66,16 @@ def compile_setup(toolchain: Toolchain, device: Device, mnn: MnnSdk) -> runtime.
         runner=host,
         extra_files=forwarding_headers,
     )
+
+
+def bundle_setup(toolchain: Toolchain, device: Device, mnn: MnnSdk) -> runtime.CompileSetup:
+    """Returns the setup for a tuned model's kernels. Its runner is the library that puts them into MNN's sessions."""
+    flags = [*runtime.kernel_flags(device), _OLDER_STRINGS]
+    headers, flags = runtime.precompile(toolchain, "mkb/kernel.hpp", ["include/mkb"], flags)
+    recipe = ["mnn/regions/for_judge.cpp", "-O1", "-shared", "-fPIC", "-pthread", *mnn.flags]
+    links = [*link_flags(mnn.libraries), *runtime.LOADER, "-Wl,-rpath,$ORIGIN"]
+    runner = runtime.build(toolchain, {"runner": [*recipe, *links]}) / "runner"
+    return runtime.CompileSetup(flags, link_flags=[], readable=[headers], runner=runner)
 
 
 def forwarding_headers(kernel: Kernel) -> dict[str, str]:

@@ -7,14 +7,15 @@ from mkb.compiler.runtime import CompileSetup
 from mkb.compiler.toolchain import Toolchain
 from mkb.engines.engine import Conversion, Judged, KernelHost, Outline, Printer, Region
 from mkb.engines.mnn import building
-from mkb.engines.mnn.adapter import adapt, adapt_several
-from mkb.engines.mnn.assignment import Assignment, assign, encode_assignments
+from mkb.engines.mnn.adapter import adapt
+from mkb.engines.mnn.assignment import assign, encode_assignments
 from mkb.engines.mnn.convert import convert_whole
 from mkb.engines.mnn.model_file import read_outline
 from mkb.engines.mnn.placement import Placement, place
+from mkb.engines.mnn.regions.bundle import bundle
 from mkb.kernels.kernel import Kernel
 from mkb.system.sandbox import Sandbox
-from mkb.tasks.task import Ports, Task
+from mkb.tasks.task import Task
 
 
 class MnnHost(KernelHost):
@@ -44,19 +45,23 @@ class MnnHost(KernelHost):
         return convert_whole(onnx, sandbox)
 
     def tuned_model(self, onnx: bytes, regions: Sequence[Region], sandbox: Sandbox) -> Conversion:
-        raise NotImplementedError
+        from mkb.engines.mnn.regions.writing import write_tuned
+
+        return write_tuned(onnx, regions, lambda part, custom: convert_whole(part, sandbox, custom_nodes=custom))
 
     def app_folder(self, regions: Sequence[Region], device: Device) -> dict[str, bytes]:
-        raise NotImplementedError
+        from mkb.engines.mnn.export.folder import files_for_regions
+
+        return files_for_regions(regions, device)
 
     def outline(self, model: bytes) -> Outline:
         return read_outline(model)
 
     def bundle(self, kernels: Mapping[str, Kernel]) -> Kernel:
-        return adapt_several(kernels)
+        return bundle(kernels)
 
-    def assign_model(self, ports: Ports, model: bytes) -> bytes:
-        return encode_assignments([Assignment(ports, model)])
+    def bundle_setup(self, toolchain: Toolchain, device: Device) -> CompileSetup:
+        return building.bundle_setup(toolchain, device, building.sdk_for(device.platform))
 
     def export_tasks(
         self, kernels: Sequence[Judged], device: Device, sandbox: Sandbox, printed_by: Printer

@@ -36,6 +36,7 @@ class OpType(IntEnum):
     SQUEEZE = 90
     UNSQUEEZE = 107
     CONVERT_TENSOR = 129
+    EXTRA = 512
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@
 
 #include <mkb/kernel.hpp>
 
+#include "protocol/operation.hpp"
 #include "sandbox/profiles.hpp"
 #include "worker/pool.hpp"
 
@@ -16,40 +17,6 @@
 
 namespace mkb {
 namespace {
-
-detail::Attribute read_attribute(Reader& in) {
-  switch (in.integer()) {  // The index in the variant.
-    case 0:
-      return in.integer();
-    case 1:
-      return in.real();
-    case 2:
-      return in.text();
-    case 3:
-      return in.integers();
-    case 4:
-      return in.reals();
-    default:
-      return in.texts();
-  }
-}
-
-detail::Attributes read_attributes(Reader& in) {
-  detail::Attributes attributes;
-  for (int64_t left = in.integer(); left > 0; --left) {
-    const std::string name = in.text();
-    attributes.emplace(name, read_attribute(in));
-  }
-  return attributes;
-}
-
-detail::Graph read_graph(Reader& in) {
-  detail::Graph graph{in.texts(), in.texts(), {}};
-  for (int64_t left = in.integer(); left > 0; --left) {
-    graph.nodes.push_back({in.text(), in.texts(), in.texts(), read_attributes(in)});
-  }
-  return graph;
-}
 
 std::vector<std::unique_ptr<Tensor>> tensors(const std::vector<Slot>& slots, bool constants_only) {
   std::vector<std::unique_ptr<Tensor>> result;

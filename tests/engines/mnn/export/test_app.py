@@ -11,54 +11,33 @@ import onnxruntime
 import pytest
 
 from mkb.compiler.device import QEMU
-from mkb.compiler.toolchain import ARM64_ROOT
-from mkb.engines.mnn.releases import wheel_engine
 from mkb.solvers.mnn_form.facts import example_of
-from mkb.targets.emulator import CPU, DEVICE
-from tests.android.kits import make_real_mnn
 from tests.conftest import NO_TREE, USERS_TREE
 from tests.engines.mnn.form.kernels import EXAMPLES, example
-from tests.support import DATA, RELU, RELU_TASK, mkb, program, relu_source, relu_task
+from tests.support import DATA, RELU, RELU_TASK, mkb, relu_source, relu_task
 
 pytestmark = pytest.mark.system
 
-HERE = Path(__file__).parent
 ATOMIC, GEOMETRIC, COMPOSITE, CUSTOM = (example(kind)[0] for kind in ("atomic", "geometric", "composite", "custom"))
 PORTABLE = relu_task()
 
 
-class App:
-    def __init__(self, folder, emulator=()):
-        self.folder, self.emulator = folder, emulator
+def run(app, task, shape=None, **options):
+    """Checks the result against ONNX Runtime's, and gives the kernel's (taken, passed, off_because)."""
+    (variable,) = task.case.variables
+    x = np.random.default_rng(0).uniform(-2, 2, shape or variable.shape).astype(np.float16).astype(np.float32)
+    (got,) = app.run(f"exported/{task.id}.mnn", x, resized=bool(shape), **options)
 
-    def run(self, task, shape=None, executable="build/app", **environment):
-        """Checks the result against ONNX Runtime's, and gives the kernel's (taken, passed, off_because)."""
-        (variable,) = task.case.variables
-        x = np.random.default_rng(0).uniform(-2, 2, shape or variable.shape).astype(np.float16).astype(np.float32)
-        x.tofile(self.folder / "x")
-        command = [*self.emulator, executable, f"exported/{task.id}.mnn", "x", "y", *map(str, shape or ())]
-        ran = subprocess.run(command, cwd=self.folder, env=environment, capture_output=True, text=True, check=True)
-
-        model = onnx.load_from_string(task.onnx)
-        for value in (*model.graph.input, *model.graph.output):
-            value.type.tensor_type.ClearField("shape")
-        (want,) = onnxruntime.InferenceSession(model.SerializeToString()).run(None, {variable.name: x})
-        np.testing.assert_array_equal(np.fromfile(self.folder / "y", np.float32), want.ravel())
-        _, _, taken, passed, off = next(line for line in ran.stdout.splitlines() if f"|{task.id}|" in line).split("|")
-        return int(taken), int(passed), off
-
-
-def build_app(folder, platform, *settings):
-    for name in ("app.cpp", "CMakeLists.txt"):
-        shutil.copy(HERE / name, folder)
-    library = make_real_mnn(folder, platform) / "arm64-v8a/libMNN.so"
-    mnn = [f"-DMNN_SOURCE_DIR={USERS_TREE}", f"-DMNN_LIBRARY={library}", f"-DMNN_ENGINE={wheel_engine(platform)}"]
-    subprocess.run([program("cmake"), "-B", "build", *mnn, *settings], cwd=folder, check=True)
-    subprocess.run(["cmake", "--build", "build", "--parallel", "2"], cwd=folder, check=True)
+    model = onnx.load_from_string(task.onnx)
+    for value in (*model.graph.input, *model.graph.output):
+        value.type.tensor_type.ClearField("shape")
+    (want,) = onnxruntime.InferenceSession(model.SerializeToString()).run(None, {variable.name: x})
+    np.testing.assert_array_equal(got, want.ravel())
+    return app.status(task.id)
 
 
 @pytest.fixture(scope="module")
-def app(tmp_path_factory):
+def app(project, tmp_path_factory):
     folder = tmp_path_factory.mktemp("app")
     # Right at the task's own shape only, so that the export must keep it from any other.
     size = PORTABLE.case.variables[0].size
@@ -77,11 +56,10 @@ def app(tmp_path_factory):
         exported = mkb("export", *pairs, "--out", folder / "exported")
     assert exported.returncode == 0, exported.stdout + exported.stderr
 
-    build_app(folder, "host")
-    return App(folder)
+    return project.build(folder)
 
 
-def arm64_app(tmp_path, relu, precision="fp32"):
+def arm64_app(arm_project, tmp_path, relu, precision="fp32"):
     (atomic := tmp_path / "atomic").mkdir()
     for name, text in example_of("atomic", precision).files.items():
         (atomic / name).write_text(text)
@@ -90,46 +68,40 @@ def arm64_app(tmp_path, relu, precision="fp32"):
         "export", *pairs, "--precision", precision, "--target", QEMU, "--timeout", 60, "--out", tmp_path / "exported"
     )
     assert exported.returncode == 0, exported.stdout + exported.stderr
-    cross = {"SYSTEM_NAME": "Linux", "SYSTEM_PROCESSOR": "aarch64", "CXX_COMPILER": program("aarch64-linux-gnu-g++")}
-    build_app(tmp_path, QEMU, *(f"-DCMAKE_{name}={value}" for name, value in cross.items()))
-    # qemu looks for each file under this folder first. Before release 8.1 it would show this machine's own CPU.
-    (root := tmp_path / "root").joinpath("proc").mkdir(parents=True)
-    (root / "lib").symlink_to(ARM64_ROOT / "lib")
-    (root / "proc/cpuinfo").write_text(f"Features\t: {' '.join(DEVICE.features)}\n")
-    return App(tmp_path, [program("qemu-aarch64"), "-cpu", CPU, "-L", root])
+    return arm_project.build(tmp_path)
 
 
-def test_an_fp16_kernel_runs_only_in_a_session_at_low_precision(mnn_tree, arm_mnn, tmp_path):
-    app = arm64_app(tmp_path, DATA / "real_relu.cpp", "fp16")
+def test_an_fp16_kernel_runs_only_in_a_session_at_low_precision(mnn_tree, arm_project, tmp_path):
+    app = arm64_app(arm_project, tmp_path, DATA / "real_relu.cpp", "fp16")
 
-    assert [app.run(task, LOW_PRECISION="1") for task in (PORTABLE, ATOMIC)] == [(1, 0, "")] * 2
-    assert [app.run(task) for task in (PORTABLE, ATOMIC)] == [(0, 1, "")] * 2
+    assert [run(app, task, LOW_PRECISION="1") for task in (PORTABLE, ATOMIC)] == [(1, 0, "")] * 2
+    assert [run(app, task) for task in (PORTABLE, ATOMIC)] == [(0, 1, "")] * 2
 
 
-def test_an_export_for_arm64_runs_in_mnns_arm_build(mnn_tree, arm_mnn, tmp_path):
+def test_an_export_for_arm64_runs_in_mnns_arm_build(mnn_tree, arm_project, tmp_path):
     neon = f"{RELU} if (n >= 4) vst1q_f32(y, vmaxq_f32(vld1q_f32(x), vdupq_n_f32(0)));"
     (tmp_path / "neon.cpp").write_text(relu_source(neon, top="#include <arm_neon.h>"))
-    app = arm64_app(tmp_path, tmp_path / "neon.cpp")
+    app = arm64_app(arm_project, tmp_path, tmp_path / "neon.cpp")
 
-    assert [app.run(task) for task in (PORTABLE, ATOMIC)] == [(1, 0, "")] * 2
-    assert app.run(ATOMIC, (2, 3, 4, 6)) == (2, 0, "")
-    assert [app.run(task, LOW_PRECISION="1") for task in (PORTABLE, ATOMIC)] == [(1, 0, ""), (0, 1, "")]
+    assert [run(app, task) for task in (PORTABLE, ATOMIC)] == [(1, 0, "")] * 2
+    assert run(app, ATOMIC, (2, 3, 4, 6)) == (2, 0, "")
+    assert [run(app, task, LOW_PRECISION="1") for task in (PORTABLE, ATOMIC)] == [(1, 0, ""), (0, 1, "")]
 
 
 @pytest.mark.parametrize("task", [ATOMIC, GEOMETRIC, COMPOSITE, CUSTOM, PORTABLE], ids=lambda task: task.id)
 def test_each_kind_runs_in_the_app_and_comes_with_its_evaluation(app, task):
-    assert app.run(task) == (1, 0, "")
+    assert run(app, task) == (1, 0, "")
     evaluation = json.loads((app.folder / f"exported/kernels/{task.id}/evaluation.json").read_text())
     assert (evaluation["status"], evaluation["task_hash"]) == ("correct", task.hash)
 
 
 @pytest.mark.parametrize(("task", "shape"), [(ATOMIC, (2, 3, 4, 6)), (COMPOSITE, (5, 9))], ids=["atomic", "composite"])
 def test_a_general_kernel_runs_at_other_sizes_too(app, task, shape):
-    assert app.run(task, shape) == (2, 0, "")
+    assert run(app, task, shape) == (2, 0, "")
 
 
 def test_at_another_rank_even_a_general_kernel_gives_way_to_mnn(app):
-    assert app.run(COMPOSITE, (2, 3, 4, 6)) == (1, 1, "")
+    assert run(app, COMPOSITE, (2, 3, 4, 6)) == (1, 1, "")
 
 
 def test_a_kernel_that_is_right_on_one_thread_only_is_not_exported(mnn_tree, tmp_path):
@@ -141,52 +113,51 @@ def test_a_kernel_that_is_right_on_one_thread_only_is_not_exported(mnn_tree, tmp
 
 @pytest.mark.parametrize("task", [GEOMETRIC, PORTABLE], ids=lambda task: task.id)
 def test_at_another_shape_a_kernel_that_is_not_general_gives_way_to_mnn(app, task):
-    assert app.run(task, (2, 3, 4, 6)) == (1, 1, "")
+    assert run(app, task, (2, 3, 4, 6)) == (1, 1, "")
 
 
 @pytest.mark.parametrize("task", [ATOMIC, COMPOSITE, PORTABLE], ids=lambda task: task.id)
 def test_beside_another_release_of_mnn_the_app_gets_mnns_operators(app, task):
-    assert app.run(task, POSE_AS_MNN="3.7.0") == (0, 0, "this is MNN 3.7.0, not 3.6.1")
+    assert run(app, task, POSE_AS_MNN="3.7.0") == (0, 0, "this is MNN 3.7.0, not 3.6.1")
 
 
 def test_a_node_that_mnn_has_no_operator_for_fails_rather_than_be_wrong(app):
     with pytest.raises(subprocess.CalledProcessError) as failure:
-        app.run(CUSTOM, (3, 5))
+        run(app, CUSTOM, (3, 5))
     assert failure.value.returncode == 1
 
 
 def test_a_session_that_the_app_makes_itself_is_stock(app):
-    assert app.run(ATOMIC, PLAIN_SESSION="1") == (0, 0, "")
+    assert run(app, ATOMIC, PLAIN_SESSION="1") == (0, 0, "")
 
 
 def test_a_missing_library_turns_only_its_kernel_off(app):
-    library = app.folder / f"build/mkb_kernels/libmkb_{PORTABLE.id}.so"
+    library = app.folder / f"bin/libmkb_{PORTABLE.id}.so"
     library.rename(app.folder / "aside")
     try:
-        assert library.name in app.run(PORTABLE)[2]
-        assert app.run(ATOMIC) == (1, 0, "")
+        assert library.name in run(app, PORTABLE)[2]
+        assert run(app, ATOMIC) == (1, 0, "")
     finally:
         (app.folder / "aside").rename(library)
 
 
-def test_the_libraries_are_found_beside_the_app(app):
-    built = app.folder / "build/mkb_kernels"
-    libraries = [path.name for path in built.glob("*.so")]
-    for name in libraries:
-        (built / name).rename(built.parent / name)
-    try:
-        assert app.run(PORTABLE) == (1, 0, "")
-    finally:
-        for name in libraries:
-            (built.parent / name).rename(built / name)
+def test_the_app_also_runs_where_it_was_built(app):
+    """There the libraries are in the export's own build folder, and not beside the app."""
+    (app.folder / "elsewhere").mkdir()
+    assert run(app, PORTABLE, executable=shutil.copy(app.folder / "bin/app", app.folder / "elsewhere")) == (1, 0, "")
+
+
+def test_a_module_gets_mnns_operators_and_a_portable_kernel_outlives_the_models_buffer(app):
+    assert run(app, PORTABLE, MODULE="1") == (0, 0, "")
+    assert run(app, PORTABLE, RELEASE_MODEL="1") == (1, 0, "")
 
 
 def test_a_cpu_that_lacks_a_feature_gets_mnns_operators(app):
     """In a copy of the app, the kernels' first feature is renamed to one that no CPU has."""
     feature = (app.folder / "exported/runtime/kernels.inc").read_text().split("{")[2].split('"')[1]
-    absent, copy = "q" * len(feature), Path(shutil.copy(app.folder / "build/app", app.folder / "build/elsewhere"))
+    absent, copy = "q" * len(feature), Path(shutil.copy(app.folder / "bin/app", app.folder / "bin/changed"))
     copy.write_bytes(copy.read_bytes().replace(f"{feature}\0".encode(), f"{absent}\0".encode()))
 
-    statuses = {app.run(task, executable=copy) for task in (ATOMIC, COMPOSITE, PORTABLE)}
+    statuses = {run(app, task, executable=copy) for task in (ATOMIC, COMPOSITE, PORTABLE)}
 
     assert statuses == {(0, 0, f"this CPU lacks {absent}")}

@@ -11,17 +11,27 @@ import jinja2
 from mkb.compiler import runtime
 from mkb.compiler.device import Device
 from mkb.compiler.toolchain import required_features
+from mkb.engines.engine import Region
 from mkb.engines.mnn import building, wheel
 from mkb.engines.mnn.adapter import adapt
 from mkb.engines.mnn.headers import INCLUDE_FOLDERS
 from mkb.engines.mnn.placement import CUSTOM
+from mkb.engines.mnn.regions.bundle import bundle
 from mkb.errors import MkbError
 from mkb.judge.evaluation import Evaluation
 from mkb.kernels.kernel import Kernel
 
-FORMAT = 1
+FORMAT = 2
 
 _TEMPLATES = Path(__file__).with_name("templates")
+_RUNTIME = (
+    "mnn/app/*",
+    "mnn/in_mnn/*",
+    "mnn/regions/*",
+    "include/mkb/*",
+    "protocol/wire.hpp",
+    "protocol/operation.hpp",
+)
 _PROCESSORS = {"x86_64": "x86_64|AMD64", "arm64": "aarch64|arm64"}  # As CMake names them.
 
 
@@ -40,12 +50,13 @@ class Shipped:
 
     name: str
     kernel: Kernel
-    evaluation: Evaluation
+    evaluation: Evaluation | None  # None for a tuned model's kernel, which is verified in the whole model.
     device: Device
     replaces: str = CUSTOM
     onnx_operator: str = ""  # For a composite kernel.
     verified: tuple[Verified, ...] = ()
     any_size: bool = False  # Whether the kernel is general, on a task that has other shapes.
+    regions: tuple[Region, ...] = ()  # The regions of a tuned model that the kernel computes.
 
     @property
     def pack(self) -> int:
@@ -54,7 +65,16 @@ class Shipped:
 
     @property
     def as_built(self) -> Kernel:
+        if self.regions:
+            return bundle({self.name: self.kernel})
         return adapt(self.kernel) if self.kernel.form == "portable" else self.kernel
+
+    @property
+    def shapes_taken(self) -> str:
+        if all(region.resizable for region in self.regions):
+            return "Any shapes that it does not turn down"
+        each = (", ".join(str(list(tensor.shape)) for tensor in region.reads.values()) for region in self.regions)
+        return "Only " + " and ".join(dict.fromkeys(each))
 
 
 def kernel_name(task_id: str) -> str:
@@ -66,23 +86,41 @@ def export_files(kernels: Sequence[Shipped], models: Mapping[str, bytes]) -> dic
     """Returns an export's files, by their paths in the folder."""
     _check(kernels)
     files = dict(models)
-    for folder in (runtime.NATIVE / "mnn/app", runtime.NATIVE / "mnn/in_mnn", runtime.KERNEL_HEADER.parent):
-        files |= {f"runtime/{folder.name}/{path.name}": path.read_bytes() for path in sorted(folder.iterdir())}
+    for pattern in _RUNTIME:
+        paths = (path for path in sorted(runtime.NATIVE.glob(pattern)) if path.stem != "for_judge")
+        files |= {f"runtime/{path.parent.name}/{path.name}": path.read_bytes() for path in paths}
     files["include/mkb_kernels.hpp"] = files.pop("runtime/app/mkb_kernels.hpp")
     for shipped in kernels:
         forwarding = building.forwarding_headers(shipped.kernel) if shipped.kernel.form == "mnn" else {}
         sources = {**shipped.as_built.files, **forwarding}
-        sources["evaluation.json"] = json.dumps(shipped.evaluation.model_dump(mode="json"), indent=2) + "\n"
+        if shipped.evaluation:
+            sources["evaluation.json"] = json.dumps(shipped.evaluation.model_dump(mode="json"), indent=2) + "\n"
         files |= {f"kernels/{shipped.name}/{name}": text.encode() for name, text in sources.items()}
-    for path in ("CMakeLists.txt", "README.md", "runtime/kernels.inc"):
-        files[path] = _render(Path(path).name, kernels, models).encode()
+    readme = "tuned.md" if kernels[0].regions else "README.md"
+    for path, name in (
+        ("CMakeLists.txt", "CMakeLists.txt"),
+        ("README.md", readme),
+        ("runtime/kernels.inc", "kernels.inc"),
+    ):
+        files[path] = _render(name, kernels, models).encode()
     return files
+
+
+def files_for_regions(regions: Sequence[Region], device: Device) -> dict[str, bytes]:
+    """Returns the files of a tuned model's export. A kernel that computes several regions is there once."""
+    return export_files(
+        [
+            Shipped(name, kernel, None, device, regions=tuple(each for each in regions if each.kernel_name == name))
+            for name, kernel in {region.kernel_name: region.kernel for region in regions}.items()
+        ],
+        {},
+    )
 
 
 def _check(kernels: Sequence[Shipped]) -> None:
     for shipped in kernels:
         result = shipped.evaluation
-        if not result.correct or result.kernel_hash != shipped.kernel.hash:
+        if result and (not result.correct or result.kernel_hash != shipped.kernel.hash):
             raise MkbError("not_correct", f"{shipped.name} has no evaluation that shows it correct: {result.message}")
         if shipped.kernel.kind == "composite" and shipped.device.precision == "fp16":
             raise MkbError(

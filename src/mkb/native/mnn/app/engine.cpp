@@ -9,6 +9,7 @@
 // Built as one unit, since reading MNN's headers takes most of the time.
 #include "in_mnn/registration.cpp"
 #include "in_mnn/replacement.cpp"
+#include "regions/in_sessions.cpp"
 
 namespace mkb_kernels {
 namespace {
@@ -108,11 +109,21 @@ std::string start() {
     const auto is_custom = [](const MNN::Op* op, auto&&...) { return CustomNode::is(op); };
     mkb::mnn::install({MNN::OpType_Extra, new StockCreator, nullptr, is_custom});
     MNN::SizeComputerSuite::get()->insert(new StockShapes, MNN::OpType_Extra);
+    mkb::regions::install();
+  });
+}
+
+void offer_for_regions(const Shipped& kernel, const std::string& library, Counts& counts) {
+  mkb::regions::offer(kernel.name, library.c_str(), [&counts](const std::string& passed_because) {
+    ++(passed_because.empty() ? counts.taken : counts.passed);
+    const std::lock_guard<std::mutex> lock(counts.mutex);
+    if (!passed_because.empty()) counts.passed_because = passed_because;
   });
 }
 
 std::string add(const Shipped& kernel, const std::string& library, Counts& counts) {
   return problem_with([&] {
+    if (kernel.replaces.empty()) return offer_for_regions(kernel, library, counts);
     const auto& registered = *new mkb::mnn::Registration(mkb::mnn::load_kernel(library.c_str()));
     mkb::mnn::Replacement replacement{mkb::mnn::type_named(kernel.replaces), nullptr, nullptr, nullptr,
                                       kernel.float_bytes};
@@ -142,4 +153,4 @@ MNN::Session* create_session(MNN::Interpreter* net, const MNN::ScheduleConfig& c
 }  // namespace
 }  // namespace mkb_kernels
 
-extern "C" const mkb_kernels::Engine mkb_engine = {mkb_kernels::start, mkb_kernels::add, mkb_kernels::create_session};
+extern "C" const mkb_kernels::Engine mkb_engine = {mkb_kernels::start, mkb_kernels::add, mkb_kernels::create_session, mkb::regions::announce};

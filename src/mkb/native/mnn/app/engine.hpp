@@ -4,8 +4,12 @@
 
 #include <MNN/Interpreter.hpp>
 #include <atomic>
+#include <memory>
+#include <mutex>
 #include <string>
 #include <vector>
+
+#include "regions/tuned_model.hpp"
 
 namespace mkb_kernels {
 
@@ -20,13 +24,15 @@ struct Shipped {
   int pack;                               // How many channels MNN packed together.
   int float_bytes;                        // 2 for a kernel that was verified at fp16.
   bool general;                           // Whether the kernel was also correct at other shapes.
-  std::string replaces;                   // A type of MNN's operators.
+  std::string replaces;                   // A type of MNN's operators. Empty for a tuned model's kernel.
   std::string onnx_operator;
   std::vector<Verified> verified;  // None for a custom node, which names its kernel.
 };
 
 struct Counts {
   std::atomic<int> taken{0}, passed{0};
+  mutable std::mutex mutex;
+  std::string passed_because;
 };
 
 struct Engine {
@@ -34,6 +40,7 @@ struct Engine {
   std::string (*start)();
   std::string (*add)(const Shipped& kernel, const std::string& library, Counts& counts);
   MNN::Session* (*create_session)(MNN::Interpreter* net, const MNN::ScheduleConfig& config);
+  void (*announce)(const std::shared_ptr<const mkb::regions::TunedModel>& model);
 };
 
 }  // namespace mkb_kernels

@@ -6,8 +6,8 @@
 
 #include <climits>
 #include <fstream>
-#include <iterator>
 #include <list>
+#include <map>
 #include <set>
 #include <sstream>
 
@@ -16,6 +16,9 @@
 
 namespace mkb_kernels {
 namespace {
+
+using mkb::regions::ModelBytes;
+using mkb::regions::TunedModel;
 
 const std::vector<Shipped>& shipped() {
   static const std::vector<Shipped> kernels = {
@@ -62,10 +65,17 @@ class Loaded {
 
   const Engine* engine() const { return engine_; }
 
+  bool runs(const std::string& kernel) const {
+    return std::any_of(entries_.begin(), entries_.end(),
+                       [&](const Entry& entry) { return entry.name == kernel && entry.problem.empty(); });
+  }
+
   std::vector<Status> status() const {
     std::vector<Status> all;
     for (const Entry& entry : entries_) {
-      all.push_back({entry.name, entry.problem, entry.counts.taken, entry.counts.passed});
+      const Counts& counts = entry.counts;
+      const std::lock_guard<std::mutex> lock(counts.mutex);
+      all.push_back({entry.name, entry.problem, counts.taken, counts.passed, counts.passed_because});
     }
     return all;
   }
@@ -110,20 +120,118 @@ class Loaded {
   std::list<Entry> entries_;
 };
 
-}  // namespace
+// Holds each tuned model for the interpreters that were made of it, since their sessions read its file.
+class TunedModels {
+ public:
+  static TunedModels& get() {
+    static TunedModels& models = *new TunedModels;  // Never destroyed, since sessions may outlive statics.
+    return models;
+  }
 
-MNN::Interpreter* load_model(const void* model, size_t size) {
-  if (Loaded::once().engine()) return MNN::Interpreter::createFromBuffer(model, size);
-  const std::string stock = without_kernels({static_cast<const char*>(model), size});
-  return MNN::Interpreter::createFromBuffer(stock.data(), stock.size());
+  // A model that is loaded twice is held once.
+  std::shared_ptr<const TunedModel> open(std::shared_ptr<const ModelBytes> file) {
+    auto model = std::make_shared<const TunedModel>(TunedModel::read(std::move(file)));
+    const std::lock_guard<std::mutex> lock(mutex_);
+    std::weak_ptr<const TunedModel>& known = known_[model->identity];
+    if (auto earlier = known.lock()) return earlier;
+    known = model;
+    return model;
+  }
+
+  void hold(const void* user, std::shared_ptr<const TunedModel> model) {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    held_.erase(user);
+    if (model) held_[user] = std::move(model);
+  }
+
+ private:
+  std::mutex mutex_;
+  std::map<std::string, std::weak_ptr<const TunedModel>> known_;
+  std::map<const void*, std::shared_ptr<const TunedModel>> held_;
+};
+
+// A tuned model as MNN is to load it.
+struct Graph {
+  std::string bytes;
+  std::shared_ptr<const TunedModel> needs;  // Null if it has only MNN's own operators.
+
+  explicit Graph(std::shared_ptr<const ModelBytes> file) {
+    const std::shared_ptr<const TunedModel> model = TunedModels::get().open(std::move(file));
+    const Loaded& loaded = Loaded::once();
+    if (std::any_of(model->regions.begin(), model->regions.end(),
+                    [&](const auto& region) { return loaded.runs(region.kernel); })) {
+      loaded.engine()->announce(needs = model);
+    }
+    bytes = needs ? model->graph.made_from(*model->file) : without_kernels(*model);
+  }
+};
+
+MNN::Interpreter* interpreter_of(std::string_view model) {
+  return MNN::Interpreter::createFromBuffer(model.data(), model.size());
 }
 
-MNN::Interpreter* load_model(const char* path) {
-  std::ifstream file(path, std::ios::binary);
-  const std::string model(std::istreambuf_iterator<char>(file), {});
-  MNN::Interpreter* net = load_model(model.data(), model.size());
-  if (net) net->setExternalFile((std::string(path) + ".weight").c_str());  // As createFromFile does.
+MNN::Interpreter* load_tuned(std::shared_ptr<const ModelBytes> file) {
+  const Graph graph(std::move(file));
+  MNN::Interpreter* net = interpreter_of(graph.bytes);
+  if (net) TunedModels::get().hold(net, graph.needs);
   return net;
+}
+
+MNN::Interpreter* load_plain(std::string_view model) {
+  return Loaded::once().engine() ? interpreter_of(model) : interpreter_of(without_kernels(model));
+}
+
+std::string tuned_for_module(std::shared_ptr<const ModelBytes> file) {
+  Graph graph(std::move(file));
+  TunedModels::get().hold(graph.needs.get(), graph.needs);
+  return std::move(graph.bytes);
+}
+
+// Returns what `load` returns or, as MNN's loaders do, prints why it failed and returns nothing.
+template <class Load>
+auto or_nothing(Load load) -> decltype(load()) try {
+  return load();
+} catch (const std::exception& error) {
+  MNN_ERROR("The model does not load: %s\n", error.what());
+  return {};
+}
+
+}  // namespace
+
+MNN::Interpreter* load_model(const char* path) {
+  return or_nothing([&] {
+    const auto file = std::make_shared<const ModelBytes>(path);
+    if (TunedModel::is_one(file->all())) return load_tuned(file);
+    MNN::Interpreter* net = load_plain(file->all());
+    if (net) net->setExternalFile((std::string(path) + ".weight").c_str());  // As createFromFile does.
+    return net;
+  });
+}
+
+MNN::Interpreter* load_model(const void* model, size_t size) {
+  const std::string_view bytes(static_cast<const char*>(model), size);
+  return or_nothing(
+      [&] { return TunedModel::is_one(bytes) ? load_tuned(std::make_shared<const ModelBytes>(bytes)) : load_plain(bytes); });
+}
+
+void destroy(MNN::Interpreter* net) {
+  TunedModels::get().hold(net, nullptr);
+  MNN::Interpreter::destroy(net);
+}
+
+// A task's custom node runs its kernel only in a session from create_session.
+std::string model_for_module(const char* path) {
+  return or_nothing([&] {
+    const auto file = std::make_shared<const ModelBytes>(path);
+    return TunedModel::is_one(file->all()) ? tuned_for_module(file) : without_kernels(file->all());
+  });
+}
+
+std::string model_for_module(const void* model, size_t size) {
+  const std::string_view bytes(static_cast<const char*>(model), size);
+  return or_nothing([&] {
+    return TunedModel::is_one(bytes) ? tuned_for_module(std::make_shared<const ModelBytes>(bytes)) : without_kernels(bytes);
+  });
 }
 
 MNN::Session* create_session(MNN::Interpreter* net, const MNN::ScheduleConfig& config) {

@@ -5,8 +5,15 @@
 #include <string_view>
 
 #include "in_mnn/custom_node.hpp"
+#include "regions/tuned_model.hpp"
 
 namespace mkb_kernels {
+
+// A custom node in MNN's own operators.
+struct Stock {
+  std::string model;               // Empty if there is none.
+  std::vector<std::string> names;  // The model's names for the node's inputs, and then for its outputs.
+};
 
 class StockGraph {
  public:
@@ -14,50 +21,43 @@ class StockGraph {
 
   void add(std::unique_ptr<MNN::OpT> op) { net_.oplists.push_back(std::move(op)); }
 
-  // Adds the operators of the model that `node` carries, in the place of `op`.
-  void add_stock(const mkb::mnn::CustomNode& node, const MNN::OpT& op) {
-    const std::unique_ptr<MNN::NetT> stock = MNN::UnPackNet(node.stock().data());
+  void add_in_place_of(const MNN::OpT& op, const Stock& stock) {
+    const std::unique_ptr<MNN::NetT> inner = MNN::UnPackNet(stock.model.data());
     const int first = net_.tensorName.size();
-    for (const std::string& name : stock->tensorName) net_.tensorName.push_back(op.name + "/" + name);
-    const std::vector<std::string> names = node.texts("mkb.names");
+    for (const std::string& name : inner->tensorName) net_.tensorName.push_back(op.name + "/" + name);
     const auto place_of = [&](int tensor) {
-      return size_t(std::find(names.begin(), names.end(), stock->tensorName.at(tensor)) - names.begin());
+      const auto& names = stock.names;
+      return size_t(std::find(names.begin(), names.end(), inner->tensorName.at(tensor)) - names.begin());
     };
-    const mkb::mnn::Shapes outside = node.shapes(), inside = node.seen_shapes();
 
-    for (std::unique_ptr<MNN::OpT>& inner : stock->oplists) {
-      if (inner->type == MNN::OpType_Input) {
-        const size_t place = place_of(inner->outputIndexes[0]);
-        join(op.inputIndexes.at(place), first + inner->outputIndexes[0], inside.empty() ? nullptr : &inside[place]);
+    for (auto& description : inner->extraTensorDescribe) {  // How its tensors are quantized.
+      description->index += first;
+      net_.extraTensorDescribe.push_back(std::move(description));
+    }
+    for (std::unique_ptr<MNN::OpT>& each : inner->oplists) {
+      if (each->type == MNN::OpType_Input) {
+        join(op.inputIndexes.at(place_of(each->outputIndexes[0])), first + each->outputIndexes[0]);
         continue;
       }
-      inner->name = op.name + "/" + inner->name;
-      for (auto* indexes : {&inner->inputIndexes, &inner->outputIndexes}) {
+      each->name = op.name + "/" + each->name;
+      for (auto* indexes : {&each->inputIndexes, &each->outputIndexes}) {
         for (int& index : *indexes) index += index < 0 ? 0 : first;
       }
-      add(std::move(inner));
+      add(std::move(each));
     }
-    for (int tensor = 0; tensor < static_cast<int>(stock->tensorName.size()); ++tensor) {
+    for (int tensor = 0; tensor < static_cast<int>(inner->tensorName.size()); ++tensor) {
       const size_t place = place_of(tensor), inputs = op.inputIndexes.size();
-      if (place < inputs || place == names.size()) continue;
-      join(first + tensor, op.outputIndexes.at(place - inputs), inside.empty() ? nullptr : &outside[place]);
+      if (place >= inputs && place < stock.names.size()) join(first + tensor, op.outputIndexes.at(place - inputs));
     }
   }
 
  private:
-  // Makes one tensor a view of another, in `shape` if there is one.
-  void join(int from, int to, const std::vector<int>* shape) {
+  // Makes one tensor a view of another.
+  void join(int from, int to) {
     auto op = std::make_unique<MNN::OpT>();
     op->name = net_.tensorName[to];
-    op->type = shape ? MNN::OpType_Reshape : MNN::OpType_Identity;
+    op->type = MNN::OpType_Identity;
     op->defaultDimentionFormat = MNN::MNN_DATA_FORMAT_NCHW;
-    if (shape) {
-      auto* reshape = new MNN::ReshapeT;
-      reshape->dims = *shape;
-      reshape->dimType = MNN::MNN_DATA_FORMAT_NCHW;
-      op->main.type = MNN::OpParameter_Reshape;
-      op->main.value = reshape;
-    }
     op->inputIndexes = {from};
     op->outputIndexes = {to};
     add(std::move(op));
@@ -66,31 +66,46 @@ class StockGraph {
   MNN::NetT& net_;
 };
 
-// Returns the model with MNN's own operators in place of its custom nodes. A damaged model, and a node for which MNN
-// has no operator, come back as they are, for MNN to refuse.
-inline std::string without_kernels(std::string_view model) {
+// Returns the model with stock_of(node) in place of each custom node. A damaged model, and a node for which MNN has no
+// operator, come back as they are, for MNN to refuse.
+template <class StockOf>
+std::string with_stock(std::string_view model, StockOf stock_of) {
   flatbuffers::Verifier verifier(reinterpret_cast<const uint8_t*>(model.data()), model.size());
   if (model.size() < 8 || !MNN::VerifyNetBuffer(verifier)) return std::string(model);
   const auto* ops = MNN::GetNet(model.data())->oplists();
-  const auto has_stock = [](const MNN::Op* op) {
-    return mkb::mnn::CustomNode::is(op) && !mkb::mnn::CustomNode(op).stock().empty();
-  };
-  if (!ops || std::none_of(ops->begin(), ops->end(), has_stock)) return std::string(model);
+  const auto is_custom = [](const MNN::Op* op) { return op->type() == MNN::OpType_Extra && op->main_as_Extra(); };
+  if (!ops || std::none_of(ops->begin(), ops->end(), is_custom)) return std::string(model);
 
   const std::unique_ptr<MNN::NetT> net = MNN::UnPackNet(model.data());
   std::vector<std::unique_ptr<MNN::OpT>> unpacked = std::exchange(net->oplists, {});
   StockGraph graph(*net);
   for (size_t i = 0; i < unpacked.size(); ++i) {
-    if (has_stock(ops->Get(i))) {
-      graph.add_stock(mkb::mnn::CustomNode(ops->Get(i)), *unpacked[i]);
-    } else {
-      graph.add(std::move(unpacked[i]));
-    }
+    const Stock stock = is_custom(ops->Get(i)) ? stock_of(mkb::mnn::CustomNode(ops->Get(i))) : Stock{};
+    stock.model.empty() ? graph.add(std::move(unpacked[i])) : graph.add_in_place_of(*unpacked[i], stock);
   }
   net->tensorNumber = net->tensorName.size();
   flatbuffers::FlatBufferBuilder builder;
   builder.Finish(MNN::Net::Pack(builder, net.get()));
   return {reinterpret_cast<const char*>(builder.GetBufferPointer()), builder.GetSize()};
+}
+
+// For a task's model, whose custom node carries MNN's operators itself.
+inline std::string without_kernels(std::string_view model) {
+  return with_stock(model, [](const mkb::mnn::CustomNode& node) { return Stock{node.stock(), node.texts("mkb.names")}; });
+}
+
+inline std::string without_kernels(const mkb::regions::TunedModel& model) {
+  if (model.is_whole) return model.regions.at(0).stock.made_from(*model.file);
+  return with_stock(model.graph.made_from(*model.file), [&](const mkb::mnn::CustomNode& node) {
+    for (size_t i = 0; i < model.regions.size(); ++i) {
+      if (node.text(model.kKeyAttribute) != model.key_of(i)) continue;
+      const mkb::regions::Region& region = model.regions[i];
+      Stock stock{region.stock.made_from(*model.file), region.reads};
+      stock.names.insert(stock.names.end(), region.writes.begin(), region.writes.end());
+      return stock;
+    }
+    return Stock{};
+  });
 }
 
 }  // namespace mkb_kernels

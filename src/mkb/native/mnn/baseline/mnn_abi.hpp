@@ -78,6 +78,7 @@ struct Interpreter {
   enum SessionInfoCode { RESIZE_STATUS = 3 };
 
   static Interpreter* createFromFile(const char* path);
+  static Interpreter* createFromBuffer(const void* model, size_t bytes);
   static void destroy(Interpreter* net);
   std::pair<const void*, size_t> getModelBuffer() const;
   const char* bizCode() const;

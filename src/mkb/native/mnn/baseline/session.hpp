@@ -42,6 +42,11 @@ class StockSession {
     if (!net_) throw std::runtime_error("the converted model does not load");
   }
 
+  void load_graph(const std::string& model) {
+    net_ = MNN::Interpreter::createFromBuffer(model.data(), model.size());
+    if (!net_) throw std::runtime_error("the tuned model does not load");
+  }
+
   std::pair<const void*, size_t> content() const { return net_->getModelBuffer(); }
   void close() { MNN::Interpreter::destroy(std::exchange(net_, nullptr)); }
 

@@ -1,47 +1,12 @@
 // Runs portable kernels as the custom nodes of an MNN session, on MNN's threads. It is an atomic kernel like any other.
 #pragma once
 
-#include <atomic>
 #include <mkb/row_major_host.hpp>
-#include <mutex>
 
 #include "in_mnn/custom_node.hpp"
-#include "in_mnn/prelude.hpp"
+#include "in_mnn/session_threads.hpp"
 
 namespace mkb::mnn {
-
-class SessionThreads final : public detail::Threads {
- public:
-  explicit SessionThreads(MNN::Backend* backend) : backend_(static_cast<MNN::CPUBackend*>(backend)) {}
-
-  int count() const override { return backend_->threadNumber(); }
-
-  void run(int64_t tasks, void (*call)(const void*, int64_t), const void* closure) override {
-    if (busy_.exchange(true)) {  // A loop inside another, which MNN's pool cannot take.
-      for (int64_t i = 0; i < tasks; ++i) call(closure, i);
-      return;
-    }
-    std::atomic<int64_t> next{0};
-    std::exception_ptr failure;
-    std::mutex failing;
-    const auto work = [&](int) {
-      try {
-        for (int64_t i = next++; i < tasks; i = next++) call(closure, i);
-      } catch (...) {
-        const std::lock_guard<std::mutex> lock(failing);
-        failure = std::current_exception();
-      }
-    };
-    MNN::ThreadPool::TASK task(std::ref(work), static_cast<int>(std::min<int64_t>(count(), tasks)));
-    backend_->enqueue(task);
-    busy_ = false;
-    if (failure) std::rethrow_exception(failure);
-  }
-
- private:
-  MNN::CPUBackend* const backend_;
-  std::atomic<bool> busy_{false};
-};
 
 class PortableExecution final : public MNN::Execution {
  public:

@@ -6,6 +6,17 @@
 
 namespace mkb::mnn {
 
+// Makes an output row-major, of that type and shape. A backend at low precision stores halves, and calls them floats.
+inline void declare(MNN::Tensor& output, DType type, const std::vector<int>& shape) {
+  halide_buffer_t& buffer = output.buffer();
+  buffer.type = type == DType::Float32 || type == DType::Float16 ? halide_type_of<float>() : halide_type_of<int32_t>();
+  if (type == DType::Int8) buffer.type = halide_type_of<int8_t>();
+  if (type == DType::UInt8) buffer.type = halide_type_of<uint8_t>();
+  buffer.dimensions = shape.size();
+  for (int axis = 0; axis < buffer.dimensions; ++axis) output.setLength(axis, shape[axis]);
+  MNN::TensorUtils::getDescribe(&output)->dimensionFormat = MNN::MNN_DATA_FORMAT_NCHW;
+}
+
 class CustomShapes : public MNN::SizeComputer {
  public:
   bool onComputeSize(const MNN::Op* op, const std::vector<MNN::Tensor*>& inputs,
@@ -19,24 +30,11 @@ class CustomShapes : public MNN::SizeComputer {
 
     std::vector<int> types = node.output_types();
     types.erase(std::remove(types.begin(), types.end(), CustomNode::kOmitted), types.end());
-    for (size_t i = 0; i < outputs.size(); ++i) {
-      halide_buffer_t& buffer = outputs[i]->buffer();
-      buffer.type = declared_type(DType(types.at(i)));
-      buffer.dimensions = shapes[i].size();
-      for (int axis = 0; axis < buffer.dimensions; ++axis) outputs[i]->setLength(axis, shapes[i][axis]);
-      MNN::TensorUtils::getDescribe(outputs[i])->dimensionFormat = MNN::MNN_DATA_FORMAT_NCHW;
-    }
+    for (size_t i = 0; i < outputs.size(); ++i) declare(*outputs[i], DType(types.at(i)), shapes[i]);
     return true;
   }
 
  private:
-  // A backend at low precision stores halves, and still calls them floats.
-  static halide_type_t declared_type(DType type) {
-    if (type == DType::Int8) return halide_type_of<int8_t>();
-    if (type == DType::UInt8) return halide_type_of<uint8_t>();
-    return type == DType::Float32 || type == DType::Float16 ? halide_type_of<float>() : halide_type_of<int32_t>();
-  }
-
   // The outputs' shapes, or none if they cannot be told.
   virtual Shapes at_other_shapes(const CustomNode&, const std::vector<MNN::Tensor*>&) const { return {}; }
 };

@@ -66,11 +66,10 @@ MNN::Backend* create_backend(MNN::Runtime* runtime, const MNN::BackendConfig* co
   return backend;
 }
 
-// Geometry computers serve the whole process, and a context shows its session's backend only on what it allocates.
+// Geometry computers serve the whole process.
 bool is_ours(GeometryComputer::Context& context) {
-  const std::unique_ptr<MNN::Tensor> probe(MNN::Tensor::createDevice<float>({1}));
-  return context.allocTensor(probe.get()) &&
-         *CreateExecution::entry(MNN::TensorUtils::getDescribeOrigin(probe.get())->getBackend()) == create_execution;
+  const MNN::Backend* backend = cpu_backend_of(context);
+  return backend && *CreateExecution::entry(backend) == create_execution;
 }
 
 class Switch : public GeometryComputer {
@@ -135,6 +134,13 @@ std::array<std::shared_ptr<GeometryComputer>*, 2> geometry_entries(int type) {
     throw std::runtime_error("this build of MNN keeps its geometry computers elsewhere");
   }
   return {&tables[0].at(type), &tables[1].at(type)};
+}
+
+// A context shows the backend only on what it allocates.
+MNN::CPUBackend* cpu_backend_of(GeometryComputer::Context& context) {
+  const std::unique_ptr<MNN::Tensor> probe(MNN::Tensor::createDevice<float>({1}));
+  if (!context.allocTensor(probe.get())) return nullptr;
+  return static_cast<MNN::CPUBackend*>(MNN::TensorUtils::getDescribeOrigin(probe.get())->getBackend());
 }
 
 void install(Replacement replacement) {

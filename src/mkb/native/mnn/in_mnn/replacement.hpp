@@ -36,6 +36,9 @@ void install(Replacement replacement);
 // The entries for `type` in MNN's two tables of geometry computers.
 std::array<std::shared_ptr<MNN::GeometryComputer>*, 2> geometry_entries(int type);
 
+// The fp32 backend that a session has besides the one that it asked for. Null if there is no memory left.
+MNN::CPUBackend* cpu_backend_of(MNN::GeometryComputer::Context& context);
+
 // MNN's own runtime, in which alone replacements take hold.
 MNN::RuntimeInfo create_runtime(const MNN::ScheduleConfig& config);
 

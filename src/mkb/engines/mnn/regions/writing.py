@@ -1,0 +1,112 @@
+"""Lays out a tuned model. native/mnn/regions/tuned_model.hpp reads it.
+
+The file starts with a model that only tells stock MNN to use our loader. Then come the constants and the pieces of the
+recipes, then the index, and last the index's place and a mark.
+"""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from mkb.engines.engine import Conversion, Region
+from mkb.engines.mnn import tables
+from mkb.engines.mnn.model_file import OpType
+from mkb.engines.mnn.regions.cutting import Cutter
+from mkb.engines.mnn.regions.recipes import Store, recipe_for, without_subnormals
+from mkb.errors import MkbError
+from mkb.frozen import digest
+from mkb.targets.plan import encode_operation
+from mkb.targets.wire import blob, integers, sequence
+from mkb.tasks.elements import Array
+from mkb.tasks.task import Constant, Tensor
+
+MARK = b"mkb.tuned.1\0\0\0\0\0"
+NEEDS_RUNTIME = "a model that was tuned by MobileKernelBench: load it with mkb_kernels::load_model or load_module"
+
+_OMITTED, _EDGE, _CONSTANT = range(3)
+
+# Converts an ONNX model, and is told whether the model has custom nodes.
+Converter = Callable[[bytes, bool], Conversion]
+
+
+def write_tuned(onnx: bytes, regions: Sequence[Region], convert: Converter) -> Conversion:
+    cutter = Cutter(onnx)
+    cutter.check(regions)
+    store = Store(_notice(cutter.inputs, cutter.outputs))
+    constants = [{each.name: _stored(each, store) for each in region.constants} for region in regions]
+    weights = list(dict(entry for own in constants for entry in own.values()).items())
+    described = [_describe(region, own) for region, own in zip(regions, constants, strict=True)]
+    # An app may load several models, whose nodes must each find their own region.
+    identity = digest(onnx, *described, *store.parts)[:32]
+    is_whole = len(regions) == 1 and cutter.is_whole(regions[0])
+
+    rest = cutter.rest({f"{identity}/{number}": region for number, region in enumerate(regions)})
+    recipes = []
+    for number, region in enumerate((None, *regions)):
+        conversion = convert(rest if not region else onnx if is_whole else cutter.part(region), number == 0)
+        if not conversion.model:
+            return conversion
+        recipes.append(recipe_for(conversion.model, weights, store))
+
+    graph, *stock = recipes
+    index = blob(identity) + graph + integers(is_whole) + sequence(map(bytes.__add__, described, stock))
+    return Conversion(model=b"".join([*store.parts, index, integers(store.size), MARK]))
+
+
+def _stored(constant: Constant, store: Store) -> tuple[int, Array]:
+    """Stores a constant, and returns its place and its values."""
+    if constant.dtype == "float16":
+        raise MkbError("bad_region", f"the constant '{constant.name}' must be float32, also for a kernel at fp16")
+    data, values = constant.data, np.frombuffer(constant.data, constant.storage)
+    # Subnormal weights would stall a convolution, so the converter makes them zero too.
+    if constant.is_float and len(constant.shape) > 2 and (values != (flushed := without_subnormals(values))).any():
+        data, values = flushed.tobytes(), flushed
+    return store.add(data), values.reshape(constant.shape) if values.size == constant.size else values
+
+
+def _describe(region: Region, constants: dict[str, tuple[int, Array]]) -> bytes:
+    def port(tensor: Tensor | None, edges: Sequence[str]) -> bytes:
+        if not tensor:
+            return integers(_OMITTED, 0, 0, 0) + sequence([])
+        if tensor.name in constants:
+            role, place, size = _CONSTANT, constants[tensor.name][0], tensor.byte_count
+        else:
+            role, place, size = _EDGE, edges.index(region.name_of(tensor)), 0
+        return integers(role, tensor.element.kernel_type, place, size) + sequence(map(integers, tensor.shape))
+
+    reads, writes = list(region.reads), list(region.writes)
+    names = [[tensor.name for tensor in side if tensor and region.nodes] for side in (region.inputs, region.outputs)]
+    return b"".join(
+        [
+            blob(region.kernel_name) + integers(region.resizable),
+            sequence(map(blob, reads)) + sequence(map(blob, writes)),
+            sequence(port(tensor, reads) for tensor in region.inputs),
+            sequence(port(tensor, writes) for tensor in region.outputs),
+            encode_operation(region.attributes, region.nodes, names),
+        ]
+    )
+
+
+def _notice(inputs: Sequence[str], outputs: Sequence[str]) -> bytes:
+    """Returns a model with those inputs and outputs whose one operator fails, so that MNN prints its name."""
+    names = list(dict.fromkeys([*inputs, *outputs]))
+    # MNN guesses an unknown operator's shapes unless it has more outputs than inputs.
+    names += [f"mkb.unused.{number}" for number in range(len(inputs) + 1)]
+    ops = [
+        tables.op(
+            name,
+            OpType.INPUT,
+            tables.Table("Input", dims=tables.integers(1), dformat=np.int8(0)),
+            inputs=(),
+            output=place,
+        )
+        for place, name in enumerate(inputs)
+    ]
+    failing = tables.Table(
+        "Op",
+        name=NEEDS_RUNTIME,
+        type=int(OpType.EXTRA),
+        inputIndexes=tables.integers(*range(len(inputs))),
+        outputIndexes=tables.integers(*range(len(inputs), len(names))),
+    )
+    return tables.Table("Net", bizCode="mkb", oplists=[*ops, failing], outputName=outputs, tensorName=names).to_bytes()

@@ -1,0 +1,44 @@
+#include "regions/for_judge.hpp"
+
+#include <dlfcn.h>
+
+// Built as one unit, since reading MNN's headers takes most of the time.
+#include "in_mnn/replacement.cpp"
+#include "regions/in_sessions.cpp"
+
+namespace mkb::regions {
+namespace {
+
+std::shared_ptr<const TunedModel> model;
+std::string first_passed;
+bool any_taken = false;
+
+void start() {
+  if (std::strcmp(MNN::getVersion(), MNN_VERSION) != 0) throw std::runtime_error("this MNN is not " MNN_VERSION);
+  mnn::start_mnn();
+  install();
+}
+
+// The model is opened first, so that the kernels' code finds no file left to open.
+std::string load(const char* path, const char* kernels) {
+  model = std::make_shared<TunedModel>(TunedModel::read(std::make_shared<ModelBytes>(path)));
+  announce(model);
+  for (const Region& region : model->regions) {
+    offer(region.kernel, kernels, [name = region.kernel](const std::string& passed_because) {
+      if (passed_because.empty()) any_taken = true;
+      if (!passed_because.empty() && first_passed.empty()) first_passed = name + ", since " + passed_because;
+    });
+  }
+  return model->graph.made_from(*model->file);
+}
+
+void check_kernels_ran() {
+  if (!first_passed.empty()) throw std::runtime_error("MNN's own operators ran in place of " + first_passed);
+  if (!any_taken) throw std::runtime_error("none of its kernels ran");
+}
+
+}  // namespace
+}  // namespace mkb::regions
+
+extern "C" __attribute__((visibility("default")))
+const mkb::regions::ForJudge mkb_for_judge = {mkb::regions::start, mkb::regions::load, mkb::regions::check_kernels_ran};
