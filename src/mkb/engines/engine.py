@@ -15,6 +15,7 @@ from mkb.judge.evaluation import Evaluation
 from mkb.kernels.kernel import Kernel
 from mkb.system.kits import Kit
 from mkb.system.sandbox import Sandbox
+from mkb.tasks.elements import DType
 from mkb.tasks.task import Attribute, Constant, Fixed, Node, Task, Tensor
 
 
@@ -71,7 +72,7 @@ class Op:
 class Input:
     name: str
     dims: tuple[int, ...]  # Below 1 where a size is left open.
-    is_float: bool = True
+    dtype: DType = "float32"
 
 
 @dataclass(frozen=True)

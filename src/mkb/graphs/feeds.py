@@ -2,7 +2,8 @@
 
 import re
 import zipfile
-from collections.abc import Iterable, Mapping
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -39,8 +40,8 @@ def parse_shapes(options: Iterable[str]) -> dict[str, Shape]:
     shapes: dict[str, Shape] = {}
     for option in options:
         name, _, text = option.rpartition("=")
-        if not (name and re.fullmatch(r"0*[1-9][0-9]{0,17}([xX,]0*[1-9][0-9]{0,17})*", text)):
-            raise MkbError("bad_option", f"--shape {option}: write a name and sizes from 1, like image=1x3x224x224")
+        if not (name and re.fullmatch(r"[0-9]{1,18}([xX,][0-9]{1,18})*", text)):
+            raise MkbError("bad_option", f"--shape {option}: write a name and sizes, like image=1x3x224x224")
         shape = tuple(map(int, re.split("[xX,]", text)))
         if shapes.setdefault(name, shape) != shape:
             raise MkbError("bad_option", f"--shape gives {name} two different shapes; remove one")
@@ -65,8 +66,8 @@ def read_samples(path: Path) -> dict[str, AnyArray]:
         ) from None
 
 
-def settle(network: Network, given: Given) -> tuple[list[Feed], dict[str, int]]:
-    """Returns a feed for each tensor input that is in use, and the sizes of the symbolic dimensions."""
+def settle(network: Network, given: Given, also: Collection[str] = ()) -> tuple[list[Feed], dict[str, int]]:
+    """Returns a feed for each tensor input that is in use or in `also`, and the sizes of the symbolic dimensions."""
     inputs = {value.name: value for value in network.inputs if value.type.HasField("tensor_type")}
     symbols = {dim.dim_param for value in inputs.values() for dim in value.type.tensor_type.shape.dim} - {""}
     _check_names("--inputs", given.samples, list(inputs))
@@ -79,12 +80,14 @@ def settle(network: Network, given: Given) -> tuple[list[Feed], dict[str, int]]:
     for name, sample in given.samples.items():
         if shapes.setdefault(name, sample.shape) != sample.shape:
             raise MkbError("bad_option", f"the sample of '{name}' is {_text(sample.shape)}; leave its --shape out")
-    for name, shape in shapes.items():
-        _bind(inputs[name], shape, sizes)
+    # Exporters give one name to dimensions that may differ, and ONNX Runtime lets them. Such a name settles nothing.
+    implied = {pair for name, shape in shapes.items() for pair in _named_sizes(inputs[name], shape, sizes)}
+    uses = Counter(dim for dim, _ in implied)
+    sizes |= {dim: size for dim, size in implied if uses[dim] == 1}
 
     feeds = []
     for name, value in inputs.items():
-        if name in network.used:
+        if name in network.used or name in also:
             settled = shapes.get(name, declared_shape(value, sizes))
             if settled is None:
                 raise MkbError("bad_task", _open_shape(value, sizes))
@@ -98,6 +101,10 @@ def declared_shape(value: onnx.ValueInfoProto, sizes: Mapping[str, int]) -> Shap
     dims = [sizes.get(dim) if isinstance(dim, str) else dim for dim in _dims(value)]
     known = tuple(dim for dim in dims if dim is not None)
     return known if value.type.tensor_type.HasField("shape") and len(known) == len(dims) else None
+
+
+def open_axes(value: onnx.ValueInfoProto) -> list[int]:
+    return [axis for axis, dim in enumerate(_dims(value)) if isinstance(dim, str)]
 
 
 def _dims(value: onnx.ValueInfoProto) -> list[int | str]:
@@ -114,15 +121,18 @@ def _check_names(option: str, names: Iterable[str], known: list[str]) -> None:
             raise MkbError("bad_option", f"{option} names '{name}', which the model does not have{hint}")
 
 
-def _bind(value: onnx.ValueInfoProto, shape: Shape, sizes: dict[str, int]) -> None:
+def _named_sizes(value: onnx.ValueInfoProto, shape: Shape, sizes: Mapping[str, int]) -> list[tuple[str, int]]:
+    """Returns the sizes that a shape gives to an input's symbolic dimensions. `sizes` are those given by name."""
     if not value.type.tensor_type.HasField("shape"):
-        return
+        return []
     dims = _dims(value)
     if len(dims) != len(shape) or any(isinstance(d, int) and d != size for d, size in zip(dims, shape, strict=True)):
         raise MkbError("bad_option", f"'{value.name}' cannot be {_text(shape)}, as the model wants {_text(dims)}")
-    for dim, size in zip(dims, shape, strict=True):
-        if isinstance(dim, str) and dim != "?" and sizes.setdefault(dim, size) != size:
+    named = [(dim, size) for dim, size in zip(dims, shape, strict=True) if isinstance(dim, str) and dim != "?"]
+    for dim, size in named:
+        if sizes.get(dim, size) != size:
             raise MkbError("bad_option", f"{dim} is {size} in '{value.name}' but {sizes[dim]} elsewhere; use one size")
+    return named
 
 
 def _open_shape(value: onnx.ValueInfoProto, sizes: Mapping[str, int]) -> str:

@@ -29,6 +29,7 @@ class Network:
     constants: frozenset[str]  # All the tensors that are known before run time.
     declared: Mapping[str, onnx.ValueInfoProto]
     opsets: Mapping[str, int]
+    steered_by_data: bool = False  # Whether it has control flow, or a shape that the inputs' shapes do not settle.
 
     @property
     def opset(self) -> int:
@@ -61,9 +62,10 @@ def analyse(model: onnx.ModelProto, sampled: Collection[str] = ()) -> Network:
     declared = {value.name: value for value in (*graph.value_info, *graph.output)}
 
     structural = {name for node in nodes for name in structural_inputs(node, opsets[""])}
-    constants = _constants(nodes, opsets[""], {*initializers, *structural.intersection(sampled)})
+    constants, unsettled = _constants(nodes, opsets[""], {*initializers, *structural.intersection(sampled)})
     live = _needed({at: node for at, node in enumerate(nodes) if constants.isdisjoint(node.output)}, outputs)
-    return Network(nodes, live, inputs, outputs, initializers, constants, declared, opsets)
+    steered = bool(unsettled) or any(map(_branches, nodes))
+    return Network(nodes, live, inputs, outputs, initializers, constants, declared, opsets, steered)
 
 
 def formal_names(node: onnx.NodeProto, side: Literal["inputs", "outputs"], opset: int) -> list[str]:
@@ -132,18 +134,22 @@ def _drop_unread_outputs(nodes: Sequence[onnx.NodeProto], outputs: Iterable[str]
                 node.output.pop()
 
 
-def _constants(nodes: Iterable[onnx.NodeProto], opset: int, constants: set[str]) -> frozenset[str]:
-    unsettled: set[str] = set()  # Tensors whose shape can change with the data.
+def _branches(node: onnx.NodeProto) -> bool:
+    return any(attribute.HasField("g") for attribute in node.attribute)
+
+
+def _constants(nodes: Iterable[onnx.NodeProto], opset: int, constants: set[str]) -> tuple[frozenset[str], set[str]]:
+    """Returns the tensors that are known before run time, and those whose shape can change with the data."""
+    unsettled: set[str] = set()
     for node in nodes:
         measures = node.op_type in ("Shape", "Size") and not node.domain and unsettled.isdisjoint(node.input)
-        branches = any(attribute.HasField("g") for attribute in node.attribute)
         if measures or (constants.issuperset(reads(node)) and node.op_type not in RANDOM):
             constants.update(filter(None, node.output))
         elif (
-            branches
+            _branches(node)
             or node.op_type in DATA_DEPENDENT
             or not unsettled.isdisjoint(node.input)
             or not constants.issuperset(structural_inputs(node, opset))
         ):
             unsettled.update(filter(None, node.output))
-    return frozenset(constants)
+    return frozenset(constants), unsettled

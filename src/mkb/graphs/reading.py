@@ -26,10 +26,10 @@ def parse_model(data: bytes) -> onnx.ModelProto:
 def read_model(path: Path) -> onnx.ModelProto:
     """Returns the model in a file, with its external data loaded."""
     size = _size(path, "the file")
-    _check_size(size)
+    check_model_size(size)
     model = _parse(_read(path, "the file", 0, size))
     pieces = [(tensor, *_locate(tensor, path)) for tensor in _external_tensors(model)]
-    _check_size(size + sum(length for *_, length in pieces))
+    check_model_size(size + sum(length for *_, length in pieces))
     for tensor, file, offset, length in pieces:
         tensor.raw_data = _read(file, f"its data file {file.name}", offset, length)
         tensor.ClearField("data_location")
@@ -77,7 +77,7 @@ def _locate(tensor: TensorProto, model: Path) -> tuple[Path, int, int]:
     return file, offset, length
 
 
-def _check_size(size: int) -> None:
+def check_model_size(size: int) -> None:
     if size > MAX_MODEL_BYTES:
         raise MkbError(
             "bad_task", f"it has {size >> 20:,} MiB, and the limit is {MAX_MODEL_BYTES >> 20:,}; export a part of it"

@@ -48,6 +48,7 @@ class Optimizer:
         job = ModelJob(
             stock=self._converted(model, ()) if model.is_onnx else model.content,
             sample=model.sample,
+            api=model.api,
             seconds=_STOCK_S,
             precision="low" if conditions.precision == "fp16" else "fp32",
         )
@@ -139,8 +140,6 @@ class Optimizer:
     def _alone(self, model: UserModel, job: ModelJob) -> ModelTiming:
         result = self.evaluator.time_model(job)
         if problem := result.stock.problem:
-            if model.control_flow:
-                problem += f". A session cannot run {model.control_flow} nodes; export the model without control flow"
             raise MkbError("mnn_cannot_run", f"stock MNN cannot run {model.name}: {problem}")
         return result
 

@@ -2,7 +2,7 @@
 
 import math
 import statistics
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
@@ -55,15 +55,16 @@ def result_of(job: ModelJob, plan: Plan, observation: Observation, kind: TimingK
 def _run(ran: Sequence[_Ran], kind: TimingKind) -> ModelRun:
     """Returns a side's figures. All but the errors are from the first sample."""
     side = ran[0][0]
-    pairs = [list(_outputs(*each)) for each in ran]
-    errors = tuple(max(worst_error(*pair) for pair in each) for each in pairs if each)
-    cosines = (_cosine(got, want) for each in pairs for got, want in each if want.dtype.kind == "f")
+    by_output = [_by_output(worst_error, *each) for each in ran]
+    errors = tuple(max(each) for each in by_output if each)
+    cosines = (cosine for each in ran for cosine in _by_output(_cosine, *each, worst=min))
     load = statistics.median_low(each.load.inner_ns + each.prepare.inner_ns for each in side.repetitions)
     return ModelRun(
         us=_microseconds(side) if kind == "measured" else None,
         cycles=side.estimate and side.estimate.cycles,
         error=max(errors, default=None),
         errors=errors,
+        output_errors=by_output[0],
         cosine=min(cosines, default=None),
         load_us=load / 1000 if kind == "measured" else None,
         load_instructions=load if kind == "estimated" else None,
@@ -102,11 +103,18 @@ def _peer(peer: Side, stock: Side, before: ModelRun, sample: ModelSample, plan: 
     return run.model_copy(update={"us": before.us / speedup})
 
 
-def _outputs(side: Side, sample: ModelSample) -> Iterator[tuple[Array, Array]]:
-    """Yields each output that the side gave, with ONNX Runtime's."""
-    for outputs in {call.outputs for call in (*side.checks, *side.timed)}:
-        for tensor, data in zip(sample.expected, outputs, strict=True):
-            yield tensor.unpack(data), tensor.unpack(tensor.data)
+def _by_output(
+    compare: Callable[[Array, Array], float],
+    side: Side,
+    sample: ModelSample,
+    worst: Callable[[Iterable[float]], float] = max,
+) -> tuple[float, ...]:
+    """Compares each output with ONNX Runtime's, in the call in which it was worst."""
+    calls = {call.outputs for call in (*side.checks, *side.timed)}
+    return tuple(
+        worst(compare(tensor.unpack(outputs[index]), tensor.unpack(tensor.data)) for outputs in calls)
+        for index, tensor in enumerate(sample.expected)
+    )
 
 
 def _cosine(got: Array, want: Array) -> float:

@@ -15,7 +15,7 @@ from mkb.judge.evaluation import bounds_of
 from mkb.kernels.kernel import Kernel
 from mkb.pipeline.options import Measuring
 from mkb.targets.plan import MEMORY_LIMIT, Api, Plan
-from mkb.tasks.task import MAX_INPUT_BYTES, MAX_OUTPUT_BYTES, Constant, Fixed, Ports, Tensor, check_size
+from mkb.tasks.task import MAX_INPUT_BYTES, Constant, Fixed, Ports, Tensor, check_size
 
 Precision = Literal["fp32", "low"]
 
@@ -34,7 +34,7 @@ class ModelSample(Frozen):
     def _check(self) -> Self:
         """Checks the tensors' sizes, since a farm takes samples from anyone and the supervisor trusts its plan."""
         check_size("inputs", (tensor.shape for tensor in self.inputs), MAX_INPUT_BYTES)
-        check_size("outputs", (tensor.shape for tensor in self.expected), MAX_OUTPUT_BYTES)
+        check_size("outputs", (tensor.shape for tensor in self.expected), MAX_INPUT_BYTES)
         for tensor in (*self.inputs, *self.expected):
             if min(tensor.shape, default=0) < 0 or len(tensor.data) != tensor.byte_count:
                 raise MkbError("bad_model", f"the values of '{tensor.name}' do not fit its shape")
@@ -112,6 +112,7 @@ class ModelRun(Frozen):
     # The most by which an output differs from ONNX Runtime's, as a share of the size that a verdict allows 1e-4 of.
     error: float | None = None
     errors: tuple[float, ...] = ()  # The same for each sample, the timed one first.
+    output_errors: tuple[float, ...] = ()  # The same for each output of the timed sample.
     cosine: float | None = None  # The least cosine similarity of an output to ONNX Runtime's, over all the samples.
     load_us: float | None = None  # From the model's file to a session that is ready, or to a module's first outputs.
     load_instructions: int | None = None  # What a simulated core counts in place of that time.

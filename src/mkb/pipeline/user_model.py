@@ -1,46 +1,48 @@
-"""The user's model with its shapes settled, the inputs that it is run on, and the right outputs."""
+"""The user's model, the inputs that it is run on, and the right outputs."""
 
 import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import onnx
-from onnx import helper, inliner
+from onnx import inliner
 
 from mkb.engines.engine import Input, KernelHost
 from mkb.errors import MkbError, did_you_mean
 from mkb.frozen import Frozen
-from mkb.graphs.feeds import AnyArray, Given, settle
+from mkb.graphs.casts import stores_halves, widened
+from mkb.graphs.feeds import AnyArray, Feed, Given, settle
 from mkb.graphs.files import naming
 from mkb.graphs.isolation import isolated
-from mkb.graphs.network import analyse
+from mkb.graphs.nan_guards import drop_idle_nan_guards
+from mkb.graphs.network import Network, analyse
 from mkb.graphs.ranges import made_up
-from mkb.graphs.reading import read_model
+from mkb.graphs.reading import check_model_size, read_model
+from mkb.graphs.variations import Arrays, variations
 from mkb.pipeline.models import ModelSample
 from mkb.targets.plan import Api
-from mkb.tasks.cases import dtype_of
-from mkb.tasks.elements import stored
+from mkb.tasks.cases import RANDOM
+from mkb.tasks.elements import ELEMENT_TYPES, stored
 from mkb.tasks.inputs import sample
 from mkb.tasks.reference import Session
 from mkb.tasks.task import MAX_INPUT_BYTES, Constant, Distribution, Fixed, Tensor, check_size
 
-MAX_MODEL_BYTES = 512 << 20  # A worker has 2 GiB, and MNN holds the weights more than once.
+READING_SECONDS = 600
 
-_CONTROL_FLOW = ("If", "Loop", "Scan")
 _CUSTOM_NODE = re.compile(rb"mkb\.(operator|region)")  # Every custom node has one of these attributes.
 
 
 class UserModel(Frozen):
     name: str
-    content: bytes
+    content: bytes  # An ONNX model keeps its variable shapes, and has floats in place of halves.
     is_onnx: bool
     sample: ModelSample
-    other_samples: tuple[ModelSample, ...] = ()  # Other values at the same shapes, to check the outputs on.
-    api: Api = "session"  # The interface of MNN's that can run the model.
+    other_samples: tuple[ModelSample, ...] = ()  # With other values and other shapes, to check the outputs on.
+    api: Api  # The interface of MNN's that can run the model.
     made_up: tuple[str, ...]  # The inputs that the user gave no values for.
-    # The type of a control-flow node, if the model has any. The converter folds some away.
-    control_flow: str | None = None
 
     @property
     def given(self) -> Given:
@@ -52,42 +54,99 @@ def load_model(path: Path, given: Given, host: KernelHost) -> UserModel:
     with naming(path):
         match path.suffix.lower():
             case ".onnx":
-                return isolated(partial(_from_onnx, path, given))
+                return isolated(partial(_from_onnx, path, given), READING_SECONDS)
             case ".mnn":
                 return _from_mnn(path, given, host)
         raise MkbError("bad_model", "this is not a model's file, which ends in .onnx or .mnn")
 
 
+def sample_of(inputs: Arrays, outputs: Mapping[str, object]) -> ModelSample:
+    return ModelSample(
+        inputs=tuple(Fixed(**_fields(name, array)) for name, array in inputs.items()),
+        expected=tuple(Constant(**_fields(name, array)) for name, array in outputs.items()),
+    )
+
+
 def _from_onnx(path: Path, given: Given) -> UserModel:
     model = read_model(path)
-    _check_size(model.ByteSize())
     if model.functions:
         model = inliner.inline_local_functions(model)
+    if stores_halves(model):
+        model = widened(model)
     network = analyse(model)
-    control_flow = next((node.op_type for node in network.live.values() if node.op_type in _CONTROL_FLOW), None)
-    feeds, _ = settle(network, given)
-    arrays = {feed.name: made_up(network, feed) if feed.sample is None else feed.sample for feed in feeds}
-    if not arrays:
+    feeds, _ = settle(network, given, also=network.outputs)
+    if not feeds:
         raise MkbError("bad_model", "its outputs depend on no input, so there is nothing to time")
-    inputs = tuple(Fixed(**_fields(name, array)) for name, array in arrays.items())
+    arrays = {feed.name: _made_up(network, feed) if feed.sample is None else feed.sample for feed in feeds}
+    invented = tuple(feed.name for feed in feeds if feed.sample is None)
 
     # Drop the inputs that nothing reads, and the weights that old exporters also list as inputs.
-    declared = [helper.make_tensor_value_info(feed.name, feed.onnx_type, feed.shape) for feed in feeds]
-    model.graph.ClearField("input")
-    model.graph.input.extend(declared)
+    for position in reversed(range(len(model.graph.input))):
+        if model.graph.input[position].name not in arrays:
+            del model.graph.input[position]
     model.ir_version = max(model.ir_version, onnx.IR_VERSION_2019_1_22)
-    content = model.SerializeToString(deterministic=True)
+    content = model.SerializeToString()
 
-    names = [value.name for value in model.graph.output]
-    outputs = dict(zip(names, Session(content).run(arrays), strict=True))
-    expected = tuple(Constant(**_fields(name, array)) for name, array in outputs.items())
-    return _model(path, content, ModelSample(inputs=inputs, expected=expected), given, control_flow)
+    first, *others = _samples(content, network, arrays, invented)
+    return UserModel(
+        name=_name(path),
+        content=model.SerializeToString() if drop_idle_nan_guards(model) else content,
+        is_onnx=True,
+        sample=first,
+        other_samples=tuple(others),
+        # A session has no memory for an input that it only hands back.
+        api="module" if network.steered_by_data or not arrays.keys().isdisjoint(network.outputs) else "session",
+        made_up=invented,
+    )
+
+
+def _made_up(network: Network, feed: Feed) -> AnyArray:
+    values = made_up(network, feed)
+    # A real mask hides little. A random one can hide a whole row of scores, which is then NaN.
+    return np.ones_like(values) if "mask" in feed.name.lower() and values.dtype.kind in "bi" else values
+
+
+def _samples(content: bytes, network: Network, arrays: Arrays, invented: Sequence[str]) -> Iterator[ModelSample]:
+    """Yields the inputs with ONNX Runtime's outputs, and then those of their variations that the model accepts."""
+    cure = "give real values with --inputs FILE.npz" if invented else "check the inputs"
+    values = f"the values that were made up for {', '.join(map(repr, invented))}" if invented else "these inputs"
+    try:
+        session = Session(content)
+    except MkbError as error:
+        raise MkbError("bad_model", f"ONNX Runtime cannot load it: {_reason(error)}") from None
+
+    def run(inputs: Arrays) -> ModelSample:
+        try:
+            return sample_of(inputs, dict(zip(network.outputs, session.run(inputs, network.outputs), strict=True)))
+        except MkbError as error:
+            if error.code != "bad_task":
+                raise
+            raise MkbError("bad_model", f"it does not run on {values}; {cure}. {_reason(error)}") from None
+
+    def repeatable(inputs: Arrays) -> ModelSample:
+        result = run(inputs)
+        if any(node.op_type in RANDOM for node in network.nodes) and run(inputs) != result:
+            raise MkbError(
+                "bad_model",
+                f"its outputs are random on {values}, so they cannot be checked; "
+                "give --inputs that turn its noise off, or make the noise an input",
+            )
+        return result
+
+    yield repeatable(arrays)
+    for varied in variations(network, arrays):
+        with suppress(MkbError):
+            yield repeatable(varied)
+
+
+def _reason(error: MkbError) -> str:
+    return error.message.removeprefix("ONNX Runtime cannot run this task: ")
 
 
 def _from_mnn(path: Path, given: Given, host: KernelHost) -> UserModel:
     if not path.is_file():
         raise MkbError("bad_model", f"the file {'is not a plain file' if path.exists() else 'does not exist'}")
-    _check_size(path.stat().st_size)
+    check_model_size(path.stat().st_size)
     content = path.read_bytes()
     if _CUSTOM_NODE.search(content):
         raise MkbError("bad_model", "it has our kernels in it already; give the model that it was made from")
@@ -99,47 +158,43 @@ def _from_mnn(path: Path, given: Given, host: KernelHost) -> UserModel:
     tensors = [_settled(each, given) for each in declared.values()]
     check_size("inputs", (tensor.shape for tensor in tensors), MAX_INPUT_BYTES)
     inputs = tuple(Fixed(**dict(tensor), data=_values(tensor, given).tobytes()) for tensor in tensors)
-    return _model(path, content, ModelSample(inputs=inputs), given)
+    return UserModel(
+        name=_name(path),
+        content=content,
+        is_onnx=False,
+        sample=ModelSample(inputs=inputs),
+        api="module",  # The file does not say whether a session would do.
+        made_up=tuple(name for name in declared if name not in given.samples),
+    )
 
 
 def _settled(declared: Input, given: Given) -> Tensor:
     name = declared.name
-    shape = given.samples[name].shape if name in given.samples else given.shapes.get(name, declared.dims)
-    if min(shape, default=1) < 1 or len(shape) != len(declared.dims or shape):
+    chosen = given.samples[name].shape if name in given.samples else given.shapes.get(name)
+    shape = declared.dims if chosen is None else chosen
+    if (chosen is None and min(shape, default=1) < 1) or len(shape) != len(declared.dims or shape):
         example = "x".join(str(size) if size > 0 else "N" for size in declared.dims)
         raise MkbError("bad_option", f"input '{name}' needs a shape of this form: --shape {name}={example}")
-    return Tensor(name=name, dtype="float32" if declared.is_float else "int32", shape=shape)
+    return Tensor(name=name, dtype=declared.dtype, shape=shape)
 
 
 def _values(tensor: Tensor, given: Given) -> AnyArray:
     if tensor.name not in given.samples:  # Any integer but 0 could be an index that is out of bounds.
         is_float = tensor.is_float
-        return sample(tensor, Distribution(low=-1, high=1), 0) if is_float else np.zeros(tensor.shape, np.int32)
+        return sample(tensor, Distribution(low=-1, high=1), 0) if is_float else np.zeros(tensor.shape, tensor.storage)
     if given.samples[tensor.name].dtype.kind not in "biuf":
         raise MkbError("bad_option", f"the sample of '{tensor.name}' does not hold numbers; convert it")
     return given.samples[tensor.name].astype(tensor.storage)
 
 
-def _model(path: Path, content: bytes, values: ModelSample, given: Given, control_flow: str | None = None) -> UserModel:
-    return UserModel(
-        name=path.name.encode(errors="replace").decode(),
-        content=content,
-        is_onnx=bool(values.expected),
-        sample=values,
-        made_up=tuple(tensor.name for tensor in values.inputs if tensor.name not in given.samples),
-        control_flow=control_flow,
-    )
+def _name(path: Path) -> str:
+    return path.name.encode(errors="replace").decode()
 
 
 def _fields(name: str, array: object) -> dict[str, object]:
     if not isinstance(array, np.ndarray):
         raise MkbError("bad_model", f"'{name}' is a sequence or a map, and MNN gives only tensors; export it as one")
-    dtype = dtype_of(name, helper.np_dtype_to_tensor_dtype(array.dtype))
-    return {"name": name, "dtype": dtype, "shape": array.shape, "data": stored(array).tobytes()}
-
-
-def _check_size(size: int) -> None:
-    if size > MAX_MODEL_BYTES:
-        raise MkbError(
-            "too_large", f"it has {size >> 20:,} MiB, and the limit is {MAX_MODEL_BYTES >> 20}; export a part of it"
-        )
+    if array.dtype.name not in ELEMENT_TYPES:
+        kind = "text" if array.dtype.kind == "O" else array.dtype.name
+        raise MkbError("bad_model", f"'{name}' holds {kind}, which MNN does not; export it as float32 or int32")
+    return {"name": name, "dtype": array.dtype.name, "shape": array.shape, "data": stored(array).tobytes()}

@@ -37,9 +37,9 @@ class Session:
         except Exception as error:  # ONNX Runtime's errors share no narrower base class.
             raise _refusal(error) from None
 
-    def run(self, feeds: Mapping[str, Any]) -> list[Any]:
+    def run(self, feeds: Mapping[str, Any], outputs: Sequence[str] | None = None) -> list[Any]:
         try:
-            return list(self._session.run(None, feeds))
+            return list(self._session.run(outputs, feeds))
         except Exception as error:
             raise _refusal(error) from None
 

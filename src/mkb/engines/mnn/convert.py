@@ -45,7 +45,9 @@ def convert_model(model: bytes, sandbox: Sandbox, *, custom_nodes: bool = False,
 
 def convert_whole(model: bytes, sandbox: Sandbox, *, custom_nodes: bool = False) -> Conversion:
     """Converts a user's model, with the same respellings as a task gets, and keeps the result out of the cache."""
-    return convert_model(model, sandbox, custom_nodes=custom_nodes, keep=False)
+    from mkb.engines.mnn.whole import whole_for_converter
+
+    return convert_model(whole_for_converter(model), sandbox, custom_nodes=custom_nodes, keep=False)
 
 
 def convert_with(model: bytes, options: Sequence[str], sandbox: Sandbox) -> Conversion:

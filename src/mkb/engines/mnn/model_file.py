@@ -15,6 +15,7 @@ from flatbuffers.table import Table
 from mkb.engines.engine import Input, Op, Outline
 from mkb.engines.mnn import tables
 from mkb.errors import MkbError
+from mkb.tasks.elements import DType
 
 # The places of fields in the tables of MNN's schema, which never move.
 _NET_OPS, _NET_OUTPUT_NAMES, _NET_SOURCE, _NET_TENSOR_NAMES, _NET_FIELDS = 3, 4, 6, 7, 12
@@ -23,6 +24,7 @@ _OP_INPUTS, _OP_PARAMETERS, _OP_NAME, _OP_OUTPUTS, _OP_TYPE = 0, 2, 3, 4, 5
 _INPUT_DIMS, _INPUT_DTYPE = 0, 1
 _CONVERT_SOURCE, _CONVERT_DESTINATION = 0, 1
 _FLOAT, _NCHW, _NC4HW4 = 1, 0, 2
+_DTYPES: dict[int, DType] = {_FLOAT: "float32", 2: "float32", 4: "uint8", 6: "int8"}  # MNN holds doubles as floats.
 
 
 class OpType(IntEnum):
@@ -108,7 +110,7 @@ def _read_op(table: Table, names: Sequence[str]) -> StoredOp:
 
 
 def _read_input(name: str, table: Table) -> Input:
-    return Input(name, _integers(table, _INPUT_DIMS), _integer(table, _INPUT_DTYPE, _FLOAT) == _FLOAT)
+    return Input(name, _integers(table, _INPUT_DIMS), _DTYPES.get(_integer(table, _INPUT_DTYPE, _FLOAT), "int32"))
 
 
 def _packed_input(tensor: Input, index: int) -> tables.Table:

@@ -3,43 +3,55 @@
 Each fix changes one node and adds none, so MNN never does more work than the task asks of a kernel.
 """
 
+from collections import Counter
 from collections.abc import Callable, Mapping
 
 import onnx
 from onnx import AttributeProto, NodeProto, TensorProto, helper, numpy_helper
 
-from mkb.tasks.task import OPSET
+from mkb.graphs.reading import parts_of
+from mkb.graphs.skeleton import inferred_types
 
 
 class _Graph:
     """What a fix has to know of the graph around its node."""
 
-    def __init__(self, model: onnx.ModelProto) -> None:
-        graph = model.graph
-        inner = onnx.shape_inference.infer_shapes(model).graph.value_info if len(graph.node) > 1 else ()
-        self.constants = {tensor.name: tensor for tensor in graph.initializer}
-        self.ranks = {value.name: len(value.type.tensor_type.shape.dim) for value in (*graph.input, *inner)}
-        self._reads = [name for node in graph.node for name in node.input]
+    def __init__(self, model: onnx.ModelProto, nodes: list[NodeProto]) -> None:
+        self.constants = {tensor.name: tensor for tensor in model.graph.initializer}
+        literals = (node for node in nodes if node.op_type == "Constant")
+        self.constants |= {node.output[0]: each.t for node in literals for each in node.attribute if each.HasField("t")}
+        types = inferred_types(model) if any(node.op_type in _NEED_RANKS for node in nodes) else {}
+        self.ranks = {name: len(kind.shape.dim) for name, kind in types.items()}
+        self._reads = Counter(name for node in nodes for name in node.input)
 
     def own_constant(self, name: str) -> TensorProto | None:
         """Returns the constant of that name, if changing it would affect one node only."""
-        return self.constants.get(name) if self._reads.count(name) == 1 else None
+        return self.constants.get(name) if self._reads[name] == 1 else None
 
 
 def for_converter(serialized: bytes) -> bytes:
     model = onnx.load_from_string(serialized)
-    graph = _Graph(model)
-    for node in model.graph.node:
-        _spell_out_defaults(node)
-        if fix := _axes_as_attribute if node.op_type.startswith("Reduce") else _FIXES.get(node.op_type):
-            fix(node, graph)
+    respell(model)
     return bytes(model.SerializeToString(deterministic=True))
 
 
-def _spell_out_defaults(node: NodeProto) -> None:
+def respell(model: onnx.ModelProto) -> None:
+    """Rewrites the nodes of a model and of its subgraphs, in the model's own opset."""
+    opset = next(entry.version for entry in model.opset_import if entry.domain in ("", "ai.onnx"))
+    nodes = [part for node in model.graph.node for part in parts_of(node) if isinstance(part, NodeProto)]
+    graph = _Graph(model, nodes)
+    for node in nodes:
+        if node.domain or not onnx.defs.has(node.op_type, opset):
+            continue
+        _spell_out_defaults(node, opset)
+        if fix := _axes_as_attribute if node.op_type.startswith("Reduce") else _FIXES.get(node.op_type):
+            fix(node, graph)
+
+
+def _spell_out_defaults(node: NodeProto, opset: int) -> None:
     """Adds ONNX's default for each attribute that is left out, since some of MNN's defaults differ."""
     given = _attributes(node)
-    declared = onnx.defs.get_schema(node.op_type, OPSET).attributes
+    declared = onnx.defs.get_schema(node.op_type, opset).attributes
     node.attribute.extend(
         attribute.default_value
         for name, attribute in sorted(declared.items())
@@ -98,16 +110,16 @@ def _slope_of_full_rank(node: NodeProto, graph: _Graph) -> None:
 
 def _drop_defaults(node: NodeProto, _: _Graph) -> None:
     """Removes `axis` and `reduction` where they have their defaults, since the converter reads only the first."""
-    given = _attributes(node)
-    for name, is_default in (("axis", given["axis"].i == 0), ("reduction", given["reduction"].s == b"none")):
-        if is_default:
-            node.attribute.remove(given[name])
+    for name, attribute in _attributes(node).items():
+        if (name, helper.get_attribute_value(attribute)) in (("axis", 0), ("reduction", b"none")):
+            node.attribute.remove(attribute)
 
 
 def _attributes(node: NodeProto) -> dict[str, AttributeProto]:
     return {attribute.name: attribute for attribute in node.attribute}
 
 
+_NEED_RANKS = ("LayerNormalization", "PRelu")
 _FIXES: Mapping[str, Callable[[NodeProto, _Graph], None]] = {
     "AveragePool": _spell_out_window,
     "Conv": _spell_out_kernel,
