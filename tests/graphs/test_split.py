@@ -198,7 +198,7 @@ def test_local_functions_and_unsorted_nodes_import(tmp_path):
         (["x=2x4"], {}, r"cannot be \[2, 4\], as the model wants \[n, 3\]"),
         (["x=2x3", "n=5"], {}, "n is 2 in 'x' but 5 elsewhere"),
         (["n=2x3"], {}, "one dimension"),
-        (["x=0x3"], {}, "sizes from 1"),
+        (["x=-1x3"], {}, "a name and sizes"),
         (["2x3"], {}, "write a name"),
         (["x=900000000x3"], {}, "the limit is 256"),
         (["x=2x3"], {"x": np.zeros((5, 3))}, "leave its --shape out"),
