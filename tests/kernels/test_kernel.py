@@ -48,7 +48,7 @@ def test_a_folder_gives_its_cpp_files_only(tmp_path):
         ({"a.cpp": "", "a.cpp/b.cpp": ""}, "both a file and a folder"),
         ({"a.h": ""}, "no source file"),
         ({"a.cpp": " " * (2**20 + 1)}, "limit is 1,048,576"),
-        ({f"{n}.cpp": "" for n in range(65)}, "limit is 64"),
+        ({f"{n}.cpp": "" for n in range(257)}, "limit is 256"),
     ],
 )
 def test_a_malformed_kernel_is_refused(files, says):

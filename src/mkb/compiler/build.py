@@ -11,12 +11,14 @@ from mkb.compiler.device import Binary, Device
 from mkb.compiler.diagnostics import Diagnostic, parse_diagnostics
 from mkb.compiler.toolchain import Toolchain, find_toolchain
 from mkb.errors import Fault, MkbError
-from mkb.frozen import Frozen
+from mkb.frozen import Frozen, digest
 from mkb.kernels.kernel import Kernel
-from mkb.system.home import scratch
+from mkb.system.home import cached, scratch
 from mkb.system.sandbox import Finished, Limits, Sandbox
 
 LIMITS = Limits(seconds=60, memory_bytes=2 << 30, file_bytes=64 << 20)
+# A kernel with more source than this, such as the library's for graphs, gets several times as long, and is built once.
+_LARGE_SOURCE, _LARGE_TIMES = 256 << 10, 5
 
 # With these flags, a missing function, or a function that MNN hides, is a build error and not a crash on the target.
 _STRICT_LINK = ["-s", "-Wl,--no-undefined"]
@@ -35,6 +37,15 @@ class Build(Frozen):
     def problem(self) -> str:
         """The reason why there is no binary."""
         return f"the kernel {self.broken_rule}" if self.broken_rule else str(self.diagnostics[0])
+
+
+class _FailedBuildError(Exception):
+    def __init__(self, finished: Finished) -> None:
+        self.finished = finished
+
+
+def _is_large(kernel: Kernel) -> bool:
+    return sum(map(len, kernel.files.values())) > _LARGE_SOURCE
 
 
 @dataclass(frozen=True)
@@ -59,7 +70,7 @@ class Builder:
                 raise Fault("compiler_killed", "the compiler was killed, probably because the machine is out of memory")
             self._check_compiler(device)
         if finished.timed_out or not errors:
-            diagnostics = (Diagnostic(file=kernel.sources[0], message=self._explain(finished)), *diagnostics)
+            diagnostics = (Diagnostic(file=kernel.sources[0], message=self._explain(finished, kernel)), *diagnostics)
         return Build(binary=None, diagnostics=diagnostics)
 
     def build_sanitized(self, kernel: Kernel, device: Device) -> Binary | None:
@@ -98,7 +109,25 @@ class Builder:
         self, kernel: Kernel, device: Device, extra: Sequence[str] = ()
     ) -> tuple[Finished, bytes | None]:
         setup = self.setup(self.toolchain, device)
-        return self._compile(kernel, replace(setup, flags=[*setup.flags, *extra, *_STRICT_LINK]))
+        setup = replace(setup, flags=[*setup.flags, *extra, *_STRICT_LINK])
+        return self._compile_once(kernel, setup) if _is_large(kernel) else self._compile(kernel, setup)
+
+    def _compile_once(self, kernel: Kernel, setup: runtime.CompileSetup) -> tuple[Finished, bytes | None]:
+        """Keeps a build that succeeds in the cache."""
+
+        def make(folder: Path) -> None:
+            finished, library = self._compile(kernel, setup)
+            if not library:
+                raise _FailedBuildError(finished)
+            (folder / "kernel.so").write_bytes(library)
+            (folder / "log").write_bytes(finished.log.encode())
+
+        try:
+            folder = cached("kernel", digest(kernel.hash, self.toolchain.identity, *setup.flags, *setup.link_flags), make)
+        except _FailedBuildError as failure:
+            return failure.finished, None
+        log = (folder / "log").read_bytes().decode()
+        return Finished(ok=True, timed_out=False, killed=False, log=log), (folder / "kernel.so").read_bytes()
 
     def _compile(self, kernel: Kernel, setup: runtime.CompileSetup) -> tuple[Finished, bytes | None]:
         most_errors = "-fmax-errors=20" if self.toolchain.family == "gcc" else "-ferror-limit=20"
@@ -121,7 +150,7 @@ class Builder:
                     "kernel.so",
                 ],
                 folder=folder,
-                limits=self.limits,
+                limits=self._limits_for(kernel),
                 readable=[*setup.readable, *self.toolchain.folders],
                 environment=self.toolchain.environment,
             )
@@ -144,11 +173,13 @@ class Builder:
                 f"name another compiler in CXX. It said:\n{finished.log[:2000]}",
             )
 
-    def _explain(self, finished: Finished) -> str:
+    def _limits_for(self, kernel: Kernel) -> Limits:
+        return replace(self.limits, seconds=self.limits.seconds * (_LARGE_TIMES if _is_large(kernel) else 1))
+
+    def _explain(self, finished: Finished, kernel: Kernel) -> str:
         if finished.timed_out:
-            return (
-                f"the compiler was stopped after {self.limits.seconds} s; simplify templates and constant expressions"
-            )
+            seconds = self._limits_for(kernel).seconds
+            return f"the compiler was stopped after {seconds} s; simplify templates and constant expressions"
         return (
             f"the compiler gave up (it has {self.limits.memory_bytes >> 20} MiB of memory, and "
             f"{self.limits.file_bytes >> 20} MiB for a file): {finished.log.strip()[:500]}"

@@ -18,7 +18,7 @@ KernelKind = Literal["portable", "atomic", "geometric", "composite"]  # All but 
 
 SOURCE_SUFFIXES = (".cpp", ".cc", ".cxx")
 HEADER_SUFFIXES = (".hpp", ".h", ".hh", ".hxx", ".inl", ".inc", ".ipp", ".tpp", ".tcc")
-MAX_FILES = 64
+MAX_FILES = 256
 MAX_BYTES = 1 << 20
 
 QUOTED_INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*"([^"\n]+)"', re.MULTILINE)
@@ -36,7 +36,7 @@ _SIGNS: tuple[tuple[KernelKind, str], ...] = (
 
 
 class Kernel(Frozen):
-    """A kernel's source. `files` maps relative paths to text, and every .cpp file among them is compiled."""
+    """A kernel's source. `files` maps relative paths to text, and each .cpp file that no other includes is compiled."""
 
     files: Mapping[str, str]
 
@@ -46,7 +46,9 @@ class Kernel(Frozen):
 
     @property
     def sources(self) -> list[str]:
-        return [name for name in self.files if name.endswith(SOURCE_SUFFIXES)]
+        included = {other for name, text in self.files.items() for other in _included(name, text) if other != name}
+        every = [name for name in self.files if name.endswith(SOURCE_SUFFIXES)]
+        return [name for name in every if name not in included] or every
 
     @property
     def kind(self) -> KernelKind:
@@ -64,7 +66,7 @@ class Kernel(Frozen):
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
-        """Reads a folder's C++ files, or one source file and the headers beside or below it that it includes."""
+        """Reads a folder's C++ files, or one source file and the files beside or below it that it includes."""
         path = Path(path)
         if path.is_dir():
             names = [file.relative_to(path) for file in path.rglob("*") if _is_cpp(file.name) and file.is_file()]
@@ -122,12 +124,15 @@ def _read(path: Path) -> str:
     return text
 
 
+def _included(name: str, text: str) -> list[str]:
+    return [os.path.normpath(PurePosixPath(name).parent / path) for path in QUOTED_INCLUDE.findall(text)]
+
+
 def _add_includes(root: Path, name: str, files: dict[str, str]) -> None:
-    for included in QUOTED_INCLUDE.findall(files[name]):
-        header = os.path.normpath(PurePosixPath(name).parent / included)
+    for header in _included(name, files[name]):
         path = root / header
         own = not header.startswith(("/", "..")) and path.is_file() and path.resolve().is_relative_to(root)
-        if own and header.endswith(HEADER_SUFFIXES) and header not in files:
+        if own and _is_cpp(header) and header not in files:
             files[header] = _read(path)
             _check_count(len(files))
             _add_includes(root, header, files)

@@ -1,0 +1,88 @@
+// Any graph of the library's operators, at any shapes. What can be fused is, and the rest is chained.
+#include "graph/attention.hpp"
+#include "graph/convolutions.hpp"
+#include "graph/folding.hpp"
+#include "graph/norms.hpp"
+#include "graph/operators.hpp"
+#include "graph/quantized.hpp"
+
+namespace kernels::graph {
+
+class Graph : public mkb::Kernel {
+ public:
+  // The layers keep images channels-last.
+  mkb::Layout input_layout(const mkb::Op& op, int i) override { return layout_for(op.input(i)); }
+  mkb::Layout output_layout(const mkb::Op& op, int i) override { return layout_for(op.output(i)); }
+
+  KERNELS_SETUP Shapes output_shapes(const mkb::Op& op) override {
+    Model model(op);
+    analyse(model);
+    Shapes shapes;
+    for (const Value* output : model.outputs) shapes.push_back(output->shape);
+    return shapes;
+  }
+
+  KERNELS_SETUP void prepare(const mkb::Op& op) override {
+    program_ = {};
+    packings_.drop_passing();
+    model_ = std::make_unique<Model>(op);
+    analyse(*model_);
+    fuse(*model_, op);
+    Planner planner(op, program_);
+    for (const Value* output : model_->outputs) planner.reserve_output(output);
+    for (const Node* node : model_->nodes) about(*node, [&] { plan(planner, *node); });
+    for (const Value* output : model_->outputs) planner.deliver(output);
+    program_.place_buffers();
+  }
+
+  void run(const mkb::Op& op) override { program_.run(op); }
+
+ private:
+  static mkb::Layout layout_for(const mkb::Tensor& tensor) {
+    return tensor.may_pack() && tensor.shape().size() <= 4 ? mkb::Layout::ChannelsLast : mkb::Layout::RowMajor;
+  }
+
+  // Finds every shape, computes what is known already, and drops the nodes that change nothing.
+  KERNELS_SETUP void analyse(Model& model) {
+    model.visit([&](Node& node) {
+      infer(node);
+      // Quantized weights stay as they are, until it is known whether a kernel takes them so.
+      if (node.type != "DequantizeLinear" && !turns_weights(node)) fold(model, node, folded_);
+      Value *x = node.inputs[0], *y = node.output();
+      if (among(node.type, " Cast Expand Identity Reshape ") && x->shape == y->shape && x->dtype == y->dtype) model.bypass(y, x);
+    });
+  }
+
+  KERNELS_SETUP void fuse(Model& model, const mkb::Op& op) {
+    model.visit_backwards([&](Node& node) { fuse_quantized(model, node, op); });
+    model.visit([&](Node& node) {
+      if (!node.fusion && !turns_weights(node)) fold(model, node, folded_);
+    });
+    for (const auto respell : {respell_activation, respell_norm, respell_rotary, respell_attention}) {
+      model.visit([&](Node& node) { respell(model, node); });
+    }
+    model.visit([&](Node& node) { recognise_weighted(model, node), fuse_into_layer(model, node); });
+    model.visit([&](Node& node) { fuse_before_convolution(model, node), fuse_residual(model, node); });
+    model.visit([&](Node& node) { fuse_inverted_residual(model, node, packings_, op.threads()); });
+  }
+
+  KERNELS_SETUP void plan(Planner& planner, const Node& node) {
+    if (node.type == "Linear") return plan_linear(planner, node, packings_);
+    if (node.type == "Convolution") return plan_convolution(planner, node, packings_);
+    if (node.type == "InvertedResidual") return plan_inverted_residual(planner, node, packings_);
+    if (node.type == "Attention") return plan_attention(planner, node);
+    if (node.type == "Rotary") return plan_rotary(planner, node);
+    if (node.type == "Norm") return plan_norm(planner, node);
+    if (node.type == "Quantized") return plan_quantized(planner, node);
+    if (!plan_image(planner, node)) plan_single(planner, node);
+  }
+
+  Folded folded_;
+  Packings packings_;
+  std::unique_ptr<Model> model_;  // Owns the constants that depend on the shapes.
+  Program program_;
+};
+
+}  // namespace kernels::graph
+
+MKB_KERNEL(kernels::graph::Graph)
