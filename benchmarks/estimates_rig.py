@@ -14,7 +14,7 @@ from mkb.engines.registry import engine_named
 from mkb.errors import MkbError
 from mkb.frozen import Frozen, digest
 from mkb.judge.evaluation import Evaluation
-from mkb.kernels.library import library_kernel
+from mkb.kernels.library import kernel_for
 from mkb.pipeline.building import BuildStage, Built
 from mkb.pipeline.conditions import as_kernels_see
 from mkb.pipeline.options import Measuring
@@ -81,7 +81,7 @@ class Rig:
         device = self._timed.device if stage.device.platform == self._timed.device.platform else stage.device
         if device.platform not in self._alone:
             self._alone[device.platform] = self._builder.baseline_alone(Conversion(), device, self._options)
-        alone, kernel = self._alone[device.platform], library_kernel(task.operator)
+        alone, kernel = self._alone[device.platform], kernel_for(task)
 
         def compile_now() -> bytes:
             build = self._builder.compile(kernel, device, self._options).build

@@ -10,7 +10,7 @@ from typing import Any
 from mkb import Kernel, load_task
 from mkb.engines.registry import engine_named
 from mkb.judge import timing
-from mkb.kernels.library import library_kernel
+from mkb.kernels.library import kernel_for
 from mkb.pipeline.building import BuildStage
 from mkb.pipeline.options import Measuring, choose_seed
 from mkb.pipeline.running import plan_for
@@ -80,4 +80,4 @@ class Sides:
 
 def with_library_kernels(names: list[str]) -> Iterator[Sides]:
     for task in map(load_task, names):
-        yield Sides(task, library_kernel(task.operator))
+        yield Sides(task, kernel_for(task))

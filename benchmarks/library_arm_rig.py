@@ -63,7 +63,7 @@ class Rig:
     def measure(self, tasks: list[Task]) -> list[Row]:
         """Returns a row for each task and core. The tasks are of one operator."""
         try:
-            code, missing = self._compile(tasks[0].operator), None
+            code, missing = self._compile(tasks[0]), None
         except _NotCompiled as error:
             code, missing = b"", Result(problem=str(error))
         tasks = [with_ordinary_values(at_precision(task, self._options.precision)) for task in tasks]
@@ -73,8 +73,8 @@ class Rig:
             for core in self._stages
         ]
 
-    def _compile(self, operator: str) -> bytes:
-        kernel = find_kernel(operator)
+    def _compile(self, task: Task) -> bytes:
+        kernel = find_kernel(task)
         if not kernel:
             raise _NotCompiled("the library has no kernel")
 

@@ -7,14 +7,13 @@ from dataclasses import dataclass
 from mkb.engines.registry import engine_named
 from mkb.judge.evaluation import Evaluation
 from mkb.kernels.kernel import Kernel
-from mkb.kernels.library import library_kernel
+from mkb.kernels.library import find_kernel
 from mkb.pipeline.building import BuildStage, Built
 from mkb.pipeline.conditions import as_kernels_see, conditions_of
 from mkb.pipeline.options import Measuring, choose_seed
 from mkb.pipeline.running import DeviceStage
 from mkb.solvers.moka.tools.peaks import Peaks
 from mkb.solvers.moka.tools.performance import Profile, profile_of
-from mkb.solvers.solver import TryEnded
 from mkb.tasks.task import Task
 
 _ORT_BUDGET_NS, _PROBE_BUDGET_NS = 200_000_000, 30_000_000
@@ -71,13 +70,14 @@ class Rig:
     def build_ahead(self, tasks: Iterable[Task]) -> None:
         """Builds the tasks' library kernels on every core, before any timing starts."""
         with ThreadPoolExecutor(self.device.cores) as pool:
-            list(pool.map(self._build_library, {task.operator for task in tasks}))
+            list(pool.map(self._build, {kernel.hash: kernel for kernel in map(find_kernel, tasks) if kernel}.values()))
 
     def measure(self, task: Task, *, ort: bool, limit: bool) -> Row:
-        built = self._build_library(task.operator)
-        if not built:
+        kernel = find_kernel(task)
+        if not kernel:
             return Row(task)
-        with_mnn = self._builder.complete(task, library_kernel(task.operator), self.device, built)
+        built = self._build(kernel)
+        with_mnn = self._builder.complete(task, kernel, self.device, built)
         beside_mnn = self._host.evaluate(task, with_mnn, choose_seed(None))
         if not beside_mnn.correct:
             return Row(task, beside_mnn)
@@ -99,12 +99,6 @@ class Rig:
         with_kernel = alone.with_parts(kernel=built.build.binary.kernel)
         task = task.model_copy(update={"other_cases": ()})
         return self._host.evaluate(task, with_kernel, choose_seed(None), budget_ns=_ORT_BUDGET_NS)
-
-    def _build_library(self, operator: str) -> Built | None:
-        try:
-            return self._build(library_kernel(operator))
-        except TryEnded:
-            return None
 
     def _build(self, kernel: Kernel) -> Built:
         if kernel.hash not in self._built:

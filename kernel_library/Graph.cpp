@@ -49,7 +49,8 @@ class Graph : public mkb::Kernel {
       // Quantized weights stay as they are, until it is known whether a kernel takes them so.
       if (node.type != "DequantizeLinear" && !turns_weights(node)) fold(model, node, folded_);
       Value *x = node.inputs[0], *y = node.output();
-      if (among(node.type, " Cast Expand Identity Reshape ") && x->shape == y->shape && x->dtype == y->dtype) model.bypass(y, x);
+      if (among(node.type, " Cast Expand Identity Reshape ") && x->shape == y->shape && x->dtype == y->dtype)
+        model.bypass(y, x);
     });
   }
 

@@ -23,7 +23,8 @@ KERNELS_SETUP inline std::optional<Activation> activation_of(const Node& node) {
   if (type == "Sigmoid") return Activation{Activation::Sigmoid};
   if (type == "Tanh") return Activation{Activation::Tanh};
   if (type == "HardSwish") return Activation{Activation::HardSwish};
-  if (type == "HardSigmoid") return Activation{Activation::HardSigmoid, node.attr("alpha", .2f), node.attr("beta", .5f)};
+  if (type == "HardSigmoid")
+    return Activation{Activation::HardSigmoid, node.attr("alpha", .2f), node.attr("beta", .5f)};
   if (type == "LeakyRelu") return Activation{Activation::LeakyRelu, node.attr("alpha", .01f)};
   if (type == "Swish" && node.attr("alpha", 1.f) == 1) return Activation{Activation::Silu};
   if (type == "Gelu") {

@@ -21,8 +21,11 @@ struct Attending : Fusion {
 
 // The value before any Reshape that leaves its matrices whole.
 KERNELS_SETUP inline Value* before_regrouping(Value* value) {
-  const auto matrix = [](const Value* each) { return part(with_rank(each->shape, 2), std::max<int64_t>(each->rank() - 2, 0)); };
-  while (made_by(value, "Reshape") && matrix(value->writer->inputs[0]) == matrix(value)) value = value->writer->inputs[0];
+  const auto matrix = [](const Value* each) {
+    return part(with_rank(each->shape, 2), std::max<int64_t>(each->rank() - 2, 0));
+  };
+  while (made_by(value, "Reshape") && matrix(value->writer->inputs[0]) == matrix(value))
+    value = value->writer->inputs[0];
   return value;
 }
 
@@ -31,7 +34,8 @@ KERNELS_SETUP inline Value* before_repeating(Value* heads, const Shape& shape) {
   const Node* expand = made_by(before_regrouping(heads), "Expand");
   if (!expand || expand->output()->rank() != 5) return nullptr;
   const Shape& repeated = expand->output()->shape;
-  const bool fits = expand->inputs[0]->shape == Shape{shape[0], repeated[1], 1, shape[2], shape[3]} && repeated[0] == shape[0];
+  const bool fits =
+      expand->inputs[0]->shape == Shape{shape[0], repeated[1], 1, shape[2], shape[3]} && repeated[0] == shape[0];
   return fits && repeated[1] * repeated[2] == shape[1] ? expand->inputs[0] : nullptr;
 }
 
@@ -64,7 +68,8 @@ KERNELS_SETUP inline void respell_attention(Model& model, Node& node) {
   if (const Node* guard = made_only_by(shares, "Where")) {
     const Node* test = made_by(guard->inputs[0], "IsNaN");
     shares = guard->inputs[2];
-    attention->zero_for_nan = test && test->inputs[0] == shares && is_number(guard->inputs[1], shares) && guard->inputs[1]->element(0) == 0;
+    attention->zero_for_nan =
+        test && test->inputs[0] == shares && is_number(guard->inputs[1], shares) && guard->inputs[1]->element(0) == 0;
     if (!attention->zero_for_nan) return;
   }
   const Node* softmax = made_by(shares, "Softmax");
@@ -84,7 +89,8 @@ KERNELS_SETUP inline void respell_attention(Model& model, Node& node) {
   }
   attention->scale = scores.factor * queries.factor * keys.factor;
   attention->keys = with_rank(keys.term->shape, kHeadRank), attention->values = with_rank(values->shape, kHeadRank);
-  if (attention->keys[1] != attention->values[1] || attention->values[0] > all[0] || attention->values[1] > all[1]) return;
+  if (attention->keys[1] != attention->values[1] || attention->values[0] > all[0] || attention->values[1] > all[1])
+    return;
   if (!(attention->scale > 0)) return;
   skip_copies(*attention, keys.term, values);
   model.rewrite(node, "Attention", {queries.term, keys.term, values, mask}, attention);
@@ -115,7 +121,8 @@ KERNELS_SETUP inline void plan_attention(Planner& planner, const Node& node) {
   Strided k = heads(Attending::kKeys, attention.keys);
   if (attention.keys_turned) k = k.transposed({0, 1, 3, 2});
   const Strided v = heads(Attending::kValues, attention.values);
-  const Strided q = with_dense_rows(planner, node.inputs[Attending::kQueries], joined(part(result, 0, 3), {k.shape[3]}));
+  const Strided q =
+      with_dense_rows(planner, node.inputs[Attending::kQueries], joined(part(result, 0, 3), {k.shape[3]}));
   Strided mask = planner.find(node.inputs[Attending::kMask]);
   if (mask.buffer) mask = mask.expanded(joined(part(result, 0, 3), {k.shape[2]}));
   // The heads are usually merged next, which costs nothing if each token's already lie together.
@@ -130,7 +137,8 @@ KERNELS_SETUP inline void plan_attention(Planner& planner, const Node& node) {
   shape.scale = attention.scale, shape.zero_for_nan = attention.zero_for_nan;
   const layers::Attention layer(planner.op, shape);
   Program& program = planner.program;
-  const std::array at{program.use(q), program.use(k), program.use(v), program.use(mask), program.use(y), planner.scratch(layer.scratch())};
+  const std::array at{program.use(q),    program.use(k), program.use(v),
+                      program.use(mask), program.use(y), planner.scratch(layer.scratch())};
   program.add([layer, at](const mkb::Op& op) {
     layer.run(op, at[0].get(), at[1].get(), at[2].get(), at[3].get(), at[4].get(), at[5].get());
   });
@@ -145,7 +153,8 @@ KERNELS_SETUP inline Value* before_rotating(const Value* value) {
   if (!negation || !low->writer || low->constant || negation->output()->shape != low->shape) return nullptr;
   Value* x = low->writer->inputs[0];
   const size_t last = axis_of(*concat);
-  const bool halves = x->shape == value->shape && start_in(*x, *low, last) == 0 && start_in(*x, *negation->inputs[0], last) == low->shape[last];
+  const bool halves = x->shape == value->shape && start_in(*x, *low, last) == 0 &&
+                      start_in(*x, *negation->inputs[0], last) == low->shape[last];
   return halves ? x : nullptr;
 }
 
@@ -158,7 +167,9 @@ KERNELS_SETUP inline void respell_rotary(Model& model, Node& node) {
     Value* x = straight && turned ? before_rotating(turned->inputs[in_turned]) : nullptr;
     if (!x || straight->inputs[in_straight] != x || x->shape != node.output()->shape || x->size() == 0) continue;
     Value *cos = straight->inputs[!in_straight], *sin = turned->inputs[!in_turned];
-    const auto has_rows = [&](const Value* table) { return table->rank() > 0 && table->shape.back() == x->shape.back(); };
+    const auto has_rows = [&](const Value* table) {
+      return table->rank() > 0 && table->shape.back() == x->shape.back();
+    };
     if (has_rows(cos) && has_rows(sin)) return model.rewrite(node, "Rotary", {x, cos, sin}, nullptr);
   }
 }
@@ -168,7 +179,8 @@ KERNELS_SETUP inline void plan_rotary(Planner& planner, const Node& node) {
   const Strided x = with_dense_rows(planner, node.inputs[0], all), cos = with_dense_rows(planner, node.inputs[1], all);
   const Strided sin = with_dense_rows(planner, node.inputs[2], all);
   const Strided y = planner.make(node.output(), row_major(node.output()->rank()), has_dense_rows).expanded(all);
-  const layers::Rotary layer(planner.op, {all[0], all[1], all[2], all[3], head_strides(x), head_strides(cos), head_strides(sin), head_strides(y)});
+  const layers::Rotary layer(planner.op, {all[0], all[1], all[2], all[3], head_strides(x), head_strides(cos),
+                                          head_strides(sin), head_strides(y)});
   Program& program = planner.program;
   const std::array at{program.use(x), program.use(cos), program.use(sin), program.use(y)};
   program.add([layer, at](const mkb::Op& op) { layer.run(op, at[0].get(), at[1].get(), at[2].get(), at[3].get()); });

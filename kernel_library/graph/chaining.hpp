@@ -42,7 +42,8 @@ class Chained {
 
   KERNELS_SETUP static Ports ports(const std::vector<Value*>& values) {
     Ports all;
-    for (const Value* each : values) all.push_back(each ? Port{each, each->shape, each->dtype, each->constant} : Port{});
+    for (const Value* each : values)
+      all.push_back(each ? Port{each, each->shape, each->dtype, each->constant} : Port{});
     return all;
   }
 
@@ -84,7 +85,8 @@ class Chained {
     for (size_t i = 0; i < tensors.size(); ++i) {
       mkb::Tensor* tensor = tensors[i].get();
       void* data = addresses[i].get<void>();
-      if (tensor && tensor->data<void>() != data) *tensor = {tensor->shape(), tensor->dtype(), tensor->is_constant(), data};
+      if (tensor && tensor->data<void>() != data)
+        *tensor = {tensor->shape(), tensor->dtype(), tensor->is_constant(), data};
     }
   }
 

@@ -7,7 +7,8 @@
 
 namespace kernels::graph {
 
-// A node of type "InvertedResidual". Its inputs are those of a convolution, and a second output has the channels' means.
+// A node of type "InvertedResidual". Its inputs are those of a convolution, and a second output has the channels'
+// means.
 struct Stacked : Fusion {
   std::shared_ptr<Fusion> expansion, depthwise, projection;  // Each is Weighted. The first or the last may be absent.
 
@@ -41,7 +42,8 @@ KERNELS_SETUP inline void fuse_inverted_residual(Model& model, Node& node, Packi
   Value* wide = node.output();
   Node* before = made_only_by(node.inputs[Weighted::kX], "Convolution");
   Node* after = wide->is_private() && wide->readers[0]->inputs[Weighted::kX] == wide ? wide->readers[0] : nullptr;
-  const auto mean = std::find_if(wide->readers.begin(), wide->readers.end(), [](Node* each) { return is_global_average(*each); });
+  const auto mean =
+      std::find_if(wide->readers.begin(), wide->readers.end(), [](Node* each) { return is_global_average(*each); });
   for (Node* expansion : {can_stack(before) ? before : nullptr, static_cast<Node*>(nullptr)}) {
     for (Node* projection : {can_stack(after) ? after : nullptr, static_cast<Node*>(nullptr)}) {
       const auto stack = std::make_shared<Stacked>();
@@ -62,7 +64,8 @@ class ConvolutionEdges {
  public:
   KERNELS_SETUP ConvolutionEdges(Planner& planner, const Node& node, const Weighted& weighted,
                                  layers::ConvolutionSpec& first, layers::ConvolutionSpec& last) {
-    const Strided x = pixels_of(planner, node.inputs[Weighted::kX]), gate = pixels_of(planner, node.inputs[Weighted::kGate]);
+    const Strided x = pixels_of(planner, node.inputs[Weighted::kX]),
+                  gate = pixels_of(planner, node.inputs[Weighted::kGate]);
     const Strided operand = operand_rows(planner, node, weighted), y = planner.make_rows(node.output(), weighted.order);
     first.input.stride = x.row_stride(), first.gate_stride = gate.row_stride();
     last.output.stride = y.row_stride(), last.epilogue.operand_stride = operand.row_stride();
@@ -88,7 +91,8 @@ KERNELS_SETUP inline void plan_convolution(Planner& planner, const Node& node, P
 KERNELS_SETUP inline void plan_inverted_residual(Planner& planner, const Node& node, Packings& packings) {
   const Value* means = node.outputs.size() > 1 ? node.outputs[1] : nullptr;
   layers::InvertedResidualSpec spec = spec_of(node.as<Stacked>(), packings, means);
-  const ConvolutionEdges edges(planner, node, node.as<Stacked>().last(), spec.expansion ? *spec.expansion : spec.depthwise,
+  const ConvolutionEdges edges(planner, node, node.as<Stacked>().last(),
+                               spec.expansion ? *spec.expansion : spec.depthwise,
                                spec.projection ? *spec.projection : spec.depthwise);
   const auto layer = std::make_shared<layers::InvertedResidual>(spec, planner.op.threads());
   const Address to_means = planner.program.use(planner.make_dense(means, row_major(means ? means->rank() : 0)));

@@ -52,7 +52,8 @@ KERNELS_SETUP inline void fold(Model& model, const Node& node, Folded& folded) {
     lasts = lasts && (!value || value->lasts);
   }
   if (node.type == "Range") {
-    return fill_constant(model, *node.output(), [&](int64_t i) { return x.element(0) + i * node.inputs[2]->element(0); });
+    return fill_constant(model, *node.output(),
+                         [&](int64_t i) { return x.element(0) + i * node.inputs[2]->element(0); });
   }
   const bool known = node.output() && folded.count(node.output()->name);
   std::vector<void*> results;

@@ -34,12 +34,14 @@ KERNELS_SETUP inline bool repeats_pixels(const Node& node) {
   const Shape &x = node.inputs[0]->shape, &y = node.output()->shape;
   const std::string coordinates = node.attr<std::string>("coordinate_transformation_mode", "half_pixel");
   const std::string rounding = node.attr<std::string>("nearest_mode", "round_prefer_floor");
-  const bool centred = among(coordinates, " half_pixel pytorch_half_pixel ") && among(rounding, " round_prefer_ceil round_prefer_floor ");
+  const bool centred = among(coordinates, " half_pixel pytorch_half_pixel ") &&
+                       among(rounding, " round_prefer_ceil round_prefer_floor ");
   if (node.attr<std::string>("mode", "nearest") != "nearest" || part(x, 0, 2) != part(y, 0, 2)) return false;
   for (int64_t i = 0; node.input(2) && i < node.inputs[2]->size(); ++i) {
     if (node.inputs[2]->element(i) != std::floor(node.inputs[2]->element(i))) return false;
   }
-  return y[2] % x[2] == 0 && y.back() % x.back() == 0 && (centred || (coordinates == "asymmetric" && rounding == "floor"));
+  return y[2] % x[2] == 0 && y.back() % x.back() == 0 &&
+         (centred || (coordinates == "asymmetric" && rounding == "floor"));
 }
 
 // Adds a layer that has one image for input and one for output. make(input, output) returns the layer.
@@ -54,12 +56,15 @@ KERNELS_SETUP void add_image_layer(Planner& planner, const Node& node, Make make
 
 // Returns whether a layer for images took the node.
 KERNELS_SETUP inline bool plan_image(Planner& planner, const Node& node) {
-  const bool one_output = node.output() && std::count(node.outputs.begin(), node.outputs.end(), nullptr) + 1 == int(node.outputs.size());
+  const bool one_output =
+      node.output() && std::count(node.outputs.begin(), node.outputs.end(), nullptr) + 1 == int(node.outputs.size());
   if (!one_output || !is_image(*node.inputs[0]) || node.output()->size() == 0) return false;
   const Shape &x = node.inputs[0]->shape, &y = node.output()->shape;
   const int threads = planner.op.threads();
   if (is_global_average(node) && (node.type != "ReduceMean" || planner.find(node.inputs[0]).pixel_stride())) {
-    add_image_layer(planner, node, [&](layers::Image input, int64_t stride) { return layers::GlobalAveragePooling(input, stride, threads); });
+    add_image_layer(planner, node, [&](layers::Image input, int64_t stride) {
+      return layers::GlobalAveragePooling(input, stride, threads);
+    });
   } else if (among(node.type, " AveragePool MaxPool ")) {
     using Kind = layers::Pooling::Kind;
     const Kind mean = node.integer("count_include_pad", 0) ? Kind::AverageWithPadding : Kind::Average;
@@ -68,7 +73,9 @@ KERNELS_SETUP inline bool plan_image(Planner& planner, const Node& node) {
       return layers::Pooling(node.type == "MaxPool" ? Kind::Max : mean, window, input, image_of(y, stride), threads);
     });
   } else if (node.type == "Resize" && repeats_pixels(node)) {
-    add_image_layer(planner, node, [&](layers::Image input, int64_t stride) { return layers::Upsampling(input, image_of(y, stride)); });
+    add_image_layer(planner, node, [&](layers::Image input, int64_t stride) {
+      return layers::Upsampling(input, image_of(y, stride));
+    });
   } else {
     return false;
   }

@@ -44,7 +44,9 @@ KERNELS_SETUP inline Shape broadcast(const Shape& left, const Shape& right) {
   return a;
 }
 
-KERNELS_SETUP inline size_t axis_of(const Node& node) { return resolve_axis(node.integer("axis", 0), node.operand(0).shape); }
+KERNELS_SETUP inline size_t axis_of(const Node& node) {
+  return resolve_axis(node.integer("axis", 0), node.operand(0).shape);
+}
 
 // For each axis of a Transpose's output, the axis of its input.
 KERNELS_SETUP inline Shape permutation(const Node& node) {

@@ -94,25 +94,26 @@ KERNELS_SETUP inline Multiplied as_multiplied(Value* value, const Value* whole, 
 // Whether a value is a float constant that, broadcast against `shape`, varies along one axis at most.
 KERNELS_SETUP inline bool lies_along(const Value* value, const Shape& shape, size_t axis) {
   if (!value->constant || value->dtype != kReal || value->shape.size() > shape.size()) return false;
-  return value->size() == 1 || (value->size() == shape[axis] && with_rank(value->shape, shape.size())[axis] == shape[axis]);
+  return value->size() == 1 ||
+         (value->size() == shape[axis] && with_rank(value->shape, shape.size())[axis] == shape[axis]);
 }
 
-  // Where a piece starts in the value that it was cut from along one axis, or -1.
-  KERNELS_SETUP inline int64_t start_in(const Value& value, const Value& piece, size_t axis) {
-    const Node* cutter = piece.writer;
-    if (!cutter || !among(cutter->type, " Slice Split ") || cutter->inputs[0] != &value) return -1;
-    Shape uncut = piece.shape;
-    uncut[axis] = value.shape[axis];
-    if (uncut != value.shape) return -1;
-    if (cutter->type == "Slice") {
-      const Cut cut = cut_of(*cutter);
-      return cut.steps == Shape(uncut.size(), 1) ? cut.starts[axis] : -1;
-    }
-    if (axis_of(*cutter) != axis) return -1;
-    const Shapes pieces = pieces_of(*cutter);
-    int64_t start = 0;
-    for (size_t i = 0; cutter->outputs[i] != &piece; ++i) start += pieces[i][axis];
-    return start;
+// Where a piece starts in the value that it was cut from along one axis, or -1.
+KERNELS_SETUP inline int64_t start_in(const Value& value, const Value& piece, size_t axis) {
+  const Node* cutter = piece.writer;
+  if (!cutter || !among(cutter->type, " Slice Split ") || cutter->inputs[0] != &value) return -1;
+  Shape uncut = piece.shape;
+  uncut[axis] = value.shape[axis];
+  if (uncut != value.shape) return -1;
+  if (cutter->type == "Slice") {
+    const Cut cut = cut_of(*cutter);
+    return cut.steps == Shape(uncut.size(), 1) ? cut.starts[axis] : -1;
   }
+  if (axis_of(*cutter) != axis) return -1;
+  const Shapes pieces = pieces_of(*cutter);
+  int64_t start = 0;
+  for (size_t i = 0; cutter->outputs[i] != &piece; ++i) start += pieces[i][axis];
+  return start;
+}
 
 }  // namespace kernels::graph

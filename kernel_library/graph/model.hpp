@@ -104,7 +104,8 @@ KERNELS_SETUP inline void about(const Node& node, const std::function<void()>& f
   try {
     fn();
   } catch (const std::logic_error& error) {
-    throw std::invalid_argument("node " + std::to_string(node.number) + " (" + node.source->type + "): " + error.what());
+    throw std::invalid_argument("node " + std::to_string(node.number) + " (" + node.source->type +
+                                "): " + error.what());
   }
 }
 

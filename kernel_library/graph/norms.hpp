@@ -11,7 +11,8 @@ namespace kernels::graph {
 struct Normalising : Fusion {
   enum Input { kX, kGain, kBias, kResidual };
 
-  Normalising(bool centres, float epsilon) : kind(centres ? layers::Norm::Layer : layers::Norm::Rms), epsilon(epsilon) {}
+  Normalising(bool centres, float epsilon)
+      : kind(centres ? layers::Norm::Layer : layers::Norm::Rms), epsilon(epsilon) {}
   layers::Norm::Kind kind;
   float epsilon;
 };
@@ -26,10 +27,15 @@ KERNELS_SETUP inline Value* averaged(const Value* value) {
 
 // The value v for which this one is 1 / sqrt(v).
 KERNELS_SETUP inline Value* under_inverse_root(const Value* value) {
-  const auto is = [](const Value* operand, double number) { return operand->is_scalar() && operand->element(0) == number; };
-  const Node *power = made_by(value, "Pow"), *quotient = made_by(value, "Div"), *reciprocal = made_by(value, "Reciprocal");
+  const auto is = [](const Value* operand, double number) {
+    return operand->is_scalar() && operand->element(0) == number;
+  };
+  const Node *power = made_by(value, "Pow"), *quotient = made_by(value, "Div"),
+             *reciprocal = made_by(value, "Reciprocal");
   if (power && is(power->inputs[1], -.5)) return power->inputs[0];
-  const Value* root = reciprocal ? reciprocal->inputs[0] : quotient && is(quotient->inputs[0], 1) ? quotient->inputs[1] : nullptr;
+  const Value* root = reciprocal                               ? reciprocal->inputs[0]
+                      : quotient && is(quotient->inputs[0], 1) ? quotient->inputs[1]
+                                                               : nullptr;
   return made_by(root, "Sqrt") ? root->writer->inputs[0] : nullptr;
 }
 
@@ -54,7 +60,8 @@ KERNELS_SETUP inline bool respell_division(Model& model, Node& node, Value* x, c
   // Some exporters centre x once for the variance, and once more for the result.
   const bool centred_twice = raw && square.is(square.terms[0], 2, 1) && before_centring(square.terms[0]) == raw;
   if (!square.is(x, 2, 1) && !centred_twice) return false;
-  model.rewrite(node, "Norm", {raw ? raw : x, nullptr, nullptr, nullptr}, std::make_shared<Normalising>(raw, padded.addend));
+  model.rewrite(node, "Norm", {raw ? raw : x, nullptr, nullptr, nullptr},
+                std::make_shared<Normalising>(raw, padded.addend));
   return true;
 }
 
@@ -69,7 +76,8 @@ KERNELS_SETUP inline void respell_norm(Model& model, Node& node) {
     return model.rewrite(node, "Norm", {x, node.inputs[1], node.input(2), nullptr},
                          std::make_shared<Normalising>(node.type == "LayerNormalization", node.attr("epsilon", 1e-5f)));
   }
-  if (node.type == "Div" && made_by(node.inputs[1], "Sqrt")) respell_division(model, node, x, node.inputs[1]->writer->inputs[0]);
+  if (node.type == "Div" && made_by(node.inputs[1], "Sqrt"))
+    respell_division(model, node, x, node.inputs[1]->writer->inputs[0]);
   for (int side = 0; side < 2 && among(node.type, " Add Mul "); ++side) {
     Value *first = node.inputs[side], *second = node.inputs[!side];
     if (node.type == "Mul" && respell_division(model, node, first, under_inverse_root(second))) return;

@@ -13,7 +13,12 @@ class Packings {
     if (entry.matrix.data) return entry.matrix;
     const Shape& shape = layer.weights->shape;
     const int64_t depth = shape[layer.transposed], columns = shape[!layer.transposed];
-    entry.matrix = {depth, columns, elements(layer, entry), layer.transposed ? 1 : columns, layer.transposed ? depth : 1, entry.bias.data()};
+    entry.matrix = {depth,
+                    columns,
+                    elements(layer, entry),
+                    layer.transposed ? 1 : columns,
+                    layer.transposed ? depth : 1,
+                    entry.bias.data()};
     entry.scaled = {};
     return entry.matrix;
   }
@@ -21,14 +26,16 @@ class Packings {
   KERNELS_SETUP layers::ConvolutionWeights& filters(const Weighted& layer) {
     Entry& entry = entry_of(layer);
     if (!entry.filters) {
-      entry.filters.emplace(elements(layer, entry), entry.bias.data(), layer.weights->shape, layer.origin.integer("group", 1));
+      entry.filters.emplace(elements(layer, entry), entry.bias.data(), layer.weights->shape,
+                            layer.origin.integer("group", 1));
     }
     return *entry.filters;
   }
 
   // Forgets the weights that were computed from the last shapes.
   void drop_passing() {
-    for (auto each = entries_.begin(); each != entries_.end();) each = each->second.lasts ? std::next(each) : entries_.erase(each);
+    for (auto each = entries_.begin(); each != entries_.end();)
+      each = each->second.lasts ? std::next(each) : entries_.erase(each);
   }
 
  private:
@@ -48,7 +55,8 @@ class Packings {
   Entry& entry_of(const Weighted& layer) {
     Entry& entry = entries_[layer.origin.number];
     if (!same_bits(entry.scales, layer.scales) || !same_bits(entry.biases, layer.biases)) {
-      entry = {layer.weights->lasts, layer.scales, layer.biases, {layer.biases.begin(), layer.biases.end()}, {}, {}, {}};
+      entry = {
+          layer.weights->lasts, layer.scales, layer.biases, {layer.biases.begin(), layer.biases.end()}, {}, {}, {}};
     }
     return entry;
   }

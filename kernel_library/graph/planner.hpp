@@ -43,7 +43,8 @@ class Planner {
   }
 
   KERNELS_SETUP void copy(const Strided& from, const Strided& to) {
-    if (from.size() == 0 || (from.buffer == to.buffer && from.offset == to.offset && from.lies_like(to.strides))) return;
+    if (from.size() == 0 || (from.buffer == to.buffer && from.offset == to.offset && from.lies_like(to.strides)))
+      return;
     program.add([copier = StridedCopy(from, to), source = program.use(from), target = program.use(to)](
                     const mkb::Op& running) { copier.run(running, source.get<void>(), target.get<void>()); });
   }

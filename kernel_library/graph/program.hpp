@@ -10,7 +10,9 @@ class Program {
   using Step = std::function<void(const mkb::Op&)>;
 
   Buffer* scratch(int64_t bytes) { return &buffers_.emplace_back(Buffer{nullptr, round_up(bytes, Storage::kLine)}); }
-  Buffer* fixed(const void* data) { return &buffers_.emplace_back(Buffer{const_cast<char*>(static_cast<const char*>(data))}); }
+  Buffer* fixed(const void* data) {
+    return &buffers_.emplace_back(Buffer{const_cast<char*>(static_cast<const char*>(data))});
+  }
   Buffer* input(int index) { return inputs_[index] = fixed(nullptr); }
   Buffer* output(int index) { return outputs_[index] = fixed(nullptr); }
 

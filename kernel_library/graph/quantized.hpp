@@ -36,7 +36,8 @@ KERNELS_SETUP inline QuantizedLayer quantized_layer(const Node& last) {
     if (!x || !weights || !among(node->type, " Conv Gemm MatMul ")) return {};
     return {node->type == "Conv" ? "QuantizedConv" : "QuantizedMatMul", x->inputs[0]};
   }
-  if (node->type == "MatMul" && weights && weights->integer("block_size", 0)) return {"BlockQuantizedMatMul", node->inputs[0]};
+  if (node->type == "MatMul" && weights && weights->integer("block_size", 0))
+    return {"BlockQuantizedMatMul", node->inputs[0]};
   for (int side = 0; node->type == "Mul" && side < 2; ++side) {
     const Node* cast = made_by(node->inputs[side], "Cast");
     const Node* product = cast ? made_by(cast->inputs[0], "MatMulInteger") : nullptr;
@@ -72,15 +73,16 @@ struct Subgraph {
 
 // A layer that its kernel refuses is left as it is, to be computed in floats.
 KERNELS_SETUP inline void fuse_quantized(Model& model, Node& node, const mkb::Op& op) {
-  const QuantizedLayer layer = node.outputs.size() == 1 && node.output()->size() ? quantized_layer(node) : QuantizedLayer{};
+  const QuantizedLayer layer =
+      node.outputs.size() == 1 && node.output()->size() ? quantized_layer(node) : QuantizedLayer{};
   if (!layer.input) return;
   Subgraph part;
   part.graph.outputs = {node.output()->name};
   part.add(node, layer.input);
   const auto delegated = std::make_shared<Delegated>();
   try {
-    delegated->kernel = std::make_shared<Chained>(op, layer.kernel, Chained::ports(part.inputs), Chained::ports(node.outputs),
-                                                  mkb::detail::Attributes{}, part.graph);
+    delegated->kernel = std::make_shared<Chained>(op, layer.kernel, Chained::ports(part.inputs),
+                                                  Chained::ports(node.outputs), mkb::detail::Attributes{}, part.graph);
   } catch (const std::invalid_argument&) {
     return;
   }

@@ -71,7 +71,8 @@ KERNELS_SETUP inline Shape einsum_shape(const Node& node) {
   }
   std::string result = arrow == std::string::npos ? "..." : equation.substr(arrow + 2);
   for (const auto& each : extents) {
-    if (arrow == std::string::npos && std::count(operands.begin(), operands.end(), each.first) == 1) result += each.first;
+    if (arrow == std::string::npos && std::count(operands.begin(), operands.end(), each.first) == 1)
+      result += each.first;
   }
   Shape shape;
   for (char letter : spelled_out(result, most_unnamed)) shape.push_back(extents.at(letter));
@@ -139,7 +140,8 @@ KERNELS_SETUP inline DType type_of(const Node& node, size_t output) {
   if (type == "Cast") return from_onnx(node.integer("to", 0));
   if (type == "DequantizeLinear") return kReal;
   if (type == "DynamicQuantizeLinear") return output == 1 ? kReal : DType::UInt8;
-  if (type == "QuantizeLinear") return node.input(2) ? node.inputs[2]->dtype : from_onnx(node.integer("output_dtype", 2));
+  if (type == "QuantizeLinear")
+    return node.input(2) ? node.inputs[2]->dtype : from_onnx(node.integer("output_dtype", 2));
   return node.operand(among(type, " OneHot Where ") ? 2 : 0).dtype;
 }
 

@@ -17,7 +17,8 @@ KERNELS_SETUP inline void plan_reshape(Planner& planner, const Node& node) {
 KERNELS_SETUP inline void plan_concat(Planner& planner, const Node& node) {
   const auto smaller = [](Value* a, Value* b) { return (a->constant ? 0 : a->size()) < (b->constant ? 0 : b->size()); };
   const Shape order = planner.find(*std::max_element(node.inputs.begin(), node.inputs.end(), smaller)).order();
-  for (size_t i = 0; i < node.inputs.size(); ++i) planner.copy(planner.find(node.inputs[i]), planner.slot(node, i, order));
+  for (size_t i = 0; i < node.inputs.size(); ++i)
+    planner.copy(planner.find(node.inputs[i]), planner.slot(node, i, order));
 }
 
 // Returns whether the node only moves or chooses elements in a way that is known beforehand.
@@ -34,7 +35,8 @@ KERNELS_SETUP inline bool plan_movement(Planner& planner, const Node& node) {
     planner.bind(node.output(), x.expanded(node.output()->shape));
   } else if (type == "Slice") {
     const Cut cut = cut_of(node);
-    for (size_t axis = 0; axis < x.shape.size(); ++axis) x = x.sliced(axis, cut.starts[axis], cut.shape[axis], cut.steps[axis]);
+    for (size_t axis = 0; axis < x.shape.size(); ++axis)
+      x = x.sliced(axis, cut.starts[axis], cut.shape[axis], cut.steps[axis]);
     planner.bind(node.output(), x);
   } else if (type == "Split") {
     const size_t axis = axis_of(node);
@@ -103,8 +105,9 @@ KERNELS_SETUP inline void plan_with_own_kernel(Planner& planner, const Node& nod
     for (Chained::Port* port : {&reads[0], &writes[0]}) port->shape.back() /= 4, port->dtype = DType::Int32;
   }
   check_types(node, reads), check_types(node, writes);
-  Chained::add(planner.program, std::make_shared<Chained>(planner.op, node.type, reads, writes, node.source->attributes),
-               inputs, outputs);
+  Chained::add(planner.program,
+               std::make_shared<Chained>(planner.op, node.type, reads, writes, node.source->attributes), inputs,
+               outputs);
 }
 
 KERNELS_SETUP inline void plan_single(Planner& planner, const Node& node) {

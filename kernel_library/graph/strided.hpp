@@ -9,7 +9,7 @@ namespace kernels::graph {
 
 struct Buffer {
   char* data = nullptr;
-  int64_t bytes = 0;                   // What it needs of the graph's scratch memory. Others own the rest.
+  int64_t bytes = 0;                    // What it needs of the graph's scratch memory. Others own the rest.
   int first_step = -1, last_step = -1;  // While it is in use.
 };
 

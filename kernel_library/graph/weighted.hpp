@@ -18,8 +18,8 @@ struct Weighted : Fusion {
   std::vector<float> scales, biases;  // For each output channel.
   Epilogue epilogue;
   Activation on_input;
-  Shape shape;  // Of the product's own result, before any Transpose that was joined to it.
-  Shape order;  // The output's axes as they lie in memory, which ends with the channels.
+  Shape shape;          // Of the product's own result, before any Transpose that was joined to it.
+  Shape order;          // The output's axes as they lie in memory, which ends with the channels.
   Shape operand_order;  // The same for the epilogue's operand, which a later Transpose does not affect.
 
   bool is_plain() const { return !epilogue.activation.kind && !epilogue.combine; }
@@ -27,7 +27,8 @@ struct Weighted : Fusion {
 
   // Multiplies the channels by a constant, or adds it.
   KERNELS_SETUP void multiply(const Value& by) {
-    for (size_t c = 0; c < scales.size(); ++c) scales[c] *= by.element(c % by.size()), biases[c] *= by.element(c % by.size());
+    for (size_t c = 0; c < scales.size(); ++c)
+      scales[c] *= by.element(c % by.size()), biases[c] *= by.element(c % by.size());
   }
   KERNELS_SETUP void add(const Value& addend, float factor = 1) {
     for (size_t c = 0; c < biases.size(); ++c) biases[c] += factor * addend.element(c % addend.size());
@@ -68,7 +69,8 @@ KERNELS_SETUP inline bool join_normalization(Weighted& layer, const Node& node) 
   }
   if (!layer.is_plain() || layer.order.back() != 1 || node.integer("training_mode", 0)) return false;
   for (size_t c = 0; c < channels; ++c) {
-    const double factor = node.inputs[1]->element(c) / std::sqrt(node.inputs[4]->element(c) + node.attr("epsilon", 1e-5f));
+    const double factor =
+        node.inputs[1]->element(c) / std::sqrt(node.inputs[4]->element(c) + node.attr("epsilon", 1e-5f));
     layer.scales[c] *= factor;
     layer.biases[c] = (layer.biases[c] - node.inputs[3]->element(c)) * factor + node.inputs[2]->element(c);
   }

@@ -43,7 +43,8 @@ KERNELS_SETUP inline Shape resized(const Node& node) {
           "it needs constant sizes or scales");
   for (size_t i = 0; i < axes.size(); ++i) {
     int64_t& extent = shape[resolve_axis(axes[i], shape)];
-    extent = sizes.empty() ? static_cast<int64_t>(extent * static_cast<float>(node.inputs[2]->element(i))) : sizes.at(i);
+    extent =
+        sizes.empty() ? static_cast<int64_t>(extent * static_cast<float>(node.inputs[2]->element(i))) : sizes.at(i);
   }
   return shape;
 }

@@ -1,7 +1,7 @@
 import pytest
 
 from mkb import LocalEvaluator, MkbError, load_task
-from mkb.kernels.library import library_kernel
+from mkb.kernels.library import kernel_for
 from mkb.runs.folder import RunFolder
 from mkb.runs.records import Manifest
 from mkb.runs.settings import Settings
@@ -27,7 +27,7 @@ def test_the_command_times_a_kernel_against_it(tmp_path):
 @pytest.mark.parametrize("name", ["greater_score_threshold", "gatherelements_relative_position", "argmax_segmentation"])
 def test_it_is_a_verified_baseline_for_bool_and_int64_too(beside_ort, name):
     task = load_task(name).model_copy(update={"other_cases": ()})
-    result = beside_ort.evaluate(task, library_kernel(task.operator))
+    result = beside_ort.evaluate(task, kernel_for(task))
     assert (result.status, result.baseline_problem, bool(result.speedup)) == ("correct", None, True)
 
 

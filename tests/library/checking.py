@@ -12,7 +12,7 @@ from mkb.compiler.runtime import build_sandbox
 from mkb.compiler.toolchain import find_arm64_toolchain, find_toolchain
 from mkb.judge.failure import explain
 from mkb.judge.verdict import answers_for, problem_beyond
-from mkb.kernels.library import GRAPH_KERNELS, LIBRARY
+from mkb.kernels.library import SINGLE_OPERATORS
 from mkb.pipeline.building import Built
 from mkb.pipeline.conditions import as_kernels_see
 from mkb.pipeline.options import Measuring
@@ -22,7 +22,7 @@ from mkb.tasks import catalog
 from mkb.tasks.precision import at_precision
 from tests.tasks.writing import unchecked_tasks
 
-OPERATORS = sorted(path.stem for path in LIBRARY.glob("*.cpp") if path.stem not in GRAPH_KERNELS)
+OPERATORS = sorted(SINGLE_OPERATORS)
 EXTRA = yaml.safe_load(Path(__file__).with_name("cases.yaml").read_text())
 SEVERAL = 3  # Threads. An odd number leaves ranges that end in the middle of a row.
 TIMEOUT_S = 60

@@ -5,7 +5,7 @@ import pytest
 from mkb.graphs.lookup import load_tasks
 from mkb.kernels.copies import is_from_library
 from mkb.kernels.kernel import Kernel
-from mkb.kernels.library import GRAPH_KERNELS, LIBRARY, find_kernel, library_kernel
+from mkb.kernels.library import QUANTIZED_KERNELS, kernel_for, library_kernel
 from mkb.tasks import catalog
 from tests.library.checking import Checker
 from tests.support import program
@@ -22,7 +22,7 @@ PATHS = {
 }
 
 
-@pytest.fixture(scope="module", params=GRAPH_KERNELS)
+@pytest.fixture(scope="module", params=QUANTIZED_KERNELS)
 def odd_cases(request):
     return unchecked_tasks(ODD_CASES / f"{request.param}.yaml")
 
@@ -35,23 +35,16 @@ def test_odd_shapes_zero_points_and_unsigned_bytes_are_right_with_each_instructi
         program("aarch64-linux-gnu-g++")
         program("qemu-aarch64", "qemu-aarch64-static")
 
-    assert Checker(target, without=without).problems(library_kernel(odd_cases[0].operator), odd_cases, both=False) == []
+    assert Checker(target, without=without).problems(kernel_for(odd_cases[0]), odd_cases, both=False) == []
 
 
 @pytest.mark.sweep
 @pytest.mark.parametrize("category", catalog.QUANTIZED.categories)
 def test_every_task_of_the_suite_is_correct_and_general(category):
     tasks = load_tasks([category])
-    (kernel,) = {kernel.hash: kernel for kernel in (library_kernel(task.operator) for task in tasks)}.values()
+    (kernel,) = {kernel.hash: kernel for kernel in (kernel_for(task) for task in tasks)}.values()
 
     assert Checker("host").problems(kernel, tasks, both=False) == []
-
-
-def test_a_graph_s_kernel_is_found_by_its_operators_in_any_order():
-    assert find_kernel("DequantizeLinear+MatMul+Add") == Kernel.load(LIBRARY / "BlockQuantizedMatMul.cpp")
-    assert find_kernel("DynamicQuantizeLinear+Mul+MatMulInteger+Cast") == library_kernel("DynamicQuantizedMatMul")
-    assert find_kernel("DequantizeLinear+MatMul+Relu") is None
-    assert find_kernel("Add+Add") is None
 
 
 def test_a_padded_copy_of_a_graph_s_kernel_is_known():
@@ -66,6 +59,6 @@ def test_weights_that_a_kernel_does_not_cover_are_refused_by_name(tmp_path):
     path.write_text((ODD_CASES / "DynamicQuantizedMatMul.yaml").read_text().replace("data: 120", "data: 3"))
     (task,) = unchecked_tasks(path)
 
-    problems = Checker("host").problems(library_kernel(task.operator), [task], both=False)
+    problems = Checker("host").problems(kernel_for(task), [task], both=False)
 
     assert "each weight less its zero point must fit in int8" in problems[0]

@@ -123,7 +123,9 @@ class Builder:
             (folder / "log").write_bytes(finished.log.encode())
 
         try:
-            folder = cached("kernel", digest(kernel.hash, self.toolchain.identity, *setup.flags, *setup.link_flags), make)
+            folder = cached(
+                "kernel", digest(kernel.hash, self.toolchain.identity, *setup.flags, *setup.link_flags), make
+            )
         except _FailedBuildError as failure:
             return failure.finished, None
         log = (folder / "log").read_bytes().decode()

@@ -6,7 +6,7 @@ from functools import cache, lru_cache
 
 from mkb.frozen import digest
 from mkb.kernels.kernel import Kernel
-from mkb.kernels.library import find_kernel, library_sources
+from mkb.kernels.library import kernel_by_operators, library_sources
 from mkb.kernels.tokens import Token, tokenize
 from mkb.tasks import catalog
 
@@ -74,7 +74,7 @@ def _unnamed(token: Token) -> str:
 @cache
 def _original(task: str) -> frozenset[int]:
     listing = catalog.all_listings().get(task)  # The task may be from an earlier catalog.
-    kernel = find_kernel(listing.operator) if listing else None
+    kernel = kernel_by_operators(listing.operator) if listing else None
     return _spans(kernel.files.values() if kernel else ())
 
 

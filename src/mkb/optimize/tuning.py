@@ -114,6 +114,6 @@ class Tuner:
         with suppress(TryEnded):
             if self.folder:
                 found["folder"] = FolderSolver(self.folder).solve(task, self.evaluator)
-        if kernel := find_kernel(task.operator):
+        if kernel := find_kernel(task):
             found["library"] = kernel
         return found

@@ -15,6 +15,6 @@ class LibrarySolver:
         return lambda _: cls()
 
     def solve(self, task: Task, evaluator: Evaluator) -> Kernel:
-        if kernel := find_kernel(task.operator):
+        if kernel := find_kernel(task):
             return kernel
         raise TryEnded(f"the library has no kernel for {task.operator}")

@@ -4,7 +4,7 @@ import pytest
 
 from mkb import Kernel, load_task
 from mkb.engines.mnn.edges import convert_for_timing
-from mkb.kernels.library import library_kernel
+from mkb.kernels.library import kernel_for, library_kernel
 from mkb.pipeline.building import BuildStage
 from mkb.pipeline.options import Measuring
 from mkb.pipeline.running import DeviceStage
@@ -25,7 +25,7 @@ from tests.tasks.writing import make_task
 )
 def test_the_baseline_is_right_and_times_only_its_operator(evaluator, name, timed):
     task = load_task(name).model_copy(update={"other_cases": ()})
-    result = evaluator.evaluate(task, library_kernel(task.operator))
+    result = evaluator.evaluate(task, kernel_for(task))
     assert (result.status, result.baseline_problem) == ("correct", None)
     assert result.baseline_operators.keys() == timed
 

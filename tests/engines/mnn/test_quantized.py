@@ -9,7 +9,7 @@ from mkb import load_task
 from mkb.engines.mnn.quantized import convert_quantized
 from mkb.engines.registry import engine_named
 from mkb.judge.verdict import judge_baseline
-from mkb.kernels.library import library_kernel
+from mkb.kernels.library import kernel_for
 from mkb.pipeline.building import BuildStage
 from mkb.pipeline.options import Measuring
 from mkb.pipeline.running import DeviceStage, plan_for
@@ -76,7 +76,7 @@ def test_onnx_runtime_is_no_baseline_where_it_would_compute_in_floats(tmp_path):
 def test_a_portable_kernel_runs_inside_mnn_as_a_custom_node(mnn_evaluator, tmp_path, name):
     task = task_of(tmp_path, LAYERS[name])
 
-    result = mnn_evaluator.evaluate(task, library_kernel(task.operator))
+    result = mnn_evaluator.evaluate(task, kernel_for(task))
 
     assert (result.status, result.baseline_problem) == ("correct", None), result.message
 

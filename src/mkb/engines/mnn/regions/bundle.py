@@ -50,8 +50,11 @@ def _as_one_file(kernel: Kernel) -> str:
             places = (posixpath.normpath(posixpath.join(folder, match[1])) for folder in (posixpath.dirname(name), ""))
             own = next((place for place in places if place in kernel.files), None)
             # What follows on the line stays, as it may open a comment.
-            return expand(own, (*within, name)) + "\n" if own else f"#include <{match[1]}>"
+            if not own:
+                return f"#include <{match[1]}>"
+            line = text.count("\n", 0, match.start()) + 1
+            return f'{expand(own, (*within, name))}\n#line {line} "{name}"\n'
 
-        return QUOTED_INCLUDE.sub(included, text)
+        return f'#line 1 "{name}"\n{QUOTED_INCLUDE.sub(included, text)}'  # Code can depend on __FILE__.
 
     return "\n".join(expand(source, ()) for source in kernel.sources)
