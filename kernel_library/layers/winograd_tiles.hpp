@@ -44,14 +44,12 @@ struct WinogradTiles {
   }
 };
 
-// Whether the rounding errors leave room in the tolerance for many more layers. They grow as the root of a sum's length,
-// and within the limit the worst element's is below 3e-5 of a typical result. Halves cannot be that exact, so their
-// limit grows with the error that a direct sum would have.
+// Whether the rounding errors leave room in the tolerance. They grow as the root of a sum's length, and within the limit
+// the worst element's is below 3e-5 of a typical result. The tolerance for halves grows with the length too.
 inline bool is_exact_enough(const ConvolutionWeights& w, const WinogradTiles& tiles) {
-  const double limit = kHalfPrecision ? 0.3 * (16 + 2 * std::sqrt(std::min<int64_t>(w.depth(), 1024))) : 160;
-  constexpr int kTransformTerms = kHalfPrecision ? 64 : 32;  // A sum this long errs as much as the transforms.
-  const int64_t terms = std::min(w.inputs * tiles.across.pieces(), kLongestSum) + kTransformTerms;
-  return tiles.down.error_growth() * tiles.across.error_growth() * std::sqrt(terms) <= limit;
+  constexpr int kTransformTerms = 32;  // A sum this long errs as much as the transforms.
+  const double growth = tiles.down.error_growth() * tiles.across.error_growth();
+  return kHalfPrecision ? growth <= 4 : growth * std::sqrt(w.inputs * tiles.across.pieces() + kTransformTerms) <= 200;
 }
 
 // Costs are counted in multiply-adds of a vector. Reading a vector of weights from a far cache takes about this many.
