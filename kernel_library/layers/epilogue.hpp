@@ -31,9 +31,23 @@ KERNELS_INLINE inline Reals gelu_tanh(Reals x) {
   return gelu_from(kRoot, x);
 }
 
+// x / (1 + 2^whole * 2^rest). The sum hides most of the exponential's error, so this is shorter than sigmoid().
 KERNELS_INLINE inline Reals silu(Reals x) {
-  using Exp = SplitExp<Reals>;
-  return divide(x, reals(1) + Exp(clamp(-x, Exp::kLowest, Exp::kHighest)).exp());
+  using F = Format<Reals>;
+  constexpr float kFactor = -1.44269504f, kBiased = F::kRounder + F::kBias;
+  static constexpr auto kRounded = polynomial_of({kBiased, kFactor});
+  static constexpr auto kPower = polynomial_of({0.99999926f, 0.69312181f, 0.24024745f, 0.0559179f, 0.00957012f},
+                                               {1.f, 0.6934f, 0.2422f, 0.05502f});
+  // At these bounds the power of two has become infinity and zero.
+  const Reals bounded = clamp(x, (F::kBias + 1) / kFactor, -F::kBias / kFactor), rounded = kRounded(bounded);
+  const Reals rest = mul_add(bounded, reals(kFactor), reals(kBiased) - rounded);
+  const Reals below = mul_add(kPower(rest), (Reals)((F::Bits)rounded << F::kFractionBits), reals(1));
+#ifdef MKB_FP16
+  const float16x8_t estimate = vrecpeq_f16((float16x8_t)below);
+  return x * (Reals)estimate * (Reals)vrecpsq_f16((float16x8_t)below, estimate);
+#else
+  return x / below;
+#endif
 }
 
 // A function of each element. Each kind keeps a NaN.
