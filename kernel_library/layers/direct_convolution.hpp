@@ -10,11 +10,19 @@ namespace kernels::layers {
 inline void multiply_by_panels(RowProduct product, int64_t rows, int64_t panel, int64_t panel_end) {
   constexpr int64_t kNearWeights = 24 * 1024 / sizeof(Real);
   const int64_t panel_size = product.right.depth * kPanelColumns, step = divide_up(kNearWeights, panel_size);
+  // The steps of a long activation overlap better in a pass of their own than in a tile's few vectors.
+  const Epilogue later = product.epilogue.activation.kind > Activation::Clamp ? std::exchange(product.epilogue, {}) : Epilogue{};
   for (int64_t next; panel < panel_end; panel = next) {
     next = panel_end - panel > step + 1 ? panel + step : panel_end;
     product.upcoming = next < panel_end ? product.right.panel(next) : nullptr;
     product.upcoming_size = std::min(step, panel_end - next) * panel_size;
     multiply(product, 0, rows, panel, next);
+    if (!later.activation.kind) continue;
+    const int64_t first = panel * kPanelColumns, columns = std::min(next * kPanelColumns, product.right.columns) - first;
+    Real* made = product.result + first;
+    Epilogue e = later;
+    if (e.combine) e.operand += first;
+    finish_pixels({made, product.result_stride, made, product.result_stride, rows, columns}, nullptr, e);
   }
 }
 
