@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../shared/copy.hpp"
+#include "../shared/fold.hpp"
 #include "../shared/registers.hpp"
 
 namespace kernels::layers {
@@ -15,6 +16,7 @@ struct PackedMatrix {
   const Real* data = nullptr;
   const Real* bias = nullptr;  // For each column, up to a whole vector. May be absent.
   int64_t depth = 0, columns = 0;
+  const Real* scale = nullptr;  // As the bias.
 
   static int64_t size(int64_t depth, int64_t columns) { return depth * round_up(columns, kRealLanes); }
 
@@ -58,6 +60,12 @@ __attribute__((noinline)) inline PackedMatrix pack_matrix(const Real* from, int6
   return packed;
 }
 
+// Whether two sums of squares are those of finite vectors whose lengths differ by a factor of about 8 at most, in every
+// lane.
+inline bool similar(Reals a, Reals b) {
+  return !any(~less_equal(abs(a - b), min(a, b) * reals(64)) | ~less(a + b, reals(kInfinity)));
+}
+
 // A constant matrix and its bias, packed once. It can be moved, and its PackedMatrix stays valid.
 class PackedWeights : public PackedMatrix {
  public:
@@ -84,33 +92,55 @@ class PackedWeights : public PackedMatrix {
   }
 
   // Multiplies each column of the product, bias included, by its own factor.
-  __attribute__((noinline)) void scale_columns(const Real* factors) {
-    for (int64_t column = 0; column < columns; column += kRealLanes) {
-      const Reals factor = load(factors + column, static_cast<int>(std::min<int64_t>(columns - column, kRealLanes)));
-      const int64_t index = column / kPanelColumns, step = width(index);
-      Real* line = first_ + index * kPanelColumns * depth + column % kPanelColumns;
-      for (int64_t k = 0; k < depth; ++k, line += step) store(line, load(line) * factor);
-      Real* biases = first_ + size(depth, columns) + column;
-      store(biases, load(biases) * factor);
+  KERNELS_SETUP void scale_columns(const Real* factors) {
+    scales_.resize(size(1, columns), 1);
+    for (int64_t column = 0; column < columns; ++column) scales_[column] *= factors[column];
+    scale = scales_.data();
+  }
+
+  // For each pair of whole panels, whether the parts that Strassen's method adds together have similar sizes.
+  const std::vector<bool>& balanced_pairs() const {
+    while (static_cast<int64_t>(balanced_.size()) < columns / (2 * kPanelColumns)) {
+      balanced_.push_back(is_balanced(2 * balanced_.size()));
     }
+    return balanced_;
   }
 
  private:
+  __attribute__((noinline)) bool is_balanced(int64_t index) const {
+    const int64_t half = depth / 2 * kPanelColumns;
+    Reals of_columns[2 * kVectorsPerPanel] = {};
+    for (int64_t at = 0; at < half; at += kPanelColumns) {
+      Reals of_upper{}, of_lower{};
+      KERNELS_UNROLL for (int i = 0; i < 2 * kVectorsPerPanel; ++i) {
+        const Real* from = panel(index + i / kVectorsPerPanel) + at + i % kVectorsPerPanel * kRealLanes;
+        const Reals upper = load(from) * load(from), lower = load(from + half) * load(from + half);
+        of_upper += upper, of_lower += lower, of_columns[i] += upper + lower;
+      }
+      if (!similar(across_lanes(of_upper, Sum{}), across_lanes(of_lower, Sum{}))) return false;
+    }
+    for (int v = 0; v < kVectorsPerPanel; ++v) {
+      if (!similar(of_columns[v], of_columns[kVectorsPerPanel + v])) return false;
+    }
+    return true;
+  }
+
   // The bias lies after the panels.
   KERNELS_SETUP Real* allocate(int64_t new_depth, int64_t new_columns, const Real* biases) {
     constexpr int64_t kLine = kCacheLineOf<Real>;
     depth = new_depth, columns = new_columns;
     storage_.reset(new Real[size(depth + 1, columns) + kLine]);
-    data = first_ = storage_.get() + -(reinterpret_cast<uintptr_t>(storage_.get()) / sizeof(Real)) % kLine;
-    Real* own = first_ + size(depth, columns);
+    Real* first = storage_.get() + -(reinterpret_cast<uintptr_t>(storage_.get()) / sizeof(Real)) % kLine;
+    Real* own = first + size(depth, columns);
     std::fill_n(own, size(1, columns), Real(0));
     if (biases) std::copy_n(biases, columns, own);
-    bias = own;
-    return first_;
+    data = first, bias = own;
+    return first;
   }
 
   std::unique_ptr<Real[]> storage_;
-  Real* first_ = nullptr;
+  std::vector<Real> scales_;
+  mutable std::vector<bool> balanced_;
 };
 
 }  // namespace kernels::layers

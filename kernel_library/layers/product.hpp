@@ -16,7 +16,7 @@ struct Segment {
   int64_t offset, length;
 };
 
-// result = epilogue(left * right + bias)
+// result = epilogue((left * right + bias) * scale)
 struct RowProduct {
   const Real* left = nullptr;
   int64_t left_stride = 0;
@@ -24,6 +24,7 @@ struct RowProduct {
   const Segment* segments = nullptr;
   int64_t segment_count = 0;
   PackedMatrix right;
+  int64_t bias_stride = 0;  // From row to row, for sums that go on from an earlier product's.
   Real* result = nullptr;
   int64_t result_stride = 0;
   Epilogue epilogue;
@@ -50,6 +51,7 @@ __attribute__((noinline)) inline void finish_edge(const RowProduct& p, int64_t r
       const int lanes = p.right.columns - at;
       const Reals operand = e.combine ? load(e.operand + row * e.operand_stride + at, lanes) : Reals{};
       Reals sum = *sums++;
+      if (p.right.scale) sum *= load(p.right.scale + at);
       if (e.combine == Epilogue::AddBefore) sum += operand;
       if (e.activation.kind) sum = e.activation(sum);
       if (e.combine == Epilogue::AddAfter) sum += operand;
@@ -68,10 +70,9 @@ class ProductTile {
     const int64_t first = run.panel * kPanelColumns, end = first + run.panels * kWidth;
     for (int64_t row = run.row; row < run.row + run.bands * Rows; row += Rows) {
       for (int64_t column = first; column < end; column += kWidth) {
-        const Real* bias = p.right.bias ? p.right.bias + column : kZeros;
+        const Real* bias = p.right.bias ? p.right.bias + row * p.bias_stride + column : kZeros;
         Sums sums;
-        KERNELS_UNROLL for (int r = 0; r < Rows; ++r) {
-          if constexpr (kNeon) load_again(bias);
+        KERNELS_UNROLL for (int r = 0; r < Rows; ++r, keep_in_register(bias += p.bias_stride)) {
           KERNELS_UNROLL for (int v = 0; v < Vectors; ++v) sums[r * Vectors + v] = load(bias + v * kRealLanes);
         }
         accumulate(p.left + row * p.left_stride, p.left_stride, p.right.data + column * p.right.depth, run, sums);
@@ -197,6 +198,9 @@ class ProductTile {
     if (KERNELS_RARELY(column + kWidth > p.right.columns)) {
       KERNELS_UNROLL for (int i = 0; i < kSums; ++i) spilled[i] = sums[i];
       return finish_edge(p, row, Rows, column, spilled, Vectors);
+    }
+    if (const Real* scale = p.right.scale) {
+      KERNELS_UNROLL for (int i = 0; i < kSums; ++i) sums[i] *= load(scale + column + i % Vectors * kRealLanes);
     }
     if (e.combine == Epilogue::AddBefore) combine(e, row, column, sums, add);
     if (e.activation.kind == Activation::Clamp) {
