@@ -23,7 +23,8 @@ class BaselineCheck:
 
     def of(self, task: Task) -> Baseline:
         with system_faults():
-            conversion = engine_named(self._options.engine).convert(task, self._build_stage.sandbox)
+            engine, arch = engine_named(self._options.engine), self._device_stage.device.arch
+            conversion = engine.convert(at_precision(task, self.precision), self._build_stage.sandbox, arch)
             if not conversion.model:
                 return Baseline(problem=conversion.problem)
             built = self._build_stage.baseline_alone(conversion, self._device_stage.device, self._options)
@@ -33,5 +34,5 @@ class BaselineCheck:
             )
             plan = self._device_stage.fitted(plan)
             observation = self._device_stage.observe(plan, built)
-        baseline = judge_baseline(task, plan, observation, engine_named(self._options.engine).title)
+        baseline = judge_baseline(task, plan, observation, engine.title)
         return replace(baseline, us=None) if self._device_stage.device.timing == "none" else baseline

@@ -17,14 +17,14 @@ if TYPE_CHECKING:
 def toolchain(
     names: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[KIT]...", help="Install these: ndk, mnn-android, mnn-arm64, mnn-tree or qemu."),
+        typer.Argument(metavar="[KIT]...", help="Install these, such as ndk, qemu, mnn-arm64 or onnxruntime-android."),
     ] = None,
     source: Annotated[
         Path | None, typer.Option("--from", exists=True, help="An archive or a folder, in place of a download.")
     ] = None,
     json: Json = False,
 ) -> None:
-    """Install the NDK, qemu or one of MNN's releases, from its makers. With no KIT, show what is installed."""
+    """Install the NDK, qemu or an engine's release, from its makers. With no KIT, list them all."""
     from mkb.compiler.ndk import NDK
     from mkb.engines.registry import ENGINES, engine_named
     from mkb.targets.sim.qemu import COUNTING_QEMU

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
-from mkb.compiler.device import Device
+from mkb.compiler.device import Arch, Device
 from mkb.compiler.runtime import CompileSetup
 from mkb.compiler.toolchain import Toolchain
 from mkb.errors import Checks
@@ -33,14 +33,14 @@ class Conversion(Frozen):
 class Engine(Protocol):
     title: str
     avx2_at_most: bool  # Whether its x86 build uses nothing newer than AVX2.
-    has_fp16: bool  # Whether it computes in halves on an Arm CPU that can.
     kits: Sequence[Kit]  # Its makers' releases that `mkb toolchain` installs.
     host: "KernelHost | None"
 
     def version(self) -> str:
-        """Returns the version that is installed. Raises MkbError, with the cure, if it will not do."""
+        """Returns the version that is used, which is the same on every platform."""
 
-    def runs_on(self, platform: str) -> bool: ...
+    def why_not_on(self, platform: str) -> str | None:
+        """Returns why the engine cannot run on a platform, whatever is installed, or None if it can."""
 
     def check_ready(self, platform: str) -> None:
         """Raises MkbError, with the cure, if this machine cannot build a baseline for the platform."""
@@ -48,8 +48,8 @@ class Engine(Protocol):
     def checks(self, platform: str) -> Checks:
         """Returns the checks of what the engine needs on a platform."""
 
-    def convert(self, task: Task, sandbox: Sandbox) -> Conversion:
-        """Converts a task to the model that is timed, with no conversion of layout at its edges."""
+    def convert(self, task: Task, sandbox: Sandbox, arch: Arch | None = None) -> Conversion:
+        """Converts a task to the model that is timed on a kind of CPU, which by default is this machine's."""
 
     def nodes(self, task: Task, sandbox: Sandbox) -> tuple[NodeSummary, ...]:
         """Returns the operators that the engine makes of a task, if they are other than ONNX's."""

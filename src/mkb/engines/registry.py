@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 ENGINES = {
     "mnn": "mkb.engines.mnn.engine:Mnn",
     "onnxruntime": "mkb.engines.onnxruntime.engine:OnnxRuntime",
+    "ncnn": "mkb.engines.ncnn.engine:Ncnn",
 }
 
 

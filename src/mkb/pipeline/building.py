@@ -84,7 +84,8 @@ class BuildStage:
         task = at_precision(task, options.precision)
         if options.form == "mnn":
             built = built.with_parts(assignments=host_of(options.engine).assign_task(task, kernel, self.sandbox))
-        return built.model_copy(update={"conversion": engine_named(options.engine).convert(task, self.sandbox)})
+        conversion = engine_named(options.engine).convert(task, self.sandbox, device.arch)
+        return built.model_copy(update={"conversion": conversion})
 
     def baseline_alone(self, conversion: Conversion, device: Device, options: Measuring) -> Built:
         """Returns what a device needs to run a converted model in its engine, with no kernel."""

@@ -16,11 +16,11 @@ def as_kernels_see(device: Device, options: Measuring) -> Device:
 def check_suits(device: Device, options: Measuring) -> None:
     """Raises MkbError if the device cannot measure kernels under these options."""
     engine = engine_named(options.engine)
-    if device.timing != "none" and not engine.runs_on(device.platform):
-        raise MkbError("bad_option", f"{engine.title} is not run on {device.platform}; choose another --engine")
-    if options.precision == "fp16" and not (engine.has_fp16 and "asimdhp" in device.features):
-        lacking = f"{engine.title} has no fp16 arithmetic" + f" on {device.model}" * engine.has_fp16
-        cure = "--target sim:cortex-a715, or a phone from 2018 or later" + ", with --engine mnn" * (not engine.has_fp16)
+    if device.timing != "none" and (reason := engine.why_not_on(device.platform)):
+        raise MkbError("bad_option", f"{reason}; choose another --engine")
+    if options.precision == "fp16" and "asimdhp" not in device.features:
+        lacking = f"{engine.title} has no fp16 arithmetic on {device.model}"
+        cure = "--target sim:cortex-a715, or a phone from 2018 or later"
         raise MkbError("no_fp16", f"{lacking}, and would compute in fp32; use {cure}")
     if device.timing == "estimated" and options.threads > 1:
         raise MkbError(

@@ -1,5 +1,6 @@
 """The ways in which a kit's archive is fetched. Each takes the archive's origin and a folder, and returns the file."""
 
+import shutil
 import subprocess
 import sys
 from collections.abc import Callable
@@ -54,6 +55,19 @@ def download_wheel(file_name: str, folder: Path, progress: Progress) -> Path:
     if not (folder / file_name).exists():
         raise _failure(file_name, pip.stderr.strip().rpartition("\n")[2] or "pip chose another file")
     return folder / file_name
+
+
+def download_maven(coordinates: str, folder: Path, progress: Progress) -> Path:
+    """Fetches GROUP:NAME:VERSION:TYPE through Maven, which knows the user's repositories and proxy."""
+    if not (maven := shutil.which("mvn")):
+        raise _failure(coordinates, "Maven's mvn is not installed")
+    _, name, version, kind = coordinates.split(":")
+    progress("downloading", 0, None)
+    command = [maven, "--batch-mode", "--quiet", "dependency:copy", f"-Dartifact={coordinates}", "-DoutputDirectory=."]
+    ran = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace", check=False)
+    if not (path := folder / f"{name}-{version}.{kind}").exists():
+        raise _failure(coordinates, ran.stdout.strip().partition("\n")[0][:300] or "Maven chose another file")
+    return path
 
 
 def _failure(origin: str, reason: str) -> Fault:

@@ -12,8 +12,9 @@ from mkb.compiler.device import QEMU, Binary, Device
 from mkb.compiler.runtime import build_emulator_tools, host_sandbox
 from mkb.compiler.toolchain import ARM64_ROOT, Toolchain, find_arm64_toolchain, find_toolchain
 from mkb.errors import Checks, MkbError
+from mkb.frozen import digest
+from mkb.system.home import cached
 from mkb.system.sandbox import SYSTEM, Guard
-from mkb.targets.cpu import CPUS
 from mkb.targets.host import install, job_files, supervise
 from mkb.targets.observation import Observation
 from mkb.targets.plan import OUTPUT_LIMIT, Plan, Workers, encode_plan, worker_commands
@@ -30,13 +31,30 @@ DEVICE = Device(
 CPU = "max,sve=off,sme=off,pauth=off"
 
 _QEMU_MEMORY = 512 << 20
-_CPU_FILES = (Path("/proc/cpuinfo"), CPUS)  # An engine reads about the CPU to choose its code.
+# An engine reads about the CPU to choose its code, and this machine's own files would tell it of another architecture.
+_CPU_FILES = {
+    "proc/cpuinfo": "processor : 0\nCPU implementer : 0x41\nCPU architecture: 8\nCPU variant : 0x0\n"
+    "CPU part : 0xd4d\nCPU revision : 0\n",
+    **{f"sys/devices/system/cpu/{name}": "0\n" for name in ("kernel_max", "possible", "present")},
+}
 
 
 def find_qemu() -> Path:
     if found := shutil.which("qemu-aarch64") or shutil.which("qemu-aarch64-static"):
         return Path(found).resolve()
     raise MkbError("no_qemu", "qemu-aarch64 was not found; on Debian and Ubuntu, run `apt install qemu-user`")
+
+
+def guest_root() -> Path:
+    """Returns the folder in which qemu first looks for an emulated program's files. It links into ARM64_ROOT."""
+
+    def make(folder: Path) -> None:
+        (folder / "lib").symlink_to(Path(ARM64_ROOT) / "lib")
+        for name, text in _CPU_FILES.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_text(text)
+
+    return cached("guest-root", digest(str(ARM64_ROOT), repr(_CPU_FILES)), make)
 
 
 @dataclass(frozen=True)
@@ -52,7 +70,7 @@ class Emulation:
         """Runs the workers in qemu, under this machine's own supervisor."""
         tools, folder = build_emulator_tools(find_toolchain()), install(binary.programs, libraries)
         kernel, baseline = worker_commands(binary, str(folder), bool(model))
-        engine: tuple[str | Path, ...] = (folder, *libraries.values(), *_CPU_FILES)
+        engine: tuple[str | Path, ...] = (folder, *libraries.values())
 
         def confined(worker: Sequence[str], *readable: str | Path) -> list[str]:
             limits = (plan.memory_limit + _QEMU_MEMORY, OUTPUT_LIMIT, self.reserved_bytes)
@@ -75,8 +93,8 @@ class Emulator:
 
     @classmethod
     def open(cls, argument: str, required: Guard) -> Self:
-        qemu = find_qemu()
-        return cls(Emulation([qemu, "-cpu", CPU, "-L", ARM64_ROOT], [qemu, ARM64_ROOT], host_sandbox(required).guards))
+        qemu, root = find_qemu(), guest_root()
+        return cls(Emulation([qemu, "-cpu", CPU, "-L", root], [qemu, root, ARM64_ROOT], host_sandbox(required).guards))
 
     @staticmethod
     def platform() -> str:

@@ -18,7 +18,7 @@ _SHORTLISTS = 4
 
 
 class WorkerStep(enum.IntEnum):
-    START, IDLE, LOAD, PREPARE, RUN, PROFILE = range(6)
+    START, IDLE, LOAD, PREPARE, RUN, PROFILE, CONVERT_INPUTS, CONVERT_OUTPUTS = range(8)
 
 
 class Ending(enum.IntEnum):

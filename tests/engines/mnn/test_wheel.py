@@ -18,6 +18,7 @@ from mkb.engines.mnn import wheel
 from mkb.engines.mnn.operands import operands_of
 from mkb.engines.mnn.placement import place
 from mkb.errors import Fault
+from mkb.system.python import script_command
 from tests.support import program, relu_task
 
 LIBRARIES = {"_mnncengine": wheel.engine, "_tools": wheel.converter}
@@ -49,7 +50,7 @@ def test_a_library_loads_without_an_executable_stack(module):
 
 def test_a_child_can_read_the_random_device_that_some_pythons_need_to_start(tmp_path):
     (tmp_path / "start.py").write_text("open('/dev/urandom', 'rb').read(1)")
-    command, readable = wheel.script_command(tmp_path / "start.py"), wheel.readable(wheel.converter())
+    command, readable = script_command(tmp_path / "start.py"), wheel.readable(wheel.converter())
 
     finished = build_sandbox(find_toolchain()).run(
         command, folder=tmp_path, limits=LIMITS, readable=readable, environment={}

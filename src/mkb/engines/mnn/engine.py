@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from mkb.compiler import runtime
-from mkb.compiler.device import QEMU
+from mkb.compiler.device import QEMU, Arch
 from mkb.compiler.ndk import find_ndk
 from mkb.compiler.runtime import build_sandbox
 from mkb.compiler.toolchain import Toolchain, find_toolchain
@@ -30,7 +30,6 @@ _BASELINE = ["mnn/baseline/baseline.cpp", "-D_GLIBCXX_USE_CXX11_ABI=0"]
 class Mnn(Engine):
     title = "MNN"
     avx2_at_most = True
-    has_fp16 = True
     kits = (ANDROID, ARM64, TREE)
     host = MnnHost()
 
@@ -38,8 +37,8 @@ class Mnn(Engine):
         wheel.check_installed()
         return wheel.VERSION
 
-    def runs_on(self, platform: str) -> bool:
-        return True
+    def why_not_on(self, platform: str) -> str | None:
+        return None
 
     def check_ready(self, platform: str) -> None:
         wheel.check_installed()
@@ -52,7 +51,7 @@ class Mnn(Engine):
             return {ARM64.name: lambda: str(ARM64.find())}
         return {"mnn": _check_engine, "converter": _check_converter}
 
-    def convert(self, task: Task, sandbox: Sandbox) -> Conversion:
+    def convert(self, task: Task, sandbox: Sandbox, arch: Arch | None = None) -> Conversion:
         is_block = task.case.nodes and not task.case.is_quantized
         return convert_block(task, sandbox) if is_block else convert_for_timing(task, sandbox)
 

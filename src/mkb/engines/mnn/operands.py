@@ -14,6 +14,7 @@ from mkb.errors import Fault
 from mkb.frozen import Frozen, digest
 from mkb.graphs.summary import NodeSummary
 from mkb.system.home import cached
+from mkb.system.python import script_command
 from mkb.system.sandbox import Limits, Sandbox
 from mkb.tasks.task import Task
 
@@ -97,7 +98,7 @@ def tensors_in(model: bytes, constants: Sequence[str], sandbox: Sandbox) -> dict
         (folder / "model").write_bytes(model)
         library = wheel.engine()
         finished = sandbox.run(
-            wheel.script_command(_CHILD, library, "model", "output", *constants),
+            script_command(_CHILD, library, "model", "output", *constants),
             folder=folder,
             limits=_LIMITS,
             readable=[*wheel.readable(library), _CHILD],

@@ -2,7 +2,6 @@
 
 import importlib.metadata
 import importlib.util
-import os
 import shutil
 import subprocess
 import sys
@@ -12,6 +11,7 @@ from mkb.engines.mnn.executable_stack import clear_executable_stack
 from mkb.errors import MkbError
 from mkb.frozen import digest
 from mkb.system.home import cached
+from mkb.system.python import script_command
 
 VERSION = "3.6.1"
 
@@ -54,14 +54,6 @@ def converter() -> Path:
 def converter_command(library: Path) -> list[str]:
     """Returns the command of the converter in `library`, to be followed by its arguments."""
     return script_command(_CHILD, "convert", library)
-
-
-def script_command(script: Path, *arguments: str | Path) -> list[str]:
-    """Returns the command that runs a script in this Python, with no site packages."""
-    # Children get no environment, but some builds of Python cannot find their own library without this.
-    path = os.environ.get("LD_LIBRARY_PATH")
-    prefix = ["/usr/bin/env", f"LD_LIBRARY_PATH={path}"] if path else []
-    return [*prefix, str(Path(sys.executable).resolve()), "-I", "-S", str(script), *map(str, arguments)]
 
 
 def readable(library: Path) -> list[Path]:

@@ -1,103 +1,145 @@
 // Runs ONNX Runtime as a worker, with libonnxruntime.so beside it. worker/launcher.cpp starts it.
-#include <algorithm>
-#include <deque>
-#include <set>
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
 
-#include "ort_abi.hpp"
+#include <deque>
+#include <optional>
+
+#include "edges.hpp"
+#include "operand.hpp"
 #include "sandbox/profiles.hpp"
+#include "sessions.hpp"
 #include "worker/serve.hpp"
 
 namespace mkb {
 namespace {
 
-using ort::Entry;
-using ort::Type;
+// Returns whether ONNX Runtime's usual products of bytes overflow on this CPU, as they do on x86 without VNNI.
+bool bytes_overflow() {
+#ifdef __x86_64__
+  unsigned a = 0, b = 0, c = 0, d = 0;
+  const bool avx512_vnni = __get_cpuid_count(7, 0, &a, &b, &c, &d) && c >> 11 & 1;
+  const bool avx_vnni = __get_cpuid_count(7, 1, &a, &b, &c, &d) && a >> 4 & 1;
+  return !avx512_vnni && !avx_vnni;
+#else
+  return false;
+#endif
+}
 
-// A slot as ONNX Runtime sees it. The arena holds int64 and bool as int32, so those get a copy in their own type.
-class Operand {
+class Baseline {
  public:
-  explicit Operand(const Slot& slot) : slot_(slot), type_(Type(slot.spec->element.onnx_type)) {
-    if (type_ == Type::Int64) wide_.resize(slot.spec->size());
-    if (type_ == Type::Bool) narrow_.resize(slot.spec->size());
+  Baseline(const Worker& worker, const ort::Api& api, const char* path)
+      : worker_(worker),
+        threads_(worker.config.threads),
+        model_(read_all(File(checked(open(path, O_RDONLY | O_CLOEXEC), path)).fd())),
+        stated_(model_),
+        sessions_(api, !worker.config.as_an_app && (stated_.has("QuantizeLinear") || stated_.has("DynamicQuantizeLinear")) && bytes_overflow()) {
+    const ort::Handle memory = api.create(ort::Entry::CreateCpuMemoryInfo, ort::kDeviceAllocator, ort::kDefaultMemory);
+    const auto bind = [&](const std::vector<Slot>& slots, Role role, std::deque<Operand>& all, onnx::Names& names) {
+      for (const Slot& slot : slots) {
+        const std::string& name = slot.spec->name;
+        if (slot.spec->role != role || onnx::among(names, name)) continue;  // A node may read one tensor twice.
+        if (!stated_.element_types.count(name)) throw std::runtime_error("the model has no tensor '" + name + "'");
+        sessions_.tensors[name] = all.emplace_back(slot, ort::Type(stated_.element_types.at(name))).wrap(api, memory);
+        names.push_back(name);
+      }
+    };
+    bind(worker.arena.inputs, Role::Input, inputs_, input_names_);
+    bind(worker.arena.outputs, Role::Output, outputs_, output_names_);
+    if (!worker.config.as_an_app) split_ = onnx::split_off_edges(optimized(), stated_);
   }
 
-  ort::Handle wrap(const ort::Api& api, ort::Handle memory) {
-    void* data = slot_.data;
-    size_t bytes = slot_.spec->bytes();
-    if (type_ == Type::Int64) data = wide_.data(), bytes *= 2;
-    if (type_ == Type::Bool) data = narrow_.data(), bytes /= 4;
-    const std::vector<int64_t>& shape = slot_.spec->shape;
-    return api.create(Entry::CreateTensorWithDataAsOrtValue, memory, data, bytes, shape.data(), shape.size(), type_);
+  void prepare() {
+    const bool has_edges = !split_.core.empty() && !(split_.entry.empty() && split_.exit.empty());
+    if (has_edges) {
+      if (!split_.entry.empty()) entry_.emplace(started(split_.entry));
+      core_.emplace(sessions_.open(optimized(), split_.core, threads_));
+    } else {
+      split_.exit.clear();
+      core_.emplace(sessions_.open(model_, threads_, input_names_, output_names_));
+    }
+    const auto copies = [](const std::deque<Operand>& all) {
+      return std::any_of(all.begin(), all.end(), [](const Operand& operand) { return operand.is_copy(); });
+    };
+    worker_.arena.mailbox->converts_edges = has_edges || copies(inputs_) || copies(outputs_);
   }
 
-  void from_arena() {
-    std::copy_n(stored(), wide_.size(), wide_.begin());
-    std::copy_n(stored(), narrow_.size(), narrow_.begin());
+  void convert_inputs() {
+    for (std::deque<Operand>* operands : {&outputs_, &inputs_}) {
+      for (Operand& operand : *operands) operand.from_arena();
+    }
+    if (entry_) entry_->run();
   }
 
-  void to_arena() const {
-    const auto saturated = [](int64_t value) { return std::clamp<int64_t>(value, INT32_MIN, INT32_MAX); };
-    std::transform(wide_.begin(), wide_.end(), stored(), saturated);
-    std::copy(narrow_.begin(), narrow_.end(), stored());
+  void run() { core_->run(); }
+
+  void convert_outputs() {
+    if (!split_.exit.empty() && !exit_) {  // Only a run on real inputs shows what the exit reads.
+      core_->share();
+      exit_.emplace(sessions_.open(optimized(), split_.exit, 1));
+    }
+    if (exit_) exit_->run();
+    for (const Operand& operand : outputs_) operand.to_arena();
+  }
+
+  // Times each operator that is on the clock, in a session of its own. ONNX Runtime's own profiler needs a file.
+  std::vector<Worker::OperatorTime> profile() {
+    convert_inputs();
+    const onnx::Nodes& nodes = split_.core;
+    if (nodes.size() == 1) return {timed(*nodes[0], *core_)};
+    std::vector<Worker::OperatorTime> times;
+    try {
+      for (size_t i = 0; i < nodes.size(); ++i) {
+        if (i == alone_.size()) alone_.push_back(started({nodes[i]}));
+        times.push_back(timed(*nodes[i], alone_[i]));
+      }
+    } catch (const std::runtime_error&) {
+      return {};  // An operator with a subgraph cannot be cut out, and that is no reason to lose the baseline.
+    }
+    return times;
   }
 
  private:
-  int32_t* stored() const { return reinterpret_cast<int32_t*>(slot_.data); }
+  const onnx::Graph& optimized() { return optimized_ ? *optimized_ : optimized_.emplace(sessions_.optimize(model_)); }
 
-  const Slot& slot_;
-  const Type type_;
-  std::vector<int64_t> wide_;
-  std::vector<uint8_t> narrow_;
-};
-
-struct Operands {
-  Operands(const ort::Api& api, const std::vector<Slot>& slots, Role role) {
-    const ort::Handle memory = api.create(Entry::CreateCpuMemoryInfo, ort::kDeviceAllocator, ort::kDefaultMemory);
-    std::set<std::string> seen;  // A node may read one tensor twice.
-    for (const Slot& slot : slots) {
-      const TensorSpec& spec = *slot.spec;
-      if (spec.role != role || !seen.insert(spec.name).second) continue;
-      values.push_back(all.emplace_back(slot).wrap(api, memory));
-      names.push_back(spec.name.c_str());
-    }
+  ort::Session started(const onnx::Nodes& nodes) {
+    ort::Session session = sessions_.open(optimized(), nodes, 1);
+    session.run();
+    session.share();
+    return session;
   }
 
-  std::deque<Operand> all;
-  std::vector<const char*> names;
-  std::vector<ort::Handle> values;
+  static Worker::OperatorTime timed(const onnx::Node& node, ort::Session& session) {
+    const int64_t start = now_ns();
+    session.run();
+    const int64_t elapsed = now_ns() - start;
+    return {std::string(node.name), std::string(node.type), elapsed};
+  }
+
+  const Worker& worker_;
+  const int threads_;
+  const std::string model_;
+  const onnx::Graph stated_;
+  ort::Sessions sessions_;
+  std::deque<Operand> inputs_, outputs_;
+  onnx::Names input_names_, output_names_;
+  std::optional<onnx::Graph> optimized_;
+  onnx::Split split_;  // Empty for a whole model, whose edges are on the clock.
+  std::optional<ort::Session> entry_, core_, exit_;
+  std::deque<ort::Session> alone_;
 };
 
-ort::Handle open_session(const ort::Api& api, ort::Handle environment, const char* model, const WorkerConfig& config) {
-  const ort::Handle options = api.create(Entry::CreateSessionOptions);  // By default, with every graph optimisation.
-  api.call(Entry::SetIntraOpNumThreads, options, static_cast<int>(config.threads));
-  if (config.flush_to_zero) api.call(Entry::AddSessionConfigEntry, options, "session.set_denormal_as_zero", "1");
-  return api.create(Entry::CreateSession, environment, model, options);
-}
-
-// Serves the supervisor's steps. Type conversions are off the clock, since an app would have no need of them.
 [[noreturn]] void serve(const Worker& worker, int64_t guards, const ort::Api& api, const char* model) {
-  Operands inputs(api, worker.arena.inputs, Role::Input), outputs(api, worker.arena.outputs, Role::Output);
-  ort::Handle environment = nullptr, session = nullptr;
-  const auto before = [&](Step step) {
-    if (step != Step::Run) return;
-    for (Operands* operands : {&outputs, &inputs}) {
-      for (Operand& operand : operands->all) operand.from_arena();
-    }
-  };
-  const auto act = [&](Step step) {
-    if (step == Step::Run) {
-      api.call(Entry::Run, session, ort::Handle{}, inputs.names.data(), inputs.values.data(), inputs.values.size(),
-               outputs.names.data(), outputs.values.size(), outputs.values.data());
-    }
-    if (step == Step::Load) environment = api.create(Entry::CreateEnv, ort::kLogOnlyFatal, "mkb");
-    if (step == Step::Prepare) session = open_session(api, environment, model, worker.config);
-    if (step == Step::Profile) worker.report({});
-  };
-  const auto after = [&](Step step) {
-    if (step != Step::Run) return;
-    for (const Operand& operand : outputs.all) operand.to_arena();
-  };
-  worker.serve(guards, before, act, after);
+  std::optional<Baseline> baseline;
+  worker.serve(guards, [&](Step step) {
+    if (step == Step::Run) baseline->run();
+    if (step == Step::ConvertInputs) baseline->convert_inputs();
+    if (step == Step::ConvertOutputs) baseline->convert_outputs();
+    if (step == Step::Load) baseline.emplace(worker, api, model);
+    if (step == Step::Prepare) baseline->prepare();
+    if (step == Step::Profile) worker.report(baseline->profile());
+  });
 }
 
 }  // namespace

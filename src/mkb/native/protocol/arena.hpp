@@ -15,7 +15,7 @@ namespace mkb {
 constexpr int kInputsFd = 3;
 constexpr int kOutputsFd = 4;
 
-enum class Step : int64_t { Start, Idle, Load, Prepare, Run, Profile };
+enum class Step : int64_t { Start, Idle, Load, Prepare, Run, Profile, ConvertInputs, ConvertOutputs };
 
 // What the supervisor and a worker tell each other. A kernel can write here, so the supervisor trusts none of it once a
 // kernel is loaded.
@@ -25,6 +25,7 @@ struct Mailbox {
   int64_t guards;      // The parts of the sandbox that are in force.
   int64_t broke_rule;  // Whether `note` describes a broken rule, as against a crash.
   char note[2048];     // Why the worker ended.
+  int64_t converts_edges;  // Set by an engine, as it prepares, that needs the steps which convert around each run.
   int64_t profile_bytes;
   char profile[2 << 20];  // The result of Step::Profile. Its pages cost nothing until then.
 };

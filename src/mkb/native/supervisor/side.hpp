@@ -65,9 +65,11 @@ class Side {
       }
       if (plan_.whole_model) idle_bytes_ = child_->memory_bytes("VmRSS");
       repetition.load = child_->step(Step::Load);
+      tensors.mailbox().converts_edges = false;
       layouts_ = tensors.layouts_asked_in([&] { repetition.prepare = child_->step(Step::Prepare); },
                                           trust_ == Trust::Baseline || plan_.kernel_may_pack);
       if (!layouts_.refusal.empty()) throw Failure{Failure::BrokeRule, Step::Prepare, 0, layouts_.refusal};
+      converts_edges_ = trust_ == Trust::Baseline && tensors.mailbox().converts_edges;
       placement_.emplace(child_->pid(), plan_.cores);  // An engine's threads exist only now.
     });
   }
@@ -224,7 +226,9 @@ class Side {
   // same state.
   Timing step(Step step, const Draw& draw, Call& into) {
     tensors_->set(draw, layouts_);
+    if (converts_edges_) child_->step(Step::ConvertInputs);
     const Timing timing = child_->step(step);
+    if (converts_edges_) child_->step(Step::ConvertOutputs);
     into.draw = draw;
     tensors_->copy_outputs(into.outputs, layouts_);
     return timing;
@@ -270,6 +274,7 @@ class Side {
   const SharedTensors* tensors_ = nullptr;
   std::optional<Tracing> tracing_;
   bool counted_ = false;
+  bool converts_edges_ = false;  // Whether an engine converts its tensors in steps of their own, off every clock.
   std::optional<Child> child_;
   std::optional<Placement> placement_;
   Layouts layouts_;

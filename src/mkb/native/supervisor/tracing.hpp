@@ -16,7 +16,10 @@ class Tracing {
   ~Tracing() { trace_.unmap(); }
 
   int fd() const { return file_.fd(); }
-  void begin(Step step) const { trace_.begin_step(counted_ && step == Step::Run); }
+  void begin(Step step) const {
+    if (step != Step::ConvertOutputs) return trace_.begin_step(counted_ && step == Step::Run);
+    trace_.counting = false;  // The counts of the run before it are still to be read.
+  }
 
   // Returns how the worker tried to escape the count, or nothing. DC ZVA is the one store that the plugin cannot check,
   // and it cannot clear the counts without clearing the flag beside them.

@@ -17,7 +17,7 @@ from mkb.system.debian import unpack_package
 from mkb.system.downloads import Progress
 from mkb.system.kits import Kit
 from mkb.system.sandbox import Guard
-from mkb.targets.emulator import CPU, Emulation
+from mkb.targets.emulator import CPU, Emulation, guest_root
 from mkb.targets.sim.cores import Core
 
 VERSION = "7.2"
@@ -39,8 +39,9 @@ def counting_emulation(core: Core, guards: Guard) -> Emulation:
     command = [*_command(folder, core.arch), "-plugin", f"file={str(plugin).replace(',', ',,')},{caches}"]
     if core.arch == "x86_64":
         return Emulation([*command, "-cpu", _X86_CPU], [folder, plugin], guards)
-    command += ["-cpu", CPU, "-L", str(ARM64_ROOT), "-R", str(_ADDRESS_SPACE)]
-    return Emulation(command, [folder, plugin, ARM64_ROOT], guards, _ADDRESS_SPACE)
+    root = guest_root()
+    command += ["-cpu", CPU, "-L", str(root), "-R", str(_ADDRESS_SPACE)]
+    return Emulation(command, [folder, plugin, root, ARM64_ROOT], guards, _ADDRESS_SPACE)
 
 
 def _command(folder: Path, arch: str = "arm64") -> list[str]:
