@@ -45,7 +45,7 @@ lint: .venv/.dev
 # Needs uv.
 LOCK := uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-header --no-annotate
 lock:
-	$(LOCK) pyproject.toml --extra dev -o requirements/dev.txt
+	echo torch | $(LOCK) pyproject.toml --extra dev --extra ncnn --excludes /dev/stdin -o requirements/dev.txt
 	$(LOCK) pyproject.toml --constraint requirements/dev.txt -o requirements/runtime.txt
 	echo torch | $(LOCK) pyproject.toml --extra train --excludes /dev/stdin --constraint requirements/dev.txt -o requirements/train.txt
 
@@ -69,7 +69,8 @@ $(BIN)/python:
 
 .venv/.%: requirements/%.txt pyproject.toml | $(BIN)/python
 	@echo "Installing the $* requirements into .venv; this takes a minute or two."
-	$(BIN)/pip install --quiet --require-hashes -r $<
+	@# The files list every dependency but pnnx's PyTorch, which its converter does not need.
+	$(BIN)/pip install --quiet --require-hashes --no-deps -r $<
 	$(BIN)/pip install --quiet --no-deps --editable .
 	$(BIN)/python -m compileall -q src
 	@touch $@

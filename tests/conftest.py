@@ -7,6 +7,7 @@ import pytest
 
 from mkb import LocalEvaluator, MkbError
 from mkb.engines.mnn.releases import ARM64, TREE
+from mkb.engines.onnxruntime.releases import ARM64 as ARM64_ONNXRUNTIME
 from mkb.system.locks import locked
 from mkb.targets.sim.qemu import COUNTING_QEMU
 
@@ -19,7 +20,7 @@ def _installed(kit):
 NO_TREE = "needs MNN's source tree (mkb toolchain mnn-tree)"
 # Now, while MKB_HOME is still the user's.
 USERS_TREE = _installed(TREE)
-USERS_KITS = {kit.name: _installed(kit) for kit in (ARM64, COUNTING_QEMU)}
+USERS_KITS = {kit.name: _installed(kit) for kit in (ARM64, ARM64_ONNXRUNTIME, COUNTING_QEMU)}
 
 pytest_plugins = ["tests.android.fixtures"]
 
@@ -70,6 +71,11 @@ def _provide(kit, home):
 def arm_mnn(home):
     """MNN's Arm build. It stays for the session, so a test of its absence needs an MKB_HOME of its own."""
     return _provide(ARM64, home)
+
+
+@pytest.fixture(scope="session")
+def arm_onnxruntime(home):
+    return _provide(ARM64_ONNXRUNTIME, home)
 
 
 @pytest.fixture(scope="session")

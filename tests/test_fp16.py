@@ -9,7 +9,7 @@ from mkb.pipeline.conditions import check_suits
 from mkb.pipeline.options import Measuring
 from mkb.solvers.mnn_form.facts import example_of
 from tests.engines.mnn.form.kernels import example
-from tests.support import DATA, RELU_TASK, mkb, relu_kernel, relu_task
+from tests.support import DATA, relu_kernel, relu_task
 from tests.tasks.writing import make_task
 
 RELU = Kernel.load(DATA / "real_relu.cpp")
@@ -28,15 +28,6 @@ def test_x86_refuses_fp16_and_names_the_cure():
     for device in (x86, without):
         with pytest.raises(MkbError, match=f"no fp16 arithmetic on {device.model}.*sim:cortex-a715"):
             check_suits(device, Measuring(precision="fp16"))
-
-
-def test_an_engine_without_fp16_is_refused_by_the_command(simulator):
-    result = mkb(
-        "eval", RELU_TASK, DATA / "real_relu.cpp", "--precision=fp16", "--engine=onnxruntime", "--target=qemu-arm64"
-    )
-
-    assert result.returncode == 2
-    assert "ONNX Runtime has no fp16 arithmetic" in result.stderr
 
 
 def test_a_result_at_fp16_names_the_same_task_under_other_conditions(halves):

@@ -21,6 +21,7 @@ from mkb.frozen import Frozen, digest
 from mkb.judge.evaluation import JUDGE_VERSION, Evaluation
 from mkb.judge.findings import Findings
 from mkb.pipeline.building import Built
+from mkb.pipeline.conditions import with_engines
 from mkb.pipeline.models import ModelTiming
 from mkb.pipeline.options import Measuring
 from mkb.pipeline.running import DeviceStage
@@ -47,7 +48,7 @@ class DeviceRunner:
     guards: Guard
 
     def describe(self, worker: str, pool: str | None) -> DeviceRow:
-        device = DeviceStage(self.target, self.guards).device
+        device = with_engines(DeviceStage(self.target, self.guards).device)
         if device.timing == "estimated":  # The operator should meet a missing kit now, and not a client later.
             engine_named(Measuring().engine).check_ready(device.platform)
         return DeviceRow(
@@ -56,7 +57,7 @@ class DeviceRunner:
             model=device.model,
             platform=platform_of(device),
             # A build holds the timing programs, so a job that was built for an earlier judge is built again.
-            build_key=digest(str(JUDGE_VERSION), device.platform, device.model, *device.features),
+            build_key=digest(str(JUDGE_VERSION), device.platform, device.model, *device.features, *device.engines),
             description=documents.dump(device),
             pool=pool,
         )

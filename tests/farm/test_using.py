@@ -91,6 +91,14 @@ def test_a_farm_holds_a_kernel_to_the_isa_that_was_asked_for(farm):
     assert [(each.conditions.isa, each.status) for each in results] == [("engine", "rejected"), ("native", "correct")]
 
 
+def test_a_farm_scores_against_the_best_of_its_devices_engines(farm):
+    remote = farm.client.evaluator(engine="best")
+    result = remote.evaluate(relu_task(), relu_kernel())
+    assert result.conditions == remote.conditions
+    assert tuple(each.engine for each in result.baselines if each.speedup) == remote.device.engines
+    assert len(remote.device.engines) > 1
+
+
 def test_mnns_packed_tensors_reach_the_device(farm):
     result = farm.client.evaluator().evaluate(load_task("maxpool_yolo_sppf"), library_kernel("MaxPool"))
     assert (result.status, result.baseline_operators) == ("correct", {"Pooling": 1})

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from starlette.datastructures import FormData, UploadFile
 
-from mkb.engines.registry import ENGINES, engine_named
+from mkb.engines.registry import BEST, ENGINES, engine_named
 from mkb.errors import MkbError, did_you_mean
 from mkb.farm.accounts.teams import Caller
 from mkb.farm.boards import reading
@@ -141,7 +141,7 @@ async def _page(request: Request, farm: Backend, who: Caller, id: str, board: st
                 draft=draft,
                 key=uuid.uuid4().hex,
                 targets=sorted({device.model for device in Fleet(tx, who.team).online_devices()}),
-                engines={name: engine_named(name).title for name in ENGINES},
+                engines={name: engine_named(name).title for name in ENGINES} | {BEST: "The best engine"},
                 precision=precision,
                 precisions=precisions,
                 max_threads=MAX_THREADS,

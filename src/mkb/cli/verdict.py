@@ -2,7 +2,7 @@
 
 import textwrap
 
-from mkb.judge.evaluation import Evaluation
+from mkb.judge.evaluation import EngineResult, Evaluation
 from mkb.judge.findings import Findings
 from mkb.kernels.kernel import Kernel
 from mkb.reports.text import count, duration, speedup
@@ -31,14 +31,16 @@ def describe(result: Evaluation, kernel: Kernel, findings: Findings | None) -> s
         False: f"no: {result.general_problem}",
         None: "not tried, as the task has no other shapes or values",
     }
-    width = max(8, len(result.conditions.engine_title))
+    others = [each for each in result.baselines if result.conditions.is_best and each.engine != result.baseline_engine]
+    width = max(8, len(result.engine_title), *(len(each.title) for each in others))
+    winner = ", the fastest engine" * result.conditions.is_best
+    missing = None if others else result.baseline_problem
     facts = {
         "pattern": result.mismatch and result.mismatch.pattern,
         "cause": findings and findings.crash,
         "kernel": _cost(result.kernel_us, result.kernel_cycles, result.kernel_instructions),
-        result.conditions.engine_title: baseline + f" ({shares})" * bool(shares)
-        if baseline
-        else result.baseline_problem,
+        result.engine_title: baseline + f" ({shares})" * bool(shares) + winner if baseline else missing,
+        **{each.title: _beside(each) for each in others},
         "speedup": result.speedup and speedup(result.speedup, result.speedup_interval, estimated=bool(estimate)),
         "bound": estimate and str(estimate),
         "hot loop": estimate and estimate.hot_loop and _hot_loop(estimate.hot_loop, width, listed=bool(findings)),
@@ -60,6 +62,13 @@ def _cost(us: float | None, cycles: int | None, instructions: int | None) -> str
     return duration(us) if us else None
 
 
+def _beside(engine: EngineResult) -> str | None:
+    if not engine.speedup:
+        return engine.problem
+    cost = f"{engine.cycles:,} cycles (estimated)" if engine.cycles else duration(engine.us)
+    return f"{cost}; the kernel's speedup over it is {speedup(engine.speedup)}"
+
+
 def _hot_loop(loop: HotLoop, width: int, *, listed: bool) -> str:
     return f"\n{' ' * (width + 5)}".join([str(loop), *(loop.instructions if listed else ())])
 
@@ -68,7 +77,7 @@ def _errors(result: Evaluation) -> str | None:
     if not result.correct or result.error_share is None:
         return None
     theirs = result.baseline_error_share
-    beside = f" ({result.conditions.engine_title} {theirs:.1%})" if theirs is not None else ""
+    beside = f" ({result.engine_title} {theirs:.1%})" if theirs is not None else ""
     return f"at worst {result.error_share:.1%} of the tolerance{beside}"
 
 
@@ -91,4 +100,4 @@ def _prepare(result: Evaluation) -> str | None:
 
 
 def _beside_engine(result: Evaluation, kernel_us: float | None, baseline_us: float | None) -> str:
-    return duration(kernel_us) + (f" ({result.conditions.engine_title} {duration(baseline_us)})" if baseline_us else "")
+    return duration(kernel_us) + (f" ({result.engine_title} {duration(baseline_us)})" if baseline_us else "")

@@ -31,6 +31,7 @@ class Device(Frozen):
     timing: TimingKind = "measured"
     precision: Precision = "fp32"  # That of the kernels that are built for it.
     avx2_at_most: bool = False  # Whether a kernel is refused if it uses instructions newer than AVX2.
+    engines: tuple[str, ...] = ()  # Those that can be timed on it. If empty, this machine's are meant.
 
     @property
     def platform(self) -> str:

@@ -42,6 +42,9 @@ class Engine(Protocol):
     def why_not_on(self, platform: str) -> str | None:
         """Returns why the engine cannot run on a platform, whatever is installed, or None if it can."""
 
+    def how_to_install(self, platform: str) -> str:
+        """Returns the cure for a machine that lacks the engine, as "run `...`"."""
+
     def check_ready(self, platform: str) -> None:
         """Raises MkbError, with the cure, if this machine cannot build a baseline for the platform."""
 

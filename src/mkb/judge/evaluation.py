@@ -45,7 +45,7 @@ class Conditions(Frozen):
     emulated: bool = False
     isa: Isa
     engine: str
-    engine_release: str  # Its title and version.
+    engine_release: str  # Its title and version. For the best of several engines, those of each, between commas.
     timing: TimingKind
 
     @model_validator(mode="before")
@@ -70,14 +70,34 @@ class Conditions(Frozen):
         return self.timing == "estimated"
 
     @property
+    def is_best(self) -> bool:
+        return self.engine == "best"
+
+    @property
+    def engines(self) -> str:
+        return f"the best of ({self.engine_release})" if self.is_best else self.engine_release
+
+    @property
     def engine_title(self) -> str:
-        return self.engine_release.rpartition(" ")[0]
+        return "best engine" if self.is_best else self.engine_release.rpartition(" ")[0]
 
     def __str__(self) -> str:
         device = self.device + {"none": " (emulated, so not timed)", "estimated": " (estimated)"}.get(self.timing, "")
         threads = f"{self.threads} thread{'s' * (self.threads != 1)}" + (f" on {self.cores}" if self.cores else "")
         kernels = f"{self.precision} on the {self.backend.upper()}, {self.form} form, {self.isa} ISA"
-        return f"{device}, {threads}, {kernels}, {self.engine_release}, {self.compiler}, judge {self.judge}"
+        return f"{device}, {threads}, {kernels}, {self.engines}, {self.compiler}, judge {self.judge}"
+
+
+class EngineResult(Frozen):
+    """How one engine did beside a correct kernel, or why it is no baseline."""
+
+    engine: str
+    title: str
+    instruction_sets: tuple[str, ...]  # Those of the CPU that its build could use.
+    us: float | None = None
+    cycles: int | None = None
+    speedup: float | None = None  # The kernel's, over this engine.
+    problem: str | None = None
 
 
 class Evaluation(Frozen):
@@ -119,6 +139,9 @@ class Evaluation(Frozen):
     baseline_quantiles_us: tuple[float, ...] | None = None
     baseline_problem: str | None = None
     baseline_operators: dict[str, float] | None = None
+    baseline_engine: str | None = None  # The engine that `speedup` is over.
+    baselines: tuple[EngineResult, ...] = ()  # One for each engine that was tried.
+    instruction_sets: tuple[str, ...] = ()  # Those that the kernel could use.
     counters: dict[str, int] | None = None  # Events in one call of the kernel, where the system lets us count them.
     phone: PhoneState | None = None
 
@@ -140,6 +163,12 @@ class Evaluation(Frozen):
     @property
     def compiled(self) -> bool:
         return self.status != "compile_error"
+
+    @property
+    def engine_title(self) -> str:
+        """The title of the engine that the baseline's figures are of."""
+        titles = (each.title for each in self.baselines if each.engine == self.baseline_engine)
+        return next(titles, self.conditions.engine_title)
 
     @property
     def kernel_cost(self) -> float | None:

@@ -9,12 +9,12 @@ from mkb.compiler.device import QEMU, Device
 from mkb.compiler.runtime import host_sandbox, portable_setup
 from mkb.compiler.toolchain import Toolchain
 from mkb.engines.engine import Conversion
-from mkb.engines.registry import engine_named, host_of
+from mkb.engines.registry import BEST, engine_named, host_of
 from mkb.errors import MkbError
 from mkb.frozen import Frozen
 from mkb.judge.findings import Findings
 from mkb.kernels.kernel import Kernel
-from mkb.pipeline.conditions import as_kernels_see
+from mkb.pipeline.conditions import as_kernels_see, engines_for
 from mkb.pipeline.options import Measuring
 from mkb.system.sandbox import ALL_GUARDS, Guard
 from mkb.targets.registry import builds_for
@@ -34,6 +34,8 @@ class Built(Frozen):
     compiler: str
     build: Build
     conversion: Conversion = Conversion()
+    # For the best of several engines, the same kernel with each engine's baseline. This build then has none.
+    beside_each: tuple["Built", ...] = ()
 
     def with_parts(self, **parts: object) -> Self:
         """Returns a copy with the given parts of the binary replaced."""
@@ -60,7 +62,7 @@ class BuildStage:
         options, device = _for_kernel(options, kernel), as_kernels_see(device, options)
         builder, wanted = self._builder(device.platform, options), (kernel.hash, device, options.form, options.engine)
         if (latest := self._latest) and latest[0] == wanted:
-            return latest[1].model_copy(update={"options": options})
+            return _under(options, latest[1])
         built = _built(builder, builder.build(_as_compiled(kernel, options), device), kernel, options)
         if built.build.binary:  # A failure is not kept, since a compiler that ran out of time may not do so again.
             built = _with_baseline(built, builder.toolchain, device)
@@ -79,6 +81,9 @@ class BuildStage:
     def complete(self, task: Task, kernel: Kernel, device: Device, built: Built) -> Built:
         """Does the rest of `build`: adds the task's models to what `compile` gave."""
         options = built.options
+        if built.beside_each:
+            completed = tuple(self.complete(task, kernel, device, each) for each in built.beside_each)
+            return built.model_copy(update={"beside_each": completed})
         if not built.build.binary or not built.build.binary.baseline_runner:
             return built
         task = at_precision(task, options.precision)
@@ -104,7 +109,8 @@ class BuildStage:
         if correct:
             remarks = builder.remarks(_as_compiled(kernel, options), device)
             return Findings(remarks=tuple(remark for remark in remarks if remark.file in kernel.files)), None
-        findings = Findings(mnn_nodes=engine_named(options.engine).nodes(task, self.sandbox))
+        engine = engine_named(engines_for(device, options)[0])
+        findings = Findings(mnn_nodes=engine.nodes(task, self.sandbox))
         binary = builder.build_sanitized(kernel, device)
         return findings, _built(builder, Build(binary=binary, diagnostics=()), kernel, options) if binary else None
 
@@ -114,13 +120,18 @@ class BuildStage:
             host.check_ready(platform)
         if platform not in self._toolchains:
             self._toolchains[platform] = builds_for(platform).toolchain()
-        if platform != QEMU:  # An emulator that gives no speed can do without the engine.
+        if platform != QEMU and options.engine != BEST:  # An emulator that gives no speed can do without the engine.
             engine_named(options.engine).check_ready(platform)
         return Builder(self._toolchains[platform], self.sandbox, setup=host.compile_setup if host else portable_setup)
 
 
 def _for_kernel(options: Measuring, kernel: Kernel) -> Measuring:
     return Measuring(**options.measuring | {"form": options.form or kernel.form})
+
+
+def _under(options: Measuring, built: Built) -> Built:
+    beside_each = tuple(_under(options.changed(engine=each.options.engine), each) for each in built.beside_each)
+    return built.model_copy(update={"options": options, "beside_each": beside_each})
 
 
 def _as_compiled(kernel: Kernel, options: Measuring) -> Kernel:
@@ -134,6 +145,10 @@ def _built(builder: Builder, build: Build, kernel: Kernel, options: Measuring) -
 
 def _with_baseline(built: Built, toolchain: Toolchain, device: Device) -> Built:
     assert built.build.binary
+    if built.options.engine == BEST:
+        alone = (_under(built.options.changed(engine=name), built) for name in engines_for(device, built.options))
+        beside_each = tuple(_with_baseline(each, toolchain, device) for each in alone)
+        return built.model_copy(update={"beside_each": beside_each})
     engine = engine_named(built.options.engine)
     try:
         engine.check_ready(device.platform)

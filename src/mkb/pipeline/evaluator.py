@@ -9,13 +9,13 @@ from typing import Protocol, Self
 
 from mkb.compiler.device import QEMU, Device
 from mkb.compiler.isa import import_decoder
-from mkb.engines.registry import engine_named, host_of
+from mkb.engines.registry import BEST, engine_named, host_of
 from mkb.errors import Fault, MkbError
 from mkb.judge.evaluation import Conditions, Evaluation
 from mkb.judge.findings import Findings
 from mkb.kernels.kernel import Kernel
 from mkb.pipeline.building import BuildStage, Built
-from mkb.pipeline.conditions import as_kernels_see, check_suits, conditions_of
+from mkb.pipeline.conditions import as_kernels_see, check_suits, conditions_of, engines_for, with_engines
 from mkb.pipeline.model_building import ModelBuilder
 from mkb.pipeline.models import ModelJob, ModelTiming
 from mkb.pipeline.options import Options, choose_seed
@@ -83,10 +83,14 @@ class LocalEvaluator:
         self._options = options or Options.of(**fields)
         self._device_stage = DeviceStage(self._options.target, self._options.guards)
         self._build_stage = BuildStage(self._options.guards)
+        # The set of engines is a condition, so it must not change while this evaluator is in use.
+        self._device = self._device_stage.device
+        if self._options.engine == BEST:
+            self._device = with_engines(self._device)
         check_suits(self.device, self._options)
         self._compiler = self._build_stage.compiler(self.device.platform, self._options)
-        if self.device.timing != "none":
-            engine_named(self._options.engine).check_ready(self.device.platform)
+        for name in engines_for(self.device, self._options) if self.device.timing != "none" else ():
+            engine_named(name).check_ready(self.device.platform)
         self._models = ModelBuilder(self._build_stage, self._device_stage.device)
         # A compiler at work would disturb a timing.
         self._turn: AbstractContextManager[object] = nullcontext() if self.device.platform == QEMU else threading.Lock()
@@ -97,7 +101,7 @@ class LocalEvaluator:
 
     @property
     def device(self) -> Device:
-        return as_kernels_see(self._device_stage.device, self._options)
+        return as_kernels_see(self._device, self._options)
 
     def evaluate(self, task: Task, kernel: Kernel, *, seed: int | None = None) -> Evaluation:
         """Judges a kernel. Passing an earlier evaluation's `seed` repeats its inputs."""

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, Field, ValidationError
 
 from mkb.compiler.device import Isa
-from mkb.engines.registry import ENGINES
+from mkb.engines.registry import BEST, CHOICES, ENGINES
 from mkb.errors import MkbError
 from mkb.frozen import Frozen
 from mkb.kernels.kernel import Form
@@ -30,7 +30,7 @@ def one_of(names: Collection[str]) -> AfterValidator:
     return AfterValidator(check)
 
 
-EngineName = Annotated[str, one_of(ENGINES), Field(json_schema_extra={"enum": [*ENGINES]})]
+EngineName = Annotated[str, one_of(CHOICES), Field(json_schema_extra={"enum": [*CHOICES]})]
 
 
 class Measuring(Frozen):
@@ -38,7 +38,10 @@ class Measuring(Frozen):
 
     target: str = Field(default="host", description=f"Where kernels run: {USAGE}.")
     form: Form | None = Field(default=None, description="portable or mnn. By default, the form that the source shows.")
-    engine: EngineName = Field(default="mnn", description=f"The engine to time against: {' or '.join(ENGINES)}.")
+    engine: EngineName = Field(
+        default="mnn",
+        description=f"The engine to time against: {', '.join(ENGINES)}, or the {BEST} of those installed.",
+    )
     precision: Precision = Field(default="fp32", description="How floats are stored. fp16 needs an Arm core.")
     isa: Isa = Field(default="engine", description="Kernels may use the engine's instruction sets, or all the CPU's.")
     threads: int = Field(default=1, ge=1, le=MAX_THREADS, description="Threads, for the kernel and the engine alike.")

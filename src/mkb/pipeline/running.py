@@ -4,14 +4,16 @@ from dataclasses import replace
 from pathlib import Path
 
 from mkb.compiler.device import Device
+from mkb.compiler.toolchain import instruction_sets
 from mkb.engines.registry import engine_named
 from mkb.frozen import digest
+from mkb.judge.best import against_best
 from mkb.judge.crash import read_crash
-from mkb.judge.evaluation import JUDGE_VERSION, Evaluation
+from mkb.judge.evaluation import JUDGE_VERSION, EngineResult, Evaluation
 from mkb.judge.findings import Findings
 from mkb.judge.verdict import answers_for, judge
 from mkb.pipeline.building import Built
-from mkb.pipeline.conditions import conditions_of
+from mkb.pipeline.conditions import as_kernels_see, conditions_of
 from mkb.pipeline.model_results import result_of
 from mkb.pipeline.models import ModelJob, ModelTiming
 from mkb.system.home import cached
@@ -39,10 +41,25 @@ class DeviceStage:
 
     def evaluate(self, task: Task, built: Built, seed: int, *, budget_ns: int = BUDGET_NS) -> Evaluation:
         task = at_precision(task, built.options.precision)
+        if built.beside_each:
+            return self._beside_each(task, built, seed, budget_ns)
         built = self.with_right_baseline(task, built)
         plan = self.fitted(replace(plan_for(task, built, seed), budget_ns=budget_ns))
         observation = self.observe(plan, built) if built.build.binary else None
         return verdict_on(task, plan, built, observation, self.target, self.device)
+
+    def _beside_each(self, task: Task, built: Built, seed: int, budget_ns: int) -> Evaluation:
+        """Judges the kernel in full beside each engine, so that no timing goes without the checks."""
+        results = []
+        for each in built.beside_each:
+            results.append(self.evaluate(task, each, seed, budget_ns=budget_ns))
+            if not results[-1].correct:
+                break
+            task = task.model_copy(update={"other_cases": ()})
+        device = self.device.model_copy(update={"engines": tuple(each.options.engine for each in built.beside_each)})
+        best = against_best(results, conditions_of(device, built.options, built.compiler))
+        allowed = tuple(instruction_sets(as_kernels_see(device, built.options)))
+        return best.model_copy(update={"task_hash": results[0].task_hash, "instruction_sets": allowed})
 
     def with_right_baseline(self, task: Task, built: Built) -> Built:
         """Returns the build with the engine's fastest model that is safely right here, or else with its most exact."""
@@ -114,7 +131,7 @@ def verdict_on(
     task: Task, plan: Plan, built: Built, observation: Observation | None, target: str, device: Device
 ) -> Evaluation:
     """Judges a kernel. A kernel that did not compile has no observation, and can be judged without the device."""
-    return judge(
+    evaluation = judge(
         at_precision(task, built.options.precision),
         plan,
         built.build,
@@ -123,4 +140,21 @@ def verdict_on(
         target=target,
         conditions=conditions_of(device, built.options, built.compiler),
         conversion_problem=built.conversion.problem,
+    )
+    allowed = tuple(instruction_sets(as_kernels_see(device, built.options)))
+    baselines = (_engine_result(evaluation, built.options.engine, device),) if evaluation.correct else ()
+    over = built.options.engine if evaluation.speedup else None
+    return evaluation.model_copy(update={"instruction_sets": allowed, "baselines": baselines, "baseline_engine": over})
+
+
+def _engine_result(evaluation: Evaluation, name: str, device: Device) -> EngineResult:
+    engine = engine_named(name)
+    return EngineResult(
+        engine=name,
+        title=engine.title,
+        instruction_sets=tuple(instruction_sets(device.within_avx2() if engine.avx2_at_most else device)),
+        us=evaluation.baseline_us,
+        cycles=evaluation.baseline_cycles,
+        speedup=evaluation.speedup,
+        problem=evaluation.baseline_problem,
     )

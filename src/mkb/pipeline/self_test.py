@@ -7,7 +7,7 @@ from functools import partial
 from mkb.compiler.build import check_compiles
 from mkb.compiler.runtime import host_sandbox
 from mkb.compiler.toolchain import cpu_flags, find_toolchain
-from mkb.engines.registry import engine_named
+from mkb.engines.registry import BEST, engine_named, installed_for
 from mkb.errors import Checks, MkbError
 from mkb.judge.evaluation import Evaluation
 from mkb.kernels.kernel import Kernel
@@ -35,8 +35,8 @@ def problem_with_known(evaluation: Evaluation) -> str | None:
 
 def checks_for(options: Options) -> Checks:
     """Returns the checks of `mkb doctor`, in the order in which an evaluation needs their parts."""
-    engine, target = engine_named(options.engine), target_class(options.target)
-    of_libraries = {**engine.checks(platform.machine()), "onnxruntime": check_onnxruntime}
+    target = target_class(options.target)
+    of_libraries = {**_engines_checks(options, platform.machine()), "onnxruntime": check_onnxruntime}
     return {
         "cpu": partial(_cpu, options),
         "home": _home,
@@ -44,9 +44,14 @@ def checks_for(options: Options) -> Checks:
         **of_libraries,
         "sandbox": lambda: f"{', '.join(host_sandbox(ALL_GUARDS).guards.names())} and resource limits",
         **target.checks(options.target.partition(":")[2]),
-        **(engine.checks(target.platform()) if options.target != "host" else {}),
+        **(_engines_checks(options, target.platform()) if options.target != "host" else {}),
         "evaluation": partial(_evaluation, options, of_libraries),
     }
+
+
+def _engines_checks(options: Options, where: str) -> Checks:
+    names = installed_for(where) if options.engine == BEST else (options.engine,)
+    return {part: check for name in names for part, check in engine_named(name).checks(where).items()}
 
 
 def _cpu(options: Options) -> str:

@@ -1,5 +1,6 @@
 """The tables and notes that the terminal and the HTML page both show."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -73,7 +74,8 @@ class ReportGroup:
                 result.status + ", not general" * (result.general is False) + ", noisy" * bool(result.noisy),
                 text.errors(result.error_share, result.baseline_error_share),
                 text.cost(result.kernel_us, result.kernel_cycles),
-                text.cost(result.baseline_us, result.baseline_cycles),
+                text.cost(result.baseline_us, result.baseline_cycles)
+                + (f" ({result.baseline_engine})" if report.conditions.is_best and result.baseline_engine else ""),
                 text.speedup(result.speedup, result.speedup_interval),
             ]
             for task in order
@@ -169,7 +171,12 @@ def _notes(report: Report) -> Iterator[str]:
         yield "The device is emulated, so nothing was timed and fast_p says nothing."
     elif report.no_baseline:
         kernels = text.count(report.no_baseline, "correct kernel")
-        yield f"{kernels} had no {report.conditions.engine_title} baseline, which is a miss in fast_p."
+        whose = "" if report.conditions.is_best else f"{report.conditions.engine_title} "
+        yield f"{kernels} had no {whose}baseline, which is a miss in fast_p."
+    winners = Counter(result.baseline_engine for result in report.results if result.baseline_engine)
+    if report.conditions.is_best and winners:
+        counts = (f"{name} on {text.count(tasks, 'task')}" for name, tasks in winners.most_common())
+        yield f"The fastest engine was {', '.join(counts)}."
     if noisy := sum(bool(result.noisy) for result in report.results):
         yield f"{text.count(noisy, 'timing was', 'timings were')} noisy: other work disturbed the device."
     if usage.filtered:

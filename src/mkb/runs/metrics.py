@@ -31,6 +31,7 @@ class TaskResult(Frozen):
     baseline_us: float | None = None
     kernel_cycles: int | None = None  # Estimates, which a simulated core gives in place of the times.
     baseline_cycles: int | None = None
+    baseline_engine: str | None = None
     speedup: float | None = None
     speedup_interval: tuple[float, float] | None = None
     error_share: Annotated[float | None, SPELLED_OUT] = None

@@ -1,34 +1,18 @@
 """A quantized task's baseline is MNN's integer convolution, right, and alone on the clock."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
 from mkb import load_task
 from mkb.engines.mnn.quantized import convert_quantized
 from mkb.engines.registry import engine_named
-from mkb.judge.verdict import judge_baseline
 from mkb.kernels.library import kernel_for
 from mkb.pipeline.building import BuildStage
-from mkb.pipeline.options import Measuring
-from mkb.pipeline.running import DeviceStage, plan_for
+from tests.engines.alone import run_baseline
 from tests.graphs.models import saved
 from tests.graphs.quantized_models import INT4, LAYERS, blocks, dynamic, levels, qdq, task_of
 
 _SIM = "sim:cortex-a715"
-
-
-def run_baseline(task, target="host", engine="mnn"):
-    """Returns what was seen of the engine alone, once its answers have been verified."""
-    builder, stage = BuildStage(), DeviceStage(target)
-    conversion = engine_named(engine).convert(task, builder.sandbox)
-    assert conversion.model, conversion.problem
-    built = builder.baseline_alone(conversion, stage.device, Measuring(engine=engine, timeout=30))
-    plan = stage.fitted(replace(plan_for(task, built, 1), hidden=(), budget_ns=0))
-    observation = stage.observe(plan, built)
-    assert judge_baseline(task, plan, observation, engine).problem is None
-    return observation.cases[0].first
 
 
 @pytest.mark.parametrize("name", LAYERS)
@@ -58,18 +42,6 @@ def test_on_arm_the_baseline_spends_its_time_in_integer_products(tmp_path, model
     loop = run_baseline(task_of(tmp_path, model), _SIM).estimate.hot_loop
 
     assert instruction in {line.split()[0] for line in loop.instructions}
-
-
-@pytest.mark.parametrize("name", ["conv_uint8_skewed", "dynamic", "blocks_int4"])
-def test_onnx_runtime_is_a_baseline_too(tmp_path, name):
-    run_baseline(task_of(tmp_path, LAYERS[name]), engine="onnxruntime")
-
-
-def test_onnx_runtime_is_no_baseline_where_it_would_compute_in_floats(tmp_path):
-    conversion = engine_named("onnxruntime").convert(task_of(tmp_path, LAYERS["conv"]), BuildStage().sandbox)
-
-    assert conversion.model is None
-    assert "--engine mnn" in conversion.problem
 
 
 @pytest.mark.parametrize("name", ["gemm", "n_bits_skewed_bias"])

@@ -40,6 +40,10 @@ class Mnn(Engine):
     def why_not_on(self, platform: str) -> str | None:
         return None
 
+    def how_to_install(self, platform: str) -> str:
+        kit = {"android": ANDROID, QEMU: ARM64}.get(platform)
+        return f"run `mkb toolchain {kit.name}`" if kit else f"run `pip install mnn=={wheel.VERSION}`"
+
     def check_ready(self, platform: str) -> None:
         wheel.check_installed()
         engine_libraries(platform)

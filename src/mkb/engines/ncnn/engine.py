@@ -7,7 +7,7 @@ from mkb.compiler import runtime
 from mkb.compiler.device import QEMU, Arch
 from mkb.compiler.toolchain import Toolchain
 from mkb.engines.engine import Conversion, Engine
-from mkb.engines.ncnn.releases import ANDROID, VERSION, android_library, converter, module, python_script
+from mkb.engines.ncnn.releases import ANDROID, INSTALL, VERSION, android_library, converter, module, python_script
 from mkb.errors import Checks, MkbError
 from mkb.graphs.summary import NodeSummary
 from mkb.system.sandbox import Sandbox
@@ -26,6 +26,9 @@ class Ncnn(Engine):
     def why_not_on(self, platform: str) -> str | None:
         reason = "ncnn's wheel for Arm Linux has only a Python module, and an emulated core has no Python"
         return reason if platform == QEMU else None
+
+    def how_to_install(self, platform: str) -> str:
+        return INSTALL + f" and `mkb toolchain {ANDROID.name}`" * (platform == "android")
 
     def check_ready(self, platform: str) -> None:
         if reason := self.why_not_on(platform):

@@ -7,7 +7,7 @@ from mkb.compiler import runtime
 from mkb.compiler.device import QEMU, Arch
 from mkb.compiler.toolchain import Toolchain
 from mkb.engines.engine import Conversion, Engine
-from mkb.engines.onnxruntime.releases import ANDROID, ARM64, LIBRARY, VERSION, library
+from mkb.engines.onnxruntime.releases import ANDROID, ARM64, INSTALL, LIBRARY, VERSION, library
 from mkb.errors import Checks
 from mkb.graphs.summary import NodeSummary
 from mkb.system.sandbox import Sandbox
@@ -15,6 +15,7 @@ from mkb.targets.cpu import host_device
 from mkb.tasks.reference import check_onnxruntime
 from mkb.tasks.task import Task
 
+_KITS = {"android": ANDROID, QEMU: ARM64}
 _WORKER = ["onnxruntime/worker.cpp", "-pthread", *runtime.LOADER]
 
 
@@ -30,11 +31,14 @@ class OnnxRuntime(Engine):
     def why_not_on(self, platform: str) -> str | None:
         return None
 
+    def how_to_install(self, platform: str) -> str:
+        return f"run `mkb toolchain {_KITS[platform].name}`" if platform in _KITS else INSTALL
+
     def check_ready(self, platform: str) -> None:
         library(platform)
 
     def checks(self, platform: str) -> Checks:
-        if kit := {"android": ANDROID, QEMU: ARM64}.get(platform):
+        if kit := _KITS.get(platform):
             return {kit.name: lambda: str(library(platform))}
         return {"onnxruntime": check_onnxruntime}
 

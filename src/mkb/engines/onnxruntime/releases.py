@@ -10,6 +10,7 @@ from mkb.system.kits import Kit
 
 VERSION = "1.32.0"
 LIBRARY = "libonnxruntime.so"
+INSTALL = f"run `pip install --force-reinstall onnxruntime=={VERSION}`"
 
 _IN_WHEEL = f"onnxruntime/capi/{LIBRARY}.{VERSION}"
 _IN_ARCHIVE = f"jni/arm64-v8a/{LIBRARY}"
@@ -53,7 +54,4 @@ def library(platform: str) -> Path:
     spec = importlib.util.find_spec("onnxruntime")
     if spec and spec.origin and (path := Path(spec.origin).parents[1] / _IN_WHEEL).exists():
         return path
-    raise MkbError(
-        "no_onnxruntime",
-        f"ONNX Runtime {VERSION} is not installed; run `pip install --force-reinstall onnxruntime=={VERSION}`",
-    )
+    raise MkbError("no_onnxruntime", f"ONNX Runtime {VERSION} is not installed; {INSTALL}")

@@ -43,6 +43,7 @@ class StoredBuild(Frozen):
     blobs: dict[str, str]
     findings: Findings | None
     model_job: str | None = None  # The hash of the model job, as `without_sources` returns it.
+    beside_each: tuple["StoredBuild", ...] = ()
 
     @classmethod
     def pack(cls, tx: Transaction, built: Built, findings: Findings | None, model_job: bytes | None = None) -> Self:
@@ -51,13 +52,16 @@ class StoredBuild(Frozen):
         parts = programs.pop("companions", {}) | programs | models
         blobs = dict(zip(parts, put_blobs(tx, *parts.values()), strict=True))
         stored = put_blobs(tx, model_job)[0] if model_job else None
-        return cls(outline=_with_bytes(built, None, {}), blobs=blobs, findings=findings, model_job=stored)
+        outline = _with_bytes(built, None, {}).model_copy(update={"beside_each": ()})
+        beside_each = tuple(cls.pack(tx, each, None) for each in built.beside_each)
+        return cls(outline=outline, blobs=blobs, findings=findings, model_job=stored, beside_each=beside_each)
 
     def unpack(self, tx: Transaction) -> Built:
         parts = dict(zip(self.blobs, get_blobs(tx, *self.blobs.values()), strict=True))
         models = {name: parts.pop(name) for name in _conversions(self.outline)}
         companions = {name: parts.pop(name) for name in parts.keys() - Binary.model_fields.keys()}
-        return _with_bytes(self.outline, Binary(**parts, companions=companions), models)
+        built = _with_bytes(self.outline, Binary(**parts, companions=companions), models)
+        return built.model_copy(update={"beside_each": tuple(each.unpack(tx) for each in self.beside_each)})
 
 
 def open_task(stored: StoredTask) -> Task:

@@ -12,6 +12,7 @@ namespace ort {
 enum class Entry {
   GetErrorMessage = 2,
   CreateEnv = 3,
+  CreateSession = 7,
   CreateSessionFromArray = 8,
   Run = 9,
   CreateSessionOptions = 10,

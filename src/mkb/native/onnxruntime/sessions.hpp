@@ -46,9 +46,9 @@ class Session {
 
 class Sessions {
  public:
-  // `exact_bytes` asks for slower products of bytes, which cannot overflow.
-  Sessions(const Api& api, bool exact_bytes)
-      : api_(api), environment_(api.create(Entry::CreateEnv, kLogOnlyFatal, "mkb")), exact_bytes_(exact_bytes) {}
+  // `switches` are the entries of the configuration to turn on.
+  Sessions(const Api& api, std::vector<const char*> switches)
+      : api_(api), environment_(api.create(Entry::CreateEnv, kLogOnlyFatal, "mkb")), switches_(std::move(switches)) {}
 
   // Returns the model as ONNX Runtime would run it on this CPU.
   std::string_view optimize(std::string_view model) const {
@@ -64,14 +64,17 @@ class Sessions {
   }
 
   // Opens a session that optimizes a model and runs all of it.
-  Session open(std::string_view model, int threads, const onnx::Names& inputs, const onnx::Names& outputs) {
-    return {api_, create(model, threads, Optimization::All), tensors, inputs, outputs};
+  Session open(const char* path, int threads, const onnx::Names& inputs, const onnx::Names& outputs) {
+    const Handle session = api_.create(Entry::CreateSession, environment_, path, options(threads, Optimization::All));
+    return {api_, session, tensors, inputs, outputs};
   }
 
   // Opens a session on some nodes of an optimized graph. The tensors that they read must exist.
   Session open(const onnx::Graph& graph, const onnx::Nodes& nodes, int threads) {
     const std::string model = graph.model_of(nodes, [&](std::string_view name) { return describe(name); });
-    return {api_, create(model, threads, Optimization::None), tensors, graph.read_by(nodes), graph.given_by(nodes)};
+    const Handle session = api_.create(Entry::CreateSessionFromArray, environment_, model.data(), model.size(),
+                                       options(threads, Optimization::None));
+    return {api_, session, tensors, graph.read_by(nodes), graph.given_by(nodes)};
   }
 
   Tensors tensors;
@@ -81,14 +84,8 @@ class Sessions {
     const Handle options = api_.create(Entry::CreateSessionOptions);
     api_.call(Entry::SetIntraOpNumThreads, options, threads);
     api_.call(Entry::SetSessionGraphOptimizationLevel, options, optimization);
-    api_.call(Entry::AddSessionConfigEntry, options, "session.set_denormal_as_zero", "1");
-    if (exact_bytes_) api_.call(Entry::AddSessionConfigEntry, options, "session.x64quantprecision", "1");
+    for (const char* key : switches_) api_.call(Entry::AddSessionConfigEntry, options, key, "1");
     return options;
-  }
-
-  Handle create(std::string_view model, int threads, Optimization optimization) const {
-    return api_.create(Entry::CreateSessionFromArray, environment_, model.data(), model.size(),
-                       options(threads, optimization));
   }
 
   std::string describe(std::string_view name) const {
@@ -100,7 +97,7 @@ class Sessions {
 
   const Api& api_;
   const Handle environment_;
-  const bool exact_bytes_;
+  const std::vector<const char*> switches_;
 };
 
 }  // namespace ort

@@ -27,14 +27,35 @@ bool bytes_overflow() {
 #endif
 }
 
+// A task gets the best settings that are right. A whole model gets those that the job asks for.
+std::vector<const char*> switches_for(const WorkerConfig& config, const onnx::Graph& graph) {
+  const bool is_task = config.api == Api::InPlace;
+  const bool quantizes = graph.has("QuantizeLinear") || graph.has("DynamicQuantizeLinear");
+  std::vector<const char*> switches;
+  if (is_task || config.flush_to_zero) switches.push_back("session.set_denormal_as_zero");
+  // It halves the speed even where nothing would overflow.
+  if (is_task && quantizes && bytes_overflow()) switches.push_back("session.x64quantprecision");
+  return switches;
+}
+
+// Maps a file for good. Pages that are never read, as a whole model's weights are not, cost no memory.
+std::string_view mapped(const char* path) {
+  const File file(checked(open(path, O_RDONLY | O_CLOEXEC), path));
+  const size_t size = checked(lseek(file.fd(), 0, SEEK_END), path);
+  void* const bytes = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.fd(), 0);
+  checked(bytes == MAP_FAILED ? -1 : 0, "mmap");
+  return {static_cast<char*>(bytes), size};
+}
+
 class Baseline {
  public:
   Baseline(const Worker& worker, const ort::Api& api, const char* path)
       : worker_(worker),
         threads_(worker.config.threads),
-        model_(read_all(File(checked(open(path, O_RDONLY | O_CLOEXEC), path)).fd())),
+        path_(path),
+        model_(mapped(path)),
         stated_(model_),
-        sessions_(api, !worker.config.as_an_app && (stated_.has("QuantizeLinear") || stated_.has("DynamicQuantizeLinear")) && bytes_overflow()) {
+        sessions_(api, switches_for(worker.config, stated_)) {
     const ort::Handle memory = api.create(ort::Entry::CreateCpuMemoryInfo, ort::kDeviceAllocator, ort::kDefaultMemory);
     const auto bind = [&](const std::vector<Slot>& slots, Role role, std::deque<Operand>& all, onnx::Names& names) {
       for (const Slot& slot : slots) {
@@ -47,7 +68,7 @@ class Baseline {
     };
     bind(worker.arena.inputs, Role::Input, inputs_, input_names_);
     bind(worker.arena.outputs, Role::Output, outputs_, output_names_);
-    if (!worker.config.as_an_app) split_ = onnx::split_off_edges(optimized(), stated_);
+    if (worker.config.api == Api::InPlace) split_ = onnx::split_off_edges(optimized(), stated_);
   }
 
   void prepare() {
@@ -57,7 +78,7 @@ class Baseline {
       core_.emplace(sessions_.open(optimized(), split_.core, threads_));
     } else {
       split_.exit.clear();
-      core_.emplace(sessions_.open(model_, threads_, input_names_, output_names_));
+      core_.emplace(sessions_.open(path_, threads_, input_names_, output_names_));
     }
     const auto copies = [](const std::deque<Operand>& all) {
       return std::any_of(all.begin(), all.end(), [](const Operand& operand) { return operand.is_copy(); });
@@ -119,7 +140,8 @@ class Baseline {
 
   const Worker& worker_;
   const int threads_;
-  const std::string model_;
+  const char* const path_;
+  const std::string_view model_;
   const onnx::Graph stated_;
   ort::Sessions sessions_;
   std::deque<Operand> inputs_, outputs_;

@@ -73,9 +73,7 @@ def _outcome(before: Evaluation, after: Evaluation) -> str:
         return f"{after.status}: {after.message[:200]}"
     estimated = after.conditions.estimated
     figure = f"{after.kernel_cycles:,} cycles" if estimated else f"{after.kernel_us:.1f} us"
-    standing = "an estimated " * estimated + (
-        f"{after.speedup:.2f}x {after.conditions.engine_title}" if after.speedup else figure
-    )
+    standing = "an estimated " * estimated + (f"{after.speedup:.2f}x {after.engine_title}" if after.speedup else figure)
     if not before.kernel_cost:
         return f"became correct, at {standing}"
     # A speedup, measured in turns with the engine, is steadier between evaluations than a time is.
