@@ -44,7 +44,7 @@ def test_a_tasks_own_transpose_stays_on_the_clock(tmp_path):
     stated = (
         (DATA / "small_conv.yaml")
         .read_text()
-        .replace("y = Conv(x,", "t = Transpose(x, perm=[0, 1, 3, 2])\n  - y = Conv(t,")
+        .replace("sums = Conv(x,", "t = Transpose(x, perm=[0, 1, 3, 2])\n  - sums = Conv(t,")
     )
     (tmp_path / "task.yaml").write_text(stated)
 
