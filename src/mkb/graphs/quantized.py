@@ -79,7 +79,7 @@ def _static(match: Match) -> QuantizedLayer:
         given = {"min": 0 if activation.op_type == "Relu" else -np.inf, "max": np.inf} | attributes_of(activation)
         bounds = (match.scalar(activation, 1, given["min"]), match.scalar(activation, 2, given["max"]))
         layer = replace(layer, bounds=bounds)
-    grids = (_grid(match, source), _grid(match, match.extend("QuantizeLinear")))
+    grids = (grid_of(match, source), grid_of(match, match.extend("QuantizeLinear")))
     return replace(layer, nodes=match.nodes, grids=grids)
 
 
@@ -154,7 +154,7 @@ def _dequantized_weights(match: Match) -> Weights:
     return weights
 
 
-def _grid(match: Match, node: NodeProto) -> Grid:
+def grid_of(match: Match, node: NodeProto) -> Grid:
     """Returns the grid of a QuantizeLinear's output or a DequantizeLinear's input, which ONNX takes for uint8."""
     dtype = helper.tensor_dtype_to_np_dtype(attributes_of(node).get("output_dtype") or TensorProto.UINT8)
     zero, scale = match.constant(node, 2, np.zeros((), dtype)), match.scalar(node, 1)

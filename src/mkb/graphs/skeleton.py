@@ -20,6 +20,6 @@ def inferred_types(model: onnx.ModelProto) -> dict[str, onnx.TypeProto.Tensor]:
     light = helper.make_graph(graph.node, "skeleton", [*graph.input, *weights], graph.output, small)
     light.value_info.extend(graph.value_info)
     inferred = onnx.shape_inference.infer_shapes(
-        helper.make_model(light, ir_version=model.ir_version, opset_imports=model.opset_import)
+        helper.make_model(light, ir_version=model.ir_version, opset_imports=model.opset_import), data_prop=True
     ).graph
     return {value.name: value.type.tensor_type for value in (*inferred.input, *inferred.value_info, *inferred.output)}

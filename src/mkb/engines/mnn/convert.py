@@ -13,9 +13,9 @@ from mkb.system.home import cached, scratch
 from mkb.system.sandbox import Limits, Sandbox
 from mkb.tasks.task import Task
 
-_LIMITS = Limits(seconds=120, memory_bytes=8 << 30, file_bytes=1 << 30)
 # Without --useOriginRNNImpl, a recurrent layer becomes a loop of subgraphs, which a session cannot run.
 _TO_MNN = ["-f", "ONNX", "--MNNModel", "output", "--bizCode", "mkb", "--useOriginRNNImpl"]
+_REPACK = ["-f", "MNN", "--MNNModel", "output", "--optimizeLevel", "0"]
 _TO_JSON = ["-f", "MNN", "--JsonFile", "output"]
 # The child prints this before it reads the model. Otherwise the fault is ours, and must not be cached as the task's.
 _STARTED = "converter loaded"
@@ -36,18 +36,12 @@ def convert_model(model: bytes, sandbox: Sandbox, *, custom_nodes: bool = False,
     the cache.
     """
     arguments = [*_TO_MNN, "--allowCustomOp"] if custom_nodes else _TO_MNN
-    if keep:
-        return _conversion(_converted(model, arguments, sandbox))
-    with scratch() as folder:
-        _run_converter(model, arguments, sandbox, folder)
-        return _conversion(folder)
+    return _conversion(_converted(model, arguments, sandbox)) if keep else _uncached(model, arguments, sandbox)
 
 
-def convert_whole(model: bytes, sandbox: Sandbox, *, custom_nodes: bool = False) -> Conversion:
-    """Converts a user's model, with the same respellings as a task gets, and keeps the result out of the cache."""
-    from mkb.engines.mnn.whole import whole_for_converter
-
-    return convert_model(whole_for_converter(model), sandbox, custom_nodes=custom_nodes, keep=False)
+def repacked(model: bytes, code: str, sandbox: Sandbox) -> Conversion:
+    """Returns a model of MNN's without the bytes that nothing in it refers to, and with another bizCode."""
+    return _uncached(model, [*_REPACK, "--bizCode", code], sandbox)
 
 
 def convert_with(model: bytes, options: Sequence[str], sandbox: Sandbox) -> Conversion:
@@ -55,7 +49,15 @@ def convert_with(model: bytes, options: Sequence[str], sandbox: Sandbox) -> Conv
     return _conversion(_converted(model, [*_TO_MNN, *options], sandbox))
 
 
+def _uncached(model: bytes, arguments: Sequence[str], sandbox: Sandbox) -> Conversion:
+    with scratch() as folder:
+        _run_converter(model, arguments, sandbox, folder)
+        return _conversion(folder)
+
+
 def _conversion(folder: Path) -> Conversion:
+    if (folder / "output.weight").exists():
+        return Conversion(problem="MNN cannot convert this task: its weights pass 2,000 MiB, the most for one file")
     # The converter exits 0 on failure, so look for its output.
     if (folder / "output").exists():
         return Conversion(model=(folder / "output").read_bytes())
@@ -78,7 +80,8 @@ def _run_converter(source: bytes, arguments: Sequence[str], sandbox: Sandbox, fo
     (folder / "input").write_bytes(source)
     library = wheel.converter()
     command = [*wheel.converter_command(library), "--modelFile", "input", *arguments]
-    finished = sandbox.run(command, folder=folder, limits=_LIMITS, readable=wheel.readable(library), environment={})
+    limits = Limits(seconds=120 + (len(source) >> 21), memory_bytes=(8 << 30) + 4 * len(source), file_bytes=4 << 30)
+    finished = sandbox.run(command, folder=folder, limits=limits, readable=wheel.readable(library), environment={})
     (folder / "input").unlink()
     if finished.timed_out or finished.killed or _STARTED not in finished.log:
         raise Fault("mnn_failed", f"MNN's converter did not start, or not end: {finished.log.strip()[-1000:]}")

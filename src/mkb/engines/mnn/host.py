@@ -9,7 +9,6 @@ from mkb.engines.engine import Conversion, Judged, KernelHost, Outline, Printer,
 from mkb.engines.mnn import building
 from mkb.engines.mnn.adapter import adapt
 from mkb.engines.mnn.assignment import assign, encode_assignments
-from mkb.engines.mnn.convert import convert_whole
 from mkb.engines.mnn.model_file import read_outline
 from mkb.engines.mnn.placement import Placement, place
 from mkb.engines.mnn.regions.bundle import bundle
@@ -39,6 +38,7 @@ class MnnHost(KernelHost):
         self, onnx: bytes, kernels: Sequence[Judged], sandbox: Sandbox, *, for_app: bool = False
     ) -> Conversion:
         from mkb.engines.mnn.tuned import with_kernels
+        from mkb.engines.mnn.whole import convert_whole
 
         if kernels:
             return with_kernels(onnx, kernels, sandbox, fallbacks=for_app)
@@ -46,6 +46,7 @@ class MnnHost(KernelHost):
 
     def tuned_model(self, onnx: bytes, regions: Sequence[Region], sandbox: Sandbox) -> Conversion:
         from mkb.engines.mnn.regions.writing import write_tuned
+        from mkb.engines.mnn.whole import convert_whole
 
         return write_tuned(onnx, regions, lambda part, custom: convert_whole(part, sandbox, custom_nodes=custom))
 

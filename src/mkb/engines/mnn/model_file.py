@@ -4,7 +4,7 @@ MNN's own dump would spell out every weight, and round it.
 """
 
 import struct
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 
@@ -18,9 +18,10 @@ from mkb.errors import MkbError
 from mkb.tasks.elements import DType
 
 # The places of fields in the tables of MNN's schema, which never move.
-_NET_OPS, _NET_OUTPUT_NAMES, _NET_SOURCE, _NET_TENSOR_NAMES, _NET_FIELDS = 3, 4, 6, 7, 12
-_NET_OTHER_OBJECTS = (0, 1, 2, 10, 11)
-_OP_INPUTS, _OP_PARAMETERS, _OP_NAME, _OP_OUTPUTS, _OP_TYPE = 0, 2, 3, 4, 5
+_NET_DESCRIBED, _NET_OPS, _NET_OUTPUT_NAMES, _NET_SOURCE, _NET_TENSOR_NAMES = 1, 3, 4, 6, 7
+_NET_OBJECTS = (0, 1, 2, 3, 4, 7, 10, 11)
+_OP_INPUTS, _OP_PARAMETERS_TYPE, _OP_PARAMETERS, _OP_NAME, _OP_OUTPUTS, _OP_TYPE, _OP_FORMAT = range(7)
+_CONV_COMMON, _CONV_WEIGHTS, _CONV_BIAS, _CONV_QUANTIZED = range(4)
 _INPUT_DIMS, _INPUT_DTYPE = 0, 1
 _CONVERT_SOURCE, _CONVERT_DESTINATION = 0, 1
 _FLOAT, _NCHW, _NC4HW4 = 1, 0, 2
@@ -81,20 +82,74 @@ def rewired(
     outputs: Sequence[str],
 ) -> bytes:
     """Returns the model with only `ops`, behind new inputs in NC4HW4. `tensors` names every tensor anew, in order."""
-    builder, net = flatbuffers.Builder(len(model) + 4096), _root(model)
-    # Offsets only point forwards, so the old file goes at the end, whole, and new tables before it refer into it.
-    builder.Prep(16, len(model))
-    start = builder.CreateByteVector(model) - 4
-    objects = {field: start - net.Indirect(at) for field in _NET_OTHER_OBJECTS if (at := _place(net, field))}
+    builder, start = _builder_around(model)
     inputs = [tables.write(builder, _packed_input(each, tensors.index(each.name))) for each in packed_inputs]
-    objects[_NET_OPS] = tables.write_offsets(builder, [*inputs, *(start - op.position for op in ops)])
+    objects = {_NET_OPS: tables.write_offsets(builder, [*inputs, *(start - op.position for op in ops)])}
     for field, names in ((_NET_TENSOR_NAMES, tensors), (_NET_OUTPUT_NAMES, outputs)):
         objects[field] = tables.write(builder, names)
-    builder.StartObject(_NET_FIELDS)
-    for field, offset in objects.items():
-        builder.PrependUOffsetTRelativeSlot(field, offset, 0)
-    builder.PrependInt8Slot(_NET_SOURCE, _byte(net, _NET_SOURCE), 0)
-    builder.Finish(builder.EndObject())
+    return _finished(builder, start, _root(model), objects)
+
+
+def floats_of(model: bytes, convolution: StoredOp) -> tuple[bytes, bytes]:
+    """Returns a convolution's weights and its bias. Either is empty if it is not stored as floats."""
+    parameters = _parameters(Table(model, convolution.position))
+    weights, bias = (_elements(parameters, field) for field in (_CONV_WEIGHTS, _CONV_BIAS))
+    return model[weights.start : weights.stop], model[bias.start : bias.stop]
+
+
+def with_weights(model: bytes, coded: Mapping[int, tables.Table], described: Sequence[tables.Table]) -> bytes:
+    """Returns the model with quantized weights for the convolutions at some positions. The floats stay in the file."""
+    (builder, start), net = _builder_around(model), _root(model)
+
+    def written(op: Table) -> int:
+        if op.Pos not in coded:
+            return int(start - op.Pos)
+        old = _objects(start, _parameters(op), (_CONV_COMMON, _CONV_BIAS))
+        parameters = _table(builder, old | {_CONV_QUANTIZED: tables.write(builder, coded[op.Pos])})
+        objects = _objects(start, op, (_OP_INPUTS, _OP_NAME, _OP_OUTPUTS)) | {_OP_PARAMETERS: parameters}
+        small = {field: _byte(op, field) for field in (_OP_PARAMETERS_TYPE, _OP_FORMAT) if _place(op, field)}
+        return _table(builder, objects, small, {_OP_TYPE: _integer(op, _OP_TYPE, 0)})
+
+    ops = tables.write_offsets(builder, [written(Table(model, net.Indirect(at))) for at in _elements(net, _NET_OPS)])
+    return _finished(builder, start, net, {_NET_OPS: ops, _NET_DESCRIBED: tables.write(builder, described)})
+
+
+def _builder_around(model: bytes) -> tuple[flatbuffers.Builder, int]:
+    """Returns a builder that holds a model, and the offset of the model's first byte.
+
+    Offsets only point forwards, so the old file goes at the end, whole, and new tables before it refer into it.
+    """
+    builder = flatbuffers.Builder(len(model) + 4096)
+    builder.Prep(16, len(model))
+    return builder, builder.CreateByteVector(model) - 4
+
+
+def _objects(start: int, table: Table, fields: Sequence[int]) -> dict[int, int]:
+    return {field: start - table.Indirect(at) for field in fields if (at := _place(table, field))}
+
+
+def _table(
+    builder: flatbuffers.Builder,
+    objects: Mapping[int, int],
+    small: Mapping[int, int] = {},
+    integers: Mapping[int, int] = {},
+) -> int:
+    """Writes a table whose fields are offsets, single bytes and integers."""
+    builder.StartObject(1 + max(*objects, *small, *integers))
+    for fields, prepend in (
+        (objects, builder.PrependUOffsetTRelative),
+        (integers, builder.PrependInt32),
+        (small, builder.PrependInt8),
+    ):
+        for field, value in fields.items():
+            prepend(value)
+            builder.Slot(field)
+    return int(builder.EndObject())
+
+
+def _finished(builder: flatbuffers.Builder, start: int, net: Table, changed: Mapping[int, int]) -> bytes:
+    objects = _objects(start, net, _NET_OBJECTS) | dict(changed)
+    builder.Finish(_table(builder, objects, {_NET_SOURCE: _byte(net, _NET_SOURCE)}))
     return bytes(builder.Output())
 
 

@@ -18,10 +18,10 @@ from mkb.graphs.feeds import AnyArray
 from mkb.graphs.matching import attributes_of
 from mkb.graphs.quantized import QUANTIZING, Grid, QuantizedLayer, only_layer
 from mkb.graphs.weights import Weights
-from mkb.tasks.task import Shape, Task, Tensor
+from mkb.tasks.task import Shape, Task
 
 # A model's bizCode tells native/mnn/baseline/session.hpp which settings its session needs.
-_QUANTIZED, _WITH_KLEIDIAI = "mkb-quantized", "mkb-quantized-kleidiai"
+QUANTIZED, WITH_KLEIDIAI = "mkb-quantized", "mkb-quantized-kleidiai"
 
 _FLOAT, _INT8 = 1, 6  # As the schema's DataType numbers them.
 _FROM_ONNX = np.int8(3)
@@ -41,22 +41,22 @@ def convert_quantized(task: Task) -> Conversion:
     layer = only_layer(onnx.load_from_string(task.onnx))
     if not layer:
         return Conversion(problem="MNN's quantized path is a baseline only for one quantized convolution or product")
-    if lack := _lack(layer):
-        return Conversion(problem=f"MNN has no quantized operator for {lack}")
+    if missing := lack(layer):
+        return Conversion(problem=f"MNN has no quantized operator for {missing}")
     (x,), (y,) = task.case.variables, task.case.results
     shapes = {tensor.name: _as_image(tensor.shape, layer) for tensor in (x, y)}
-    kleidiai = _gains_from_kleidiai(layer, rows=shapes[x.name][0])
+    kleidiai = gains_from_kleidiai(layer, rows=shapes[x.name][0])
     source = Table("Input", dims=integers(*shapes[x.name]), dtype=_INT8 if layer.grids else _FLOAT)
     convolution = Table(
         "Convolution2D",
         common=_window(layer, shapes[x.name], shapes[y.name]),
         bias=layer.bias.astype(np.float32),
-        quanParameter=_coded(layer.weights, asymmetric=kleidiai),  # KleidiAI takes only such blocks.
+        quanParameter=coded(layer.weights, asymmetric=kleidiai),  # KleidiAI takes only such blocks.
     )
     kind = OpType.CONVOLUTION_DEPTHWISE if _groups(layer) > 1 else OpType.CONVOLUTION
     net = Table(
         "Net",
-        bizCode=_WITH_KLEIDIAI if kleidiai else _QUANTIZED,
+        bizCode=WITH_KLEIDIAI if kleidiai else QUANTIZED,
         sourceType=_FROM_ONNX,
         tensorName=[x.name, y.name],
         outputName=[y.name],
@@ -64,14 +64,14 @@ def convert_quantized(task: Task) -> Conversion:
             op(x.name, OpType.INPUT, source, inputs=(), output=0),
             op(y.name, kind, convolution, inputs=(0,), output=1),
         ],
-        extraTensorDescribe=[_describe(0, x, layer.grids[0]), _describe(1, y, layer.grids[1], layer.bounds)]
+        extraTensorDescribe=[describe(0, layer.grids[0]), describe(1, layer.grids[1], layer.bounds)]
         if layer.grids
         else [],
     )
     return Conversion(model=net.to_bytes(), packed=shapes)
 
 
-def _lack(layer: QuantizedLayer) -> str | None:
+def lack(layer: QuantizedLayer) -> str | None:
     """Returns what it is about a layer that MNN cannot compute in integers, or None."""
     weights, groups = layer.weights, _groups(layer)
     inputs, blocks = weights.values.shape[1], weights.scales.shape[1]
@@ -86,7 +86,7 @@ def _lack(layer: QuantizedLayer) -> str | None:
     return None
 
 
-def _gains_from_kleidiai(layer: QuantizedLayer, rows: int) -> bool:
+def gains_from_kleidiai(layer: QuantizedLayer, rows: int) -> bool:
     """Returns whether to turn on the KleidiAI kernels in MNN's Arm build, which are for weights of four bits.
 
     They are estimated to be the faster, except on one row with blocks that are longer than their least.
@@ -129,7 +129,7 @@ def _window(layer: QuantizedLayer, source: Shape, result: Shape) -> Table:
     )
 
 
-def _coded(weights: Weights, *, asymmetric: bool) -> Table:
+def coded(weights: Weights, *, asymmetric: bool) -> Table:
     """Returns the weights in MNN's coding: a shape, a table of all the values, and each weight's place in the table."""
     count, least = 1 << weights.bits, -(1 << weights.bits - 1)
     places: AnyArray = (weights.values.astype(np.int16) - least).astype(np.uint8).ravel()
@@ -156,9 +156,9 @@ def _coded(weights: Weights, *, asymmetric: bool) -> Table:
     )
 
 
-def _describe(index: int, tensor: Tensor, grid: Grid, bounds: tuple[float, float] = (-np.inf, np.inf)) -> Table:
+def describe(index: int, grid: Grid, bounds: tuple[float, float] = (-np.inf, np.inf)) -> Table:
     """Returns a tensor's quantization, in the signed terms that MNN has for every tensor of 8 bits."""
-    zero = float(grid.zero - (128 if tensor.dtype == "uint8" else 0))
+    zero = float(grid.zero - (128 if grid.dtype == "uint8" else 0))
     least, most = np.clip(np.rint(np.array(bounds) / grid.scale) + zero, -128, 127).tolist()
     quantization = Table("TensorQuantInfo", scale=grid.scale, zero=zero, min=least, max=most, type=_INT8)
     return Table("TensorDescribe", index=index, quantInfo=quantization)

@@ -1,10 +1,10 @@
-"""Spells parts of a task's graph in the ways that MNN's converter fuses, or keeps packed.
+"""Spells parts of a graph in the ways that MNN's converter fuses, or keeps packed.
 
 Each respelling grows a match from one node, and writes the nodes that replace the match.
 """
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -12,15 +12,18 @@ import numpy.typing as npt
 import onnx
 from onnx import NodeProto, helper, numpy_helper
 
-from mkb.graphs.matching import Graph, Match, Mismatch, attributes_of, other_input, require
-from mkb.tasks.cases import static_shape
+from mkb.graphs.matching import Constants, Graph, Match, Mismatch, attributes_of, other_input, require
+from mkb.graphs.network import reads
+from mkb.graphs.skeleton import inferred_types
 from mkb.tasks.task import Shape
+
+_OPEN = -1  # The size of an axis that varies.
 
 
 class Writer:
     """Collects the nodes that replace a match, and the constants that they need."""
 
-    def __init__(self, graph: onnx.GraphProto, shapes: Mapping[str, Shape | None], prefix: str) -> None:
+    def __init__(self, graph: onnx.GraphProto, shapes: Mapping[str, Shape], prefix: str) -> None:
         self.nodes: list[NodeProto] = []
         self._graph, self._shapes, self._prefix = graph, shapes, prefix
 
@@ -46,30 +49,51 @@ Respellings = Mapping[str, Callable[[Match, Writer], None]]  # By the operator f
 def respelled(serialized: bytes, respellings: Respellings) -> bytes:
     """Returns the model with every match replaced, or the same bytes if nothing matches."""
     model = onnx.load_from_string(serialized)
-    graph, changed = model.graph, False
-    if not any(node.op_type in respellings for node in graph.node):
-        return serialized
-    inferred = onnx.shape_inference.infer_shapes(model, data_prop=True).graph
-    shapes = {value.name: static_shape(value) for value in (*inferred.input, *inferred.value_info, *inferred.output)}
-    constants = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
-    shapes |= {name: values.shape for name, values in constants.items()}
-    outputs, nodes = [value.name for value in graph.output], list(graph.node)
-    for core in [node for node in nodes if node.op_type in respellings]:
-        match, writer = Match(Graph(nodes, outputs, constants.get), core), Writer(graph, shapes, core.output[0])
+    return bytes(model.SerializeToString(deterministic=True)) if respell(model, respellings) else serialized
+
+
+def respell(model: onnx.ModelProto, respellings: Respellings) -> bool:
+    """Replaces every match in a model, and returns whether there was any."""
+    graph = model.graph
+    if not (cores := [node for node in graph.node if node.op_type in respellings and not node.domain]):
+        return False
+    shapes = {
+        name: tuple(dim.dim_value if dim.HasField("dim_value") else _OPEN for dim in kind.shape.dim)
+        for name, kind in inferred_types(model).items()
+        if kind.HasField("shape")
+    }
+    shapes |= {tensor.name: tuple(tensor.dims) for tensor in graph.initializer}
+    around, replacements = Graph(graph.node, [value.name for value in graph.output], constants_of(graph)), {}
+    for core in cores:
+        match, writer = Match(around, core), Writer(graph, shapes, core.output[0])
         with suppress(Mismatch):
             respellings[core.op_type](match, writer)
-            last = nodes.index(match.nodes[-1])
-            nodes[last : last + 1], changed = writer.nodes, True
-    kept = list(_needed(nodes, set(outputs)))[::-1]
+            replacements[match.end] = writer.nodes
+    replace_nodes(graph, replacements)
+    return bool(replacements)
+
+
+def constants_of(graph: onnx.GraphProto) -> Constants:
+    tensors = {tensor.name: tensor for tensor in graph.initializer}
+    literals = (node for node in graph.node if node.op_type == "Constant")
+    tensors |= {node.output[0]: each.t for node in literals for each in node.attribute if each.HasField("t")}
+    return lambda name: numpy_helper.to_array(tensors[name]) if name in tensors else None
+
+
+def replace_nodes(graph: onnx.GraphProto, replacements: Mapping[str, Sequence[NodeProto]]) -> None:
+    """Replaces nodes, given by their first outputs, and removes the nodes that are then of no use."""
+    if not replacements:
+        return
+    nodes = [new for node in graph.node for new in replacements.get(node.output[0], [node])]
+    kept = list(_needed(nodes, {value.name for value in graph.output}))[::-1]
     del graph.node[:]
     graph.node.extend(kept)
-    return bytes(model.SerializeToString(deterministic=True)) if changed else serialized
 
 
 def _needed(nodes: list[NodeProto], wanted: set[str]) -> Iterator[NodeProto]:
     for node in reversed(nodes):
         if wanted.intersection(node.output):
-            wanted.update(node.input)
+            wanted.update(reads(node))
             yield node
 
 
@@ -83,7 +107,8 @@ def _hard_swish(match: Match, writer: Writer) -> None:
 def _mean_as_pooling(match: Match, writer: Writer) -> None:
     x = match.core.input[0]
     require(len(writer.shape(x)) == 4 and attributes_of(match.core).get("keepdims", 1) == 1)
-    require(sorted(match.constant(match.core, 1) % 4) == [2, 3])
+    axes = match.constant(match.core, 1, attributes_of(match.core).get("axes"))
+    require(sorted(axes % 4) == [2, 3])
     writer.node("GlobalAveragePool", x, output=match.end)
 
 
@@ -91,7 +116,8 @@ def _split_as_slices(match: Match, writer: Writer) -> None:
     """MNN unpacks a tensor to Split it, and slices it as it is."""
     x, axis, start = match.core.input[0], attributes_of(match.core).get("axis", 0), 0
     for part in match.core.output:
-        end = start + writer.shape(part)[axis]
+        require((size := writer.shape(part)[axis]) != _OPEN)
+        end = start + size
         writer.node("Slice", x, *(writer.constant([each], np.int64) for each in (start, end, axis)), output=part)
         start = end
 

@@ -31,11 +31,11 @@ class _Graph:
 
 def for_converter(serialized: bytes) -> bytes:
     model = onnx.load_from_string(serialized)
-    respell(model)
+    fix_nodes(model)
     return bytes(model.SerializeToString(deterministic=True))
 
 
-def respell(model: onnx.ModelProto) -> None:
+def fix_nodes(model: onnx.ModelProto) -> None:
     """Rewrites the nodes of a model and of its subgraphs, in the model's own opset."""
     opset = next(entry.version for entry in model.opset_import if entry.domain in ("", "ai.onnx"))
     nodes = [part for node in model.graph.node for part in parts_of(node) if isinstance(part, NodeProto)]

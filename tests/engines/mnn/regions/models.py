@@ -9,7 +9,7 @@ from onnx import TensorProto, helper, numpy_helper
 from mkb import Kernel
 from mkb.compiler.runtime import host_sandbox
 from mkb.engines.engine import Region
-from mkb.engines.mnn.convert import convert_whole
+from mkb.engines.mnn.whole import convert_whole
 from mkb.engines.registry import host_of
 from mkb.system.sandbox import ALL_GUARDS
 from mkb.tasks.elements import stored
