@@ -30,17 +30,17 @@ def layers_in_floats(model: onnx.ModelProto) -> list[QuantizedLayer]:
     layers = list(find_layers(graph.node, [value.name for value in graph.output], constants_of(graph)))
     replacements = {}
     for layer in layers:
-        writer = Writer(graph, {}, layer.output)
+        writer = Writer(graph, {}, f"{layer.output}/layer")
         if layer.grids:
             rounding = layer.nodes[-1]
             rounding.doc_string = "" if quantized.lack(layer) else _SATURATED
-            _write_layer(writer, layer, layer.core.input[0], end := rounding.input[0])
+            source, result = layer.core.input[0], rounding.input[0]
         else:
-            _write_layer(writer, layer, layer.input, end := layer.output)
-        replacements[end] = writer.nodes
-    kept = [layer for layer in layers if not quantized.lack(layer)]
+            source, result = layer.input, layer.output
+        _write_layer(writer, layer, source, result)
+        replacements[result] = writer.nodes
     replace_nodes(graph, replacements)
-    return kept
+    return [layer for layer in layers if not quantized.lack(layer)]
 
 
 def _write_layer(writer: Writer, layer: QuantizedLayer, source: str, result: str) -> None:
@@ -72,17 +72,14 @@ def _dequantize(match: Match, writer: Writer) -> None:
     if match.is_made_by(source, "QuantizeLinear"):
         rounding = match.maker(source, "QuantizeLinear")
         if (grid := grid_of(match, rounding)) == grid_of(match, node):
-            return _write_clip(writer, rounding.input[0], _clipping(match, rounding, grid), match.end)
-    scales, zeros = match.constant(node, 1), match.constant(node, 2, 0).astype(np.float32)
-    require(not attributes_of(node).get("block_size"))
-    if (values := match.value(source)) is not None and (scales.size > 1 or values.itemsize > 1):
-        shape = [-1 if axis == attributes_of(node).get("axis", 1) % values.ndim else 1 for axis in range(values.ndim)]
-        scales, zeros = (each.reshape(shape if each.size > 1 else ()) for each in (scales, zeros))
-    else:
-        require(scales.size == 1)
-    levels = writer.node("Sub", writer.node("Cast", source, to=TensorProto.FLOAT), writer.constant(zeros))
-    writer.node("Mul", levels, writer.constant(scales), output=match.end)
-    return None
+            _write_clip(writer, rounding.input[0], _clipping(match, rounding, grid), match.end)
+            return
+    given, scales, zeros = attributes_of(node), match.constant(node, 1), match.constant(node, 2, 0)
+    require(not given.get("block_size"))
+    shape = [-1, *[1] * len(writer.shape(source)[given.get("axis", 1) :][1:])] if scales.size > 1 else []
+    scale, zero = (writer.constant(each.reshape(shape if each.size > 1 else [])) for each in (scales, zeros))
+    levels = writer.node("Sub", writer.node("Cast", source, to=TensorProto.FLOAT), zero)
+    writer.node("Mul", levels, scale, output=match.end)
 
 
 def _clipping(match: Match, rounding: NodeProto, grid: Grid) -> tuple[float, float]:

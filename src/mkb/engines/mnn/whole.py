@@ -29,13 +29,13 @@ def convert_whole(content: bytes, sandbox: Sandbox, *, custom_nodes: bool = Fals
 
 
 def _spell_out_is_nan(model: onnx.ModelProto) -> None:
-    """MNN has no IsNaN, in the main graph or in a branch. Only NaN is unequal to itself."""
+    """MNN has no IsNaN, in the main graph or in a branch. Its Equal compares bits, and its LessOrEqual does not."""
     for graph in [part for part in parts_of(model) if isinstance(part, onnx.GraphProto)]:
         for position, node in reversed(list(enumerate(graph.node))):
             if node.op_type == "IsNaN":
-                equal = helper.make_node("Equal", [node.input[0]] * 2, [f"{node.output[0]}/is a number"])
-                node.op_type, node.input[0] = "Not", equal.output[0]
-                graph.node.insert(position, equal)
+                test = helper.make_node("LessOrEqual", [node.input[0]] * 2, [f"{node.output[0]}/is a number"])
+                node.op_type, node.input[0] = "Not", test.output[0]
+                graph.node.insert(position, test)
 
 
 def _boxes_by_corners(match: Match, writer: Writer) -> None:
