@@ -56,6 +56,14 @@ class Chained {
     kernel_->prepare(mkb::Op(node_, threads_));
   }
 
+  // Returns read(op), where `op` is the node as its operator's own kernel would see it.
+  template <class Read>
+  static auto as_op(const Node& node, Read read) {
+    LentThreads threads;
+    const mkb::detail::Node alone{tensors(ports(node.inputs)), tensors(ports(node.outputs)), node.source->attributes, {}};
+    return read(mkb::Op(alone, threads));
+  }
+
   // Adds the step that runs the kernel on tensors that lie as its ports said.
   KERNELS_SETUP static void add(Program& program, std::shared_ptr<Chained> chained, const std::vector<Strided>& inputs,
                                 const std::vector<Strided>& outputs) {

@@ -18,8 +18,7 @@ struct Stacked : Fusion {
 // A convolution between dense images.
 KERNELS_SETUP inline layers::ConvolutionSpec spec_of(const Weighted& layer, Packings& packings) {
   const Shape& x = layer.origin.inputs[0]->shape;
-  const Window window = read_window(layer.origin, spatial(x), spatial(layer.shape), spatial(layer.weights->shape));
-  return {&packings.filters(layer), window, image_of(x), image_of(layer.shape), layer.epilogue, layer.on_input};
+  return {&packings.filters(layer), layer.window(), image_of(x), image_of(layer.shape), layer.epilogue, layer.on_input};
 }
 
 KERNELS_SETUP inline layers::InvertedResidualSpec spec_of(const Stacked& stack, Packings& packings, bool with_means) {
@@ -30,10 +29,50 @@ KERNELS_SETUP inline layers::InvertedResidualSpec spec_of(const Stacked& stack, 
   return {spec(stack.expansion), depthwise, spec(stack.projection), with_means ? depthwise.output.channels : 0};
 }
 
-// Whether a node is a convolution with no gate, whose output has not been transposed.
+// Whether a node is a convolution with no gate, and neither it nor its output is transposed.
 inline bool can_stack(const Node* node) {
   if (!node || node->type != "Convolution" || node->inputs[Weighted::kGate]) return false;
-  return node->as<Weighted>().order == channels_last(node->output()->rank());
+  return !node->as<Weighted>().upsamples() && node->as<Weighted>().order == channels_last(node->output()->rank());
+}
+
+// Makes `node` the part of a pointwise layer that reads `x`, which has the input's channels from `first` on.
+KERNELS_SETUP inline std::shared_ptr<Weighted> part_of(Model& model, const Weighted& whole, const Node& node, Value* x,
+                                                       int64_t first) {
+  const auto layer = std::make_shared<Weighted>(whole);
+  const int64_t outputs = whole.shape[1], inputs = x->shape[1];
+  Value* weights = model.add_value(whole.weights->name);
+  weights->shape = whole.weights->shape, weights->shape[1] = inputs;
+  const Real* from = static_cast<const Real*>(whole.weights->constant) + first;
+  Real* to = static_cast<Real*>(model.allocate(*weights));
+  for (int64_t i = 0; i < outputs; ++i) std::copy_n(from + i * whole.weights->shape[1], inputs, to + i * inputs);
+  layer->weights = weights, layer->shape = x->shape, layer->shape[1] = outputs;
+  layer->origin.inputs[0] = x, layer->origin.number = node.number;
+  return layer;
+}
+
+// A pointwise layer on Concat(upsampled, other) is the sum of a layer on each, and the first can run before upsampling.
+KERNELS_SETUP inline void convolve_before_upsampling(Model& model, Node& node) {
+  Node* concat = can_stack(&node) ? made_only_by(node.inputs[Weighted::kX], "Concat") : nullptr;
+  if (!concat || concat->inputs.size() != 2 || axis_of(*concat) != 1) return;
+  const Weighted whole = node.as<Weighted>();
+  if (!whole.window().is_pointwise() || whole.origin.integer("group", 1) != 1) return;
+  if (whole.epilogue.combine || whole.on_input.kind) return;
+  for (int side : {0, 1}) {
+    Node* resize = made_only_by(concat->inputs[side], "Resize");
+    Value* other = concat->inputs[!side];
+    if (!resize || !is_image(*resize->inputs[0]) || !is_image(*other) || !repeats_pixels(*resize)) continue;
+    Value* small = resize->inputs[0];
+    const auto early = part_of(model, whole, *resize, small, side ? other->shape[1] : 0);
+    const auto late = part_of(model, whole, *concat, other, side ? 0 : small->shape[1]);
+    early->epilogue = {}, early->biases.assign(early->biases.size(), 0);
+    late->epilogue.combine = Epilogue::AddBefore, late->operand_order = late->order;
+    // The three nodes change roles: the Resize convolves, the Concat resizes, and the last adds that to its own part.
+    resize->output()->shape = early->shape, concat->output()->shape = late->shape;
+    model.rewrite(node, "Convolution", {other, concat->output(), nullptr}, late);
+    model.rewrite(*concat, "Resize", {resize->output()}, nullptr);
+    concat->source = resize->source;
+    return model.rewrite(*resize, "Convolution", {small, nullptr, nullptr}, early);
+  }
 }
 
 // Joins to a depthwise convolution as many of its neighbours as gain by it.
@@ -79,13 +118,19 @@ class ConvolutionEdges {
   std::array<Address, 4> at_;
 };
 
-KERNELS_SETUP inline void plan_convolution(Planner& planner, const Node& node, Packings& packings) {
+template <class Layer>
+KERNELS_SETUP void add_convolution(Planner& planner, const Node& node, Packings& packings) {
   layers::ConvolutionSpec spec = spec_of(node.as<Weighted>(), packings);
   const ConvolutionEdges edges(planner, node, node.as<Weighted>(), spec, spec);
-  const auto layer = std::make_shared<layers::Convolution>(spec, planner.op.threads());
+  const auto layer = std::make_shared<Layer>(spec, planner.op.threads());
   planner.program.add([layer, edges, scratch = planner.scratch(layer->scratch())](const mkb::Op& op) {
     layer->run(op, edges.get(), scratch.get());
   });
+}
+
+inline void plan_convolution(Planner& planner, const Node& node, Packings& packings) {
+  if (node.as<Weighted>().upsamples()) return add_convolution<layers::TransposedConvolution>(planner, node, packings);
+  add_convolution<layers::Convolution>(planner, node, packings);
 }
 
 KERNELS_SETUP inline void plan_inverted_residual(Planner& planner, const Node& node, Packings& packings) {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "../layers/pooling.hpp"
-#include "../layers/upsampling.hpp"
-#include "planner.hpp"
+#include "../layers/resizing.hpp"
+#include "chaining.hpp"
 #include "shapes.hpp"
 
 namespace kernels::graph {
@@ -75,6 +75,15 @@ KERNELS_SETUP inline bool plan_image(Planner& planner, const Node& node) {
   } else if (node.type == "Resize" && repeats_pixels(node)) {
     add_image_layer(planner, node, [&](layers::Image input, int64_t stride) {
       return layers::Upsampling(input, image_of(y, stride));
+    });
+  } else if (node.type == "Resize" && planner.find(node.inputs[0]).pixel_stride() && x[1] >= kRealLanes) {
+    ResampledAxis along[2];  // The rows, and the columns.
+    for (const ResampledAxis& each : Chained::as_op(node, [](const mkb::Op& op) { return Resampling(op).axes(op); })) {
+      if (each.axis < 2 || !each.outside.empty()) return false;
+      along[each.axis + 1 == x.size()] = each;
+    }
+    add_image_layer(planner, node, [&](layers::Image input, int64_t stride) {
+      return layers::Interpolating(input, image_of(y, stride), along[0], along[1], threads);
     });
   } else {
     return false;

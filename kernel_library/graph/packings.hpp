@@ -25,7 +25,15 @@ class Packings {
 
   KERNELS_SETUP layers::ConvolutionWeights& filters(const Weighted& layer) {
     Entry& entry = entry_of(layer);
-    if (!entry.filters) {
+    if (!entry.filters && layer.upsamples()) {
+      const Value& given = *layer.weights;
+      entry.scaled = Storage(bytes_of(kReal, given.size()));
+      Real* const dealt = reinterpret_cast<Real*>(entry.scaled.data());
+      const Shape shape = layers::TransposedConvolution::deal(layer.window(), given.shape[0], layer.scales,
+                                                              static_cast<const Real*>(given.constant), dealt);
+      for (int64_t c = entry.bias.size(); c < shape[0]; ++c) entry.bias.push_back(layer.biases[c % layer.biases.size()]);
+      entry.filters.emplace(dealt, entry.bias.data(), shape, 1);
+    } else if (!entry.filters) {
       entry.filters.emplace(elements(layer, entry), entry.bias.data(), layer.weights->shape,
                             layer.origin.integer("group", 1));
     }

@@ -1,6 +1,7 @@
 // Recognises products and convolutions with constant weights, and joins to them what their last step can do.
 #pragma once
 
+#include "../layers/transposed_convolution.hpp"
 #include "activations.hpp"
 #include "strided.hpp"
 
@@ -22,8 +23,14 @@ struct Weighted : Fusion {
   Shape order;          // The output's axes as they lie in memory, which ends with the channels.
   Shape operand_order;  // The same for the epilogue's operand, which a later Transpose does not affect.
 
+  bool upsamples() const { return origin.type == "ConvTranspose"; }
   bool is_plain() const { return !epilogue.activation.kind && !epilogue.combine; }
   bool is_scaled() const { return std::count(scales.begin(), scales.end(), 1) < static_cast<int64_t>(scales.size()); }
+
+  KERNELS_SETUP layers::ImageWindow window() const {
+    const Shape x = spatial(origin.inputs[0]->shape), y = spatial(shape);
+    return read_window(origin, upsamples() ? y : x, upsamples() ? x : y, spatial(weights->shape));
+  }
 
   // Multiplies the channels by a constant, or adds it.
   KERNELS_SETUP void multiply(const Value& by) {
@@ -43,8 +50,8 @@ KERNELS_SETUP inline bool turns_weights(const Node& node) {
 }
 
 KERNELS_SETUP inline void recognise_weighted(Model& model, Node& node) {
-  if (!among(node.type, " Conv Gemm MatMul ")) return;
-  const bool convolves = node.type == "Conv";
+  if (!among(node.type, " Conv ConvTranspose Gemm MatMul ")) return;
+  const bool convolves = among(node.type, " Conv ConvTranspose ");
   Value* x = node.inputs[0];
   const Value *y = node.output(), *bias = node.input(2);
   const auto layer = std::make_shared<Weighted>();
@@ -55,6 +62,7 @@ KERNELS_SETUP inline void recognise_weighted(Model& model, Node& node) {
   if (!layer->weights->constant || x->dtype != kReal || x->size() == 0 || y->size() == 0) return;
   if (convolves ? x->rank() > 4 : layer->weights->rank() != 2 || node.integer("transA", 0)) return;
   layer->origin = node, layer->shape = y->shape, layer->order = (convolves ? channels_last : row_major)(y->rank());
+  if (layer->upsamples() && !layers::TransposedConvolution::takes(layer->window(), node.integer("group", 1))) return;
   const int64_t channels = y->shape[layer->order.back()];
   if (bias && !(convolves ? lies_along(bias, {channels}, 0) : lies_along(bias, y->shape, 1))) return;
   layer->scales.assign(channels, node.attr("alpha", 1.f)), layer->biases.assign(channels, 0);

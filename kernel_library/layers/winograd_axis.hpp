@@ -106,7 +106,9 @@ struct WinogradScheme {
 
 // The first leaves an axis of one tap as it is.
 inline constexpr WinogradScheme kWinogradSchemes[] = {
-    {1, 1, 1, {}, nullptr},         WinogradScheme::of<4, 1, 3>(), WinogradScheme::of<5, 1, 3>(),
+    {1, 1, 1, {}, nullptr},
+    WinogradScheme::of<4, 1, 2>(), WinogradScheme::of<6, 1, 2>(),
+    WinogradScheme::of<4, 1, 3>(), WinogradScheme::of<5, 1, 3>(),
     WinogradScheme::of<6, 1, 3>(), WinogradScheme::of<7, 1, 3>(), WinogradScheme::of<8, 1, 3>(),
     WinogradScheme::of<7, 1, 4>(), WinogradScheme::of<6, 1, 5>(), WinogradScheme::of<8, 1, 5>(),
     WinogradScheme::of<4, 2, 2>(), WinogradScheme::of<5, 2, 2>(), WinogradScheme::of<6, 2, 2>()};
