@@ -64,6 +64,7 @@ class Graph : public mkb::Kernel {
     }
     model.visit([&](Node& node) { recognise_weighted(model, node), fuse_into_layer(model, node); });
     model.visit([&](Node& node) { fuse_before_convolution(model, node), fuse_residual(model, node); });
+    model.visit([&](Node& node) { convolve_before_upsampling(model, node); });
     model.visit([&](Node& node) { fuse_inverted_residual(model, node, packings_, op.threads()); });
   }
 
