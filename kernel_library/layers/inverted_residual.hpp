@@ -7,8 +7,8 @@
 
 namespace kernels::layers {
 
-// Either pointwise layer may be absent. Only the last layer may have an operand. The pixel strides of the images between
-// the layers are ignored.
+// Either pointwise layer may be absent. Only the last layer may have an operand. The pixel strides of the images
+// between the layers are ignored.
 struct InvertedResidualSpec {
   std::optional<ConvolutionSpec> expansion;
   ConvolutionSpec depthwise;
@@ -30,7 +30,8 @@ class InvertedResidual {
     const Image &wide = s.depthwise.input, &made = s.depthwise.output;
     // Each thread expands the rows that it shares with its neighbour for itself.
     const int64_t shared = s.expansion ? (s.depthwise.window.rows.taps - 1) * s.depthwise.window.rows.dilation : 1;
-    const bool divides = made.batch * wide.height >= 6 * shared * (threads - 1) && made.batch * made.height >= 4 * threads;
+    const bool divides =
+        made.batch * wide.height >= 6 * shared * (threads - 1) && made.batch * made.height >= 4 * threads;
     return divides && wide.pixels() * wide.channels * sizeof(Real) > kSmallImageBytes * threads;
   }
 
@@ -57,12 +58,13 @@ class InvertedResidual {
     const Image& made = s_.depthwise.output;
     Real* sums = s_.means_stride ? scratch + shares_ : nullptr;
     if (sums) sums_.clear(sums);
-    parallel_ranges(op, made.batch * made.height, 8 * made.width * made.channels, [&](int64_t row, int64_t end, int worker) {
-      for (int64_t count; row < end; row += count) {
-        count = std::min(end - row, made.height - row % made.height);
-        make_rows(tensors, row / made.height, row % made.height, count, worker, scratch + worker * share_, sums);
-      }
-    });
+    parallel_ranges(
+        op, made.batch * made.height, 8 * made.width * made.channels, [&](int64_t row, int64_t end, int worker) {
+          for (int64_t count; row < end; row += count) {
+            count = std::min(end - row, made.height - row % made.height);
+            make_rows(tensors, row / made.height, row % made.height, count, worker, scratch + worker * share_, sums);
+          }
+        });
     if (sums) sums_.write_means(sums, means, s_.means_stride);
   }
 
@@ -116,7 +118,10 @@ class InvertedResidual {
 
   static void multiply_pixels(const PackedMatrix& weights, const Real* from, int64_t from_stride, int64_t pixels,
                               Real* to, int64_t to_stride, const Epilogue& epilogue) {
-    multiply_by_panels({from, from_stride, nullptr, 0, weights, to, to_stride, epilogue}, pixels, 0, weights.panels());
+    RowProduct product;
+    product.left = from, product.left_stride = from_stride, product.right = weights;
+    product.result = to, product.result_stride = to_stride, product.epilogue = epilogue;
+    multiply_by_panels(product, pixels, 0, weights.panels());
   }
 
   InvertedResidualSpec s_;
