@@ -1,7 +1,6 @@
 """Compares the library's kernels with MNN, ONNX Runtime and the hardware's limit, and lists the worst first.
 
-    python benchmarks/library.py [TASK | OPERATOR | CATEGORY]... [--suite NAME] [--threads N] [--no-ort] [--no-limit]
-                                 [--out DIR]
+    python benchmarks/library.py [TASK | OPERATOR | CATEGORY]... [--suite NAME] [--threads N] [--no-ort] [--out DIR]
 
 Each engine is timed separately, in turns with the kernel, under the supervisor that judges every kernel.
 """
@@ -33,7 +32,7 @@ def geomean(ratios: Iterable[float | None]) -> float | None:
 
 
 def record(row: Row) -> dict[str, object]:
-    mnn, ort, profile = row.beside_mnn, row.beside_ort, row.profile
+    mnn, ort = row.beside_mnn, row.beside_ort
     low, high = (row.over_mnn and mnn.speedup_interval) or (None, None)
     return {
         "task": row.task.id,
@@ -49,8 +48,8 @@ def record(row: Row) -> dict[str, object]:
         "over_mnn_high": high,
         "over_ort": row.over_ort,
         "over_faster": row.over_faster,
-        "share_of_limit": profile and profile.share_of_limit,
-        "limited_by": profile and profile.limited_by,
+        "share_of_limit": mnn and mnn.share_of_limit,
+        "limited_by": mnn and mnn.limited_by,
     }
 
 
@@ -86,7 +85,7 @@ def print_categories(rows: Sequence[Row]) -> None:
             text.speedup(geomean(row.over_mnn for row in group)),
             text.speedup(geomean(row.over_ort for row in group)),
             text.speedup(geomean(row.over_faster for row in group)),
-            text.percent(geomean(row.profile and row.profile.share_of_limit for row in group)),
+            text.percent(geomean(row.beside_mnn and row.beside_mnn.share_of_limit for row in group)),
         ]
         for category, group in {**by_category(rows), "all": rows}.items()
     )
@@ -125,7 +124,6 @@ def main() -> None:
     parser.add_argument("--suite", choices=SUITES, default=OPERATORS.name, help="(default: %(default)s)")
     parser.add_argument("--threads", type=int, default=1, help="on both sides")
     parser.add_argument("--no-ort", action="store_true", help="leave out ONNX Runtime")
-    parser.add_argument("--no-limit", action="store_true", help="leave out the probes of the hardware's limit")
     parser.add_argument("--out", type=Path, help="a folder for library.csv and library.svg")
     options = parser.parse_args()
 
@@ -135,7 +133,7 @@ def main() -> None:
     for task in tasks:
         if sys.stderr.isatty():
             print(f"{len(rows) + 1}/{len(tasks)} {task.id:50}", end="\r", file=sys.stderr)
-        rows.append(rig.measure(task, ort=not options.no_ort, limit=not options.no_limit))
+        rows.append(rig.measure(task, ort=not options.no_ort))
     rows.sort(key=lambda row: row.over_faster or 0)
 
     ort = "" if options.no_ort else f", ONNX Runtime {importlib.metadata.version('onnxruntime')}"

@@ -12,11 +12,9 @@ from mkb.pipeline.building import BuildStage, Built
 from mkb.pipeline.conditions import as_kernels_see, conditions_of
 from mkb.pipeline.options import Measuring, choose_seed
 from mkb.pipeline.running import DeviceStage
-from mkb.solvers.moka.tools.peaks import Peaks
-from mkb.solvers.moka.tools.performance import Profile, profile_of
 from mkb.tasks.task import Task
 
-_ORT_BUDGET_NS, _PROBE_BUDGET_NS = 200_000_000, 30_000_000
+_ORT_BUDGET_NS = 200_000_000
 
 
 @dataclass(frozen=True)
@@ -24,7 +22,6 @@ class Row:
     task: Task
     beside_mnn: Evaluation | None = None  # None where the library has no kernel.
     beside_ort: Evaluation | None = None
-    profile: Profile | None = None
 
     @property
     def correct(self) -> bool:
@@ -54,15 +51,11 @@ class Row:
 
 
 class Rig:
-    """A test bench that builds each kernel once.
-
-    `Peaks` uses it as an evaluator, which samples briefly and has no baseline.
-    """
+    """A test bench that builds each kernel once."""
 
     def __init__(self, threads: int) -> None:
         self._builder, self._host, self._options = BuildStage(), DeviceStage(), Measuring.of(threads=threads)
         self._built: dict[str, Built] = {}
-        self._peaks = Peaks()
         self.device = as_kernels_see(self._host.device, self._options)
         compiler = self._builder.compiler(self.device.platform, self._options)
         self.conditions = conditions_of(self.device, self._options, compiler)
@@ -72,7 +65,7 @@ class Rig:
         with ThreadPoolExecutor(self.device.cores) as pool:
             list(pool.map(self._build, {kernel.hash: kernel for kernel in map(find_kernel, tasks) if kernel}.values()))
 
-    def measure(self, task: Task, *, ort: bool, limit: bool) -> Row:
+    def measure(self, task: Task, *, ort: bool) -> Row:
         kernel = find_kernel(task)
         if not kernel:
             return Row(task)
@@ -81,11 +74,7 @@ class Rig:
         beside_mnn = self._host.evaluate(task, with_mnn, choose_seed(None))
         if not beside_mnn.correct:
             return Row(task, beside_mnn)
-        profile = profile_of(task, beside_mnn, self._peaks.measure(task, self)) if limit else None
-        return Row(task, beside_mnn, self._beside_ort(task, built) if ort else None, profile)
-
-    def evaluate(self, task: Task, kernel: Kernel) -> Evaluation:
-        return self._host.evaluate(task, self._build(kernel), choose_seed(None), budget_ns=_PROBE_BUDGET_NS)
+        return Row(task, beside_mnn, self._beside_ort(task, built) if ort else None)
 
     def _beside_ort(self, task: Task, built: Built) -> Evaluation:
         """Times the kernel beside ONNX Runtime.

@@ -25,6 +25,7 @@ def upgrade() -> None:
     _move_runs()
     op.add_column("jobs", sa.Column("estimated", sa.Boolean(), nullable=False, server_default=sa.false()))
     op.add_column("boards", sa.Column("suite", sa.Text(), nullable=False, server_default="operators"))
+    op.add_column("results", sa.Column("share_of_limit", sa.Double()))
 
 
 def _move_forms() -> None:

@@ -5,9 +5,9 @@ import pytest
 from mkb import Kernel, MkbError, load_task
 from mkb.kernels.library import library_kernel
 from mkb.runs.folder import RunFolder
-from mkb.solvers.moka.tools.peaks import HardwareLimits, Peaks
 from mkb.solvers.prompting import Prompts
 from mkb.solvers.replies import extract_source
+from mkb.targets.limits import HardwareLimits
 from mkb.training.dataset import make_dataset
 from mkb.training.dialogue import PromptMaker
 from mkb.training.filtering import TrainingFilter
@@ -24,7 +24,9 @@ def marked(mark):
 
 
 def test_a_moka_run_gives_all_three_kinds_with_the_prompts_that_it_sent(command, dataset, monkeypatch, tmp_path):
-    monkeypatch.setattr(Peaks, "measure", lambda *_: HardwareLimits(flop_rate=50_000, traffic=0.01))
+    monkeypatch.setattr(
+        "mkb.targets.observation.measured_limits", lambda _: HardwareLimits(flop_rate=50_000, traffic=0.01)
+    )
     script = [code("oops;"), repair("no oops"), code(slow(300)), speed_up("one pass"), code(RELU)]
     run = tmp_path / "run"
     with ScriptedModel(*script) as server:

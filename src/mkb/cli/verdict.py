@@ -5,7 +5,7 @@ import textwrap
 from mkb.judge.evaluation import EngineResult, Evaluation
 from mkb.judge.findings import Findings
 from mkb.kernels.kernel import Kernel
-from mkb.reports.text import count, duration, speedup
+from mkb.reports.text import count, duration, percent, speedup
 from mkb.targets.sim.estimate import HotLoop
 
 _ENDINGS = {"precise": "until within 2%", "time_limit": "until the time limit"}
@@ -42,6 +42,8 @@ def describe(result: Evaluation, kernel: Kernel, findings: Findings | None) -> s
         result.engine_title: baseline + f" ({shares})" * bool(shares) + winner if baseline else missing,
         **{each.title: _beside(each) for each in others},
         "speedup": result.speedup and speedup(result.speedup, result.speedup_interval, estimated=bool(estimate)),
+        "limit": result.share_of_limit
+        and f"{'an estimated ' * bool(estimate)}{percent(result.share_of_limit)} of what {result.limited_by} allows",
         "bound": estimate and str(estimate),
         "hot loop": estimate and estimate.hot_loop and _hot_loop(estimate.hot_loop, width, listed=bool(findings)),
         "error": _errors(result),

@@ -98,6 +98,7 @@ class Builder:
             kernel=library,
             supervisor=(programs / "supervisor").read_bytes(),
             runner=(runner or setup.runner or programs / "runner").read_bytes(),
+            probe=(programs / "probe").read_bytes() if device.timing == "measured" else b"",
             companions={path.name: path.read_bytes() for path in self.toolchain.libraries},
         )
 

@@ -72,6 +72,7 @@ class Binary(Frozen):
     kernel: bytes  # Empty where the baseline runs alone.
     supervisor: bytes
     runner: bytes
+    probe: bytes = b""  # It measures the hardware's limits, on a device that is timed.
     baseline_runner: bytes = b""  # A library, which the launcher starts.
     launcher: bytes = b""
     assignments: bytes = b""  # The models that the runner runs, in the mnn form, where the runner is a library.
@@ -82,5 +83,5 @@ class Binary(Frozen):
     @property
     def programs(self) -> dict[str, bytes]:
         """The files that stay the same from one kernel to the next, by name."""
-        own = {"supervisor": self.supervisor, "runner": self.runner, "launcher": self.launcher}
+        own = {"supervisor": self.supervisor, "runner": self.runner, "launcher": self.launcher, "probe": self.probe}
         return {**self.companions, **own, "baseline.so": self.baseline_runner}

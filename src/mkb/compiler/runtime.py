@@ -49,9 +49,12 @@ def kernel_flags(device: Device) -> list[str]:
         "-fvisibility=hidden",
         "-fno-math-errno",
         "-fopenmp-simd",
-        *cpu_flags(device),
-        *(["-DMKB_FP16"] if device.precision == "fp16" else []),
+        *_device_flags(device),
     ]
+
+
+def _device_flags(device: Device) -> list[str]:
+    return [*cpu_flags(device), *(["-DMKB_FP16"] if device.precision == "fp16" else [])]
 
 
 def host_sandbox(required: Guard) -> Sandbox:
@@ -67,8 +70,11 @@ def build_sandbox(toolchain: Toolchain) -> Sandbox:
 
 
 def build_programs(toolchain: Toolchain, device: Device) -> Path:
-    """Returns a folder with the supervisor, and the runner of portable kernels."""
-    return build(toolchain, {"supervisor": [*_SUPERVISOR, *cpu_flags(device)], "runner": _RUNNER})
+    """Returns a folder with the supervisor, the runner of portable kernels and, for a timed device, the probe."""
+    recipes = {"supervisor": [*_SUPERVISOR, *cpu_flags(device)], "runner": _RUNNER}
+    if device.timing == "measured":
+        recipes["probe"] = ["worker/probe.cpp", "-O2", "-ffp-contract=fast", "-pthread", *_device_flags(device)]
+    return build(toolchain, recipes)
 
 
 def build_emulator_tools(toolchain: Toolchain) -> Path:

@@ -9,6 +9,7 @@ from mkb.compiler.diagnostics import Diagnostic
 from mkb.frozen import SPELLED_OUT, Frozen
 from mkb.judge.compare import Mismatch
 from mkb.kernels.kernel import Form
+from mkb.targets.limits import HardwareLimits, Limiter
 from mkb.targets.sim.estimate import CycleEstimate
 from mkb.tasks.precision import Precision
 
@@ -152,6 +153,11 @@ class Evaluation(Frozen):
     baseline_instructions: int | None = None
     kernel_estimate: CycleEstimate | None = None
     baseline_estimate: CycleEstimate | None = None
+
+    limits: HardwareLimits | None = None
+    # The least cost that those limits allow, over the kernel's cost. Above 1 where a method saves arithmetic.
+    share_of_limit: float | None = None
+    limited_by: Limiter | None = None
 
     general: bool | None = None
     general_problem: str | None = None

@@ -73,6 +73,13 @@ def judge(
         measured = compare_estimates(kernel, trusted)
     else:
         measured = timing.measure(kernel, trusted, precise=observation.cases[0].precise)
+    if (
+        plan.work
+        and (limits := observation.limits)
+        and (cost := measured.get("kernel_us") or measured.get("kernel_cycles"))
+    ):
+        share, limiter = limits.least_cost(plan.work.flops) / cost, limits.limiter(plan.work.flops)
+        verdict = partial(verdict, limits=limits, share_of_limit=share or None, limited_by=limiter)
     if speedup := measured.get("speedup"):
         ratio = f"{'an estimated ' * estimated}{speedup:.2f}"
         return verdict(message=f"correct, and {ratio} times as fast as {conditions.engine_title}", **measured)

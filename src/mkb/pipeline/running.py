@@ -25,6 +25,7 @@ from mkb.targets.sampling import BUDGET_NS
 from mkb.targets.target import Target
 from mkb.tasks.precision import at_precision
 from mkb.tasks.task import Task
+from mkb.tasks.work import work_of
 
 _SIMULATION_SLOWDOWN = 10
 _SAFE_SHARE = 0.8  # An evaluation verifies more draws than a trial, and its worst error is a little greater.
@@ -118,9 +119,11 @@ class DeviceStage:
 
 def plan_for(task: Task, built: Built, seed: int) -> Plan:
     options = built.options
-    plan = Plan.for_task(at_precision(task, options.precision), seed, options.threads, options.timeout)
+    task = at_precision(task, options.precision)
+    plan = Plan.for_task(task, seed, options.threads, options.timeout)
     return replace(
         plan,
+        work=work_of(task),
         packed=built.conversion.packed,
         kernel_may_pack=options.form == "mnn",
         low_precision=options.precision == "fp16",

@@ -44,6 +44,7 @@ def _row(report: Report, scope: str, metrics: Metrics, ks: Sequence[str]) -> dic
         **report.conditions.model_dump(),
         "filtered": report.usage.filtered if metrics is report else None,
         "suite": report.suite,
+        "share_of_limit": metrics.share_of_limit,
     }
 
 

@@ -8,7 +8,8 @@ from mkb.reports import text
 from mkb.runs.metrics import THRESHOLDS, Metrics, Report, Scored
 from mkb.tasks import catalog
 
-_SPEEDS = (*(f"fast_{p}" for p in THRESHOLDS), "geomean")
+_SPEEDS = (*(f"fast_{p}" for p in THRESHOLDS), "geomean", "of limit")
+_BEYOND_LIMIT = 1.1  # A lesser excess is within the noise of the measured limit.
 
 
 @dataclass(frozen=True)
@@ -77,18 +78,21 @@ class ReportGroup:
                 text.cost(result.baseline_us, result.baseline_cycles)
                 + (f" ({result.baseline_engine})" if report.conditions.is_best and result.baseline_engine else ""),
                 text.speedup(result.speedup, result.speedup_interval),
+                text.percent(result.share_of_limit),
             ]
             for task in order
             for index, report in enumerate(self.reports)
             if (result := results.get((task, index)))
         ]
-        figures = self._marked("kernel", self.engine, "speedup" if self.estimated else "speedup (95%)")
+        figures = self._marked("kernel", self.engine, "speedup" if self.estimated else "speedup (95%)", "of limit")
         header = ["task", *self._run("run"), "status", error_title(self.engine), *figures]
-        return Table(header, rows, range(len(header) - 4, len(header)))
+        return Table(header, rows, range(len(header) - 5, len(header)))
 
     def notes(self) -> list[str]:
         notes = [": ".join([*self._run(report.run), note]) for report in self.reports for note in _notes(report)]
         notes += [text.ON_ESTIMATES] * self.estimated
+        if any((result.share_of_limit or 0) > _BEYOND_LIMIT for report in self.reports for result in report.results):
+            notes.append(text.ON_LIMITS)
         if len({frozenset(result.id for result in report.results) for report in self.reports}) > 1:
             notes.append("These runs cover different tasks, so their shares are not of the same whole.")
         return notes
@@ -150,7 +154,7 @@ def _approaches(report: Report) -> Iterator[tuple[str, Scored]]:
 
 def _scores(metrics: Metrics) -> list[str]:
     shares = (metrics.csr, metrics.fcr, *metrics.fast_p.values())
-    return [*map(text.percent, shares), text.speedup(metrics.geomean_speedup)]
+    return [*map(text.percent, shares), text.speedup(metrics.geomean_speedup), text.percent(metrics.share_of_limit)]
 
 
 def _notes(report: Report) -> Iterator[str]:

@@ -4,6 +4,10 @@ MISSING = "-"
 ON_ESTIMATES = (
     "Cycles and speedups are estimated from a model of the core. Nothing was timed, and a real core may differ."
 )
+ON_LIMITS = (
+    "The limit counts the work of an operator's definition. A share above 100% means that the kernel does less, "
+    "as Winograd's method does, or that the machine was busier while the limit was measured."
+)
 
 
 def duration(microseconds: float | None) -> str:

@@ -13,6 +13,7 @@ from mkb.judge.evaluation import Conditions, Status, bounds_of
 from mkb.runs.log import RunStore
 from mkb.runs.records import Reply, Sample, SuiteName, TaskRecord, Trial
 from mkb.runs.settings import Settings
+from mkb.targets.limits import Limiter
 from mkb.tasks.catalog import SUITES
 
 THRESHOLDS = (0.5, 1.0, 1.5)
@@ -34,6 +35,8 @@ class TaskResult(Frozen):
     baseline_engine: str | None = None
     speedup: float | None = None
     speedup_interval: tuple[float, float] | None = None
+    share_of_limit: float | None = None
+    limited_by: Limiter | None = None
     error_share: Annotated[float | None, SPELLED_OUT] = None
     baseline_error_share: Annotated[float | None, SPELLED_OUT] = None
     general: bool | None = None
@@ -47,7 +50,9 @@ class TaskResult(Frozen):
     @property
     def outcome(self) -> "Outcome":
         compiled = self.status not in ("compile_error", "no_kernel", "incomplete")
-        return Outcome(compiled, self.status == "correct", self.speedup, self.speedup_bounds)
+        return Outcome(
+            compiled, self.status == "correct", self.speedup, self.speedup_bounds, share_of_limit=self.share_of_limit
+        )
 
 
 @dataclass(frozen=True)
@@ -60,6 +65,7 @@ class Outcome:
     interval: tuple[float, float] | None = None
     library: bool = False
     noisy: bool = False
+    share_of_limit: float | None = None
 
 
 class Rates(Frozen):
@@ -70,6 +76,7 @@ class Rates(Frozen):
     fcr: float
     fast_p: dict[str, float]
     geomean_speedup: float | None
+    share_of_limit: float | None = None  # The geometric mean over the correct kernels whose limit is known.
 
 
 class Metrics(Rates):
@@ -158,12 +165,14 @@ def task_result(record: TaskRecord) -> TaskResult:
 def rates(outcomes: Sequence[Outcome], tasks: int) -> Rates:
     """Returns the rates over a number of tasks. A task with no outcome is a miss."""
     speedups = [outcome.speedup for outcome in outcomes if outcome.speedup]
+    shares = [outcome.share_of_limit for outcome in outcomes if outcome.share_of_limit]
     return Rates(
         tasks=tasks,
         csr=sum(outcome.compiled for outcome in outcomes) / tasks,
         fcr=sum(outcome.correct for outcome in outcomes) / tasks,
         fast_p=fast_p([outcome.interval[0] for outcome in outcomes if outcome.interval], tasks),
         geomean_speedup=statistics.geometric_mean(speedups) if speedups else None,
+        share_of_limit=statistics.geometric_mean(shares) if shares else None,
     )
 
 

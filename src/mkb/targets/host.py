@@ -52,7 +52,7 @@ class Host:
         if plan.peer:
             files["peer"] = plan.peer.model
             peer = [f"{plan.peer.folder}/launcher", f"{plan.peer.folder}/baseline.so", "./peer"]
-        workers = Workers(*commands, best_cores(plan.threads), self.required_guards, peer)
+        workers = Workers(*commands, best_cores(plan.threads), self.required_guards, peer, f"{folder}/probe")
         return supervise(folder / "supervisor", encode_plan(plan, workers), files)
 
 

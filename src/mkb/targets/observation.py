@@ -9,6 +9,7 @@ from mkb.compiler.device import PhoneState
 from mkb.errors import Fault
 from mkb.frozen import Frozen
 from mkb.system.sandbox import Guard
+from mkb.targets.limits import HardwareLimits, measured_limits
 from mkb.targets.sim.estimate import CycleEstimate
 from mkb.targets.sim.trace import Trace, read_trace
 from mkb.targets.wire import VERSION, Reader
@@ -99,6 +100,7 @@ class Observation(Frozen):
     # The task's own shape comes first. The cases end at the first that the kernel failed in.
     cases: tuple[CaseObservation, ...]
     clock_tick_ns: int = 0
+    limits: HardwareLimits | None = None
     phone: PhoneState | None = None
 
     def with_sides(self, change: Callable[[Side], Side]) -> Self:
@@ -123,9 +125,10 @@ def decode_observation(data: bytes) -> Observation:
             precise, kernel = bool(reader.integer()), _side(reader)
             baseline, peer = (_side(reader) if reader.integer() else None for _ in range(2))
             cases.append(CaseObservation(kernel=kernel, baseline=baseline, peer=peer, precise=precise))
+        limits = measured_limits(reader.sequence(lambda: _profile(Reader(reader.blob()))))
     except ValueError as error:
         raise Fault("bad_observation", f"the supervisor's report is damaged: {error}") from None
-    return Observation(cases=tuple(cases), clock_tick_ns=tick_ns)
+    return Observation(cases=tuple(cases), clock_tick_ns=tick_ns, limits=limits)
 
 
 def _side(reader: Reader) -> Side:

@@ -11,12 +11,14 @@ import numpy as np
 from mkb.compiler.device import Binary
 from mkb.system.sandbox import Guard
 from mkb.targets import sampling
+from mkb.targets.limits import probe_arguments
 from mkb.targets.wire import VERSION, blob, integers, reals, sequence
 from mkb.tasks.channels import packable
 from mkb.tasks.elements import ELEMENT_TYPES, ElementType
 from mkb.tasks.hidden import HiddenDraw, hidden_draws
 from mkb.tasks.inputs import PIECE, Draw, Mixture, Variation, grid, keys
 from mkb.tasks.task import Attribute, Case, Constant, Distribution, Fixed, Node, Ports, Task, Tensor, Variable
+from mkb.tasks.work import Work
 
 MEMORY_LIMIT = 2 << 30
 OUTPUT_LIMIT = 1 << 20
@@ -59,9 +61,8 @@ class Plan:
     low_precision: bool = False
     # The tensors that the engine may have with their channels packed, each with its shape as [batch, channels, ...].
     packed: Mapping[str, Sequence[int]] = field(default_factory=dict)
-    kernel_may_pack: bool = (
-        False  # Whether the kernel runs as an operator of the engine, and has those tensors packed too.
-    )
+    kernel_may_pack: bool = False  # Whether the kernel runs inside the engine, and has those tensors packed too.
+    work: Work | None = None  # Of the first case. With it, the target also finds the hardware's limits.
 
     @classmethod
     def for_task(cls, task: Task, seed: int, threads: int, timeout_s: float) -> Self:
@@ -97,6 +98,7 @@ class Workers:
     cores: Sequence[int]
     required_guards: Guard
     peer_command: Sequence[str] = ()
+    probe: str = ""  # The program that measures the hardware's limits.
 
 
 def worker_commands(binary: Binary, folder: str, has_model: bool, files: str = ".") -> tuple[list[str], list[str]]:
@@ -114,12 +116,14 @@ def worker_commands(binary: Binary, folder: str, has_model: bool, files: str = "
 
 def encode_plan(plan: Plan, workers: Workers) -> bytes:
     cases = plan.cases[:1] if plan.checks_only else plan.cases
+    probe = [workers.probe, *probe_arguments(plan.work)] if workers.probe and plan.work and plan.budget_ns else []
     return b"".join(
         [
             integers(VERSION),
             sequence(map(blob, workers.kernel_command)),
             sequence(map(blob, workers.baseline_command)),
             sequence(map(blob, workers.peer_command)),
+            sequence(map(blob, probe)),
             sequence(map(integers, workers.cores)),
             integers(
                 workers.required_guards.value,

@@ -117,8 +117,26 @@ def count_operations(graph: onnx.GraphProto, variables: Sequence[Variable] = ())
     return total
 
 
+def graph_with_shapes(serialized: bytes) -> onnx.GraphProto:
+    """Returns a model's graph with the shapes of its tensors, and without the values of its weights."""
+    model = onnx.load_from_string(serialized)
+    boxes = {name for node in model.graph.node if node.op_type == "RoiAlign" for name in node.input}
+    for constant in model.graph.initializer:
+        if (
+            len(constant.dims) > 1 and constant.name not in boxes
+        ):  # No shape depends on them, and inference would copy them twice.
+            constant.ClearField("raw_data")
+    return onnx.shape_inference.infer_shapes(model, data_prop=True).graph
+
+
 def layers(graph: onnx.GraphProto, variables: Sequence[Variable] = ()) -> Iterator[Layer]:
     """Yields the standard nodes of a graph with inferred shapes, but for those whose input shapes are unknown."""
+    return (layer for _, layer in layers_by_node(graph, variables))
+
+
+def layers_by_node(
+    graph: onnx.GraphProto, variables: Sequence[Variable] = ()
+) -> Iterator[tuple[onnx.NodeProto, Layer]]:
     shapes = {value.name: static_shape(value) for value in (*graph.input, *graph.value_info, *graph.output)}
     shapes |= {"": ()} | {tensor.name: tuple(tensor.dims) for tensor in graph.initializer}
     for node in graph.node:
@@ -126,7 +144,7 @@ def layers(graph: onnx.GraphProto, variables: Sequence[Variable] = ()) -> Iterat
         if len(inputs) == len(node.input) and node.output and node.domain in ("", "ai.onnx"):
             plain = {each.name: _attribute(each) for each in node.attribute if each.type in _PLAIN_ATTRIBUTES}
             side = _span(node.input[1], graph, variables) if node.op_type == "RoiAlign" and inputs[1:] else 0
-            yield Layer(node.op_type, inputs, math.prod(shapes.get(node.output[0]) or ()), plain, side)
+            yield node, Layer(node.op_type, inputs, math.prod(shapes.get(node.output[0]) or ()), plain, side)
 
 
 def _span(name: str, graph: onnx.GraphProto, variables: Sequence[Variable]) -> float:

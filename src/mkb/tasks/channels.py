@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 
 import onnx
 
-from mkb.tasks.cases import static_shape
+from mkb.tasks.cases import graph_with_shapes, static_shape
 from mkb.tasks.task import Case, Shape
 
 # Axis 1 of their first input and of their first output is channels.
@@ -30,13 +30,7 @@ _KEEPING_AXES = {
 
 def packable(case: Case) -> list[str]:
     """Returns the names of the inputs and outputs that a kernel may have packed."""
-    model = onnx.load_from_string(case.onnx)
-    if not any(node.op_type in _OF_IMAGES for node in model.graph.node):
-        return []
-    for constant in model.graph.initializer:
-        if len(constant.dims) > 1:  # No shape depends on a weight's values, and inference would copy them twice.
-            constant.ClearField("raw_data")
-    graph = onnx.shape_inference.infer_shapes(model, data_prop=True).graph
+    graph = graph_with_shapes(case.onnx)
     edges = [*case.variables, *case.results]
     shapes = {value.name: static_shape(value) or () for value in graph.value_info}
     images = _images(graph, shapes | {tensor.name: tensor.shape for tensor in edges})

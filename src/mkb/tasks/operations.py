@@ -51,12 +51,18 @@ def check_operations(count: int) -> None:
 
 def operations(layer: Layer) -> int:
     """Returns the count that MAX_OPERATIONS limits. The count is 0 where the limits on sizes already bound the work."""
-    if layer.operator in _QUANTIZED:
-        operator, second = _QUANTIZED[layer.operator]
-        layer = Layer(operator, (layer.inputs[0], layer.inputs[second]), layer.written, layer.attributes)
+    layer = as_floats(layer)
     if layer.operator == "Einsum":
         return _einsum_operations(layer)
     return max(flops(layer) or 0, _VISIT * _visits(layer))
+
+
+def as_floats(layer: Layer) -> Layer:
+    """Returns a quantized operator's equivalent in floats, and any other layer as it is."""
+    if layer.operator not in _QUANTIZED:
+        return layer
+    operator, second = _QUANTIZED[layer.operator]
+    return Layer(operator, (layer.inputs[0], layer.inputs[second]), layer.written, layer.attributes)
 
 
 def flops(layer: Layer) -> int | None:
@@ -77,7 +83,7 @@ def flops(layer: Layer) -> int | None:
             return 2 * first[0] * first[1] * sum(map(math.prod, layer.inputs[1:3]))
         case "Einsum" if len(layer.inputs) == 2:
             # An axis that only one operand has, or that the other broadcasts, can be summed before any multiplying.
-            (left, right), result = _einsum_terms(layer)
+            (left, right), result = einsum_terms(layer)
             summed = [min(left[axis], right[axis]) for axis in left.keys() & right.keys() if axis not in result]
             return 2 * layer.written * math.prod(summed) if summed else None
     return None
@@ -115,7 +121,7 @@ def _einsum_operations(layer: Layer) -> int:
 
     ONNX Runtime multiplies the operands from left to right, and sums an axis as soon as no later operand has it.
     """
-    terms, result = _einsum_terms(layer)
+    terms, result = einsum_terms(layer)
     total, product = 0, terms[0]
     for position, term in enumerate(terms[1:], 2):
         needed = result.union(*terms[position:])
@@ -126,7 +132,7 @@ def _einsum_operations(layer: Layer) -> int:
     return total
 
 
-def _einsum_terms(layer: Layer) -> tuple[list[dict[str, int]], set[str]]:
+def einsum_terms(layer: Layer) -> tuple[list[dict[str, int]], set[str]]:
     """Returns the size of each axis of each operand, and the result's axes. The axes of `...` are numbered."""
     operands, arrow, result = str(layer.attributes["equation"]).replace(" ", "").partition("->")
     terms = []

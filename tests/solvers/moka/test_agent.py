@@ -7,8 +7,8 @@ import pytest
 from mkb import Kernel, MkbError, load_task
 from mkb.kernels.library import LIBRARY
 from mkb.runs.history import iterations_of
-from mkb.solvers.moka.tools.peaks import HardwareLimits, Peaks
 from mkb.solvers.prompting import PROMPTS
+from mkb.targets.limits import HardwareLimits
 from mkb.tasks import catalog
 from tests.scripted_model import Fail, ScriptedModel
 from tests.solvers.moka.script import code, repair, slow, speed_up
@@ -20,8 +20,10 @@ NO_TAIL = RELU.replace("i < n", "i < n - 3")
 
 @pytest.fixture
 def known_peaks(monkeypatch):
-    """Where a test is not about the probes, it does without the evaluations that they take."""
-    monkeypatch.setattr(Peaks, "measure", lambda *_: HardwareLimits(flop_rate=50_000, traffic=0.01))
+    """Limits that no kernel reaches, so that no search stops early."""
+    monkeypatch.setattr(
+        "mkb.targets.observation.measured_limits", lambda _: HardwareLimits(flop_rate=50_000, traffic=0.01)
+    )
 
 
 def outcomes(report):
@@ -106,7 +108,9 @@ def test_a_failed_acceleration_gets_two_repairs_and_then_becomes_a_lesson(run, k
 
 
 def test_the_search_stops_at_the_hardwares_limit(run, monkeypatch, tmp_path):
-    monkeypatch.setattr(Peaks, "measure", lambda *_: HardwareLimits(flop_rate=50_000, traffic=1e6))
+    monkeypatch.setattr(
+        "mkb.targets.observation.measured_limits", lambda _: HardwareLimits(flop_rate=50_000, traffic=1e6)
+    )
     (tmp_path / "task.yaml").write_text("operator: Shrink\ntasks: [{id: no_baseline, inputs: {input: [64]}}]")
 
     with ScriptedModel(code("for (int i = 0; i < n; ++i) y[i] = std::abs(x[i]) > 0.5f ? x[i] : 0;")) as server:

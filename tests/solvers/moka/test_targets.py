@@ -4,7 +4,6 @@ import pytest
 
 from mkb import Kernel, LocalEvaluator, load_task
 from mkb.compiler.device import PhoneState
-from mkb.solvers.moka.tools.peaks import HardwareLimits, Peaks
 from mkb.solvers.prompting import PROMPTS
 from mkb.tasks.precision import at_precision
 from tests.scripted_model import ScriptedModel, fenced
@@ -26,7 +25,7 @@ PHONE = PhoneState(
 def test_the_accelerator_is_told_of_the_phone_and_the_counters(run, evaluator, monkeypatch):
     evaluate, facts = evaluator.evaluate, {"phone": PHONE, "counters": {"cycles": 900, "cache_misses": 7}}
     monkeypatch.setattr(evaluator, "evaluate", lambda *arguments: evaluate(*arguments).model_copy(update=facts))
-    monkeypatch.setattr(Peaks, "measure", lambda *_: HardwareLimits(flop_rate=None, traffic=None))
+    monkeypatch.setattr("mkb.targets.observation.measured_limits", lambda _: None)
 
     with ScriptedModel(code(slow(3)), speed_up("one pass"), code(RELU)) as server:
         run("moka", server, iterations=2)

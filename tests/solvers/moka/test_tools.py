@@ -9,12 +9,11 @@ from mkb.compiler.diagnostics import parse_diagnostics
 from mkb.runs.records import Reply
 from mkb.solvers.moka.plans import RepairPlan, SpeedPlan, plan_in
 from mkb.solvers.moka.tools.errors import excerpt_at, extract_errors
-from mkb.solvers.moka.tools.peaks import HardwareLimits, Peaks
 from mkb.solvers.moka.tools.performance import profile_of
 from mkb.solvers.moka.tools.repository import framework_files, render_tree
 from mkb.solvers.moka.tools.symbols import declarations_in, look_up_invented
 from mkb.solvers.replies import Malformed
-from mkb.tasks.work import work_of
+from mkb.targets.limits import HardwareLimits
 from tests.support import program, relu_source, relu_task
 
 FRAMEWORK = framework_files()
@@ -91,57 +90,19 @@ def test_the_index_holds_only_what_a_kernel_may_use():
     assert not {"absent", "Threads", "Node"} & names
 
 
-def test_work_is_counted_from_the_operators_definition():
-    product, depthwise = (work_of(load_task(name)) for name in ("matmul_attention_scores", "conv_depthwise_3x3"))
-
-    assert (product.flops, product.bytes) == (2 * 12 * 128 * 128 * 64, 4 * 12 * (2 * 128 * 64 + 128 * 128))
-    assert depthwise.flops == 2 * 144 * 56 * 56 * 9
-    assert work_of(relu_task()).flops is None
-
-
-@pytest.mark.parametrize(
-    ("equation", "shapes", "multiplications"),
-    [
-        ("bqhd,bkhd->bhqk", "a: [2, 7, 3, 11], b: [2, 13, 3, 11]", 2 * 3 * 7 * 13 * 11),
-        ("nkv, kvw -> nw", "a: [5, 3, 7], b: [3, 7, 11]", 5 * 11 * 3 * 7),
-        ("...ij,...jk", "a: [2, 3, 5], b: [2, 5, 7]", 2 * 3 * 7 * 5),
-        ("xij,jk->ik", "a: [9, 3, 5], b: [5, 7]", 3 * 7 * 5),
-        ("i,j->ij", "a: [3], b: [5]", None),
-    ],
-)
-def test_an_einsum_costs_a_multiply_add_for_each_term_of_each_result(tmp_path, equation, shapes, multiplications):
-    entry = f"{{id: t, attributes: {{equation: '{equation}'}}, inputs: {{{shapes}}}}}"
-    (tmp_path / "t.yaml").write_text(f"operator: Einsum\ntasks: [{entry}]")
-
-    assert work_of(load_task(tmp_path / "t.yaml")).flops == (multiplications and 2 * multiplications)
-
-
-def test_a_gather_is_not_charged_for_the_table_that_it_does_not_read(tmp_path):
-    (tmp_path / "t.yaml").write_text("operator: Gather\ntasks: [{id: t, inputs: {data: [1000, 8], indices: [5]}}]")
-
-    assert work_of(load_task(tmp_path / "t.yaml")).read == 5 * 8 + 5
-
-
 @pytest.mark.parametrize(("kernel_us", "speedup", "at_limit"), [(500, 2, False), (260, 2, True), (260, 0.7, False)])
 def test_a_profile_sets_a_time_against_the_hardwares_limit(evaluator, kernel_us, speedup, at_limit):
-    evaluation = Evaluation.model_construct(kernel_us=kernel_us, speedup=speedup, conditions=evaluator.conditions)
-
-    profile = profile_of(
-        load_task("matmul_attention_scores"), evaluation, HardwareLimits(flop_rate=100_000, traffic=30)
+    evaluation = Evaluation.model_construct(
+        kernel_us=kernel_us,
+        speedup=speedup,
+        conditions=evaluator.conditions,
+        limits=HardwareLimits(flop_rate=100_000, traffic=30),
     )
+
+    profile = profile_of(load_task("matmul_attention_scores"), evaluation)
 
     assert (profile.limited_by, profile.at_limit) == ("arithmetic", at_limit)
     assert (profile.limit_us, profile.gflops) == pytest.approx((251.65824, 25165.824 / kernel_us))
-
-
-@pytest.mark.parametrize("inputs", ["{A: [37, 1], B: [1, 29]}", "{A: [1, 501], B: [501, 3]}"], ids=["grows", "shrinks"])
-def test_the_probes_are_correct_at_odd_sizes_and_so_are_timed(tmp_path, inputs):
-    (tmp_path / "t.yaml").write_text(f"operator: MatMul\ntasks: [{{id: t, inputs: {inputs}}}]")
-
-    limits = Peaks().measure(load_task(tmp_path / "t.yaml"), LocalEvaluator(threads=2))
-
-    assert limits.flop_rate
-    assert limits.traffic
 
 
 def reply(text, cut_off=False):

@@ -23,7 +23,7 @@ def render_csv(leaderboard: Leaderboard, sheet: Sheet) -> str:
     else:
         columns = ["rank", "tied", *_WHO[sheet], "category", *_SCORES, *_MEAN, "cost_usd", "library", "noisy"]
         rows = [row for each in getattr(leaderboard, sheet) for row in _contestant(each, leaderboard.category)]
-    return as_csv([*columns, *setting], (row | setting for row in rows))
+    return as_csv([*columns, *setting, "share_of_limit"], (row | setting for row in rows))
 
 
 def _contestant(contestant: Contestant, category: str | None) -> list[dict[str, object]]:

@@ -75,6 +75,7 @@ def _result(job: JobRow, evaluation: Evaluation, board: BoardRow, *, is_recheck:
         "speedup": evaluation.speedup,
         "low": low,
         "high": high,
+        "share_of_limit": evaluation.share_of_limit,
         "noisy": bool(evaluation.noisy),
         "is_recheck": is_recheck,
         "rechecks_left": 0 if is_recheck else _RECHECK_TRIES,

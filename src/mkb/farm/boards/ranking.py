@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from mkb.farm.boards.schema import Contestant, Measure, Scores
 
+_LIMITS_MARGIN = 1.05  # A limit is measured briefly and has no interval, so shares this close are a tie.
+
 
 class Figure(NamedTuple):
     """A value to rank by, with its interval. A higher value is better."""
@@ -35,6 +37,9 @@ def figure_of(measure: Measure, scores: Scores, cost_usd: float | None = None) -
         case "geomean":
             mean, interval = scores.geomean_speedup, scores.geomean_interval
             return Figure(mean, *interval) if mean and interval else None
+        case "limit":
+            share = scores.share_of_limit
+            return Figure(share, share / _LIMITS_MARGIN, share * _LIMITS_MARGIN) if share else None
         case "cost":
             return None if cost_usd is None else Figure(*[-cost_usd] * 3)
         case "fcr" | "csr":

@@ -124,6 +124,7 @@ def _result(row: "Row[*tuple[Any, ...]]", caller: Caller, board: Board, **marks:
         kernel_us=row.kernel_us,
         speedup=row.speedup,
         speedup_interval=row.low and (row.low, row.high),
+        share_of_limit=row.share_of_limit,
         noisy=row.noisy,
         rechecked=row.is_recheck,
         published=row.published,

@@ -81,4 +81,12 @@ def _outcome(task: str, best: Trial | None) -> Outcome:
         return Outcome(compiled=False)
     found = best.evaluation
     library = found.correct and is_from_library(best.kernel, task)
-    return Outcome(found.compiled, found.correct, found.speedup, found.speedup_interval, library, bool(found.noisy))
+    return Outcome(
+        found.compiled,
+        found.correct,
+        found.speedup,
+        found.speedup_interval,
+        library,
+        bool(found.noisy),
+        found.share_of_limit,
+    )

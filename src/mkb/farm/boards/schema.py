@@ -9,7 +9,7 @@ from mkb.frozen import Frozen
 from mkb.judge.evaluation import Conditions
 from mkb.runs.metrics import Rates
 
-Measure = Literal["fast_0.5", "fast_1.0", "fast_1.5", "geomean", "fcr", "csr", "cost"]
+Measure = Literal["fast_0.5", "fast_1.0", "fast_1.5", "geomean", "limit", "fcr", "csr", "cost"]
 
 
 class Board(Frozen):
@@ -63,6 +63,9 @@ class Result(Frozen):
     kernel_us: float | None
     speedup: float | None
     speedup_interval: tuple[float, float] | None
+    share_of_limit: float | None = Field(
+        default=None, description="The least time that the hardware allows, over the kernel's."
+    )
     noisy: bool
     rechecked: bool = Field(description="Whether the farm took these figures itself, with a seed of its own.")
     published: bool

@@ -73,13 +73,15 @@ def _mark_leaders(tx: Transaction, board: str, task: str) -> None:
 
 
 def _score_team(tx: Transaction, board: Board, team_id: int) -> None:
-    figures = (ResultRow.speedup, ResultRow.low, ResultRow.high, ResultRow.noisy)
+    figures = (ResultRow.speedup, ResultRow.low, ResultRow.high, ResultRow.noisy, ResultRow.share_of_limit)
     query = select(BestRow.task, BestRow.compiled, BestRow.standing, BestRow.library, *figures)
     query = query.outerjoin(ResultRow, ResultRow.job == BestRow.standing)
     rows = tx.execute(query.where(BestRow.board == board.id, BestRow.team_id == team_id))
     outcomes = {
-        task: Outcome(compiled, bool(standing), speedup, (low, high) if low and high else None, library, bool(noisy))
-        for task, compiled, standing, library, speedup, low, high, noisy in rows
+        task: Outcome(
+            compiled, bool(standing), speedup, (low, high) if low and high else None, library, bool(noisy), share
+        )
+        for task, compiled, standing, library, speedup, low, high, noisy, share in rows
     }
     scorecard = documents.dump(score(board.suite, board.catalog_version, outcomes))
     tx.upsert(TeamScoreRow, {"board": board.id, "team_id": team_id, "scorecard": scorecard})

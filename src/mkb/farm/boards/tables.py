@@ -36,6 +36,7 @@ class ResultRow(Row):
     speedup: Mapped[float | None]
     low: Mapped[float | None]
     high: Mapped[float | None]
+    share_of_limit: Mapped[float | None]
     noisy: Mapped[bool]
     is_recheck: Mapped[bool]
     rechecks_left: Mapped[int]  # How many more times the farm may try to measure the kernel again.

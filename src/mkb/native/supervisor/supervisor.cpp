@@ -139,6 +139,20 @@ bool observe(const Plan& plan, const Case& shape, Writer& out) {
   return !shape.measured || (baseline.alive() && !kernel.record().failure);
 }
 
+// Returns the probe's reports. It runs when the kernel's workers are gone, so a kernel cannot slow it down.
+std::vector<std::string> probe_limits(const Plan& plan) {
+  constexpr int kFewestSteps = 8, kMostSteps = 48;
+  constexpr int64_t kMostNs = 20'000'000;
+  const Case& shape = plan.cases.front();
+  if (plan.probe_command.empty() || shape.timed.empty()) return {};
+  const SharedTensors tensors(shape);
+  Side probe(plan.probe_command, plan, Side::Trust::Baseline);
+  probe.start(tensors, true);
+  probe.profile(shape.checks.front(), kFewestSteps, kMostSteps, kMostNs);
+  probe.stop();
+  return probe.alive() ? probe.record().profiles : std::vector<std::string>{};
+}
+
 // Returns the least difference that the clock shows between two readings.
 int64_t clock_tick_ns() {
   int64_t tick = INT64_MAX;
@@ -175,11 +189,14 @@ void supervise() {
   Writer out;
   out.integer(kProtocolVersion);
   out.integer(clock_tick_ns());
+  std::vector<std::string> limits;
   for (const Case& shape : plan.cases) {
     out.integer(true);
     if (!observe(plan, shape, out)) break;
+    if (&shape == &plan.cases.front()) limits = probe_limits(plan);
   }
   out.integer(false);
+  out.list(limits, [&](const std::string& report) { out.blob(report); });
   write_all(STDOUT_FILENO, out.bytes());
 }
 

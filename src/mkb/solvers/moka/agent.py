@@ -10,7 +10,6 @@ from mkb.runs.settings import Settings
 from mkb.solvers.chats import chats_for
 from mkb.solvers.journal import MakeSolver
 from mkb.solvers.moka.roles import Candidate, Roles
-from mkb.solvers.moka.tools.peaks import Peaks
 from mkb.solvers.moka.tools.performance import profile_of
 from mkb.solvers.prompting import Prompts
 from mkb.solvers.solver import TryEnded
@@ -23,15 +22,14 @@ _REPAIRS = 2
 @dataclass(frozen=True)
 class Moka:
     roles: Roles
-    peaks: Peaks
     iterations: int
     strategy: Literal["best", "paper"]
     start: Kernel | None = None  # A kernel to improve. Never for the benchmark, where a model starts from nothing.
 
     @classmethod
     def factory(cls, settings: Settings) -> MakeSolver:
-        chats, prompts, peaks = chats_for(settings, get_args(AgentRole)), Prompts(settings.prompts), Peaks()
-        return lambda journal: cls(Roles(chats, prompts, journal), peaks, settings.iterations, settings.strategy)
+        chats, prompts = chats_for(settings, get_args(AgentRole)), Prompts(settings.prompts)
+        return lambda journal: cls(Roles(chats, prompts, journal), settings.iterations, settings.strategy)
 
     def solve(self, task: Task, evaluator: Evaluator) -> None:
         candidates = [Candidate(0, self.start, evaluator.evaluate(task, self.start))] if self.start else []
@@ -44,7 +42,7 @@ class Moka:
                 if base.evaluation.correct:
                     if evaluator.conditions.timing == "none":
                         raise TryEnded("it is correct, and an emulated device has no speed to improve")
-                    profile = profile_of(task, base.evaluation, self.peaks.measure(task, evaluator))
+                    profile = profile_of(task, base.evaluation)
                     if profile.at_limit:
                         share = "an estimated " * evaluator.conditions.estimated + f"{profile.share_of_limit:.0%}"
                         raise TryEnded(f"stopped at {share} of what the hardware allows")

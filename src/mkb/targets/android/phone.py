@@ -60,7 +60,7 @@ class Phone:
             for discarded in range(_TRIES):
                 self._bring_up_to_date(kept)
                 used = cores[: plan.threads]
-                workers = Workers(*commands, used, self._required_guards)
+                workers = Workers(*commands, used, self._required_guards, probe="../kept/probe")
                 before = fitness.wait_until_fit(self.link)
                 observation = self._supervise(plan, workers, binary.kernel)
                 after = read_vitals(self.link, sample_s=0)

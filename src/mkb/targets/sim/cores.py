@@ -23,6 +23,7 @@ class Core:
     l1: Cache  # Chip makers choose the caches' sizes. These are common choices in phones.
     l2: Cache
     width: int  # The instructions that the core takes in each cycle. LLVM's models count only their parts.
+    multipliers: int = 2  # The vector multiply-adds that it starts in each cycle, in that model.
     misprediction_cycles: int = 11
     arch: Arch = "arm64"
     features: tuple[str, ...] = _ARMV9
@@ -32,5 +33,5 @@ CORES = {
     "cortex-a510": Core("Cortex-A510", "cortex-a510", Cache(32, 4), Cache(256, 8), width=3, misprediction_cycles=8),
     "cortex-a715": Core("Cortex-A715", "cortex-a715", Cache(64, 4), Cache(512, 8), width=5),
     # LLVM 19's cortex-x3 has two multiply-add pipes. The core has four, like its server twin.
-    "cortex-x3": Core("Cortex-X3", "neoverse-v2", Cache(64, 4), Cache(1024, 8), width=8),
+    "cortex-x3": Core("Cortex-X3", "neoverse-v2", Cache(64, 4), Cache(1024, 8), width=8, multipliers=4),
 }

@@ -10,6 +10,7 @@ from mkb.compiler.runtime import host_sandbox
 from mkb.compiler.toolchain import Toolchain, find_arm64_toolchain
 from mkb.errors import Checks, MkbError
 from mkb.system.sandbox import Guard
+from mkb.targets.limits import estimated_limits
 from mkb.targets.observation import Observation, Side
 from mkb.targets.plan import Plan
 from mkb.targets.sim import llvm
@@ -47,7 +48,8 @@ class Simulator:
         }
 
     def run(self, plan: Plan, binary: Binary, model: bytes | None, libraries: Mapping[str, Path]) -> Observation:
-        return self._emulation.run(plan, binary, model, libraries).with_sides(self._with_estimate)
+        seen = self._emulation.run(plan, binary, model, libraries).with_sides(self._with_estimate)
+        return seen.model_copy(update={"limits": plan.work and estimated_limits(self._llvm.core, plan.work)})
 
     def _with_estimate(self, side: Side) -> Side:
         """Prices the longest of the counted calls, so that a kernel gains nothing by hurrying through only one."""

@@ -1,10 +1,9 @@
 """The performance parser: a kernel's cost, against the engine's and against what the hardware allows."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 from mkb.judge.evaluation import Evaluation
-from mkb.solvers.moka.tools.peaks import HardwareLimits
+from mkb.targets.limits import HardwareLimits, Limiter
 from mkb.tasks.precision import at_precision
 from mkb.tasks.task import Task
 from mkb.tasks.work import Work, work_of
@@ -15,20 +14,23 @@ _AT_LIMIT = 0.95
 
 @dataclass(frozen=True)
 class Profile:
-    """A kernel beside the hardware's limits. Costs are in microseconds or, on a simulated core, in estimated cycles."""
+    """A kernel beside the hardware's limits. Costs are in microseconds or, on a simulated core, in estimated cycles.
+
+    Unlike an evaluation's limit, this one allows for Winograd's method, so that a search does not stop short of it.
+    """
 
     work: Work
     cost: float
     speedup: float | None
-    limits: HardwareLimits
+    limits: HardwareLimits | None
 
     @property
     def limit(self) -> float | None:
-        return max(self._arithmetic, self.limits.traffic or 0) or None
+        return self.limits.least_cost(self.work.fewest_flops) if self.limits else None
 
     @property
-    def limited_by(self) -> Literal["memory", "arithmetic"]:
-        return "arithmetic" if self._arithmetic > (self.limits.traffic or 0) else "memory"
+    def limited_by(self) -> Limiter | None:
+        return self.limits.limiter(self.work.fewest_flops) if self.limits else None
 
     @property
     def share_of_limit(self) -> float | None:
@@ -38,10 +40,6 @@ class Profile:
     def at_limit(self) -> bool:
         """Whether the kernel is as fast as the hardware allows. A faster engine shows that the limit is wrong."""
         return (self.share_of_limit or 0) >= _AT_LIMIT and (self.speedup or 1) >= _AT_LIMIT
-
-    @property
-    def _arithmetic(self) -> float:
-        return self.work.fewest_flops / self.limits.flop_rate if self.limits.flop_rate else 0
 
 
 class TimedProfile(Profile):
@@ -61,7 +59,7 @@ class TimedProfile(Profile):
 
     @property
     def peak_gbps(self) -> float | None:
-        return self.limits.traffic and self.work.bytes / self.limits.traffic / 1000
+        return self.work.bytes / self.limits.traffic / 1000 if self.limits and self.limits.traffic else None
 
     @property
     def gflops(self) -> float | None:
@@ -69,12 +67,11 @@ class TimedProfile(Profile):
 
     @property
     def peak_gflops(self) -> float | None:
-        return self.limits.flop_rate and self.limits.flop_rate / 1000
+        return self.limits.flop_rate / 1000 if self.limits else None
 
 
-def profile_of(task: Task, evaluation: Evaluation, limits: HardwareLimits) -> Profile:
+def profile_of(task: Task, evaluation: Evaluation) -> Profile:
     assert evaluation.kernel_cost, "only a correct kernel has a profile"
     kind = TimedProfile if evaluation.kernel_us else Profile
-    return kind(
-        work_of(at_precision(task, evaluation.conditions.precision)), evaluation.kernel_cost, evaluation.speedup, limits
-    )
+    work = work_of(at_precision(task, evaluation.conditions.precision))
+    return kind(work, evaluation.kernel_cost, evaluation.speedup, evaluation.limits)
