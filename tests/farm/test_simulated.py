@@ -24,6 +24,7 @@ def test_a_job_gets_an_estimate_that_every_view_calls_one(farm):
 
     assert (job.status, job.estimated, job.result.kernel_us) == ("correct", True, None)
     assert job.speedup == job.result.baseline_cycles / job.result.kernel_cycles
+    assert 0 < job.result.share_of_limit <= 1
     assert f"{job.speedup:.2f}x (estimated)" in farm.command("jobs")
     with httpx.Client(base_url=farm.url, follow_redirects=True, trust_env=False) as browser:
         browser.post("/sign-in", data={"token": farm.token, "csrf": csrf_in(browser.get("/sign-in"))})

@@ -23,11 +23,17 @@ CONDITIONS = Conditions(form="portable", device="CPU", threads=1, mnn="3.6.1", c
 HOSTILE = "<script>alert(1)</script>"
 
 
-def trial(status="correct", speedup=None, low=None, source="int a;\n"):
+def trial(status="correct", speedup=None, low=None, source="int a;\n", **more):
     names = {"task": "t", "task_hash": "", "catalog_version": 1, "kernel_hash": "", "target": "host", "seed": 0}
     interval = speedup and (low or speedup, speedup)
     evaluation = Evaluation(
-        **names, conditions=CONDITIONS, status=status, message=HOSTILE, speedup=speedup, speedup_interval=interval
+        **names,
+        conditions=CONDITIONS,
+        status=status,
+        message=HOSTILE,
+        speedup=speedup,
+        speedup_interval=interval,
+        **more,
     )
     return Trial(kernel=Kernel.from_source(source), evaluation=evaluation, seconds=1)
 
@@ -182,6 +188,18 @@ def test_a_run_stored_in_format_1_opens_whole():
     assert lost(stored, record.model_dump(mode="json")) == []
 
 
+def test_every_form_of_a_report_has_the_mean_share_of_the_limit_where_one_is_known(tmp_path):
+    report = report_of(tmp_path, [[trial(speedup=2, share_of_limit=share)] for share in (0.2, 1.8, None)])
+
+    (group,), overall = comparable_groups([report]), next(csv.DictReader(io.StringIO(render_csv([report]))))
+
+    assert report.share_of_limit == float(overall["share_of_limit"]) == pytest.approx(0.6)
+    assert [row[-1] for row in group.task_table().rows] == ["20.0%", "180.0%", "-"]
+    assert group.metrics_table().rows[-1][-1] == "60.0%"
+    assert "Winograd" in group.notes()[-1]
+    assert "Of the hardware's limit</dt><dd>60.0%" in render_html([report])
+
+
 def test_estimates_count_in_the_metrics_and_are_never_shown_as_times(tmp_path):
     conditions = CONDITIONS.model_copy(update={"timing": "estimated"})
 
@@ -197,8 +215,8 @@ def test_estimates_count_in_the_metrics_and_are_never_shown_as_times(tmp_path):
     (group,), page = comparable_groups(reports), render_html(reports)
     assert reports[0].fast_p == {"0.5": 1, "1.0": 0.5, "1.5": 0.5}
     assert group.head_to_head() == (1, 1, 0)
-    assert group.task_table().header[-3:] == ["estimated kernel", "estimated MNN", "estimated speedup"]
-    assert group.task_table().rows[0][-3:] == ["3,000 cycles", "6,000 cycles", "2.00x"]
+    assert group.task_table().header[-4:] == [f"estimated {each}" for each in ("kernel", "MNN", "speedup", "of limit")]
+    assert group.task_table().rows[0][-4:] == ["3,000 cycles", "6,000 cycles", "2.00x", "-"]
     for words in ("estimated geomean", "Estimated speedup over MNN", "0.50x (estimated) → 2.00x (estimated)"):
         assert words in page
     assert not re.search(r"\d [um]s\b|95%", page.partition("</style>")[2].replace(": 95%", ""))

@@ -141,6 +141,16 @@ def test_the_mnn_forms_board_has_no_portable_kernel_that_ran_through_the_adapter
     assert [each["team"] for each in board["teams"] + board["solvers"]] == ["blue", "blue"]
 
 
+def test_teams_can_be_ranked_by_their_share_of_the_limit(lab):
+    for team, speedup, share in [("red", 3, 0.3), ("blue", 2, 0.8), ("grey", 1, None)]:
+        lab.establish(team, ERF, speedup, share_of_limit=share)
+
+    board = lab.board(by="limit")
+
+    assert places(board["teams"]) == [("blue", 1, False), ("red", 2, False), ("grey", None, False)]
+    assert [record["share_of_limit"] for record in board["records"]] == [0.3]
+
+
 def test_overlapping_intervals_are_ties(any_lab):
     lab = any_lab
     for team, speedup, spread in [("red", 2, 0.05), ("blue", 2.1, 0.05), ("green", 1.2, 0.01), ("grey", 0.7, 0.01)]:

@@ -161,7 +161,7 @@ def test_names_sources_and_messages_stay_text_on_every_page(lab):
     browser = lab.browser(MARKUP)
     paths = [*LISTS, f"/jobs/{job}", f"/jobs/{failed}", f"/tasks/{ERF}?from={job}", f"/runs/{first}"]
     paths += [f"/runs/{first}/tasks/{ERF}", f"/compare?run={first}&run={second}", f"/sign-in?next={MARKUP}"]
-    paths += [f"/?by={by}&category=unary" for by in ("fast_0.5", "fast_1.5", "geomean", "fcr", "csr", "cost")]
+    paths += [f"/?by={by}&category=unary" for by in ("fast_0.5", "fast_1.5", "geomean", "limit", "fcr", "csr", "cost")]
     for path in paths:
         page = browser.get(path)
         assert (page.status_code, "&lt;img src=x" in page.text, "<img src=x" in page.text) == (200, True, False), path
