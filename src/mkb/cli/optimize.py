@@ -34,7 +34,12 @@ def optimize(
     inputs: Annotated[
         Path | None, typer.Option(metavar="FILE.npz", help="Real inputs, by name. Outputs are checked on them.")
     ] = None,
-    spots: Annotated[int, typer.Option(min=0, max=100, help="How many of the hottest spots to try kernels on.")] = 12,
+    spots: Annotated[
+        int,
+        typer.Option(
+            min=0, max=100, help="How many of the hottest spots can get kernels of their own. 0 only profiles."
+        ),
+    ] = 12,
     kernels: Annotated[
         Path | None,
         typer.Option(metavar="DIR", exists=True, file_okay=False, help="Your own kernels, such as DIR/Softmax.cpp."),
@@ -44,47 +49,50 @@ def optimize(
     force: Annotated[bool, typer.Option("--force", help="Replace an earlier result in the folder.")] = False,
     json: Json = False,
 ) -> None:
-    """Profile a whole model in MNN, and put in the kernels that make it faster. With --model, MoKA writes kernels."""
+    """Profile a whole model, and put in the kernels that make it faster. With --model, MoKA writes kernels too."""
     from mkb.cli.location import evaluator_for
     from mkb.compiler.runtime import host_sandbox
     from mkb.engines.registry import host_of
     from mkb.graphs.feeds import Given, parse_shapes, read_samples
-    from mkb.optimize.flow import EXPORT, MODEL, Optimizer
+    from mkb.optimize.flow import EXPORT, Optimizer, model_files
     from mkb.optimize.report import DATA, PAGE, report_files
+    from mkb.optimize.resuming import remembering
     from mkb.optimize.tuning import Agent, Tuner
     from mkb.pipeline.user_model import load_model
 
     if options.form != "portable":
         raise MkbError("bad_option", "only portable kernels can be a model's custom nodes; leave --form out")
     host = host_of(options.engine)
-    _check_room(out, [DATA, PAGE, MODEL, EXPORT], file, force=force)
+    _check_room(out, [DATA, PAGE, *model_files(host), EXPORT], file, force=force)
     loaded = load_model(file, Given(parse_shapes(shape or []), read_samples(inputs) if inputs else {}), host)
     agent = Agent(options, out / "runs") if options.model else None
     evaluator = evaluator_for(options)
-    optimizer = Optimizer(
-        evaluator,
-        host,
-        host_sandbox(options.guards),
-        Tuner(evaluator, kernels, agent),
-        spots,
-        say=lambda line: print(plain(line), file=sys.stderr, flush=True),
-    )
-    optimized = optimizer.optimize(loaded)
-
-    outcome = optimized.outcome.model_copy(update={"files": tuple(optimized.files)})
-    files = {out / name: data for name, data in {**optimized.files, **report_files(outcome)}.items()}
-    stale = set(_earlier_files(out / DATA)) - files.keys()
-    save_all(files, force=force)
-    for path in stale:
-        path.unlink(missing_ok=True)
-        with suppress(OSError):  # Folders that are left empty are removed too.
-            os.removedirs(path.parent)
+    with remembering(out) as memory:
+        tuner = Tuner(evaluator, memory, kernels, agent)
+        optimized = Optimizer(evaluator, host, host_sandbox(options.guards), memory, tuner, spots, _say).optimize(
+            loaded
+        )
+        outcome = optimized.outcome.model_copy(update={"files": tuple(optimized.files)})
+        _write(out, {**optimized.files, **report_files(outcome)}, _earlier_files(out / DATA), force=force)
     if json:
         print_json(outcome.model_dump(mode="json"))
     else:
         _print(outcome)
-        written = f"The tuned model is {out / MODEL}, and {out / EXPORT} says how to ship it. " if outcome.files else ""
-        print(plain(f"\n{written}The report is {out / PAGE}"))
+        written = f"The tuned model is {out / model_files(host)[0]}, and {out / EXPORT} says how to ship it. "
+        print(plain(f"\n{written if outcome.files else ''}The report is {out / PAGE}"))
+
+
+def _say(line: str) -> None:
+    print(plain(line), file=sys.stderr, flush=True)
+
+
+def _write(out: Path, files: dict[str, bytes], earlier: list[Path], *, force: bool) -> None:
+    by_path = {out / name: data for name, data in files.items()}
+    save_all(by_path, force=force)
+    for path in set(earlier) - by_path.keys():
+        path.unlink(missing_ok=True)
+        with suppress(OSError):  # Folders that are left empty are removed too.
+            os.removedirs(path.parent)
 
 
 def _check_room(out: Path, names: list[str], source: Path, *, force: bool) -> None:
@@ -106,7 +114,8 @@ def _earlier_files(report: Path) -> list[Path]:
 
 
 def _print(outcome: "ModelOutcome") -> None:
-    from mkb.optimize.report import notes, tables
+    from mkb.optimize.report import notes
+    from mkb.optimize.tables import tables
 
     print(plain(f"\n{outcome.model}: {outcome.conditions}"))
     for title, table in tables(outcome).items():

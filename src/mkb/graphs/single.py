@@ -78,14 +78,14 @@ def convert(node: onnx.NodeProto, opset: int, inputs: Tensors, expected: Tensors
         if made.op_type in ("Constant", "Shape") and made.output[0] not in old:
             known |= run_nodes([made], made.output, {"": OPSET}, known)
         else:
-            nodes.append(_mended(made, opset))
+            nodes.append(with_old_defaults(made, opset))
     outputs = run_nodes(nodes, wanted, {"": OPSET}, known)
     if expected and not all(agree(outputs[name], expected[name]) for name in wanted):
         raise MkbError("bad_task", failure)
     return Piece(nodes, {name: value for name, value in known.items() if name not in inputs}), outputs
 
 
-def _mended(node: onnx.NodeProto, opset: int) -> onnx.NodeProto:
+def with_old_defaults(node: onnx.NodeProto, opset: int) -> onnx.NodeProto:
     """Returns a converted node with the old defaults of Resize restored.
 
     The converter overlooks that Resize placed its samples differently before opset 11.

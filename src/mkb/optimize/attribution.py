@@ -1,4 +1,4 @@
-"""Finds which nodes of the ONNX graph each of MNN's operators stands for.
+"""Finds which nodes of the ONNX graph each of the engine's operators stands for.
 
 The converter fuses some nodes and splits others, but a tensor that it keeps also keeps its name.
 """
@@ -10,13 +10,13 @@ from collections.abc import Collection
 from mkb.engines.engine import Outline
 from mkb.graphs.network import Network, reads
 
-# What the converter, and then the session, add to a name when they make several operators of one.
+# What MNN's converter, and then the session, add to a name when they make several operators of one.
 _SUFFIX = re.compile(r"(__matmul_converted|_raster_\d+)+$")
 _DROPPED = ("Dropout", "Identity")  # The converter removes these nodes, so a missing output does not mean a fusion.
 
 
 def clusters_of(network: Network, outline: Outline) -> dict[str, str]:
-    """Returns the cluster of each tensor that is computed at run time: the nodes that MNN computes as one.
+    """Returns the cluster of each tensor that is computed at run time: the nodes that the engine computes as one.
 
     A cluster goes by the first output of its last node.
     """

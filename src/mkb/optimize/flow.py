@@ -1,33 +1,56 @@
-"""Profiles a model, finds kernels for its hot spots, and builds a faster model with them."""
+"""Profiles a model, covers it with kernels, and builds a faster model with those that gain."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, partial
+from functools import partial
+from typing import get_args
 
 from mkb.engines.engine import KernelHost
 from mkb.errors import MkbError
-from mkb.optimize.outcome import ModelOutcome, SpotOutcome
-from mkb.optimize.selection import Selection, allowed_error, flawed, select, speedup_of
-from mkb.optimize.settings import advice_on, compare_settings
-from mkb.optimize.spots import HotSpot, mnn_spots, onnx_spots
+from mkb.graphs.isolation import isolated
+from mkb.graphs.lowering import Lowered, lower
+from mkb.graphs.quantized import QUANTIZING
+from mkb.optimize import summary
+from mkb.optimize.accuracy import COARSE, FINE, Rounding
+from mkb.optimize.clusters import HEAVY
+from mkb.optimize.cover import Cover, coverable
+from mkb.optimize.outcome import ModelOutcome, SpotOutcome, StockSetting
+from mkb.optimize.progress import Progress, StepName
+from mkb.optimize.resuming import Memory
+from mkb.optimize.selection import Selection
+from mkb.optimize.settings import advice_on, compare_settings, stall_of
+from mkb.optimize.spots import HotSpot, Survey, Wanted, operator_spots, survey
+from mkb.optimize.trials import Choice, Trials
 from mkb.optimize.tuning import Tuner, Winner
 from mkb.pipeline.evaluator import FullEvaluator
-from mkb.pipeline.models import ModelJob, ModelTiming, not_run
-from mkb.pipeline.shipping import on_other_threads
+from mkb.pipeline.models import ModelJob, ModelSample, ModelTiming, OperatorTime
 from mkb.pipeline.user_model import UserModel
 from mkb.reports import text
 from mkb.system.sandbox import Sandbox
 
-MODEL, EXPORT = "model.mnn", "export"
+EXPORT = "export"
 
-# How long a timing may go on if it is not yet precise.
-_STOCK_S, _TRIAL_S, _FINAL_S = 2, 5, 12
+_STOCK_S = 1  # How long a timing of the stock model alone may go on if it is not yet precise.
+_TASK_S = 4  # About how long a task's kernel takes to judge.
+_LOWERING_S = 1800
 
 
 @dataclass(frozen=True)
 class Optimized:
     outcome: ModelOutcome
-    files: Mapping[str, bytes] = field(default_factory=dict)  # The tuned model and its kernels, by relative path.
+    files: Mapping[str, bytes] = field(default_factory=dict)  # The models and the kernels, by relative path.
+
+
+@dataclass(frozen=True)
+class _Stock:
+    job: ModelJob
+    timing: ModelTiming
+    settings: Sequence[StockSetting]
+
+
+def model_files(host: KernelHost) -> tuple[str, str]:
+    """Returns the names of the tuned model's file and of the stock model's."""
+    return f"model{host.suffix}", f"stock{host.suffix}"
 
 
 @dataclass(frozen=True)
@@ -35,164 +58,142 @@ class Optimizer:
     evaluator: FullEvaluator
     host: KernelHost
     sandbox: Sandbox  # Models are converted on this machine, wherever they are run.
+    memory: Memory
     tuner: Tuner
-    most_spots: int
+    most_spots: int  # With 0, the model is only profiled.
     say: Callable[[str], None]
 
     def optimize(self, model: UserModel) -> Optimized:
-        conditions, device = self.evaluator.conditions, self.evaluator.device
-        if conditions.timing == "none":
+        if self.evaluator.conditions.timing == "none":
             raise MkbError("bad_option", "an emulated device has no speed to improve; choose another --target")
         self.evaluator.without_estimates()  # A farm that has no device for the check of threads says so now.
-        self.say(f"{'Simulating' if conditions.estimated else 'Timing'} and profiling the model in stock MNN")
-        job = ModelJob(
-            stock=self._converted(model, ()) if model.is_onnx else model.content,
-            sample=model.sample,
-            api=model.api,
-            seconds=_STOCK_S,
-            precision="low" if conditions.precision == "fp16" else "fp32",
-        )
-        first = self._alone(model, job)
-        before = first.stock
-        times = self._alone(model, job.model_copy(update={"profile": True, "seconds": 0})).stock.operators
-        settings = compare_settings(self.evaluator, job, before)
-        outcome = partial(
-            ModelOutcome,
-            model=model.name,
-            inputs={tensor.name: tensor.shape for tensor in model.sample.inputs},
-            made_up_inputs=model.made_up,
-            conditions=conditions,
-            before_us=before.us,
-            before_cycles=before.cycles,
-            noisy=first.noisy,
-            settings=settings,
-            advice=advice_on(settings, device, conditions.threads, None),
-        )
-        if before.error is None:
+        unhosted = self.evaluator.hosting_problem()
+        tuning = bool(self.most_spots and not unhosted)
+        steps: Sequence[StepName] = get_args(StepName)
+        steps = steps[1:3] if not model.is_onnx else steps if tuning else steps[:5]
+        progress = Progress(self.say, steps, len(model.content))
+
+        stock = self._stock(model, progress)
+        first, fields = stock.timing.stock, self._about(model, stock)
+        if not model.is_onnx:
             message = "Tuning needs the ONNX model that this file was converted from, so it was only profiled."
-            return Optimized(outcome(status="needs_onnx", message=message, profile=mnn_spots(times)))
+            fields |= {"status": "needs_onnx", "message": message, "profile": operator_spots(first.operators)}
+            return Optimized(self._outcome(fields, stock))
 
-        self.say("Tracing it, to make tasks of its hot nodes")
-        profile, hot = onnx_spots(model, self.host.outline(job.stock), times, self.most_spots)
-        attempts, winners = self._tune(hot)
-        allowed = allowed_error(before.error, conditions.precision)
-        outcome = partial(
-            outcome,
-            profile=profile,
-            unused_kernels=self.tuner.unused(hot),
-            outputs_match=before.error <= allowed,
-            error_before=before.error,
-            error_allowed=allowed,
-        )
-        if problem := self.evaluator.hosting_problem():
-            message = (
-                f"Node by node, kernels are {'estimated to be ' * conditions.estimated}faster than MNN at "
-                f"{len(winners)} of {text.count(len(hot), 'hot spot')}. "
-                f"Nothing was changed, and the whole-model figure needs MNN's tree: {problem}."
-            )
-            return Optimized(outcome(status="needs_tree", message=message, attempts=attempts))
+        progress.begin("survey", "Splitting the model into regions, and finding its hot spots")
+        graph = isolated(partial(lower, model.content, model.given.samples), _LOWERING_S)
+        rounding, rivals = self._rounding(graph), self.tuner.has_rivals
+        wanted = Wanted(self.most_spots, blocks=rivals, covered=coverable(graph) if tuning and not rivals else ())
+        found = survey(model, self.host.outline(stock.job.stock), first.operators, wanted)
+        fields |= {
+            "profile": found.profile,
+            "unused_kernels": self.tuner.unused(found.hot),
+            "outputs_match": not rounding.is_wrong(first),
+            "first_wrong_node": self._first_wrong_node(model, stock.job) if rounding.is_far_off(first) else None,
+        }
+        cover = Cover(graph, partial(_share, graph, found, first.operators))
+        attempts, winners = self._tune(found.hot, cover if tuning else None, progress)
+        if unhosted:
+            return Optimized(self._outcome(fields | self._without_a_host(attempts, winners, unhosted), stock))
 
-        selection = self.choose(model, job, winners, allowed) if winners else Selection()
-        outcome = partial(outcome, attempts=[_after(attempt, selection) for attempt in attempts])
-        if not (result := selection.result):
-            aim = "faster" if before.error <= allowed else "both faster and right"
-            makes = "is estimated to make" if conditions.estimated else "makes"
-            message = f"No kernel {makes} this model {aim}, so nothing was changed."
-            return Optimized(
-                outcome(status="unchanged", message=message, after_us=before.us, after_cycles=before.cycles, speedup=1)
-            )
+        cover = replace(cover, winners=winners) if tuning else Cover(graph, lambda _: 0)
+        trials = Trials(self.evaluator, self.host, self.sandbox, self.memory, progress, model, stock.job, rounding)
+        choice = trials.choose(cover) if cover.candidates else Choice(cover, Selection(dropped=cover.unplaced))
+        fields |= summary.verdict(choice, stock.job.stock, stock.timing, rounding, self.evaluator.conditions)
+        fields |= summary.places(choice, found, attempts, stock.timing)
+        if not choice.placed:
+            return Optimized(self._outcome(fields, stock))
+        fields["checked_on"] = [_shapes(sample) for sample in (model.sample, *model.other_samples)]
+        folder = self.host.app_folder([each.region for each in choice.placed], self.evaluator.device)
+        models = dict(zip(model_files(self.host), (choice.model, stock.job.stock), strict=True))
+        return Optimized(self._outcome(fields, stock), models | {f"{EXPORT}/{path}": folder[path] for path in folder})
 
-        assert result.tuned
-        kept = [winner for winner in winners if winner.task.id in selection.kept]
-        faster = outcome(
-            status="faster",
-            message=_success(result, kept),
-            before_us=result.stock.us,
-            after_us=result.tuned.us,
-            before_cycles=result.stock.cycles,
-            after_cycles=result.tuned.cycles,
-            speedup=result.speedup,
-            speedup_interval=result.speedup_interval,
-            noisy=first.noisy or result.noisy,
-            outputs_match=True,  # Otherwise the kernels would not have been selected.
-            error_after=result.tuned.error,
-            advice=advice_on(settings, device, conditions.threads, result.speedup),
-        )
-        export = {f"{EXPORT}/{path}": data for path, data in self.host.export_kernels(kept, device).items()}
-        return Optimized(faster, {MODEL: self._converted(model, kept), **export})
+    @property
+    def _engine(self) -> str:
+        return self.evaluator.conditions.engine_title
 
-    def _converted(self, model: UserModel, kernels: Sequence[Winner]) -> bytes:
-        conversion = self.host.convert_model(model.content, kernels, self.sandbox, for_app=True)
-        if not conversion.model:
-            reason = str(conversion.problem).partition(": ")[2]
-            raise MkbError("mnn_cannot_run", f"MNN cannot convert {model.name}: {reason}")
-        return conversion.model
+    def _stock(self, model: UserModel, progress: Progress) -> _Stock:
+        conditions, content = self.evaluator.conditions, model.content
+        code = f"{conditions.engine}_cannot_run"
+        if model.is_onnx:
+            progress.begin("convert", f"Converting the model for {self._engine}")
+            convert = partial(self.host.convert_model, model.content, self.sandbox)
+            conversion = self.memory.conversion(convert, model.content, conditions.engine_release)
+            if not conversion.model:
+                reason = str(conversion.problem).partition(": ")[2]
+                raise MkbError(code, f"{self._engine} cannot convert {model.name}: {reason}")
+            content = conversion.model
 
-    def _tune(self, hot: Sequence[HotSpot]) -> tuple[list[SpotOutcome], list[Winner]]:
+        progress.begin("profile", f"{'Simulating' if conditions.estimated else 'Timing'} and profiling the stock model")
+        precision = "low" if conditions.precision == "fp16" else "fp32"
+        job = ModelJob(stock=content, sample=model.sample, api=model.api, seconds=_STOCK_S, precision=precision)
+        profiled = job.model_copy(update={"profile": True, "onnx": model.content if model.is_onnx else b""})
+        timing = self.memory.timing(self.evaluator, profiled)
+        if timing.stock.problem:
+            raise MkbError(code, f"stock {self._engine} cannot run {model.name}: {timing.stock.problem}")
+        progress.begin("settings", f"Trying {self._engine}'s other settings")
+        return _Stock(job, timing, compare_settings(self.evaluator, self.memory, job, timing.stock))
+
+    def _about(self, model: UserModel, stock: _Stock) -> summary.Fields:
+        """Returns the outcome's fields that are known once the stock model has run."""
+        return {
+            "model": model.name,
+            "inputs": _shapes(model.sample),
+            "made_up_inputs": model.made_up,
+            "checked_on": [_shapes(model.sample)] * model.is_onnx,
+            "noisy": stock.timing.noisy,
+            "onnxruntime_us": stock.timing.onnxruntime and stock.timing.onnxruntime.us,
+            "subnormal_stall": stall_of(stock.settings),
+            **summary.figures(stock.timing.stock, stock.job.stock, "before"),
+        }
+
+    def _outcome(self, fields: summary.Fields, stock: _Stock) -> ModelOutcome:
+        conditions, gain = self.evaluator.conditions, fields["speedup"] if fields["status"] == "faster" else None
+        advice = advice_on(stock.settings, self._engine, self.evaluator.device, conditions.threads, gain)
+        return ModelOutcome(**fields, conditions=conditions, settings=stock.settings, advice=advice)
+
+    def _rounding(self, graph: Lowered) -> Rounding:
+        quantized = any(step.operator in QUANTIZING for step in graph.steps.values())
+        return COARSE if quantized or self.evaluator.conditions.precision == "fp16" else FINE
+
+    def _first_wrong_node(self, model: UserModel, job: ModelJob) -> str | None:
+        return None
+
+    def _tune(
+        self, hot: Sequence[HotSpot], cover: Cover | None, progress: Progress
+    ) -> tuple[list[SpotOutcome], list[Winner]]:
+        covered = frozenset().union(*(part.steps for part in cover.regions.values())) if cover else frozenset()
+        tasks = sum(bool(each.task) for each in hot)
+        progress.expect("spots", seconds=tasks * _TASK_S)
+        besides = ", besides MoKA's time" if self.tuner.agent else ""
+        progress.begin("spots", f"Trying other kernels on {text.count(tasks, 'hot spot')}", besides)
         attempts, winners = [], []
         for each in hot:
-            attempt, winner = self.tuner.tune(each)
+            attempt, winner = self.tuner.tune(each, in_region=all(site.steps <= covered for site in each.sites))
             attempts.append(attempt)
             winners += [winner] if winner else []
-            self.say(f"[{len(attempts)}/{len(hot)}] {each.spot.operators} {each.spot.shapes}: {attempt.reason}")
+            if attempt.evaluation:
+                progress.note(f"{text.shortened(f'{each.spot.operators} {each.spot.shapes}', 80)}: {attempt.reason}")
         return attempts, winners
 
-    def _alone(self, model: UserModel, job: ModelJob) -> ModelTiming:
-        result = self.evaluator.time_model(job)
-        if problem := result.stock.problem:
-            raise MkbError("mnn_cannot_run", f"stock MNN cannot run {model.name}: {problem}")
-        return result
-
-    def choose(self, model: UserModel, job: ModelJob, winners: Sequence[Winner], allowed: float) -> Selection:
-        """Selects the winners that belong in the model.
-
-        `job` is the stock model's job, and `allowed` is the most error that the model's outputs may have.
-        """
-        by_name = {each.task.id: each for each in sorted(winners, key=lambda each: each.saving)}
-
-        def time_with(names: Sequence[str], *, seconds: float, on: FullEvaluator = self.evaluator) -> ModelTiming:
-            chosen = [by_name[name] for name in names]
-            conversion = self.host.convert_model(model.content, chosen, self.sandbox)
-            if not conversion.model:
-                return not_run(str(conversion.problem))
-            kernels = {each.kernel_name: each.kernel for each in chosen}
-            changes = {"tuned": conversion.model, "kernels": kernels, "seconds": seconds}
-            return on.time_model(job.model_copy(update=changes))
-
-        @cache
-        def measured(seconds: float, *names: str) -> ModelTiming:
-            result = time_with(names, seconds=seconds)
-            ratio = text.speedup(result.speedup, estimated=estimated)
-            self.say(f"The model with {len(names)} of {len(winners)} spots replaced: {ratio}")
-            return result
-
-        def measure(seconds: float, names: Sequence[str]) -> ModelTiming:
-            return measured(0 if estimated else seconds, *names)  # An estimate would come out the same again.
-
-        checker = on_other_threads(self.evaluator)
-        names, other, estimated = list(by_name), checker.conditions.threads, self.evaluator.conditions.estimated
-        self.say(f"Building the winners into the model, and checking it on {other} threads")
-        check = partial(time_with, seconds=0, on=checker)
-        flaws = flawed(names, check, check(names), allowed)
-        unsafe = {name: f"on {other} threads {flaw}" for name, flaw in flaws.items()}
-        safe = [name for name in names if name not in unsafe]
-        if not safe:
-            return Selection(dropped=unsafe)
-        selection = select(safe, partial(measure, _TRIAL_S), partial(measure, _FINAL_S), allowed, estimated=estimated)
-        return replace(selection, dropped=unsafe | selection.dropped)
+    def _without_a_host(
+        self, attempts: Sequence[SpotOutcome], winners: Sequence[Winner], problem: str
+    ) -> summary.Fields:
+        message = (
+            f"Node by node, kernels are {'estimated to be ' * self.evaluator.conditions.estimated}faster than "
+            f"{self._engine} at {len(winners)} of {text.count(len(attempts), 'hot spot')}. "
+            f"Nothing was changed, and the whole-model figure needs {self._engine}'s tree: {problem}."
+        )
+        return {"status": "needs_tree", "message": message, "attempts": attempts}
 
 
-def _after(attempt: SpotOutcome, selection: Selection) -> SpotOutcome:
-    if attempt.task in selection.kept:
-        return attempt.model_copy(update={"fate": "kept", "reason": "in the model"})
-    if attempt.task in selection.dropped:
-        return attempt.model_copy(update={"fate": "dropped", "reason": selection.dropped[attempt.task]})
-    return attempt
+def _share(graph: Lowered, found: Survey, times: Sequence[OperatorTime], steps: Collection[str]) -> float:
+    """Returns the share of the time in some steps or, where none was traced to a node, of the heavy nodes."""
+    if found.owners:
+        return found.cost_of(steps, times) / (sum(time.cost for time in times) or 1)
+    heavy = [name for name, step in graph.steps.items() if step.operator in HEAVY] or list(graph.steps)
+    return sum(name in steps for name in heavy) / len(heavy)
 
 
-def _success(result: ModelTiming, kept: Sequence[Winner]) -> str:
-    assert result.tuned
-    kernels = text.count(len({each.kernel_name for each in kept}), "kernel")
-    places = text.count(sum(len(each.sites) for each in kept), "place")
-    before, after = (text.cost(run.us, run.cycles) for run in (result.stock, result.tuned))
-    return f"With {kernels} in {places}, the model goes from {before} to {after}: {speedup_of(result)}."
+def _shapes(sample: ModelSample) -> dict[str, tuple[int, ...]]:
+    return {tensor.name: tensor.shape for tensor in sample.inputs}

@@ -10,7 +10,7 @@ from mkb.optimize.spots import Spot
 from mkb.pipeline.models import Precision
 
 KernelSource = Literal["folder", "library", "moka"]
-Fate = Literal["kept", "dropped", "faster_alone", "slower", "incorrect", "no_kernel"]
+Fate = Literal["kept", "dropped", "in_region", "faster_alone", "slower", "incorrect", "no_kernel"]
 
 
 class SpotOutcome(Frozen):
@@ -26,14 +26,46 @@ class SpotOutcome(Frozen):
     reason: str
 
 
+class Costs(Frozen):
+    """The time in some nodes, from the profiles of the stock and of the tuned model."""
+
+    before_us: float | None = None
+    after_us: float | None = None
+    # What a simulated core counts in place of those times.
+    before_instructions: int | None = None
+    after_instructions: int | None = None
+
+
+class RegionOutcome(Costs):
+    """A region of the library's, or all the places of a hot spot's own kernel."""
+
+    name: str
+    solver: KernelSource
+    operators: str
+    nodes: int
+    inputs: tuple[tuple[int, ...], ...]  # The shapes that it was timed at.
+    any_shape: bool  # Whether the kernel is offered other shapes. The engine's operators get whatever it does not take.
+    fate: Literal["kept", "dropped"]
+    reason: str | None = None
+
+
+class LeftNodes(Frozen):
+    """Nodes that no region can hold."""
+
+    operator: str
+    count: int
+    reason: str
+
+
 class StockSetting(Frozen):
-    """Stock MNN with nothing changed but its threads and precision."""
+    """The stock model, with nothing changed but the engine's settings."""
 
     threads: int
     precision: Precision
+    flush_to_zero: bool = False
     us: float | None
     cycles: int | None = None
-    speedup: float | None  # The speedup over fp32 with the threads that were asked for.
+    speedup: float | None  # The speedup over the setting that was asked for.
     error: float | None
     problem: str | None
 
@@ -41,12 +73,12 @@ class StockSetting(Frozen):
 class ModelOutcome(Frozen):
     """The result of optimizing a model. Times are medians, in microseconds. What was not measured is None."""
 
-    schema_version: Literal[1] = Field(default=1, alias="schema")
+    schema_version: Literal[1, 2] = Field(default=2, alias="schema")
     model: str
     inputs: dict[str, tuple[int, ...]]
     made_up_inputs: tuple[str, ...]
     conditions: Conditions
-    status: Literal["faster", "unchanged", "needs_tree", "needs_onnx"]
+    status: Literal["faster", "unchanged", "inconclusive", "needs_tree", "needs_onnx"]
     message: str
 
     before_us: float | None
@@ -56,12 +88,32 @@ class ModelOutcome(Frozen):
     after_cycles: int | None = None
     speedup: float | None = None
     speedup_interval: tuple[float, float] | None = None
+    onnxruntime_us: float | None = None  # On the same model and threads, where the target is this machine.
     noisy: bool  # Whether the device was disturbed while it was timing the model.
     outputs_match: bool | None = None  # For the model that `after_us` is the time of, or else for the stock model.
     error_before: float | None = None
     error_after: float | None = None
     error_allowed: float | None = None
+    cosine_before: float | None = None
+    cosine_after: float | None = None
+    checked_on: tuple[
+        dict[str, tuple[int, ...]], ...
+    ] = ()  # The shapes of each set of inputs that the errors are from.
+    first_wrong_node: str | None = None  # Where the stock model goes wrong, if it is far off.
+    subnormal_stall: float | None = None  # How many times as long the stock model takes without flush-to-zero.
 
+    file_bytes_before: int | None = None
+    file_bytes_after: int | None = None
+    peak_bytes_before: int | None = None
+    peak_bytes_after: int | None = None
+    load_us_before: float | None = None
+    load_us_after: float | None = None
+    load_instructions_before: int | None = None
+    load_instructions_after: int | None = None
+
+    regions: tuple[RegionOutcome, ...] = ()
+    rest: Costs | None = None  # The nodes that the tuned model leaves to the engine.
+    left: tuple[LeftNodes, ...] = ()
     profile: tuple[Spot, ...]
     attempts: tuple[SpotOutcome, ...] = ()
     unused_kernels: tuple[str, ...] = ()  # The user's own kernels that are named after no hot spot.

@@ -1,37 +1,14 @@
-"""The tables and notes that the terminal and the report's page both show."""
+"""The report's files, and the notes that the terminal and the report's page both show."""
 
 import jinja2
 
-from mkb.optimize.outcome import ModelOutcome, SpotOutcome
+from mkb.judge.evaluation import Evaluation
+from mkb.optimize.outcome import ModelOutcome
+from mkb.optimize.tables import tables
 from mkb.reports import text
 from mkb.reports.html import environment
-from mkb.reports.tables import Table, error_title
 
 PAGE, DATA = "report.html", "report.json"
-
-_MOST_SPOTS = 15
-
-
-def tables(outcome: ModelOutcome) -> dict[str, Table]:
-    estimated = outcome.conditions.estimated
-    titled = {
-        f"Where stock MNN's {'instructions go' if estimated else 'time goes'}": _profile(outcome),
-        f"Kernels for the hot spots, each {'estimated' if estimated else 'timed'} on one node": _attempts(outcome),
-        "Stock MNN with other settings": _settings(outcome),
-    }
-    return {title: table for title, table in titled.items() if table.rows}
-
-
-def notes(outcome: ModelOutcome) -> list[str]:
-    busy = "The device was busy with other work, so do not rely on these times." if outcome.noisy else None
-    passed_over = (
-        f"The library's kernel did better on {each.task} than yours: {text.shortened(each.passed_over.message, 200)}"
-        for each in outcome.attempts
-        if each.passed_over
-    )
-    lines = [outcome.message, busy, _on_outputs(outcome), _on_unused(outcome), *passed_over, *outcome.advice]
-    lines += [text.ON_ESTIMATES] * outcome.conditions.estimated
-    return list(filter(None, lines))
 
 
 def report_files(outcome: ModelOutcome) -> dict[str, bytes]:
@@ -40,70 +17,71 @@ def report_files(outcome: ModelOutcome) -> dict[str, bytes]:
     return {PAGE: page.encode(), DATA: outcome.model_dump_json(indent=1).encode()}
 
 
-def _profile(outcome: ModelOutcome) -> Table:
-    shown, rest = outcome.profile[:_MOST_SPOTS], outcome.profile[_MOST_SPOTS:]
-    rows = [
-        (
-            text.shortened(spot.operators, 40),
-            text.shortened(spot.shapes or ", ".join(spot.nodes), 60),
-            str(len(spot.nodes)),
-            *(_profiled(outcome, cost) for cost in (spot.cost, spot.copying_cost)),
-            text.percent(spot.share),
-        )
-        for spot in shown
-    ]
-    if rest:
-        costs = sum(spot.cost for spot in rest), sum(spot.copying_cost for spot in rest)
-        places, share = sum(len(spot.nodes) for spot in rest), sum(spot.share for spot in rest)
-        rows.append(("the rest", "", str(places), *(_profiled(outcome, cost) for cost in costs), text.percent(share)))
-    which = "name" if outcome.status == "needs_onnx" else "shapes"
-    amounts = ("instructions", "of them, copying") if outcome.conditions.estimated else ("time", "of it, copying")
-    return Table(("operators", which, "places", *amounts, "share"), rows, range(2, 6))
-
-
-def _profiled(outcome: ModelOutcome, cost: float | None) -> str:
-    """Formats a figure in the profile's unit, which on a simulated core is the instruction."""
-    if not cost:
-        return text.MISSING
-    return f"{cost:,.0f}" if outcome.conditions.estimated else text.duration(cost)
-
-
-def _attempts(outcome: ModelOutcome) -> Table:
-    def row(attempt: SpotOutcome) -> tuple[str, ...]:
-        evaluation = attempt.evaluation
-        return (
-            text.shortened(attempt.spot.operators, 40),
-            text.shortened(attempt.spot.shapes, 60),
-            attempt.solver or text.MISSING,
-            _profiled(outcome, evaluation.kernel_us or evaluation.kernel_instructions if evaluation else None),
-            _profiled(outcome, attempt.spot.cost / len(attempt.spot.nodes)),
-            text.speedup(evaluation.speedup if evaluation else None),
-            text.errors(evaluation.error_share, evaluation.baseline_error_share) if evaluation else text.MISSING,
-            f"{attempt.fate}: {attempt.reason}" if attempt.fate in ("dropped", "incorrect") else attempt.reason,
-        )
-
-    figures = (
-        ("kernel's instructions", "MNN's in the model", "estimated speedup over MNN alone")
-        if outcome.conditions.estimated
-        else ("kernel", "MNN in the model", "over MNN alone")
+def notes(outcome: ModelOutcome) -> list[str]:
+    busy = outcome.noisy and outcome.status != "inconclusive"
+    passed_over = (
+        f"The library's kernel did better on {each.task} than yours: {text.shortened(_why(each.passed_over), 200)}"
+        for each in outcome.attempts
+        if each.passed_over
     )
-    header = ("operators", "shapes", "from", *figures, error_title("MNN"), "outcome")
-    return Table(header, list(map(row, outcome.attempts)), range(3, 7))
-
-
-def _settings(outcome: ModelOutcome) -> Table:
-    rows = [
-        (
-            str(setting.threads),
-            setting.precision,
-            text.cost(setting.us, setting.cycles),
-            text.speedup(setting.speedup),
-            setting.problem or (text.MISSING if setting.error is None else f"{setting.error:.1e}"),
-        )
-        for setting in outcome.settings
+    lines = [
+        outcome.message,
+        "The device was busy with other work, so do not rely on these times." if busy else None,
+        _on_outputs(outcome),
+        _on_the_stock_model(outcome),
+        _on_subnormals(outcome),
+        _on_made_up_inputs(outcome),
+        _on_unused(outcome),
+        *passed_over,
+        *outcome.advice,
+        text.ON_ESTIMATES if outcome.conditions.estimated else None,
     ]
-    figures = ("estimated cost", "estimated speedup") if outcome.conditions.estimated else ("time", "speedup")
-    return Table(("threads", "precision", *figures, "error"), rows, (0, 2, 3, 4))
+    return list(filter(None, lines))
+
+
+def _why(evaluation: Evaluation) -> str:
+    return f"it is not general: {evaluation.general_problem}" if evaluation.general is False else evaluation.message
+
+
+def _on_outputs(outcome: ModelOutcome) -> str | None:
+    if outcome.error_before is None:
+        return None
+    stock, verb = f"stock {outcome.conditions.engine_title}'s", "match" if outcome.outputs_match else "DO NOT match"
+    inputs = f"On {text.count(len(outcome.checked_on) or 1, 'set')} of inputs"
+    if outcome.error_after is None:
+        return f"{inputs}, {stock} outputs {verb} ONNX Runtime's: the error is {outcome.error_before:.1e}."
+    errors = f"{outcome.error_after:.1e}, against {stock} {outcome.error_before:.1e}"
+    return (
+        f"{inputs}, the tuned model's outputs {verb} ONNX Runtime's: the error is {errors}, "
+        f"and {outcome.error_allowed:.1e} is allowed."
+    )
+
+
+def _on_the_stock_model(outcome: ModelOutcome) -> str | None:
+    if not outcome.first_wrong_node:
+        return None
+    return (
+        f"Stock {outcome.conditions.engine_title} is itself far off. It first goes wrong at {outcome.first_wrong_node}."
+    )
+
+
+def _on_subnormals(outcome: ModelOutcome) -> str | None:
+    if not outcome.subnormal_stall:
+        return None
+    return (
+        f"Without flush-to-zero the stock model takes {outcome.subnormal_stall:.2f} times as long, which points to a "
+        f"stall on subnormal numbers{', perhaps from the made-up inputs' if outcome.made_up_inputs else ''}. "
+        "Both models were timed with flush-to-zero, so the speedup leaves that gain out. Turn it on in your app too."
+    )
+
+
+def _on_made_up_inputs(outcome: ModelOutcome) -> str | None:
+    if not outcome.made_up_inputs:
+        return None
+    return (
+        f"The values of {text.shortened(', '.join(outcome.made_up_inputs), 200)} were made up. Speed and accuracy can "
+        "depend on them, above all on a mask or a length, so give real ones with --inputs."
+    )
 
 
 def _on_unused(outcome: ModelOutcome) -> str | None:
@@ -111,17 +89,3 @@ def _on_unused(outcome: ModelOutcome) -> str | None:
         return None
     names = ", ".join(dict.fromkeys(each.operator for each in outcome.attempts if each.operator)) or "there are none"
     return f"Not tried: {', '.join(outcome.unused_kernels)}. Name a kernel after a hot spot's operator: {names}."
-
-
-def _on_outputs(outcome: ModelOutcome) -> str | None:
-    if outcome.error_before is None:
-        return None
-    made_up = ", ".join(outcome.made_up_inputs)
-    inputs = f"With made-up values for {made_up} (give real ones with --inputs)" if made_up else "On your inputs"
-    verb = "match" if outcome.outputs_match else "DO NOT match"
-    if outcome.error_after is None:
-        found = f"stock MNN's outputs {verb} ONNX Runtime's: the error is {outcome.error_before:.1e}"
-    else:
-        errors = f"{outcome.error_after:.1e}, against stock MNN's {outcome.error_before:.1e}"
-        found = f"the tuned model's outputs {verb} ONNX Runtime's: the error is {errors}"
-    return f"{inputs}, {found}, and {outcome.error_allowed:.1e} is allowed."

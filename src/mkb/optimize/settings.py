@@ -1,10 +1,11 @@
-"""Times stock MNN at other thread counts and at low precision, which an app gets with no kernel at all."""
+"""Times the stock model at other settings, which an app gets with no kernel at all."""
 
 from collections.abc import Sequence
 from typing import get_args
 
 from mkb.compiler.device import Device
 from mkb.optimize.outcome import StockSetting
+from mkb.optimize.resuming import Memory
 from mkb.pipeline.evaluator import FullEvaluator
 from mkb.pipeline.models import ModelJob, ModelRun, Precision, gain
 from mkb.reports import text
@@ -13,27 +14,39 @@ _THREADS = (1, 2, 4)  # Few phones have more than four fast cores.
 # Settings are timed one after another and not in turns, so a smaller gain may be the machine's doing.
 _CLEAR_GAIN = 1.05
 _FP16 = "asimdhp"
+_STALL = 1.2
+_SLOW_US = 100_000  # A few calls of such a model are as steady as many of a quick one.
 
 
-def compare_settings(evaluator: FullEvaluator, job: ModelJob, own: ModelRun) -> list[StockSetting]:
+def compare_settings(evaluator: FullEvaluator, memory: Memory, job: ModelJob, own: ModelRun) -> list[StockSetting]:
     """Times the stock model at each setting. `own` is its run with the threads and precision that were asked for."""
     asked = evaluator.conditions.threads
-    settings = []
-    for threads in sorted({asked, *(count for count in _THREADS if count <= evaluator.device.cores)}):
-        for precision in get_args(Precision):
-            changed = job.model_copy(update={"precision": precision})
-            run = (
-                own
-                if (threads, precision) == (asked, job.precision)
-                else evaluator.on_threads(threads).time_model(changed).stock
-            )
-            measured = run.model_dump(include={"us", "cycles", "error", "problem"})
-            settings.append(StockSetting(threads=threads, precision=precision, speedup=gain(own, run), **measured))
-    return settings
+    counts = sorted({asked, *(count for count in _THREADS if count <= evaluator.device.cores)})
+    choices = [(threads, precision, True) for threads in counts for precision in get_args(Precision)]
+    if not evaluator.conditions.estimated:  # The simulated cores do not stall.
+        choices.append((asked, job.precision, False))
+
+    def setting(threads: int, precision: Precision, flush: bool) -> StockSetting:
+        run, seconds = own, 0 if (own.us or 0) > _SLOW_US else job.seconds
+        if (threads, precision, flush) != (asked, job.precision, True):
+            changed = job.model_copy(update={"precision": precision, "flush_to_zero": flush, "seconds": seconds})
+            run = memory.timing(evaluator.on_threads(threads), changed).stock
+        measured = run.model_dump(include={"us", "cycles", "error", "problem"})
+        return StockSetting(
+            threads=threads, precision=precision, flush_to_zero=flush, speedup=gain(own, run), **measured
+        )
+
+    return [setting(*choice) for choice in choices]
+
+
+def stall_of(settings: Sequence[StockSetting]) -> float | None:
+    """Returns how many times as long the stock model takes without flush-to-zero, if that is clearly longer."""
+    ratios = (1 / each.speedup for each in settings if each.speedup and not each.flush_to_zero)
+    return next((ratio for ratio in ratios if ratio > _STALL), None)
 
 
 def advice_on(
-    settings: Sequence[StockSetting], device: Device, asked_threads: int, tuned_speedup: float | None
+    settings: Sequence[StockSetting], engine: str, device: Device, asked_threads: int, tuned_speedup: float | None
 ) -> list[str]:
     """Returns a sentence on the best thread count, and on low precision, where either beats the kernels."""
     to_beat = max(tuned_speedup or 1, _CLEAR_GAIN)
@@ -45,14 +58,16 @@ def advice_on(
     if full and (full.speedup or 0) > to_beat:
         again = f"; tune on top of that with --threads {full.threads}" if tuned_speedup else ""
         threads = text.count(full.threads, "thread")
-        advice.append(f"Stock MNN on {threads} is {text.speedup(full.speedup)} as fast{against}{again}.")
+        advice.append(f"Stock {engine} on {threads} is {text.speedup(full.speedup)} as fast{against}{again}.")
     # Any other CPU runs the same code at both precisions, so a difference there is noise.
     if low and _FP16 in device.features and (low.speedup or 0) > to_beat:
         price = "" if low.error is None else f"; its outputs are off by up to {low.error:.1e}"
         ratio = "an estimated " * (device.timing == "estimated") + text.speedup(low.speedup)
-        advice.append(f"Stock MNN at low precision is {ratio} as fast{against}{price}.")
+        advice.append(f"Stock {engine} at low precision is {ratio} as fast{against}{price}.")
     return advice
 
 
 def _fastest(settings: Sequence[StockSetting]) -> StockSetting | None:
-    return max(settings, key=lambda setting: setting.speedup or 0, default=None)
+    return max(
+        (each for each in settings if each.flush_to_zero), key=lambda setting: setting.speedup or 0, default=None
+    )

@@ -58,7 +58,7 @@ def make_case(
     check_size("inputs", [tensor.shape for tensor in inputs] + [tensor.dims for tensor in constants], MAX_INPUT_BYTES)
     _check_not_packed(inputs)
     variables = [_variable(tensor, values_of(tensor)) for tensor in inputs]
-    tensors: list[Constant | Variable] = [*variables, *(_constant(each, origins or {}) for each in constants)]
+    tensors: list[Constant | Variable] = [*variables, *(constant_of(each, origins) for each in constants)]
     known = {tensor.name: tensor for tensor in tensors}
 
     untyped = [helper.make_empty_tensor_value_info(name) for name in outputs]
@@ -73,7 +73,7 @@ def make_case(
         inputs=tuple(known.get(name) for name in (single.input if single else known)),
         outputs=tuple(results.get(name) for name in (single.output if single else results)),
         attributes=_attributes(single) if single else {},
-        nodes=() if single else tuple(map(_node, nodes)),
+        nodes=() if single else tuple(map(node_of, nodes)),
         tolerance=quantized_tolerance(model, variables),
     )
 
@@ -235,17 +235,17 @@ def _variable(tensor: Tensor, values: Values) -> Variable:
     return Variable(name=tensor.name, dtype=tensor.dtype, shape=tensor.shape, ordinary=values[0], edges=values[1:])
 
 
-def _constant(tensor: TensorProto, origins: Mapping[str, tuple[Distribution, int]]) -> Constant:
+def constant_of(tensor: TensorProto, origins: Mapping[str, tuple[Distribution, int]] | None = None) -> Constant:
     plain = Tensor(name=tensor.name, dtype=dtype_of(tensor.name, tensor.data_type), shape=tuple(tensor.dims))
     data = plain.pack(stored(numpy_helper.to_array(tensor)))
-    return Constant(**dict(plain), data=data, origin=origins.get(tensor.name))
+    return Constant(**dict(plain), data=data, origin=(origins or {}).get(tensor.name))
 
 
 def _declared(tensor: Tensor) -> onnx.ValueInfoProto:
     return helper.make_tensor_value_info(tensor.name, tensor.element.onnx_type, tensor.shape)
 
 
-def _node(node: onnx.NodeProto) -> Node:
+def node_of(node: onnx.NodeProto) -> Node:
     return Node(
         operator=node.op_type, inputs=tuple(node.input), outputs=tuple(node.output), attributes=_attributes(node)
     )
