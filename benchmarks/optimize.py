@@ -1,76 +1,75 @@
-"""Runs `mkb optimize` on two public models from the Hugging Face Hub. The script needs the `torch` extra.
+"""Runs `mkb optimize` on real models, and prints a table of the results. The script needs the `train` extra.
 
-python benchmarks/optimize.py DIR [OPTION OF mkb optimize]...
+python benchmarks/optimize.py DIR [NAME]... [OPTION OF mkb optimize]...
+
+The models go to DIR (see optimize_models.py), and each result to DIR/results/NAME. With no NAME, it runs the five that
+the geometric mean is over, and then three harder ones. `--isa` is `engine` unless it is given. On a `sim:` target it
+runs the five at their smaller inputs:
+
+python benchmarks/optimize.py DIR --target sim:cortex-a715 --precision fp16
 """
 
+import itertools
+import json
+import statistics
 import subprocess
 import sys
-import warnings
+import time
 from pathlib import Path
 
-import numpy as np
-from huggingface_hub import hf_hub_download
+from optimize_models import MODELS, obtain
 
 MKB = Path(sys.executable).with_name("mkb")
-TOKENS = 128
-SENTENCE = "A phone spends most of a network's time in a few operators, so those are the ones worth tuning. "
+MAIN = ("mobilenetv2", "yolov8n", "dinov2", "whisper", "minilm")
+HARDER = ("smollm2", "minilm_quantized", "piper")
+HEADER = ("Model", "Result", "Stock", "Tuned", "Speedup", "ONNX Runtime", "File", "Memory", "Loading", "Command")
 
 
-def minilm(folder: Path) -> list[object]:
-    from tokenizers import Tokenizer
-
-    name = "Xenova/all-MiniLM-L6-v2"
-    tokenizer = Tokenizer.from_file(hf_hub_download(name, "tokenizer.json"))
-    tokenizer.enable_padding(length=TOKENS)
-    tokenizer.enable_truncation(TOKENS)
-    encoded, sample = tokenizer.encode(4 * SENTENCE), folder / "sentence.npz"
-    np.savez(
-        sample, input_ids=[encoded.ids], attention_mask=[encoded.attention_mask], token_type_ids=[encoded.type_ids]
-    )
-    return [hf_hub_download(name, "onnx/model.onnx"), "--inputs", sample]
+def optimize(name: str, folder: Path, options: list[str]) -> dict:
+    """Returns the command's JSON, with the seconds that it took."""
+    model, inputs = obtain(name, folder)
+    command = [MKB, "optimize", model, "--inputs", inputs, "--out", folder / "results" / name, "--force", "--json"]
+    print(f"\n{name}", file=sys.stderr, flush=True)
+    start = time.monotonic()
+    finished = subprocess.run([*command, "--isa", "engine", *options], stdout=subprocess.PIPE, check=False)
+    return json.loads(finished.stdout or "{}") | {"seconds": time.monotonic() - start}
 
 
-def resnet18(folder: Path) -> list[object]:
-    path = folder / "resnet18.onnx"
-    if not path.exists():
-        export_resnet18(hf_hub_download("timm/resnet18.a1_in1k", "model.safetensors"), path)
-    return [path]
+def row(name: str, result: dict) -> list[str]:
+    def cost(when: str) -> str:
+        us, cycles = result.get(f"{when}_us"), result.get(f"{when}_cycles")
+        return f"{us / 1e3:.1f} ms" if us else f"{cycles / 1e6:.1f} M cycles" if cycles else "-"
+
+    def ratio(*figures: str) -> str:
+        pairs = ((result.get(f"{figure}_before"), result.get(f"{figure}_after")) for figure in figures)
+        return next((f"{after / before:.2f}" for before, after in pairs if before and after), "-")
+
+    status = result.get("status") or result.get("error", {}).get("message", "it crashed")
+    speedup = f"{result['speedup']:.2f}" if result.get("speedup") else "-"
+    if result.get("before_cycles"):
+        speedup += " (estimated)"
+    costs = [cost("before"), cost("after"), speedup, cost("onnxruntime")]
+    ratios = [ratio("file_bytes"), ratio("peak_bytes"), ratio("load_us", "load_instructions")]
+    return [name, status + ", noisy" * bool(result.get("noisy")), *costs, *ratios, f"{result['seconds']:.0f} s"]
 
 
-def export_resnet18(checkpoint: str, path: Path) -> None:
-    import torch
-    from safetensors.torch import load_file
-    from torch.nn import functional
+def main(folder: Path, arguments: list[str]) -> None:
+    names = list(itertools.takewhile(lambda argument: not argument.startswith("-"), arguments))
+    options = arguments[len(names) :]
+    if not set(names) <= set(MODELS):
+        sys.exit(f"The names are {', '.join(MODELS)}.")
+    simulated = any("sim:" in option for option in options)
+    five = [f"{name}_small" if simulated else name for name in MAIN]
+    results = {name: optimize(name, folder, options) for name in names or (five if simulated else (*MAIN, *HARDER))}
 
-    weights = load_file(checkpoint)
-
-    def layer(x, conv, norm, stride=1):
-        kernel = weights[f"{conv}.weight"]
-        statistics = (weights[f"{norm}.{part}"] for part in ("running_mean", "running_var", "weight", "bias"))
-        return functional.batch_norm(functional.conv2d(x, kernel, None, stride, kernel.shape[-1] // 2), *statistics)
-
-    class ResNet18(torch.nn.Module):
-        def forward(self, image):
-            x = functional.max_pool2d(layer(image, "conv1", "bn1", 2).relu(), 3, 2, 1)
-            for block in (f"layer{stage}.{index}" for stage in range(1, 5) for index in range(2)):
-                shrinks = f"{block}.downsample.0.weight" in weights
-                y = layer(x, f"{block}.conv1", f"{block}.bn1", 2 if shrinks else 1).relu()
-                y = layer(y, f"{block}.conv2", f"{block}.bn2")
-                x = (y + (layer(x, f"{block}.downsample.0", f"{block}.downsample.1", 2) if shrinks else x)).relu()
-            pooled = functional.adaptive_avg_pool2d(x, 1).flatten(1)
-            return functional.linear(pooled, weights["fc.weight"], weights["fc.bias"])
-
-    with warnings.catch_warnings(action="ignore"):  # This exporter is deprecated, and its successor needs onnxscript.
-        names = {"input_names": ["image"], "output_names": ["logits"]}
-        torch.onnx.export(ResNet18().eval(), torch.zeros(1, 3, 224, 224), path, dynamo=False, **names)
+    for cells in (HEADER, ["---"] * len(HEADER), *itertools.starmap(row, results.items())):
+        print(f"| {' | '.join(cells)} |")
+    print("\nFile, memory and loading are the tuned model's, as multiples of the stock model's.")
+    if all(speedups := [results.get(name, {}).get("speedup") for name in five]):
+        print(f"The geometric mean of the five is {statistics.geometric_mean(speedups):.2f}.")
 
 
 if __name__ == "__main__":
     if len(sys.argv) < 2 or sys.argv[1].startswith("-"):
         sys.exit(__doc__)
-    out = Path(sys.argv[1])
-    out.mkdir(parents=True, exist_ok=True)
-    for model in (minilm, resnet18):
-        command = [MKB, "optimize", *model(out), "--out", out / model.__name__, "--force", *sys.argv[2:]]
-        print(f"\n=== {model.__name__}\n", flush=True)
-        subprocess.run(command, check=True)
+    main(Path(sys.argv[1]), sys.argv[2:])
