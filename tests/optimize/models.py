@@ -65,6 +65,18 @@ def small_convnet(path):
     return save(path, nodes, {"image": [1, 3, 32, 32]}, weights)
 
 
-def in_mnn(model, kernels=(), **options):
-    """The model as an .mnn file, with those kernels at their sites."""
-    return HOST.convert_model(model.content, kernels, host_sandbox(ALL_GUARDS), **options).model
+def residual(path):
+    """Two like blocks, in each of which a Reshape takes its shape from the model's input."""
+    nodes = [node("Shape", "x", "shape"), node("Neg", "x", "y0")]
+    for at in (1, 2):
+        nodes += [
+            node("Atan", f"y{at - 1}", f"angle{at}"),
+            node("Reshape", f"angle{at} shape", f"same{at}"),
+            node("Mul", f"same{at} w{at}", f"scaled{at}"),
+            node("Add", f"y{at - 1} scaled{at}", f"y{at}"),
+        ]
+    return save(path, nodes, {"x": ["frames", 32]}, {"w1": (32,), "w2": (32,)})
+
+
+def in_mnn(model):
+    return HOST.convert_model(model.content, host_sandbox(ALL_GUARDS)).model

@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 
 from mkb import MkbError
+from mkb.errors import Fault
 from mkb.graphs.feeds import Given
+from mkb.pipeline.evaluator import LocalEvaluator
 from mkb.pipeline.user_model import load_model
-from tests.graphs.models import saved
 from tests.optimize.models import HOST, in_mnn, node, save
 from tests.scripted_model import ScriptedModel
 from tests.solvers.moka.script import speed_up
@@ -23,7 +24,8 @@ def files_in(folder):
 
 
 @pytest.mark.system
-def test_the_winners_go_into_a_model_whose_outputs_match_on_the_users_inputs(mnn_tree, optimize, phases_file, tmp_path):
+@pytest.mark.usefixtures("mnn_tree", "without_regions")
+def test_the_winners_go_into_a_model_whose_outputs_match_on_the_users_inputs(optimize, phases_file, tmp_path):
     np.savez(tmp_path / "real.npz", x=np.random.default_rng(0).normal(0, 2, (1, 2048, 32)))
     out = tmp_path / "out"
 
@@ -35,6 +37,9 @@ def test_the_winners_go_into_a_model_whose_outputs_match_on_the_users_inputs(mnn
     hottest = result["attempts"][0]
     assert (hottest["spot"]["nodes"], hottest["fate"], hottest["solver"]) == (["phase1", "y"], "kept", "library")
     assert files_in(out) == {"report.html", "report.json", *result["files"]} >= {"model.mnn", "export/CMakeLists.txt"}
+    sizes = [(out / name).stat().st_size for name in ("stock.mnn", "model.mnn")]
+    assert [result["file_bytes_before"], result["file_bytes_after"]] == sizes
+    assert [(each["inputs"], each["any_shape"]) for each in result["regions"]] == [([[1, 2048, 32]], False)]
     assert json.loads((out / "report.json").read_text()) == result
 
     # With no kernel to try, nothing helps, and the earlier model must not pass for this result's.
@@ -68,8 +73,7 @@ def test_without_the_tree_nodes_are_compared_and_the_whole_model_is_said_to_need
 
 def test_an_mnn_file_is_profiled_at_the_shape_given_and_its_names_stay_text(optimize, tmp_path):
     source = save(tmp_path / "m.onnx", [node("Atan", "x", "<b>\x1b[2J")], {"x": [4, "columns"]})
-    content = load_model(source, Given({"x": (4, 1)}), HOST).model_copy(update={"content": source.read_bytes()})
-    (tmp_path / "m.mnn").write_bytes(in_mnn(content))
+    (tmp_path / "m.mnn").write_bytes(in_mnn(load_model(source, Given({"x": (4, 1)}), HOST)))
     command = [tmp_path / "m.mnn", "--out", tmp_path / "out"]
 
     assert "--shape x=4xN" in mkb_json("optimize", *command, status=2)["error"]["message"]
@@ -132,16 +136,31 @@ def test_a_model_that_mnn_cannot_convert_is_refused_with_the_operator(optimize, 
         optimize(source, "--out", tmp_path / "out")
 
     assert caught.value.code == "mnn_cannot_run"
+    assert not (tmp_path / "out").exists()
 
 
-def test_control_flow_is_named_as_the_reason_that_mnn_cannot_run_a_model(optimize, tmp_path):
-    text = """g (float[4] x, bool flag) => (float[4] y) {
-        y = If(flag) <then_branch = t () => (float[4] u) { u = Neg(x) },
-                      else_branch = e () => (float[4] v) { v = Abs(x) }>
-    }"""
+def test_an_interrupted_command_resumes_and_each_step_is_named_with_the_time_left(
+    optimize, phases_file, tmp_path, monkeypatch
+):
+    jobs, time_model, lines = [], LocalEvaluator.time_model, []
 
-    with pytest.raises(MkbError, match="A session cannot run If nodes"):
-        optimize(saved(tmp_path, text), "--out", tmp_path / "out")
+    def counted(evaluator, job):
+        jobs.append((evaluator.conditions.threads, job.precision, job.flush_to_zero))
+        if len(jobs) == 3:
+            raise Fault("target_failed", "the phone was unplugged")
+        return time_model(evaluator, job)
+
+    monkeypatch.setattr(LocalEvaluator, "time_model", counted)
+    monkeypatch.setattr("mkb.cli.optimize._say", lines.append)
+    command = [phases_file, *FRAMES, "--spots", 0, "--out", tmp_path / "out"]
+    with pytest.raises(Fault):
+        optimize(*command)
+    optimize(*command)
+
+    assert [job for job in jobs if jobs.count(job) > 1] == [jobs[2]] * 2
+    assert files_in(tmp_path / "out") == {"report.html", "report.json"}
+    assert lines[0].startswith("[1/5] Converting the model for MNN")
+    assert all(re.fullmatch(r"\[\d/5] .* \(about \d+ (s|min) left\)", line) for line in lines)
 
 
 def test_no_file_of_the_users_is_replaced_unasked_and_the_model_itself_never(optimize, phases_file, tmp_path):

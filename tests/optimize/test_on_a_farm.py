@@ -26,7 +26,7 @@ def model_job(phases_file):
 
 
 def test_a_farm_with_the_tree_tunes_a_model_and_judges_an_export(
-    mnn_tree, optimize, phases_file, tmp_path, monkeypatch
+    mnn_tree, without_regions, optimize, phases_file, tmp_path, monkeypatch
 ):
     (tmp_path / "k.cpp").write_text(relu_source(f"if (op.threads() == 1) {RELU}"))
     with Farm(tmp_path, MKB_MNN_TREE=str(mnn_tree)) as farm:

@@ -3,23 +3,25 @@ import math
 import pytest
 
 from mkb.compiler.device import Device
+from mkb.optimize.accuracy import COARSE, FINE
 from mkb.optimize.outcome import StockSetting
-from mkb.optimize.selection import allowed_error, select
-from mkb.optimize.settings import advice_on
+from mkb.optimize.selection import flawed, select
+from mkb.optimize.settings import advice_on, stall_of
 from mkb.pipeline.models import ModelRun, ModelTiming
 
-ALLOWED = 1e-3
 
-
-def timed(speedup, *, error=0.0, margin=0.005):
-    tuned = ModelRun(us=100 / speedup, error=error)
+def timed(speedup, *, error=0.0, margin=0.005, noisy=False):
     return ModelTiming(
-        stock=ModelRun(us=100), tuned=tuned, speedup=speedup, speedup_interval=(speedup - margin, speedup + margin)
+        stock=ModelRun(us=100, error=0),
+        tuned=ModelRun(us=100 / speedup, error=error),
+        speedup=speedup,
+        speedup_interval=(speedup - margin, speedup + margin),
+        noisy=noisy,
     )
 
 
 def choose(names, measure, confirm=None):
-    return select(names, measure, confirm or measure, ALLOWED)
+    return select(names, measure, confirm or measure, FINE.flaw)
 
 
 def test_a_kernel_that_slows_the_whole_model_is_dropped():
@@ -42,42 +44,77 @@ def test_kernels_that_spoil_the_outputs_or_crash_do_not_take_the_others_with_the
             return ModelTiming(stock=ModelRun(), tuned=ModelRun(problem="it died of SIGSEGV"))
         return timed(2 ** len(names), error=0.5 if "wrong" in names else 0)
 
-    selection = choose(["sound", "wrong", "crashes"], measure)
-
-    assert selection.kept == ["sound"]
-    assert selection.dropped == {
+    assert flawed(["sound", "wrong", "crashes"], measure, FINE.flaw) == {
         "wrong": "with it, the model's outputs are off by 5.0e-01, and 1.0e-03 is allowed",
         "crashes": "with it, the model does not run: it died of SIGSEGV",
     }
 
 
-@pytest.mark.parametrize("again", [timed(1.005, margin=0), timed(1.05, margin=0.1), timed(2, error=1)])
-def test_a_gain_counts_only_if_a_fresh_timing_bears_it_out(again):
+def test_of_two_kernels_that_are_wrong_only_together_the_more_promising_stays():
+    found = flawed(["small", "large"], lambda names: timed(2, error=len(names) - 1), FINE.flaw)
+
+    assert list(found) == ["small"]
+
+
+@pytest.mark.parametrize(
+    ("again", "inconclusive"),
+    [
+        (timed(1.005, margin=0), False),
+        (timed(2, error=1, noisy=True), False),
+        (timed(1.3, margin=0.35), True),
+        (timed(0.98, noisy=True), True),
+    ],
+)
+def test_a_gain_counts_only_if_a_fresh_timing_bears_it_out_and_a_rough_one_settles_nothing(again, inconclusive):
     selection = choose(["lucky"], lambda _: timed(1.2), lambda _: again)
 
-    assert (selection.kept, selection.result) == ((), None)
-    assert selection.dropped["lucky"].startswith("measured again")
+    assert (selection.kept, list(selection.dropped), selection.inconclusive) == ((), ["lucky"], inconclusive)
 
 
-def test_a_tuned_model_may_be_about_as_inexact_as_stock_mnn_but_never_plainly_wrong():
-    assert [allowed_error(error) for error in (0, 0.004, 3, math.inf)] == pytest.approx([0.001, 0.008, 0.05, 0.05])
+def test_a_clear_gain_stands_on_a_busy_device():
+    assert choose(["sure"], lambda _: timed(1.5, margin=0.3, noisy=True)).kept == ["sure"]
+
+
+@pytest.mark.parametrize(
+    ("rounding", "stock", "tuned", "passes"),
+    [
+        (FINE, (0, 1), (9e-4, 1), True),
+        (FINE, (0.12, 0.999996), (0.121, 0.999996), True),
+        (FINE, (0.12, 0.999996), (0.2, 0.999996), False),
+        (FINE, (math.inf, 0.999996), (math.inf, 0.9), False),
+        (FINE, (3, 0.5), (1e-5, 1), True),
+        (COARSE, (0.03, 0.9999), (0.05, 0.9998), True),
+        (COARSE, (0.03, 0.9999), (0.1, 0.9998), False),
+    ],
+)
+def test_a_tuned_model_may_be_as_far_off_as_the_stock_one_and_no_further(rounding, stock, tuned, passes):
+    before, after = (ModelRun(error=error, cosine=cosine) for error, cosine in (stock, tuned))
+
+    assert (rounding.flaw(ModelTiming(stock=before, tuned=after)) is None) == passes
+
+
+def setting(speedup, threads=1, precision="fp32", *, flush=True):
+    return StockSetting(
+        threads=threads, precision=precision, flush_to_zero=flush, us=1, speedup=speedup, error=0.02, problem=None
+    )
+
+
+def test_a_stall_is_a_clear_loss_without_flush_to_zero():
+    assert [stall_of([setting(0.4, 2), setting(speedup, flush=False)]) for speedup in (0.5, 0.95)] == [2, None]
 
 
 def test_a_setting_that_beats_the_kernels_is_named_with_its_price():
     speedups = {(1, "fp32"): 1, (1, "low"): 1.6, (2, "fp32"): 1.8, (2, "low"): 2.9, (4, "fp32"): 1.7}
-    settings = [
-        StockSetting(threads=threads, precision=precision, us=1, speedup=speedup, error=0.02, problem=None)
-        for (threads, precision), speedup in speedups.items()
-    ]
+    settings = [setting(speedup, *choice) for choice, speedup in speedups.items()]
 
     phone = Device(arch="arm64", model="phone", features=("asimdhp",))
-    assert advice_on(settings, phone, 1, 1.2) == [
+    assert advice_on(settings, "MNN", phone, 1, 1.2) == [
         "Stock MNN on 2 threads is 1.80x as fast, which beats the kernels' 1.20x; "
         "tune on top of that with --threads 2.",
         "Stock MNN at low precision is 1.60x as fast, which beats the kernels' 1.20x; "
         "its outputs are off by up to 2.0e-02.",
     ]
-    assert advice_on(settings, phone, 1, 3) == []
-    assert advice_on(settings, Device(arch="x86_64", model="pc", features=()), 1, None) == [
+    assert advice_on(settings, "MNN", phone, 1, 3) == []
+    assert advice_on(settings, "MNN", Device(arch="x86_64", model="pc", features=()), 1, None) == [
         "Stock MNN on 2 threads is 1.80x as fast."
     ]

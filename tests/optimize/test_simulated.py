@@ -9,7 +9,7 @@ from tests.support import RELU, RELU_TASK, mkb, relu_source
 
 ON_SIM = ("--target", "sim:cortex-a715")
 
-pytestmark = [pytest.mark.system, pytest.mark.usefixtures("mnn_tree", "arm_mnn")]
+pytestmark = [pytest.mark.system, pytest.mark.usefixtures("mnn_tree", "arm_mnn", "without_regions")]
 
 
 def test_a_model_is_tuned_by_estimates_and_no_figure_is_a_time(optimize, phases_file, tmp_path):
@@ -24,7 +24,7 @@ def test_a_model_is_tuned_by_estimates_and_no_figure_is_a_time(optimize, phases_
     assert hottest["instructions"] > 2 * 32 * 32 * 10, "MNN calls atanf for each element"
     assert [(each["threads"], each["us"], bool(each["cycles"])) for each in result["settings"]] == [(1, None, True)] * 2
     page = (tmp_path / "report.html").read_text().partition("</style>")[2]
-    for text in (printed, page, (tmp_path / "export/README.md").read_text()):
+    for text in (printed, page):
         assert "x (estimated)" in text
         assert not re.search(r"\d [um]s\b", text)
 

@@ -3,21 +3,23 @@ import pytest
 
 from mkb.engines.mnn.model_file import read_outline
 from mkb.graphs.feeds import Given
-from mkb.optimize.spots import onnx_spots
+from mkb.graphs.flattening import Linear
+from mkb.optimize.spots import Wanted, survey
 from mkb.pipeline.models import ModelJob
 from mkb.pipeline.user_model import load_model
-from tests.optimize.models import HOST, in_mnn, node, save, small_convnet
+from tests.optimize.models import HOST, in_mnn, node, residual, save, small_convnet
 
 
 @pytest.fixture
 def spots(evaluator):
     """MNN's own operators, each with the same time, so that every spot is hot whatever the machine does."""
 
-    def of(path, most=10, **shapes):
+    def of(path, most=10, blocks=False, **shapes):
         model = load_model(path, Given(shapes), HOST)
         model_job = ModelJob(stock=in_mnn(model), sample=model.sample, seconds=0, profile=True)
         times = [time.model_copy(update={"us": 1}) for time in evaluator.time_model(model_job).stock.operators]
-        profile, hot = onnx_spots(model, read_outline(model_job.stock), times, most)
+        found = survey(model, read_outline(model_job.stock), times, Wanted(most, blocks))
+        profile, hot = found.profile, found.hot
         assert sum(spot.us for spot in profile) == len(times)
         assert all(spot.nodes for spot in profile), "some of MNN's time was traced to no node"
         return profile, hot
@@ -36,10 +38,11 @@ def test_layers_that_are_alike_are_one_spot_and_a_fused_activation_is_left_to_mn
         "1x16x32x32, 16x16x3x3",
         "Conv",
     )
-    assert [(site.tensors["X"], site.tensors["W"], site.tensors["Y"]) for site in inner.sites] == [
-        ("relu1", "w2", "conv2"),
-        ("relu2", "w3", "conv3"),
+    assert [(site.in_model["X"], site.in_model["Y"]) for site in inner.sites] == [
+        ("relu1", "conv2"),
+        ("relu2", "conv3"),
     ]
+    assert not np.array_equal(*(site.constants["W"] for site in inner.sites))
     assert by_nodes["conv1",].spot.copying_us, "MNN packs the image for its first convolution"
 
 
@@ -48,10 +51,18 @@ def test_a_linear_layer_becomes_a_gemm_of_its_rows(spots, phases_file):
 
     linear = next(each for each in hot if each.spot.operators == "MatMul+Add")
     assert (linear.task.operator, linear.task.case.shapes()) == ("Gemm", "A[50, 32], B[32, 32], C[32]")
-    assert [site.shapes for site in linear.sites] == [
-        {"x": (1, 50, 32), "linear1": (1, 50, 32)},
-        {"phase1": (1, 50, 32), "linear2": (1, 50, 32)},
+    assert [site.linear for site in linear.sites] == [
+        Linear("x", "product1", "linear1", 3),
+        Linear("phase1", "product2", "linear2", 3),
     ]
+
+
+def test_the_nodes_that_a_residual_connection_spans_are_a_task_but_no_line_of_the_profile(spots, tmp_path):
+    profile, (block, *_) = spots(residual(tmp_path / "net.onnx"), blocks=True, frames=(8,))
+
+    assert (block.task.operator, block.spot.nodes) == ("Atan+Reshape+Mul+Add", ("y1", "y2"))
+    assert block.sites[1].steps == {"angle2", "same2", "scaled2", "y2"}
+    assert block.spot not in profile
 
 
 def test_nodes_that_mnn_fuses_are_one_task(spots, tmp_path):

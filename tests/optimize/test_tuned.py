@@ -1,26 +1,44 @@
-"""Kernels as the custom nodes of a whole model."""
+"""Kernels in their places in a whole model. Whether the small kernels here gain is not the point."""
 
 import shutil
 from dataclasses import replace
 from pathlib import Path
 
-import onnx
 import pytest
 
 from mkb import Kernel, MkbError
 from mkb.compiler.runtime import host_sandbox
-from mkb.engines.mnn.model_file import read_outline
 from mkb.graphs.feeds import Given
-from mkb.optimize.flow import Optimizer
-from mkb.optimize.spots import onnx_spots
+from mkb.graphs.lowering import lower
+from mkb.kernels import library
+from mkb.optimize import trials
+from mkb.optimize.accuracy import FINE
+from mkb.optimize.cover import Cover
+from mkb.optimize.progress import Progress
+from mkb.optimize.resuming import Memory
+from mkb.optimize.selection import Selection
+from mkb.optimize.spots import Wanted, survey
 from mkb.optimize.tuning import Tuner, Winner
 from mkb.pipeline.models import ModelJob
 from mkb.pipeline.user_model import load_model
 from mkb.system.sandbox import ALL_GUARDS
-from tests.optimize.models import HOST, in_mnn
-from tests.support import relu_kernel
+from tests.optimize.models import HOST, in_mnn, node, residual, save
+from tests.support import relu_source
 
-GEMM = Path(__file__).with_name("gemm.cpp")
+HERE = Path(__file__).parent
+GEMM = HERE / "gemm.cpp"
+
+
+def job_of(model):
+    return ModelJob(stock=in_mnn(model), sample=model.sample, seconds=0)
+
+
+def hot_spot(evaluator, model, operator):
+    job = job_of(model)
+    profile = evaluator.time_model(job.model_copy(update={"profile": True})).stock.operators
+    times = [time.model_copy(update={"us": 1}) for time in profile]
+    hot = survey(model, HOST.outline(job.stock), times, Wanted(9, blocks=True)).hot
+    return next(each for each in hot if each.task.operator == operator)
 
 
 @pytest.fixture(scope="module")
@@ -29,77 +47,86 @@ def model(phases_file):
 
 
 @pytest.fixture(scope="module")
-def model_job(model):
-    return ModelJob(stock=in_mnn(model), sample=model.sample, seconds=0)
-
-
-@pytest.fixture(scope="module")
-def hot(evaluator, model, model_job):
+def hot(evaluator, model):
     """Both linear layers."""
-    profile = evaluator.time_model(model_job.model_copy(update={"profile": True})).stock.operators
-    times = [time.model_copy(update={"us": 1}) for time in profile]
-    return next(
-        each for each in onnx_spots(model, read_outline(model_job.stock), times, 9)[1] if each.task.operator == "Gemm"
-    )
+    return hot_spot(evaluator, model, "Gemm")
 
 
-@pytest.fixture(scope="module")
-def linear(hot):
-    return Winner(hot.task, Kernel.load(GEMM), None, hot.sites)
+@pytest.fixture
+def choose(mnn_tree, without_regions, evaluator, tmp_path, monkeypatch):
+    """Puts the regions and the winners into a model, and keeps all that are sound."""
+    monkeypatch.setattr(trials, "select", lambda names, *_: Selection(kept=names))
+
+    def run(model, *winners):
+        cover = Cover(lower(model.content, model.given.samples), lambda _: 1, winners)
+        tools = host_sandbox(ALL_GUARDS), Memory(tmp_path), Progress(print, ("check", "time"), 0)
+        return trials.Trials(evaluator, HOST, *tools, model, job_of(model), FINE).choose(cover)
+
+    return run
 
 
 def test_a_users_own_kernel_competes_with_the_librarys(evaluator, hot, tmp_path):
-    unknown = hot.model_copy(update={"task": hot.task.model_copy(update={"operator": "Linear"})})
-    tuner = Tuner(evaluator, tmp_path)
-    assert tuner.tune(unknown)[0].fate == "no_kernel"
-
+    tuner = Tuner(evaluator, Memory(tmp_path / ".resume"), tmp_path)
+    untouched, _ = tuner.tune(hot, in_region=True)
     shutil.copy(GEMM, tmp_path / "Linear.cpp")
     (tmp_path / "Gemm.cpp").write_text("not C++")
-    (sound, _), (broken, _) = tuner.tune(unknown), tuner.tune(hot)
 
-    assert tuner.unused([hot]) == ["Linear.cpp"]
-    assert (sound.solver, sound.evaluation.status, sound.passed_over) == ("folder", "correct", None)
-    assert (broken.solver, broken.passed_over.status) == ("library", "compile_error")
+    beaten, winner = tuner.tune(hot, in_region=True)
+
+    assert (untouched.fate, untouched.evaluation, tuner.unused([hot])) == ("in_region", None, ["Linear.cpp"])
+    assert (beaten.solver, beaten.passed_over.status, winner) == ("library", "compile_error", None)
+
+
+def test_a_kernel_that_is_right_only_on_the_values_seen_does_not_ship(evaluator, model, tmp_path):
+    atan = hot_spot(evaluator, model, "Atan")
+    bound = 5 * max(map(abs, (atan.task.case.variables[0].ordinary.low, atan.task.case.variables[0].ordinary.high)))
+    (tmp_path / "Own.cpp").write_text(
+        relu_source(f"for (int64_t i = 0; i < n; ++i) y[i] = std::abs(x[i]) < {bound} ? std::atan(x[i]) : 0;")
+    )
+    atan = replace(atan, task=atan.task.model_copy(update={"operator": "Own"}))
+
+    attempt, winner = Tuner(evaluator, Memory(tmp_path / ".resume"), tmp_path).tune(atan)
+
+    assert (attempt.evaluation.correct, attempt.fate, winner) == (True, "incorrect", None)
+    assert attempt.reason.startswith("it is not general")
 
 
 @pytest.mark.system
-def test_each_place_gets_its_own_weights_and_a_wrong_kernel_shows_in_the_outputs(
-    mnn_tree, evaluator, model, model_job, linear
-):
-    wrong = replace(linear, kernel=relu_kernel())
-    entry = {"kernels": {each.kernel_name: each.kernel for each in (linear, wrong)}}
+def test_each_place_gets_its_own_weights_and_a_kernel_for_one_thread_only_stays_out(choose, model, hot, tmp_path):
+    sound = Winner(hot.task, Kernel.load(GEMM), hot.sites)
+    unsafe = replace(sound, kernel=Kernel.from_source(GEMM.read_text().replace("= sum;", "= sum * op.threads();")))
 
-    def error_with(winner):
-        return evaluator.time_model(model_job.model_copy(update=entry | {"tuned": in_mnn(model, [winner])})).tuned.error
+    kept, refused = choose(model, sound), choose(model, unsafe)
 
-    assert error_with(linear) < 1e-4 < 1 < error_with(wrong)
-
-
-@pytest.mark.system
-def test_a_kernel_that_is_right_on_one_thread_only_stays_out_of_the_model(
-    mnn_tree, evaluator, model, model_job, linear
-):
-    source = GEMM.read_text().replace("= sum;", "= sum * op.threads();")
-    optimizer = Optimizer(evaluator, HOST, host_sandbox(ALL_GUARDS), Tuner(evaluator), 1, say=print)
-
-    selection = optimizer.choose(model, model_job, [replace(linear, kernel=Kernel.from_source(source))], 1e-3)
-
-    assert not selection.kept
-    assert selection.dropped[linear.task.id].startswith("on 3 threads with it, the model's outputs are off")
-
-
-def test_each_place_falls_back_on_its_own_weights(model, linear):
-    biases = [
-        tensor.raw_data for tensor in onnx.load_from_string(model.content).graph.initializer if len(tensor.dims) == 1
-    ]
-
-    timed, shipped = (in_mnn(model, [linear], for_app=each) for each in (False, True))
-
-    assert [(timed.count(bias), shipped.count(bias)) for bias in biases] == [(1, 2), (1, 2)]
-
-
-def test_a_tuned_model_is_not_taken_for_a_stock_one(model, linear, tmp_path):
-    (tmp_path / "model.mnn").write_bytes(in_mnn(model, [linear]))
-
+    assert (len(kept.placed), len(kept.check.tuned.errors)) == (2, 3)
+    assert kept.check.tuned.error < 1e-4
+    assert not refused.placed
+    assert refused.selection.dropped[hot.task.id].startswith("on 3 threads with it, the model's outputs are off")
+    (tmp_path / "model.mnn").write_bytes(kept.model)
     with pytest.raises(MkbError, match="give the model that it was made from"):
         load_model(tmp_path / "model.mnn", Given(), HOST)
+
+
+@pytest.mark.system
+def test_a_kernel_takes_each_block_that_it_was_judged_for(choose, evaluator, tmp_path):
+    model = load_model(residual(tmp_path / "net.onnx"), Given({"frames": (16,)}), HOST)
+    block = hot_spot(evaluator, model, "Atan+Reshape+Mul+Add")
+
+    choice = choose(model, Winner(block.task, Kernel.load(HERE / "block.cpp"), block.sites))
+
+    assert [list(each.region.reads) for each in choice.placed] == [["y0", "x"], ["y1", "x"]], choice.selection.dropped
+    assert choice.check.tuned.error < 1e-4
+
+
+@pytest.mark.system
+def test_nodes_that_the_graph_kernel_refuses_stay_with_mnn_and_the_rest_is_split_again(choose, tmp_path, monkeypatch):
+    monkeypatch.setattr(library, "GRAPH_OPERATORS", {"Neg", "Abs", "Sin"})
+    monkeypatch.setattr(library, "graph_kernel", lambda _: Kernel.load(HERE / "chain.cpp"))
+    operators = ["Neg", "Sin", "Abs", "Neg", "Sin", "Neg"]
+    nodes = [node(operator, f"t{at}", f"t{at + 1}") for at, operator in enumerate(operators)]
+
+    choice = choose(load_model(save(tmp_path / "net.onnx", nodes, {"t0": ["n"]}), Given({"n": (64,)}), HOST))
+
+    assert [each.steps for each in choice.placed] == [{"t1"}, {"t3", "t4"}, {"t6"}]
+    assert choice.cover.refused == dict.fromkeys(["t2", "t5"], "the library's graph kernel refused it: not today")
+    assert choice.check.tuned.error < 1e-4

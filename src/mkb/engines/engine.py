@@ -86,27 +86,13 @@ class Outline:
     inputs: tuple[Input, ...]
 
 
-class Site(Frozen):
-    """One place where a kernel can go."""
-
-    tensors: Mapping[str, str]  # From the task's names to the graph's.
-    constants: tuple[bytes, ...]  # TensorProtos that the kernel reads, and that the graph's initializers lack.
-    shapes: Mapping[str, tuple[int, ...]]  # The shapes that differ from the task's, by the graph's names.
-
-
 @dataclass(frozen=True)
 class Judged:
-    """A kernel with its evaluation on a task, and the places in a model, if any, where it is to go."""
+    """A kernel with its evaluation on a task."""
 
     task: Task
     kernel: Kernel
     evaluation: Evaluation
-    sites: Sequence[Site] = ()
-
-    @property
-    def kernel_name(self) -> str:
-        """The name by which a model's nodes ask for the kernel. It is the same at every spot that the kernel serves."""
-        return f"{self.task.operator.replace('+', '_')[:40]}_{self.kernel.hash[:8]}"
 
 
 @dataclass(frozen=True)
@@ -155,6 +141,8 @@ Printer = Callable[[Task, Kernel], str]
 class KernelHost(Protocol):
     """The part of an engine that runs kernels inside it: for the judge, in a whole model, and in an app."""
 
+    suffix: str  # That of a model's file, with its dot.
+
     def check_ready(self, platform: str) -> None:
         """Raises MkbError, with the cure, if this machine lacks something to build such kernels for the platform."""
 
@@ -169,13 +157,8 @@ class KernelHost(Protocol):
     def assign_task(self, task: Task, kernel: Kernel, sandbox: Sandbox) -> bytes:
         """Returns the models that the kernel is to run in, as Binary.assignments holds them."""
 
-    def convert_model(
-        self, onnx: bytes, kernels: Sequence[Judged], sandbox: Sandbox, *, for_app: bool = False
-    ) -> Conversion:
-        """Converts a whole model, with custom nodes at the kernels' sites.
-
-        An app's model also has nodes to fall back on.
-        """
+    def convert_model(self, onnx: bytes, sandbox: Sandbox) -> Conversion:
+        """Converts a whole model, as an app would ship it with no kernels."""
 
     def tuned_model(self, onnx: bytes, regions: Sequence[Region], sandbox: Sandbox) -> Conversion:
         """Returns the file that an app ships, in which kernels compute the regions. It is also the file to time.
@@ -199,6 +182,3 @@ class KernelHost(Protocol):
         self, kernels: Sequence[Judged], device: Device, sandbox: Sandbox, printed_by: Printer
     ) -> dict[str, bytes]:
         """Returns the files for an app, by their paths, with a model of each kernel's task."""
-
-    def export_kernels(self, kernels: Sequence[Judged], device: Device) -> dict[str, bytes]:
-        """Returns the files for an app whose model has custom nodes for the kernels."""

@@ -45,7 +45,7 @@ class Partition:
                 self.left[name] = problem or "its output is empty"
 
     def parts(self, within: Collection[str] | None = None, taken: Sequence[Collection[str]] = ()) -> list[Part]:
-        """Returns the parts, in order. They keep `within` those steps, and out of the groups that others have `taken`."""
+        """Returns the parts in order. They keep `within` those steps, and out of the groups that are `taken`."""
         unit = {name: name for name in self._reads} | {name: min(group) for group in taken for name in group}
         closed = {*self.left, *(name for group in taken for name in group)}
         usable = {name for name in self._reads if name not in closed and (within is None or name in within)}

@@ -124,7 +124,7 @@ class Cover:
     def _for_a_winner(self, winner: Winner, site: Site) -> Region | None:
         task, flattened = winner.task, site.linear.names if site.linear else {}
         inputs = tuple(_with_weights(task.case.inputs, site))
-        # The task has its shape arithmetic folded, which holds only while the tensors that it measured keep their shapes.
+        # The task has its shape arithmetic folded, which holds only while what it measured keeps its shape.
         given = {site.in_model[each.name] for each in task.case.variables}
         measured = [name for name in self.partition.waits_for(site.steps) if name not in given]
         if measured and not (task.case.nodes and self.graph.tensors.keys() >= set(measured)):

@@ -22,6 +22,7 @@ from mkb.optimize.settings import advice_on, compare_settings, stall_of
 from mkb.optimize.spots import HotSpot, Survey, Wanted, operator_spots, survey
 from mkb.optimize.trials import Choice, Trials
 from mkb.optimize.tuning import Tuner, Winner
+from mkb.pipeline.divergence import first_wrong_node
 from mkb.pipeline.evaluator import FullEvaluator
 from mkb.pipeline.models import ModelJob, ModelSample, ModelTiming, OperatorTime
 from mkb.pipeline.user_model import UserModel
@@ -89,7 +90,7 @@ class Optimizer:
             "profile": found.profile,
             "unused_kernels": self.tuner.unused(found.hot),
             "outputs_match": not rounding.is_wrong(first),
-            "first_wrong_node": self._first_wrong_node(model, stock.job) if rounding.is_far_off(first) else None,
+            "first_wrong_node": self._first_wrong_node(model, stock, rounding),
         }
         cover = Cover(graph, partial(_share, graph, found, first.operators))
         attempts, winners = self._tune(found.hot, cover if tuning else None, progress)
@@ -156,8 +157,11 @@ class Optimizer:
         quantized = any(step.operator in QUANTIZING for step in graph.steps.values())
         return COARSE if quantized or self.evaluator.conditions.precision == "fp16" else FINE
 
-    def _first_wrong_node(self, model: UserModel, job: ModelJob) -> str | None:
-        return None
+    def _first_wrong_node(self, model: UserModel, stock: _Stock, rounding: Rounding) -> str | None:
+        if not rounding.is_far_off(stock.timing.stock):
+            return None
+        run = partial(self.memory.timing, self.evaluator)
+        return first_wrong_node(model, stock.job, self.host, run, rounding.error)
 
     def _tune(
         self, hot: Sequence[HotSpot], cover: Cover | None, progress: Progress

@@ -116,7 +116,7 @@ class _Total:
 
 
 def operator_spots(times: Sequence[OperatorTime]) -> list[Spot]:
-    """Returns a spot for each of the engine's operators, with the copies made for it, for a model with no ONNX graph."""
+    """Returns a spot for each of the engine's operators, with the copies made for it. It needs no ONNX graph."""
     by_name = defaultdict(list)
     for time in times:
         by_name[stem(time.name)].append(time)

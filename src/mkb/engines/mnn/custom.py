@@ -16,30 +16,17 @@ _KINDS = (AttributeProto.INT, AttributeProto.FLOAT, AttributeProto.STRING)
 _LIST_KINDS = (AttributeProto.INTS, AttributeProto.FLOATS, AttributeProto.STRINGS)
 
 
-def custom_node(
-    case: Case,
-    operator: str,
-    *,
-    kernel: str = "",
-    inputs: Sequence[str] | None = None,
-    outputs: Sequence[str] | None = None,
-    shapes: Sequence[Sequence[int]] | None = None,
-    stock: bytes | None = None,
+def _custom_node(
+    case: Case, operator: str, kernel: str, shapes: Sequence[Sequence[int]], stock: bytes | None
 ) -> NodeProto:
     """Returns a node that computes `case` with the kernel named `kernel`.
 
-    `inputs` and `outputs` name the node's tensors in a graph, and `shapes` gives their shapes there. Each leaves out
-    the omitted tensors, and by default they are the case's. The kernel sees the case's shapes even so. `stock` is the
-    same node as MNN's converter makes it, for an app to fall back on.
+    `shapes` are those of the node's tensors in a graph, without the omitted tensors. The kernel sees the case's shapes
+    even so. `stock` is the same node as MNN's converter makes it, for an app to fall back on.
     """
     given, results = [tensor for tensor in case.inputs if tensor], case.results
-    seen = ranks_and_extents(tensor.shape for tensor in (*given, *results))
-    in_graph = ranks_and_extents(shapes) if shapes else seen
-    node = helper.make_node(
-        f"mkb.{operator}",
-        inputs or [tensor.name for tensor in given],
-        outputs or [tensor.name for tensor in results],
-    )
+    seen, in_graph = ranks_and_extents(tensor.shape for tensor in (*given, *results)), ranks_and_extents(shapes)
+    node = helper.make_node(f"mkb.{operator}", [tensor.name for tensor in given], [tensor.name for tensor in results])
     node.name = node.output[0]
     node.attribute.extend(_attributes(case.attributes))
     node.attribute.extend(_graph(case))
@@ -66,7 +53,7 @@ def as_custom_node(case: Case, operator: str, *, kernel: str = "", stock: bytes 
         if initializer.name in stored:
             initializer.CopyFrom(numpy_helper.from_array(stored[initializer.name], initializer.name))
     shapes = [stored.get(tensor.name, tensor).shape for tensor in (*case.inputs, *case.outputs) if tensor]
-    model.graph.node.append(custom_node(case, operator, kernel=kernel, shapes=shapes, stock=stock))
+    model.graph.node.append(_custom_node(case, operator, kernel, shapes, stock))
     return bytes(model.SerializeToString(deterministic=True))
 
 

@@ -18,6 +18,8 @@ from mkb.tasks.task import Task
 
 
 class MnnHost(KernelHost):
+    suffix = ".mnn"
+
     def check_ready(self, platform: str) -> None:
         building.sdk_for(platform)
 
@@ -34,14 +36,9 @@ class MnnHost(KernelHost):
     def assign_task(self, task: Task, kernel: Kernel, sandbox: Sandbox) -> bytes:
         return encode_assignments(assign(task, sandbox, adapted=kernel.form == "portable"))
 
-    def convert_model(
-        self, onnx: bytes, kernels: Sequence[Judged], sandbox: Sandbox, *, for_app: bool = False
-    ) -> Conversion:
-        from mkb.engines.mnn.tuned import with_kernels
+    def convert_model(self, onnx: bytes, sandbox: Sandbox) -> Conversion:
         from mkb.engines.mnn.whole import convert_whole
 
-        if kernels:
-            return with_kernels(onnx, kernels, sandbox, fallbacks=for_app)
         return convert_whole(onnx, sandbox)
 
     def tuned_model(self, onnx: bytes, regions: Sequence[Region], sandbox: Sandbox) -> Conversion:
@@ -72,10 +69,3 @@ class MnnHost(KernelHost):
 
         shipped = [ship(judged, device, sandbox, printed_by) for judged in kernels]
         return export_files([each for each, _ in shipped], {f"{each.name}.mnn": model for each, model in shipped})
-
-    def export_kernels(self, kernels: Sequence[Judged], device: Device) -> dict[str, bytes]:
-        """Returns an export's files. A kernel that serves several spots ships once, with its first evaluation."""
-        from mkb.engines.mnn.export.folder import Shipped, export_files
-
-        first = {each.kernel_name: each for each in reversed(kernels)}
-        return export_files([Shipped(name, each.kernel, each.evaluation, device) for name, each in first.items()], {})
