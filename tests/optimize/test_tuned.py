@@ -121,7 +121,7 @@ def test_a_kernel_takes_each_block_that_it_was_judged_for(choose, evaluator, tmp
 @pytest.mark.system
 def test_nodes_that_the_graph_kernel_refuses_stay_with_mnn_and_the_rest_is_split_again(choose, tmp_path, monkeypatch):
     monkeypatch.setattr(library, "GRAPH_OPERATORS", {"Neg", "Abs", "Sin"})
-    monkeypatch.setattr(library, "graph_kernel", lambda _: Kernel.load(HERE / "chain.cpp"))
+    monkeypatch.setattr(library, "graph_kernel", lambda *_: Kernel.load(HERE / "chain.cpp"))
     operators = ["Neg", "Sin", "Abs", "Neg", "Sin", "Neg"]
     nodes = [node(operator, f"t{at}", f"t{at + 1}") for at, operator in enumerate(operators)]
 

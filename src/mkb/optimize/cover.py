@@ -14,7 +14,7 @@ from mkb.kernels.kernel import Kernel
 from mkb.optimize.spots import LEAST_SHARE, Site
 from mkb.optimize.tuning import Winner
 from mkb.tasks.elements import stored
-from mkb.tasks.task import Constant, Tensor
+from mkb.tasks.task import Constant, Ports, Tensor
 
 _MOST_REGIONS = 6  # Each costs a conversion and a timing of the whole model.
 _REFUSAL = re.compile(r"node (\d+) \((\w+)\): (.*?)(?: \(last printed|$)", re.DOTALL)
@@ -100,8 +100,15 @@ class Cover:
     @cached_property
     def _kernel(self) -> Kernel:
         """The graph kernel for all that the model might give it, so that no other cover compiles it again."""
-        operators = {node.operator for step in self.graph.steps.values() for node in step.nodes}
-        return library.graph_kernel(operators & set(library.GRAPH_OPERATORS))
+        parts = Partition(self.graph, library.GRAPH_OPERATORS).parts()
+        nodes = tuple(node for part in parts for node in part.nodes)
+        constants = tuple(each for part in parts for each in part.inputs if isinstance(each, Constant))
+        unusual = library.beyond_layers(Ports(inputs=constants, outputs=(), nodes=nodes))
+        return library.graph_kernel({node.operator for node in nodes}, unusual)
+
+    @cached_property
+    def _with_any_operator(self) -> Partition:
+        return Partition(self.graph, {node.operator for step in self.graph.steps.values() for node in step.nodes})
 
     def _for_the_library(self, name: str, part: Part) -> Placed:
         kernel_name = f"Graph_{self._kernel.hash[:8]}"
@@ -126,7 +133,7 @@ class Cover:
         inputs = tuple(_with_weights(task.case.inputs, site))
         # The task has its shape arithmetic folded, which holds only while what it measured keeps its shape.
         given = {site.in_model[each.name] for each in task.case.variables}
-        measured = [name for name in self.partition.waits_for(site.steps) if name not in given]
+        measured = [name for name in self._with_any_operator.waits_for(site.steps) if name not in given]
         if measured and not (task.case.nodes and self.graph.tensors.keys() >= set(measured)):
             return None
         extra = {f"measured_{number}": name for number, name in enumerate(measured)}
