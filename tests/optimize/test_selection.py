@@ -7,7 +7,7 @@ from mkb.optimize.accuracy import COARSE, FINE
 from mkb.optimize.outcome import StockSetting
 from mkb.optimize.selection import flawed, select
 from mkb.optimize.settings import advice_on, stall_of
-from mkb.pipeline.models import ModelRun, ModelTiming
+from mkb.pipeline.models import ModelRun, ModelTiming, OperatorTime
 
 
 def timed(speedup, *, error=0.0, margin=0.005, noisy=False):
@@ -93,19 +93,20 @@ def test_a_tuned_model_may_be_as_far_off_as_the_stock_one_and_no_further(roundin
     assert (rounding.flaw(ModelTiming(stock=before, tuned=after)) is None) == passes
 
 
-def setting(speedup, threads=1, precision="fp32", *, flush=True):
-    return StockSetting(
-        threads=threads, precision=precision, flush_to_zero=flush, us=1, speedup=speedup, error=0.02, problem=None
-    )
+def test_a_stall_is_a_loss_without_flush_to_zero_that_the_shortest_times_show_too():
+    def run(us, shortest):
+        return ModelRun(us=us, operators=[OperatorTime(name="y", type="Softmax", us=shortest)])
 
-
-def test_a_stall_is_a_clear_loss_without_flush_to_zero():
-    assert [stall_of([setting(0.4, 2), setting(speedup, flush=False)]) for speedup in (0.5, 0.95)] == [2, None]
+    assert [stall_of(run(10, 9), other) for other in (run(20, 19), run(20, 9), run(11, 10))] == [2, None, None]
 
 
 def test_a_setting_that_beats_the_kernels_is_named_with_its_price():
     speedups = {(1, "fp32"): 1, (1, "low"): 1.6, (2, "fp32"): 1.8, (2, "low"): 2.9, (4, "fp32"): 1.7}
-    settings = [setting(speedup, *choice) for choice, speedup in speedups.items()]
+    same = {"flush_to_zero": True, "us": 1, "error": 0.02, "problem": None}
+    settings = [
+        StockSetting(threads=threads, precision=precision, speedup=speedup, **same)
+        for (threads, precision), speedup in speedups.items()
+    ]
 
     phone = Device(arch="arm64", model="phone", features=("asimdhp",))
     assert advice_on(settings, "MNN", phone, 1, 1.2) == [

@@ -31,9 +31,9 @@ def with_rows_flattened(content: bytes, layers: Iterable[Linear]) -> bytes:
     model = onnx.load_from_string(content)
     nodes = [made for node in model.graph.node for made in _rewritten(node, by_output.get(node.output[0]))]
     declared = [value for value in model.graph.value_info if value.name not in by_output]
-    for field, values in ((model.graph.node, nodes), (model.graph.value_info, declared)):
-        del field[:]
-        field.extend(values)
+    del model.graph.node[:], model.graph.value_info[:]
+    model.graph.node.extend(nodes)
+    model.graph.value_info.extend(declared)
     return bytes(model.SerializeToString())
 
 

@@ -85,7 +85,8 @@ class Partition:
         return frozenset(source for name in varying for source in self._measured.get(name, (name,)))
 
     def _part(self, names: frozenset[str]) -> Part:
-        graph, needed, members = self._graph, set(), []
+        graph, members = self._graph, []
+        needed: set[str] = set()
         for step in reversed(list(graph.steps.values())):
             if step.name in names or (step.name in self._measured and not needed.isdisjoint(step.writes)):
                 members.append(step)

@@ -18,7 +18,7 @@ from mkb.optimize.outcome import ModelOutcome, SpotOutcome, StockSetting
 from mkb.optimize.progress import Progress, StepName
 from mkb.optimize.resuming import Memory
 from mkb.optimize.selection import Selection
-from mkb.optimize.settings import advice_on, compare_settings, stall_of
+from mkb.optimize.settings import advice_on, compare_settings
 from mkb.optimize.spots import HotSpot, Survey, Wanted, operator_spots, survey
 from mkb.optimize.trials import Choice, Trials
 from mkb.optimize.tuning import Tuner, Winner
@@ -47,6 +47,7 @@ class _Stock:
     job: ModelJob
     timing: ModelTiming
     settings: Sequence[StockSetting]
+    stall: float | None
 
 
 def model_files(host: KernelHost) -> tuple[str, str]:
@@ -133,7 +134,7 @@ class Optimizer:
         if timing.stock.problem:
             raise MkbError(code, f"stock {self._engine} cannot run {model.name}: {timing.stock.problem}")
         progress.begin("settings", f"Trying {self._engine}'s other settings")
-        return _Stock(job, timing, compare_settings(self.evaluator, self.memory, job, timing.stock))
+        return _Stock(job, timing, *compare_settings(self.evaluator, self.memory, job, timing.stock))
 
     def _about(self, model: UserModel, stock: _Stock) -> summary.Fields:
         """Returns the outcome's fields that are known once the stock model has run."""
@@ -144,7 +145,7 @@ class Optimizer:
             "checked_on": [_shapes(model.sample)] * model.is_onnx,
             "noisy": stock.timing.noisy,
             "onnxruntime_us": stock.timing.onnxruntime and stock.timing.onnxruntime.us,
-            "subnormal_stall": stall_of(stock.settings),
+            "subnormal_stall": stock.stall,
             **summary.figures(stock.timing.stock, stock.job.stock, "before"),
         }
 

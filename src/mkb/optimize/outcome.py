@@ -27,7 +27,7 @@ class SpotOutcome(Frozen):
 
 
 class Costs(Frozen):
-    """The time in some nodes, from the profiles of the stock and of the tuned model."""
+    """The time in some nodes: their share of a model's profile, times the whole model's time."""
 
     before_us: float | None = None
     after_us: float | None = None

@@ -18,31 +18,50 @@ _STALL = 1.2
 _SLOW_US = 100_000  # A few calls of such a model are as steady as many of a quick one.
 
 
-def compare_settings(evaluator: FullEvaluator, memory: Memory, job: ModelJob, own: ModelRun) -> list[StockSetting]:
-    """Times the stock model at each setting. `own` is its run with the threads and precision that were asked for."""
+def compare_settings(
+    evaluator: FullEvaluator, memory: Memory, job: ModelJob, own: ModelRun
+) -> tuple[list[StockSetting], float | None]:
+    """Times the stock model at each setting. `own` is its profiled run with the settings that were asked for.
+
+    Also returns how many times as long it takes without flush-to-zero, if it then stalls.
+    """
     asked = evaluator.conditions.threads
+    job = job.model_copy(update={"seconds": 0}) if (own.us or 0) > _SLOW_US else job
+
+    def run(threads: int, **changes: object) -> ModelRun:
+        return memory.timing(evaluator.on_threads(threads), job.model_copy(update=changes)).stock
+
     counts = sorted({asked, *(count for count in _THREADS if count <= evaluator.device.cores)})
-    choices = [(threads, precision, True) for threads in counts for precision in get_args(Precision)]
+    runs = {
+        (threads, each, True): own if (threads, each) == (asked, job.precision) else run(threads, precision=each)
+        for threads in counts
+        for each in get_args(Precision)
+    }
+    stall = None
     if not evaluator.conditions.estimated:  # The simulated cores do not stall.
-        choices.append((asked, job.precision, False))
-
-    def setting(threads: int, precision: Precision, flush: bool) -> StockSetting:
-        run, seconds = own, 0 if (own.us or 0) > _SLOW_US else job.seconds
-        if (threads, precision, flush) != (asked, job.precision, True):
-            changed = job.model_copy(update={"precision": precision, "flush_to_zero": flush, "seconds": seconds})
-            run = memory.timing(evaluator.on_threads(threads), changed).stock
-        measured = run.model_dump(include={"us", "cycles", "error", "problem"})
-        return StockSetting(
-            threads=threads, precision=precision, flush_to_zero=flush, speedup=gain(own, run), **measured
+        runs[asked, job.precision, False] = unflushed = run(asked, flush_to_zero=False, profile=True)
+        stall = stall_of(own, unflushed)
+    settings = [
+        StockSetting(
+            threads=threads,
+            precision=precision,
+            flush_to_zero=flush,
+            speedup=gain(own, each),
+            **each.model_dump(include={"us", "cycles", "error", "problem"}),
         )
+        for (threads, precision, flush), each in runs.items()
+    ]
+    return settings, stall
 
-    return [setting(*choice) for choice in choices]
 
+def stall_of(flushed: ModelRun, unflushed: ModelRun) -> float | None:
+    """Returns how many times as long a model takes without flush-to-zero, if that is clearly longer.
 
-def stall_of(settings: Sequence[StockSetting]) -> float | None:
-    """Returns how many times as long the stock model takes without flush-to-zero, if that is clearly longer."""
-    ratios = (1 / each.speedup for each in settings if each.speedup and not each.flush_to_zero)
-    return next((ratio for ratio in ratios if ratio > _STALL), None)
+    The operators' shortest times must show it too, since a busy device lengthens only the others.
+    """
+    ratio = gain(unflushed, flushed) or 0
+    fast, slow = (sum(time.cost for time in run.operators) for run in (flushed, unflushed))
+    return ratio if ratio > _STALL and slow > _STALL * fast else None
 
 
 def advice_on(

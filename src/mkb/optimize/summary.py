@@ -7,7 +7,8 @@ from typing import Any
 from mkb.judge.evaluation import Conditions
 from mkb.optimize.accuracy import Rounding
 from mkb.optimize.attribution import stem
-from mkb.optimize.outcome import Costs, KernelSource, LeftNodes, RegionOutcome, SpotOutcome
+from mkb.optimize.cover import Placed
+from mkb.optimize.outcome import Costs, LeftNodes, RegionOutcome, SpotOutcome
 from mkb.optimize.selection import speedup_of
 from mkb.optimize.spots import HotSpot, Survey
 from mkb.optimize.trials import Choice
@@ -81,54 +82,66 @@ def _worse(timed: ModelRun, checked: ModelRun) -> ModelRun:
 
 def places(choice: Choice, survey: Survey, attempts: Sequence[SpotOutcome], first: ModelTiming) -> Fields:
     """Returns what became of each region and each hot spot, and where the time goes before and after."""
-    timing = choice.selection.result if choice.placed else None
-    stock, tuned = (
-        (timing.stock.operators, timing.tuned.operators) if timing and timing.tuned else (first.stock.operators, ())
-    )
-    cover, unit = choice.cover, "instructions" if first.stock.cycles else "us"
+    cover, timing = choice.cover, choice.selection.result if choice.placed else None
+    stock, tuned = (timing.stock, timing.tuned) if timing else (first.stock, None)
+    solvers = {each.task: each.solver for each in attempts}
 
-    def costs(before: float, after: float) -> Fields:
-        pairs = ((f"before_{unit}", before), (f"after_{unit}", after))
-        return {name: (value if unit == "us" else round(value)) for name, value in pairs if value > 0}
+    def costs(placed: Sequence[Placed]) -> tuple[float, float]:
+        outputs = {output for each in placed for output in each.region.writes}
+        after = sum(time.cost for time in tuned.operators if stem(time.name) in outputs) if tuned else 0
+        return survey.cost_of(_steps(placed), stock.operators), after
 
-    regions, rest = [], [sum(time.cost for time in times) for times in (stock, tuned)]
-    solvers: dict[str | None, KernelSource | None] = {each.task: each.solver for each in attempts}
-    for name in (*cover.regions, *(name for name in cover.candidates if name not in cover.regions)):
+    def region(name: str) -> RegionOutcome:
         kept = [each for each in choice.placed if each.candidate == name]
         own = kept or cover.place([name])
-        steps = frozenset().union(*(each.steps for each in own))
-        outputs = {output for each in kept for output in each.region.writes}
-        before, after = survey.cost_of(steps, stock), sum(time.cost for time in tuned if stem(time.name) in outputs)
-        if kept:
-            rest = [rest[0] - before, rest[1] - after]
-        counts = Counter(cover.graph.steps[step].operator for step in cover.graph.steps if step in steps)
-        regions.append(
-            RegionOutcome(
-                name=name,
-                solver=solvers.get(name) or "library",
-                operators=", ".join(f"{count} {operator}" for operator, count in counts.most_common(_MOST_OPERATORS)),
-                nodes=len(steps),
-                inputs=tuple(tensor.shape for tensor in own[0].region.reads.values()),
-                any_shape=own[0].region.resizable,
-                fate="kept" if kept else "dropped",
-                reason=None if kept else choice.selection.dropped.get(name, "other kernels have all of its nodes"),
-                **costs(before, after),
-            )
+        steps, (before, after) = _steps(own), costs(own)
+        counts = Counter(step.operator for key, step in cover.graph.steps.items() if key in steps)
+        return RegionOutcome(
+            name=name,
+            solver=solvers.get(name) or "library",
+            operators=", ".join(f"{count} {operator}" for operator, count in counts.most_common(_MOST_OPERATORS)),
+            nodes=len(steps),
+            inputs=tuple(tensor.shape for tensor in own[0].region.reads.values()),
+            any_shape=own[0].region.resizable,
+            fate="kept" if kept else "dropped",
+            reason=None if kept else choice.selection.dropped.get(name, "other kernels have all of its nodes"),
+            **_part_of(stock, before, "before") | _part_of(tuned, after * bool(kept), "after"),
         )
+
+    before, after = costs(choice.placed)
+    rest = _part_of(stock, _total(stock) - before, "before") | _part_of(tuned, _total(tuned) - after, "after")
     left = Counter((cover.graph.steps[name].operator, reason) for name, reason in cover.partition.left.items())
     return {
-        "regions": regions,
-        "rest": Costs(**costs(*rest)) if tuned else None,
+        "regions": [region(name) for name in dict.fromkeys((*cover.regions, *cover.candidates))],
+        "rest": Costs(**rest) if tuned and rest else None,
         "left": [LeftNodes(operator=each, count=count, reason=reason) for (each, reason), count in left.most_common()],
         "attempts": [_settled(attempt, hot, choice) for attempt, hot in zip(attempts, survey.hot, strict=True)],
     }
+
+
+def _steps(placed: Sequence[Placed]) -> frozenset[str]:
+    return frozenset().union(*(each.steps for each in placed))
+
+
+def _total(run: ModelRun | None) -> float:
+    return sum(time.cost for time in run.operators) if run else 0
+
+
+def _part_of(run: ModelRun | None, cost: float, when: str) -> Fields:
+    """Returns a field of Costs. A time is the profile's share of the whole model's time, so that the parts add up.
+
+    The profile has each operator's shortest time, which on a busy device favours many short operators over a long one.
+    """
+    if not run or cost <= 1e-9 * _total(run):
+        return {}
+    return {f"{when}_us": run.us * cost / _total(run)} if run.us else {f"{when}_instructions": round(cost)}
 
 
 def _settled(attempt: SpotOutcome, hot: HotSpot, choice: Choice) -> SpotOutcome:
     selection, steps = choice.selection, frozenset().union(*(site.steps for site in hot.sites))
     if attempt.task in selection.kept:
         return attempt.model_copy(update={"fate": "kept", "reason": "in the model"})
-    if attempt.task in selection.dropped:
+    if attempt.task and attempt.task in selection.dropped:
         return attempt.model_copy(update={"fate": "dropped", "reason": selection.dropped[attempt.task]})
     if attempt.fate != "in_region":
         return attempt

@@ -15,7 +15,7 @@ def tables(outcome: ModelOutcome) -> dict[str, Table]:
     titled = {
         f"Where stock {engine}'s {goes}": _profile(outcome),
         f"Hot spots as tasks, each {'estimated' if estimated else 'timed'} on its own": _attempts(outcome),
-        f"Regions: where the {goes} before and after, by each operator's shortest run": _regions(outcome),
+        f"Regions: where the {goes} before and after": _regions(outcome),
         "Nodes that the library's regions cannot hold": _left(outcome),
         f"Stock {engine} with other settings": _settings(outcome),
         "The whole model": _whole(outcome),
