@@ -173,7 +173,10 @@ class KernelHost(Protocol):
     def outline(self, model: bytes) -> Outline: ...
 
     def bundle(self, kernels: Mapping[str, Kernel]) -> Kernel:
-        """Returns the sources of one library that gives a tuned model its portable kernels, by their names."""
+        """Returns the sources of one library that gives a tuned model its portable kernels, by their names.
+
+        With no kernels, the library makes the judge run the engine's own operators in their place.
+        """
 
     def bundle_setup(self, toolchain: Toolchain, device: Device) -> CompileSetup:
         """Returns how a bundle is compiled. The runner is the code that runs it in the engine, as in an app."""

@@ -73,7 +73,7 @@ class BuildStage:
         """Compiles a tuned model's kernels into one library."""
         host, device = host_of(options.engine), as_kernels_see(device, options)
         builder, bundle = self._builder(device.platform, options), host.bundle(kernels)
-        limits = replace(builder.limits, seconds=_BUNDLE_PATIENCE * len(kernels) * builder.limits.seconds)
+        limits = replace(builder.limits, seconds=_BUNDLE_PATIENCE * max(len(kernels), 1) * builder.limits.seconds)
         builder = replace(builder, setup=host.bundle_setup, limits=limits)
         built = _built(builder, builder.build(bundle, device), bundle, options)
         return _with_baseline(built, builder.toolchain, device) if built.build.binary else built

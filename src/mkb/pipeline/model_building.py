@@ -20,13 +20,18 @@ class ModelBuilder:
     def build(self, job: ModelJob, options: Measuring) -> Built | ModelTiming:
         """Returns the job's build or, where its kernels do not compile, the job's result."""
         stock = Conversion(model=job.stock)
-        if not job.kernels:
+        if not job.tuned:
             return self._stage.baseline_alone(stock, self._device, options)
         options = Measuring(**options.measuring | {"form": "mnn"})
-        built = next((built for held, built in self._libraries if job.kernels.items() <= held.items()), None)
+        built = next((built for held, built in self._libraries if _serves(held, job.kernels)), None)
         if not built:
             built = self._stage.compile_bundle(job.kernels, self._device, options)
             if not built.build.binary:
                 return not_run(f"its kernels do not compile: {built.build.problem}")
             self._libraries.append((job.kernels, built))
         return built.with_parts(tuned=job.tuned).model_copy(update={"conversion": stock, "options": options})
+
+
+def _serves(held: Mapping[str, Kernel], wanted: Mapping[str, Kernel]) -> bool:
+    """Returns whether a library will do. A job that wants no kernels must get none."""
+    return wanted.items() <= held.items() and bool(wanted) == bool(held)

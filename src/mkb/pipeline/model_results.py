@@ -22,7 +22,7 @@ _Ran = tuple[Side, ModelSample]
 def result_of(job: ModelJob, plan: Plan, observation: Observation, kind: TimingKind) -> ModelTiming:
     check_started(observation)
     first = observation.cases[0]
-    stock, tuned = first.baseline, first.kernel if job.kernels else None
+    stock, tuned = first.baseline, first.kernel if job.tuned else None
     assert stock, "the stock model always runs"
     if stock.failure:
         return ModelTiming(stock=ModelRun(problem=_problem(stock, plan)))

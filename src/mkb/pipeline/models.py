@@ -49,7 +49,8 @@ class ModelSample(Frozen):
 class ModelJob(Frozen):
     """A request to time a whole model, given as .mnn files.
 
-    With no kernels there is no tuned model. Both run as an app would run them.
+    Both run as an app would run them. With kernels, the tuned model has a problem unless they compute all its regions.
+    Without any, it runs on the engine's own operators, as it does in an app where the kernels do not fit.
     """
 
     stock: bytes

@@ -89,6 +89,15 @@ def encoder(*tail):
     return Model([*lines, *(tail or ["y = MatMul linear w2"])], {"ids": tokens(1, 6)}, weights)
 
 
+def normalised_convolution():
+    """The converter multiplies these weights by the normalisation's factors, and makes the subnormal ones zero."""
+    weights = {"w": floats(64, 64, 3, 3), "scale": floats(64), "shift": floats(64, seed=1), "mean": floats(64, seed=2)}
+    weights["w"][3, :5] = 1e-40
+    weights["variance"] = floats(64, seed=3) + 1
+    lines = ["sums = Conv x w", "y = BatchNormalization sums scale shift mean variance"]
+    return Model(lines, {"x": floats(1, 64, 5, 5)}, weights)
+
+
 def in_parts(model):
     """Returns an encoder's two linear layers as resizable regions, and its Relu for a task's kernel."""
     x, y = (model.tensor(name).model_copy(update={"name": own}) for name, own in (("linear", "X"), ("active", "Y")))
@@ -97,7 +106,9 @@ def in_parts(model):
 
 
 def _node(output, _, operator, *inputs):
-    attributes = {"Cast": {"to": TensorProto.FLOAT}, "Concat": {"axis": 0}}.get(operator, {})
+    attributes = {"Cast": {"to": TensorProto.FLOAT}, "Concat": {"axis": 0}, "Conv": {"kernel_shape": (3, 3)}}.get(
+        operator, {}
+    )
     return Node(operator=operator, inputs=inputs, outputs=(output,), attributes=attributes)
 
 

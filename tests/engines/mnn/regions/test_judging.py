@@ -7,7 +7,17 @@ import pytest
 
 from mkb.pipeline.models import ModelJob, ModelSample
 from mkb.tasks.task import Fixed
-from tests.engines.mnn.regions.models import INTERPRETER, RELU, Model, constant, encoder, floats, in_parts, tokens
+from tests.engines.mnn.regions.models import (
+    INTERPRETER,
+    RELU,
+    Model,
+    constant,
+    encoder,
+    floats,
+    in_parts,
+    normalised_convolution,
+    tokens,
+)
 
 pytestmark = [pytest.mark.system, pytest.mark.usefixtures("mnn_tree")]
 
@@ -22,11 +32,10 @@ def judge(evaluator):
         job = ModelJob(
             stock=model.stock(),
             tuned=model.tuned(*regions),
-            kernels={"graph": INTERPRETER, "relu": RELU},
             sample=sample(model, model.inputs),
             other_samples=tuple(sample(model, inputs) for inputs in other_inputs),
             seconds=0,
-            **options,
+            **{"kernels": {"graph": INTERPRETER, "relu": RELU}} | options,
         )
         result = evaluator.on_threads(2).time_model(job)
         assert result.tuned, result.stock.problem
@@ -52,14 +61,6 @@ def test_regions_run_before_a_tail_whose_shape_depends_on_the_data(judge):
     tuned = judge(model, in_parts(model), api="module")
 
     assert (tuned.problem, tuned.error) == (None, 0)
-
-
-def test_the_kernel_is_what_runs(judge):
-    model = encoder()
-    region = model.region(0, 3)
-    inputs = tuple(constant("b1", floats(96, seed=1)) if each.name == "b1" else each for each in region.inputs)
-
-    assert judge(model, [replace(region, inputs=inputs)]).error > 0.1
 
 
 @pytest.mark.parametrize(("most_rows", "reason"), [(0, "no rows at all"), (6, "too many rows")])
@@ -92,3 +93,20 @@ def test_every_kind_of_tensor_reaches_a_kernel(judge):
 
     assert (tuned.problem, len(tuned.errors)) == (None, 2)
     assert tuned.error < 1e-5
+
+
+def test_without_kernels_the_job_checks_what_an_app_falls_back_on(judge):
+    """The kernel's own weights are wrong here, and the stock graph's right weights are stored besides them."""
+    model = encoder("y = MatMul bent w2")
+    first, *others = in_parts(model)
+    inputs = tuple(constant("w1", floats(64, 96, seed=1)) if each.name == "w1" else each for each in first.inputs)
+    regions = [replace(first, inputs=inputs), *others]
+
+    assert judge(model, regions).error > 0.1
+    assert judge(model, regions, {"ids": tokens(4, 30)}, kernels={}).errors == pytest.approx([0, 0], abs=1e-5)
+
+
+def test_a_convolutions_folded_weights_are_made_again(judge):
+    model = normalised_convolution()
+
+    assert judge(model, [model.region(0, 1)], kernels={}).error < 1e-5

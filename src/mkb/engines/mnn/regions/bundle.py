@@ -19,6 +19,8 @@ def bundle(kernels: Mapping[str, Kernel]) -> Kernel:
 
     A kernel that is alone keeps its files as they are.
     """
+    if not kernels:
+        return Kernel.from_source(_filled("none.cpp"))
     if len(kernels) == 1:
         ((name, kernel),) = kernels.items()
         return Kernel.model_construct(files={**kernel.files, "mkb_entry.cpp": _filled("entry.cpp.in", name=name)})

@@ -114,7 +114,8 @@ std::string start() {
 }
 
 void offer_for_regions(const Shipped& kernel, const std::string& library, Counts& counts) {
-  mkb::regions::offer(kernel.name, library.c_str(), [&counts](const std::string& passed_because) {
+  using namespace mkb::regions;
+  offer(kernel.name, open_library(library.c_str()), [&counts](const std::string& passed_because) {
     ++(passed_because.empty() ? counts.taken : counts.passed);
     const std::lock_guard<std::mutex> lock(counts.mutex);
     if (!passed_because.empty()) counts.passed_because = passed_because;
@@ -153,4 +154,5 @@ MNN::Session* create_session(MNN::Interpreter* net, const MNN::ScheduleConfig& c
 }  // namespace
 }  // namespace mkb_kernels
 
-extern "C" const mkb_kernels::Engine mkb_engine = {mkb_kernels::start, mkb_kernels::add, mkb_kernels::create_session, mkb::regions::announce};
+extern "C" const mkb_kernels::Engine mkb_engine = {mkb_kernels::start, mkb_kernels::add, mkb_kernels::create_session,
+                                                   mkb::regions::announce};

@@ -11,7 +11,7 @@ namespace {
 
 std::shared_ptr<const TunedModel> model;
 std::string first_passed;
-bool any_taken = false;
+bool any_taken = false, has_kernels = true;
 
 void start() {
   if (std::strcmp(MNN::getVersion(), MNN_VERSION) != 0) throw std::runtime_error("this MNN is not " MNN_VERSION);
@@ -19,22 +19,26 @@ void start() {
   install();
 }
 
+void note(const std::string& kernel, const std::string& passed_because) {
+  if (passed_because.empty()) any_taken = true;
+  if (!passed_because.empty() && first_passed.empty()) first_passed = kernel + ", since " + passed_because;
+}
+
 // The model is opened first, so that the kernels' code finds no file left to open.
 std::string load(const char* path, const char* kernels) {
   model = std::make_shared<TunedModel>(TunedModel::read(std::make_shared<ModelBytes>(path)));
   announce(model);
+  void* const library = open_library(kernels);
+  has_kernels = !dlsym(library, "mkb_no_kernels");
   for (const Region& region : model->regions) {
-    offer(region.kernel, kernels, [name = region.kernel](const std::string& passed_because) {
-      if (passed_because.empty()) any_taken = true;
-      if (!passed_because.empty() && first_passed.empty()) first_passed = name + ", since " + passed_because;
-    });
+    if (has_kernels) offer(region.kernel, library, [&region](const std::string& why) { note(region.kernel, why); });
   }
   return model->graph.made_from(*model->file);
 }
 
 void check_kernels_ran() {
   if (!first_passed.empty()) throw std::runtime_error("MNN's own operators ran in place of " + first_passed);
-  if (!any_taken) throw std::runtime_error("none of its kernels ran");
+  if (has_kernels && !any_taken) throw std::runtime_error("none of its kernels ran");
 }
 
 }  // namespace

@@ -33,6 +33,8 @@ class Registry {
   void announce(const std::shared_ptr<const TunedModel>& model) {
     const std::lock_guard<std::mutex> lock(mutex_);
     for (size_t i = 0; i < model->regions.size(); ++i) regions_[model->key_of(i)] = {model, i};
+    for (auto& each : nodes_)
+      each.second.held.reset();  // What a failed resize left. One in progress makes its own anew.
   }
 
   // Returns the node that writes `output`, which tells one session's node from another's. A session holds its nodes
@@ -165,10 +167,14 @@ void install() {
   for (auto* entry : mnn::geometry_entries(MNN::OpType_Extra)) *entry = std::make_shared<RegionCommand>(*entry);
 }
 
-void offer(const std::string& kernel, const char* library, Report report) {
-  void* const loaded = dlopen(library, RTLD_NOW | RTLD_LOCAL);
+void* open_library(const char* path) {
+  if (void* library = dlopen(path, RTLD_NOW | RTLD_LOCAL)) return library;
+  throw std::runtime_error(dlerror());
+}
+
+void offer(const std::string& kernel, void* library, Report report) {
   const auto find = [&](const std::string& prefix) {
-    if (void* symbol = loaded ? dlsym(loaded, (prefix + kernel).c_str()) : nullptr) return symbol;
+    if (void* symbol = dlsym(library, (prefix + kernel).c_str())) return symbol;
     throw std::runtime_error(dlerror());
   };
   Registry::get().offer(kernel, {reinterpret_cast<Kernel* (*)()>(find("mkb_create_for_")),

@@ -39,6 +39,7 @@ class RegionNode {
     const Shapes shapes = checked_shapes(inputs);
     if (shapes == inputs_) return outputs_;
     inputs_.clear();
+    threads_.use(nullptr);  // The last backend may be gone. prepare() always comes before the next run.
     passed_because_ = !offer_ ? "its kernel is missing" : settings_ ? misfit(*offer_, *settings_) : "";
     try_kernel([&] { outputs_ = kernel().output_shapes(shapes); });
     if (!is_taken()) outputs_ = stock().resize(shapes, settings_.value_or(Settings{}));
