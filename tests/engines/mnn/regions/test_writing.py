@@ -29,7 +29,7 @@ def shared_weights():
 def test_weights_are_stored_once(make, regions):
     model = make()
 
-    assert len(model.tuned(*regions(model))) < 1.05 * sum(values.nbytes for values in model.weights.values())
+    assert len(model.tuned(*regions(model))) < 1.05 * len(model.stock())
 
 
 def test_a_tuned_model_is_not_taken_for_a_stock_one(tmp_path):
