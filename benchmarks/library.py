@@ -1,13 +1,14 @@
-"""Compares the library's kernels with MNN, ONNX Runtime and the hardware's limit, and lists the worst first.
+"""Compares the library's kernels with MNN, the best engine and the hardware's limit, and lists the worst first.
 
-    python benchmarks/library.py [TASK | OPERATOR | CATEGORY]... [--suite NAME] [--threads N] [--no-ort] [--out DIR]
+    python benchmarks/library.py [TASK | OPERATOR | CATEGORY]... [--suite NAME] [--threads N] [--no-best] [--out DIR]
 
-Each engine is timed separately, in turns with the kernel, under the supervisor that judges every kernel.
+Each engine is timed separately, in turns with the kernel, under the supervisor that judges every kernel. The figure
+over MNN is that of `--engine mnn`, where the kernel has MNN's instruction sets. The figures over the best engine, ONNX
+Runtime and ncnn are those of `--engine best`, where the kernel has theirs.
 """
 
 import argparse
 import csv
-import importlib.metadata
 import statistics
 import sys
 from collections.abc import Iterable, Sequence
@@ -32,7 +33,8 @@ def geomean(ratios: Iterable[float | None]) -> float | None:
 
 
 def record(row: Row) -> dict[str, object]:
-    mnn, ort = row.beside_mnn, row.beside_ort
+    mnn, best = row.beside_mnn, row.beside_best
+    ort, ncnn = row.beside("onnxruntime"), row.beside("ncnn")
     low, high = (row.over_mnn and mnn.speedup_interval) or (None, None)
     return {
         "task": row.task.id,
@@ -42,30 +44,34 @@ def record(row: Row) -> dict[str, object]:
         "general": mnn and mnn.general,
         "kernel_us": mnn and mnn.kernel_us,
         "mnn_us": mnn and mnn.baseline_us,
-        "ort_us": ort and ort.baseline_us,
+        "ort_us": ort and ort.us,
+        "ncnn_us": ncnn and ncnn.us,
+        "best_engine": best and best.baseline_engine,
+        "kernel_beside_best_us": best and best.kernel_us,
         "over_mnn": row.over_mnn,
         "over_mnn_low": low,
         "over_mnn_high": high,
-        "over_ort": row.over_ort,
-        "over_faster": row.over_faster,
+        "over_ort": row.over("onnxruntime"),
+        "over_ncnn": row.over("ncnn"),
+        "over_best": row.over_best,
         "share_of_limit": mnn and mnn.share_of_limit,
         "limited_by": mnn and mnn.limited_by,
     }
 
 
 def print_tasks(rows: Sequence[Row]) -> None:
-    header = ["Task", "Kernel", "MNN", "ONNX Runtime", "Over MNN", "Over ONNX Runtime", "Of limit", "Limited by"]
+    header = ["Task", "Kernel", "MNN", "ONNX Runtime", "ncnn", "Over MNN", "Over the best", "Of limit", "Limited by"]
     cells = (
         [
             each["task"],
-            *(text.duration(each[name]) for name in ("kernel_us", "mnn_us", "ort_us")),
-            *(text.speedup(each[name]) for name in ("over_mnn", "over_ort")),
+            *(text.duration(each[name]) for name in ("kernel_us", "mnn_us", "ort_us", "ncnn_us")),
+            *(text.speedup(each[name]) for name in ("over_mnn", "over_best")),
             text.percent(each["share_of_limit"]),
             each["limited_by"] or "",
         ]
         for each in map(record, rows)
     )
-    print_table(header, cells, right=range(1, 7))
+    print_table(header, cells, right=range(1, 8))
     for row in rows:
         for problem in row.problems:
             print(f"{row.task.id}: {text.shortened(problem, 240)}")
@@ -83,14 +89,15 @@ def print_categories(rows: Sequence[Row]) -> None:
             category,
             str(len(group)),
             text.speedup(geomean(row.over_mnn for row in group)),
-            text.speedup(geomean(row.over_ort for row in group)),
-            text.speedup(geomean(row.over_faster for row in group)),
+            text.speedup(geomean(row.over("onnxruntime") for row in group)),
+            text.speedup(geomean(row.over("ncnn") for row in group)),
+            text.speedup(geomean(row.over_best for row in group)),
             text.percent(geomean(row.beside_mnn and row.beside_mnn.share_of_limit for row in group)),
         ]
         for category, group in {**by_category(rows), "all": rows}.items()
     )
-    header = ["Geometric mean", "Tasks", "Over MNN", "Over ONNX Runtime", "Over the faster", "Of limit"]
-    print_table(header, cells, right=range(1, 6))
+    header = ["Geometric mean", "Tasks", "Over MNN", "Over ONNX Runtime", "Over ncnn", "Over the best", "Of limit"]
+    print_table(header, cells, right=range(1, 7))
 
 
 def print_shares(rows: Sequence[Row]) -> None:
@@ -99,6 +106,20 @@ def print_shares(rows: Sequence[Row]) -> None:
     shares |= {f"fast_{p}": statistics.fmean(end > p for end in lower_ends) for p in FAST_LEVELS}
     cells = ([name, text.percent(share)] for name, share in shares.items())
     print_table([f"Over {text.count(len(rows), 'task')}", "Share"], cells, right=(1,))
+
+
+def print_engines(rows: Sequence[Row]) -> None:
+    """Prints how often each engine was a baseline and was the fastest, and the instruction sets of each side."""
+    results = [row.beside_best for row in rows if row.over_best]
+    if not results:
+        return
+    cells = [["The library", "", "", " ".join(results[0].instruction_sets)]]
+    for each in results[0].baselines:
+        right = sum(bool(row.over(each.engine)) for row in rows)
+        fastest = sum(result.baseline_engine == each.engine for result in results)
+        cells.append([each.title, str(right), str(fastest), " ".join(each.instruction_sets)])
+    print_table(["Side", "Baselines", "Fastest on", "Instruction sets"], cells, right=(1, 2))
+    print()
 
 
 def write_files(rows: Sequence[Row], caption: str, folder: Path) -> None:
@@ -111,7 +132,7 @@ def write_files(rows: Sequence[Row], caption: str, folder: Path) -> None:
 
     source = Path(__file__).with_name("library.svg.j2").read_text()
     options = {"autoescape": True, "trim_blocks": True, "lstrip_blocks": True, "undefined": jinja2.StrictUndefined}
-    axis = LogAxis.around([ratio for row in rows for ratio in (row.over_mnn, row.over_ort) if ratio])
+    axis = LogAxis.around([ratio for row in rows for ratio in (row.over_mnn, row.over_best) if ratio])
     chart = jinja2.Template(source, **options).render(
         groups=by_category(rows), axis=axis, caption=caption, geomean=geomean
     )
@@ -123,28 +144,29 @@ def main() -> None:
     parser.add_argument("tasks", nargs="*", help="tasks, operators or categories (default: the whole suite)")
     parser.add_argument("--suite", choices=SUITES, default=OPERATORS.name, help="(default: %(default)s)")
     parser.add_argument("--threads", type=int, default=1, help="on both sides")
-    parser.add_argument("--no-ort", action="store_true", help="leave out ONNX Runtime")
+    parser.add_argument("--no-best", action="store_true", help="time against MNN alone")
     parser.add_argument("--out", type=Path, help="a folder for library.csv and library.svg")
     options = parser.parse_args()
 
-    tasks, rig = load_tasks(options.tasks or SUITES[options.suite].categories), Rig(options.threads)
+    tasks = load_tasks(options.tasks or SUITES[options.suite].categories)
+    rig = Rig(options.threads, best=not options.no_best)
     rig.build_ahead(tasks)
     rows = []
     for task in tasks:
         if sys.stderr.isatty():
             print(f"{len(rows) + 1}/{len(tasks)} {task.id:50}", end="\r", file=sys.stderr)
-        rows.append(rig.measure(task, ort=not options.no_ort))
-    rows.sort(key=lambda row: row.over_faster or 0)
+        rows.append(rig.measure(task))
+    rows.sort(key=lambda row: row.over_best or row.over_mnn or 0)
 
-    ort = "" if options.no_ort else f", ONNX Runtime {importlib.metadata.version('onnxruntime')}"
     print_tasks(rows)
     print()
     print_categories(rows)
     print()
+    print_engines(rows)
     print_shares(rows)
-    print(f"\n{rig.conditions}{ort}")
+    print(f"\n{rig.conditions}")
     if options.out:
-        write_files(rows, f"{rig.conditions}{ort}", options.out)
+        write_files(rows, str(rig.conditions), options.out)
 
 
 if __name__ == "__main__":
