@@ -26,12 +26,19 @@ def test_it_is_right_and_sandboxed_on_a_batch_of_packed_images(threads):
 
 
 @needs_ncnn
+@pytest.mark.parametrize("name", ["reducesum_token_pooling", "pad_same_stride_2"])
+def test_what_pnnx_misreads_is_respelled(name):
+    task = load_task(name)
+    run_baseline(task.model_copy(update={"case": task.other_cases[0]}), engine="ncnn")
+
+
+@needs_ncnn
 @pytest.mark.parametrize(
     ("name", "reason"),
     [
         ("greater_score_threshold", "its layers give only floats, and C is bool"),
         ("qgemm_classifier", "no quantized graph"),
-        ("roialign_box_head", "no layer of ncnn's for RoiAlign"),
+        ("det_warp_jacobians", "no layer of ncnn's for Det"),
     ],
 )
 def test_a_task_that_it_cannot_convert_gets_the_reason(name, reason):

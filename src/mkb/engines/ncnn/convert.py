@@ -6,18 +6,17 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
 import onnx
 
 from mkb.engines.engine import Conversion
 from mkb.engines.ncnn.releases import RELEASE, converter
+from mkb.engines.ncnn.rewrite import for_converter
 from mkb.errors import Fault
 from mkb.frozen import digest
 from mkb.system.home import cached
 from mkb.system.sandbox import Limits, Sandbox
 from mkb.targets.wire import blob, integers, sequence
-from mkb.tasks.inputs import Draw, inputs_for
-from mkb.tasks.task import Case, Task, Tensor
+from mkb.tasks.task import Task, Tensor
 
 _LIMITS = Limits(seconds=120, memory_bytes=8 << 30, file_bytes=1 << 30)
 _GRAPH, _WEIGHTS, _EXAMPLE = "model.ncnn.param", "model.ncnn.bin", "model_ncnn.py"
@@ -49,7 +48,8 @@ def _model(task: Task, sandbox: Sandbox) -> bytes:
         raise _UnconvertibleError("pnnx reads no quantized graph, and ncnn's int8 layers have no zero points")
     if other := next((tensor for tensor in task.case.results if not tensor.is_float), None):
         raise _UnconvertibleError(f"its layers give only floats, and {other.name} is {other.dtype}")
-    folder = cached("ncnn", digest(RELEASE, task.onnx), partial(_run_pnnx, task.case, sandbox))
+    model = for_converter(task.onnx)
+    folder = cached("ncnn", digest(RELEASE, model), partial(_run_pnnx, model, sandbox))
     log = (folder / "log").read_text()
     if not (folder / _EXAMPLE).exists():  # It is written last.
         raise _UnconvertibleError(f"pnnx failed after: {log.strip().splitlines()[-1][:200]}")
@@ -91,14 +91,9 @@ def _edge(tensor: Tensor, name: str, example: str) -> bytes:
     return blob(tensor.name) + blob(name) + integers(batch) + sequence(map(integers, shape or [1]))
 
 
-def _run_pnnx(case: Case, sandbox: Sandbox, folder: Path) -> None:
-    (folder / "model.onnx").write_bytes(case.onnx)
-    # pnnx runs the model to find its shapes, and the indices that it would make up can be out of range.
-    values, tensors = inputs_for(case, Draw(0, 0)), {tensor.name: tensor for tensor in case.variables}
-    samples = [f"model.{index}.npy" for index in range(len(tensors))]
-    for sample, value in zip(samples, onnx.load_from_string(case.onnx).graph.input, strict=True):
-        np.save(folder / sample, values[value.name].astype(tensors[value.name].element.in_graph))
-    command: list[Path | str] = [converter(), "model.onnx", "fp16=0", f"input={','.join(samples)}"]
+def _run_pnnx(model: bytes, sandbox: Sandbox, folder: Path) -> None:
+    (folder / "model.onnx").write_bytes(model)
+    command: list[Path | str] = [converter(), "model.onnx", "fp16=0"]
     finished = sandbox.run(command, folder=folder, limits=_LIMITS, readable=command[:1], environment={})
     if finished.timed_out or finished.killed or _STARTED not in finished.log:
         raise Fault("ncnn_failed", f"ncnn's converter did not start, or not end: {finished.log.strip()[-1000:]}")
