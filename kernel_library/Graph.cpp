@@ -1,10 +1,6 @@
 // Any graph of the library's operators, at any shapes. What can be fused is, and the rest is chained.
-#include "graph/attention.hpp"
-#include "graph/convolutions.hpp"
-#include "graph/folding.hpp"
-#include "graph/norms.hpp"
+#include "graph/fusing.hpp"
 #include "graph/operators.hpp"
-#include "graph/quantized.hpp"
 
 namespace kernels::graph {
 
@@ -16,7 +12,7 @@ class Graph : public mkb::Kernel {
 
   KERNELS_SETUP Shapes output_shapes(const mkb::Op& op) override {
     Model model(op);
-    analyse(model);
+    analyse(model, folded_);
     Shapes shapes;
     for (const Value* output : model.outputs) shapes.push_back(output->shape);
     return shapes;
@@ -26,8 +22,8 @@ class Graph : public mkb::Kernel {
     program_ = {};
     packings_.drop_passing();
     model_ = std::make_unique<Model>(op);
-    analyse(*model_);
-    fuse(*model_, op);
+    analyse(*model_, folded_);
+    fuse(*model_, op, folded_, packings_);
     Planner planner(op, program_);
     for (const Value* output : model_->outputs) planner.reserve_output(output);
     for (const Node* node : model_->nodes) about(*node, [&] { plan(planner, *node); });
@@ -40,32 +36,6 @@ class Graph : public mkb::Kernel {
  private:
   static mkb::Layout layout_for(const mkb::Tensor& tensor) {
     return tensor.may_pack() && tensor.shape().size() <= 4 ? mkb::Layout::ChannelsLast : mkb::Layout::RowMajor;
-  }
-
-  // Finds every shape, computes what is known already, and drops the nodes that change nothing.
-  KERNELS_SETUP void analyse(Model& model) {
-    model.visit([&](Node& node) {
-      infer(node);
-      // Quantized weights stay as they are, until it is known whether a kernel takes them so.
-      if (node.type != "DequantizeLinear" && !turns_weights(node)) fold(model, node, folded_);
-      Value *x = node.inputs[0], *y = node.output();
-      if (among(node.type, " Cast Expand Identity Reshape ") && x->shape == y->shape && x->dtype == y->dtype)
-        model.bypass(y, x);
-    });
-  }
-
-  KERNELS_SETUP void fuse(Model& model, const mkb::Op& op) {
-    model.visit_backwards([&](Node& node) { fuse_quantized(model, node, op); });
-    model.visit([&](Node& node) {
-      if (!node.fusion && !turns_weights(node)) fold(model, node, folded_);
-    });
-    for (const auto respell : {respell_activation, respell_norm, respell_rotary, respell_attention}) {
-      model.visit([&](Node& node) { respell(model, node); });
-    }
-    model.visit([&](Node& node) { recognise_weighted(model, node), fuse_into_layer(model, node); });
-    model.visit([&](Node& node) { fuse_before_convolution(model, node), fuse_residual(model, node); });
-    model.visit([&](Node& node) { convolve_before_upsampling(model, node); });
-    model.visit([&](Node& node) { fuse_inverted_residual(model, node, packings_, op.threads()); });
   }
 
   KERNELS_SETUP void plan(Planner& planner, const Node& node) {

@@ -40,6 +40,13 @@ def tasks_of(operator, folder):
     return tasks
 
 
+def without_own_shape(task):
+    """The task at its other shapes, which are small, if it has any."""
+    if not task.other_cases:
+        return task
+    return task.model_copy(update={"case": task.other_cases[0], "other_cases": task.other_cases[1:]})
+
+
 class Checker:
     def __init__(self, target, precision="fp32", without=()):
         """`without` has the starts of the names of CPU features that kernels are built not to use."""

@@ -7,7 +7,7 @@ import pytest
 
 from mkb.compiler.runtime import KERNEL_HEADER
 from mkb.kernels.library import LIBRARY, library_kernel
-from tests.library.checking import OPERATORS, Checker, tasks_of
+from tests.library.checking import OPERATORS, Checker, tasks_of, without_own_shape
 from tests.support import program
 
 pytestmark = pytest.mark.sweep
@@ -54,7 +54,3 @@ def test_the_elementary_functions_are_within_six_roundings_on_every_half(tmp_pat
 
 def elements(task):
     return sum(tensor.size for tensor in (*task.case.inputs, *task.case.outputs) if tensor)
-
-
-def without_own_shape(task):
-    return task.model_copy(update={"case": task.other_cases[0], "other_cases": task.other_cases[1:]})
