@@ -2,26 +2,24 @@
 
 import math
 import random
+import re
 
 
 class RandomGraph:
     def __init__(self, seed, length=40):
         self._random = random.Random(seed)
         self.nodes, self.inputs, self._shapes = [], {}, {}
-        self._shapes[
-            self._input([self._random.randint(low, high) for low, high in ((1, 2), (3, 20), (2, 8), (2, 8))])
-        ] = self.inputs["t0"]["shape"]
+        shape = [self._random.randint(low, high) for low, high in ((1, 2), (3, 20), (2, 8), (2, 8))]
+        self._shapes[self._input(shape)] = shape
         moves = [getattr(self, name) for name in dir(self) if name.startswith("_add_")]
         while len(self.nodes) < length:
             x = self._random.choice(list(self._shapes)[-5:])
             self._random.choice(moves)(x, list(self._shapes[x]))
         made = [name for name in self._shapes if name not in self.inputs]
-        unread = [
-            name
-            for name in made
-            if not any(f"{name}," in node.partition("(")[2].replace(")", ",") for node in self.nodes)
-        ]
-        self.outputs = list(dict.fromkeys([*unread, *self._random.sample(made, 2)]))
+        read = set(re.findall(r"\w+", " ".join(node.partition("=")[2] for node in self.nodes)))
+        self.outputs = list(
+            dict.fromkeys([*(name for name in made if name not in read), *self._random.sample(made, 2)])
+        )
 
     def _input(self, shape, **fields):
         name = f"t{len(self.inputs)}"

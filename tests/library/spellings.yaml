@@ -6,6 +6,7 @@ inputs:
   bias: {shape: [12], constant: true}
   w: {shape: [12, 12], weights: true}
   w2: {shape: [12, 12], weights: true}
+  table: {shape: [12, 12], range: [-0.5, 0.5], constant: true}
   q: [2, 4, 5, 6]
   k: [2, 4, 7, 6]
   v: [2, 4, 7, 3]
@@ -47,7 +48,7 @@ steps:
     - ["a = Mul(x, x)", "b = ReduceMean(a, [1])", "c = Add(b, 1e-6)", d = Sqrt(c), "y = Div(x, d)"]
   Linear:
     - ["a = MatMul(x, w)", "b = Add(bias, a)", "c = Mul(gain, b)", "d = Add(other, c)", y = Relu(d)]
-    - ["turned = Transpose(w)", "a = MatMul(x, turned)", b = Gelu(a), "y = Add(b, x)"]
+    - ["turned = Transpose(table)", "a = MatMul(x, turned)", b = Gelu(a), "y = Add(b, x)"]
     - ["a = Reshape(x, [10, 12])", "y = Gemm(a, w, bias, transB=1, alpha=0.5, beta=2.0)"]
     - ["a = MatMul(x, w)", "b = Add(a, other)", "y = Transpose(b, perm=[2, 0, 1])"]
   Linear Linear:

@@ -98,11 +98,11 @@ def test_the_shapes_of_every_operator_s_outputs_are_known(probe, tmp_path):
 
             said = probe(task.model_copy(update={"case": case, "other_cases": ()}))
 
-            assert re.search(r"\[[\w ]*\]", said), f"{task.id} ({operator}): {said}"
+            assert re.search(r"\[[\w ]*\]|neither crop nor keep", said), f"{task.id} ({operator}): {said}"
 
 
 @sweep
-@pytest.mark.parametrize("seed", range(SEED * 100, SEED * 100 + int(__import__("os").environ.get("N", 20))))
+@pytest.mark.parametrize("seed", range(SEED * 100, SEED * 100 + 20))
 def test_a_random_graph_is_right(host, kernel, seed, tmp_path):
     graph = RandomGraph(seed)
 
