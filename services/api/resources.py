@@ -44,7 +44,7 @@ async def upload_task(
 
 @router.get("/tasks")
 def list_tasks(farm: Farm, who: CurrentCaller, suite: str = "operators") -> list[TaskInfo]:
-    """List the tasks of a suite, `operators` or `quantized`, and then your team's uploads."""
+    """List the tasks of a suite, `operators`, `blocks` or `quantized`, and then your team's uploads."""
     listed = catalog.listings(catalog.suite_named(suite))
     with farm.database.read() as tx:
         return content.list_tasks(tx, who.team.id, listed)

@@ -192,10 +192,10 @@ def test_the_command_lists_one_suite(tasks):
 
 @pytest.mark.parametrize("command", ["tasks list", "tasks audit", "run --solver library --out r"])
 def test_an_unknown_suite_is_refused_with_the_choices(command, tmp_path):
-    result = mkb(*command.split(), "--suite", "blocks", cwd=tmp_path)
+    result = mkb(*command.split(), "--suite", "models", cwd=tmp_path)
     assert (result.returncode, result.stderr) == (
         2,
-        "error: there is no suite 'blocks'; choose operators or quantized\n",
+        "error: there is no suite 'models'; choose one of operators, blocks, quantized\n",
     )
 
 

@@ -26,10 +26,10 @@ def test_a_run_that_names_no_task_takes_its_suite(lab):
 def test_an_unknown_suite_is_refused_with_the_choices(lab):
     api, browser = lab.api(), lab.browser("red")
     for response in (
-        api.get("tasks", params={"suite": "blocks"}),
-        api.post("runs", json={"solver": "library", "suite": "blocks"}),
-        browser.get("/tasks?suite=blocks"),
-        browser.get("/?suite=blocks"),
+        api.get("tasks", params={"suite": "models"}),
+        api.post("runs", json={"solver": "library", "suite": "models"}),
+        browser.get("/tasks?suite=models"),
+        browser.get("/?suite=models"),
     ):
         assert response.status_code in (400, 422)
         assert "operators" in response.text

@@ -52,12 +52,17 @@ def exact_passes(audited_cases: Sequence[AuditedCase]) -> Probe:
     )
 
 
-def halves_pass(audited: AuditedCase) -> Probe:
-    """Checks that the tolerance at fp16 leaves room for computing in halves, on the values that are timed."""
-    if not any(tensor.dtype == "float16" for tensor in audited.case.results):
+def halves_pass(audited_cases: Sequence[AuditedCase]) -> Probe:
+    """Checks that the tolerance at fp16 leaves room for computing in halves, on the values that are timed.
+
+    A graph's steps can amplify each other's errors, so a graph is also tried on hidden draws and at its other shapes.
+    """
+    case = audited_cases[0].case
+    if not any(tensor.dtype == "float16" for tensor in case.results):
         return Probe.not_applicable("no output is a half")
     cure = "A kernel would have to compute in float32; keep the values clear of cancellation"
-    return _consult([audited], opinions.in_float16, (1, 0, 0), f"computing in halves would fail {{}}. {cure}")
+    tried, amounts = (audited_cases, (1, 0, 1)) if case.nodes else (audited_cases[:1], (1, 0, 0))
+    return _consult(tried, opinions.in_float16, amounts, f"computing in halves would fail {{}}. {cure}")
 
 
 def integers_pass(audited_cases: Sequence[AuditedCase]) -> Probe:

@@ -65,9 +65,11 @@ def probe_task(task: Task) -> dict[str, Probe]:
     """Runs every probe of the audit. The probes need neither a compiler nor an engine."""
     of_own_shape, of_all_shapes = dict(_OF_OWN_SHAPE), dict(_OF_ALL_SHAPES)
     if task.stated_hash:
-        of_all_shapes["halves"] = lambda audited_cases: soundness.halves_pass(audited_cases[0])
+        of_all_shapes["halves"] = soundness.halves_pass
     if task.case.is_quantized:
         of_own_shape["truncated"], of_all_shapes["integers"] = nonsense.truncated, soundness.integers_pass
+    elif task.case.nodes:
+        of_own_shape["skipped"] = influence.each_node
     try:
         with np.errstate(all="ignore"):  # Edge values overflow on purpose.
             hidden = [hidden_draws(task, f"audit {number}") for number in range(soundness.EXACT_HIDDEN)]

@@ -63,7 +63,7 @@ def _baseline(audit: "Audit") -> str:
 
 
 def _print(audits: Sequence["Audit"]) -> None:
-    names = list(dict.fromkeys(name for each in audits for name in each.probes))  # A quantized task has more probes.
+    names = list(dict.fromkeys(name for each in audits for name in each.probes))  # Graphs have more probes.
     header = ["task", *names, _baseline_title(audits)]
     rows = (
         [

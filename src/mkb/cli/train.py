@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from mkb.cli.options import Json, takes
+from mkb.cli.options import Json, SuiteOption, takes
 from mkb.cli.output import plain, print_json
 from mkb.cli.run import MoreTasks, task_names
 from mkb.errors import MkbError
@@ -43,12 +43,14 @@ _Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1)]
 def list_side(
     side: Annotated[Literal["train", "test"], typer.Argument(metavar="train|test")],
     split: SplitOption = "tasks",
+    suite: SuiteOption = "operators",
     json: Json = False,
 ) -> None:
     """List one side of a split, for `mkb run --tasks`."""
+    from mkb.tasks.catalog import suite_named
     from mkb.training.splits import held_out_ids, training_ids
 
-    ids = held_out_ids(split) if side == "test" else training_ids(split)
+    ids = (held_out_ids if side == "test" else training_ids)(split, suite_named(suite))
     if json:
         print_json(ids)
     else:
@@ -87,6 +89,7 @@ def grpo(
     model: _Model,
     out: _Out,
     split: SplitOption = "tasks",
+    suite: SuiteOption = "operators",
     tasks: Annotated[
         list[str] | None,
         typer.Option(metavar="TASK...", help="As for `mkb run`, less the test side. [default: the training side]"),
@@ -112,12 +115,13 @@ def grpo(
     """Reinforce the kernels that the judge rewards, here or on the farm at MKB_SERVER."""
     from mkb.cli.location import evaluator_for
     from mkb.graphs.lookup import load_tasks
+    from mkb.tasks.catalog import suite_named
     from mkb.training.folder import TrainingFolder
     from mkb.training.grpo import train_grpo
     from mkb.training.splits import is_held_out, training_ids
 
     with redirect_stdout(sys.stderr):
-        named = load_tasks(task_names(tasks, more_tasks) or training_ids(split))
+        named = load_tasks(task_names(tasks, more_tasks) or training_ids(split, suite_named(suite)))
         held_out = [task.id for task in named if is_held_out(task, split)]
         if len(held_out) == len(named):
             raise MkbError("no_data", f"all these tasks are on the test side of --split {split}; name others")

@@ -172,6 +172,13 @@ def static_shape(value: onnx.ValueInfoProto) -> tuple[int, ...] | None:
     return None
 
 
+def inferred_shapes(model: bytes) -> dict[str, tuple[int, ...] | None]:
+    """Returns the shape of every tensor of a model, or None where ONNX cannot work it out."""
+    graph = onnx.shape_inference.infer_shapes(model, data_prop=True).graph
+    shapes = {value.name: static_shape(value) for value in (*graph.input, *graph.value_info, *graph.output)}
+    return shapes | {tensor.name: tuple(tensor.dims) for tensor in graph.initializer}
+
+
 def check_node(node: onnx.NodeProto) -> None:
     if node.domain not in ("", "ai.onnx") or not onnx.defs.has(node.op_type, opset_for([node.op_type])):
         raise MkbError("bad_task", f"{node.domain} {node.op_type} is not an operator of ONNX opset {OPSET}".strip())

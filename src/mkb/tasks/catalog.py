@@ -75,7 +75,7 @@ class Listing:
 
 def suite_named(name: str) -> Suite:
     if name not in SUITES:
-        raise MkbError("bad_option", f"there is no suite {name[:100]!r}; choose {' or '.join(SUITES)}")
+        raise MkbError("bad_option", f"there is no suite {name[:100]!r}; choose one of {', '.join(SUITES)}")
     return SUITES[name]
 
 

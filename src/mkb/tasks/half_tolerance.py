@@ -1,14 +1,17 @@
-"""Derives a task's tolerance at fp16 from its arithmetic alone.
+"""Derives a task's tolerance at fp16 before any kernel is seen.
 
 Errors are counted in roundings, each of which can move a half by 2^-11 of its size. Independent errors add up like the
 steps of a random walk, so n of them come to a multiple of the square root of n.
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
+import numpy as np
+
+from mkb.tasks.elements import Array
 from mkb.tasks.operations import Layer, flops
-from mkb.tasks.tolerance import Tolerance
+from mkb.tasks.tolerance import Tolerance, typical_size
 
 _ROUNDING = 2**-11
 _SMALLEST_HALF = 2**-24
@@ -16,6 +19,8 @@ _SMALLEST_HALF = 2**-24
 _NO_ARITHMETIC, _ONE_STEP, _SEVERAL_STEPS = 2, 4, 16
 # A sum of more terms gets no more room. In halves it would stall, so it must be split or widened anyway.
 MOST_TERMS = 1024
+# A graph's errors are measured against this share of its largest answer, but no more than this many typical sizes.
+_SHARE_OF_LARGEST, _MOST_TYPICAL_SIZES = 1 / 3, 4
 
 _SELECTING = """Abs ArgMax ArgMin Ceil Clip Concat DepthToSpace Expand Flatten Floor Gather GatherElements GatherND
     GlobalMaxPool Identity Max MaxPool Min Neg OneHot Pad ReduceMax ReduceMin Relu Reshape Round Sign Slice SpaceToDepth
@@ -28,6 +33,22 @@ _ROUNDINGS = dict.fromkeys(_SELECTING.split(), _NO_ARITHMETIC) | dict.fromkeys(_
 def half_tolerance(graph: Iterable[Layer]) -> Tolerance:
     roundings = math.hypot(*map(_roundings, graph)) or _SEVERAL_STEPS
     return Tolerance(relative=float(f"{roundings * _ROUNDING:.3g}"), absolute=_SMALLEST_HALF)
+
+
+def for_uneven_answers(tolerance: Tolerance, answers: Sequence[Array]) -> Tolerance:
+    """Returns a graph's tolerance, given its answers to one ordinary draw.
+
+    A sum's error follows the size of its terms. An activation presses half of the sums towards zero, and a softmax
+    makes a few rows much larger than the rest, so an output's typical size understates the terms behind it.
+    """
+    extra = min((_beyond_typical(answer) for answer in answers if answer.dtype.kind == "f"), default=0)
+    # Two digits, so that the last bits of an answer, which differ between machines, seldom reach the tolerance.
+    return tolerance.model_copy(update={"absolute": max(float(f"{tolerance.relative * extra:.2g}"), _SMALLEST_HALF)})
+
+
+def _beyond_typical(answer: Array) -> float:
+    typical, largest = typical_size([answer]), float(np.abs(answer[np.isfinite(answer)]).max(initial=0))
+    return min(largest * _SHARE_OF_LARGEST, typical * _MOST_TYPICAL_SIZES) - typical
 
 
 def _roundings(layer: Layer) -> float:

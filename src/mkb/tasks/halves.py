@@ -13,7 +13,7 @@ from onnx import numpy_helper
 
 from mkb.tasks.cases import layers
 from mkb.tasks.elements import LARGEST_HALF, Array
-from mkb.tasks.half_tolerance import half_tolerance
+from mkb.tasks.half_tolerance import for_uneven_answers, half_tolerance
 from mkb.tasks.inputs import Draw, grid, inputs_for
 from mkb.tasks.reference import Reference
 from mkb.tasks.task import Case, Constant, Distribution, Ports, Task, Tensor, Variable
@@ -52,7 +52,10 @@ def _case(operator: str, case: Case) -> Case:
     reference, data = Reference(halved.onnx, halved.variables), traits_of(operator, case).data
     for edge in range(case.edge_count + 1):
         halved = _with_answers_in_range(halved, edge, reference, data)
-    return halved
+    if not case.nodes:
+        return halved
+    answers = reference.outputs(inputs_for(halved, Draw(0)))
+    return halved.model_copy(update={"tolerance": for_uneven_answers(halved.tolerance, answers)})
 
 
 def _tensor(tensor: T) -> T:

@@ -1,7 +1,7 @@
 """A task: an ONNX graph with fixed shapes, and the values that its inputs take."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -109,10 +109,13 @@ class Constant(Tensor):
     data: bytes
     origin: tuple[Distribution, int] | None = None  # The distribution and the key, if the data were drawn.
 
+    def as_text(self) -> str:
+        return f"[{', '.join(f'{value:.10g}' for value in _short(self.unpack(self.data)))}]"
+
     def __str__(self) -> str:
-        values = self.unpack(self.data)
         if self.size <= 16:
-            return f"{super().__str__()}, constant [{', '.join(f'{value:.10g}' for value in _short(values))}]"
+            return f"{super().__str__()}, constant {self.as_text()}"
+        values = self.unpack(self.data)
         return f"{super().__str__()}, constant, from {values.min():g} to {values.max():g}"
 
 
@@ -189,6 +192,17 @@ class Case(Ports):
         """Whether the tolerance is that of a quantized graph, which tasks/quantization.py derives."""
         return self.tolerance.absolute > 0 and not any(tensor.dtype == "float16" for tensor in self.results)
 
+    def nodes_with_shapes(self) -> Iterator[str]:
+        """Yields each node as text, followed by the shapes of its outputs and the values of its short constants."""
+        from mkb.tasks.cases import inferred_shapes
+
+        shapes = inferred_shapes(self.onnx)
+        short = {each.name: each.as_text() for each in self.inputs if isinstance(each, Constant) and each.size <= 5}
+        for node in self.nodes:
+            made = ", ".join(str(list(shape)) for name in node.outputs if (shape := shapes.get(name)) is not None)
+            given = ", ".join(f"{name} is {short[name]}" for name in node.inputs if name in short)
+            yield "  # ".join(filter(None, (str(node), "; ".join(filter(None, (made, given))))))
+
 
 class Task(Frozen):
     id: str
@@ -231,7 +245,7 @@ class Task(Frozen):
         lines = [f"  {name} = {_literal(value)}" for name, value in self.case.attributes.items()]
         heading = "Attributes:" if lines else "Attributes: none given, so all have ONNX's defaults"
         if self.case.nodes:
-            lines = [f"  {node}" for node in self.case.nodes]
+            lines = [f"  {line}" for line in self.case.nodes_with_shapes()]
             heading = "Nodes (one kernel computes them all; attributes that are not shown have ONNX's defaults):"
         return "\n".join(
             [

@@ -13,7 +13,7 @@ from mkb.runs.records import Trial
 from mkb.tasks import catalog
 from mkb.tasks.task import Task
 from mkb.training.sources import Batch
-from mkb.training.splits import Split, held_out_ids, is_held_out
+from mkb.training.splits import Split, all_held_out_ids, is_held_out
 
 
 class Reason(StrEnum):
@@ -80,7 +80,7 @@ class TrainingFilter:
 
     @cached_property
     def _test_ids(self) -> set[str]:
-        return set(held_out_ids(self.split))
+        return set(all_held_out_ids(self.split))
 
     @cached_property
     def _own_tasks(self) -> dict[str, Task]:

@@ -5,22 +5,32 @@ from functools import cache
 from pathlib import Path
 from typing import Literal
 
+from mkb.errors import MkbError
 from mkb.graphs.lookup import load_tasks
 from mkb.tasks import catalog
+from mkb.tasks.catalog import Suite
 from mkb.tasks.task import Task
 
 Split = Literal["tasks", "operators", "none"]
 
+SPLIT_SUITES = (catalog.OPERATORS, catalog.BLOCKS)
+
 
 @cache
-def held_out_ids(split: Split) -> tuple[str, ...]:
-    """Returns the ids of the test side, in the catalog's order."""
-    named = _named(split)
-    return tuple(entry.id for entry in catalog.listings().values() if named & {entry.id, entry.operator})
+def held_out_ids(split: Split, suite: Suite = catalog.OPERATORS) -> tuple[str, ...]:
+    """Returns the ids of a suite's test side, in the catalog's order."""
+    if suite not in SPLIT_SUITES:
+        raise MkbError("bad_option", f"the suite {suite.name} has no split; name its tasks with --tasks")
+    listed = catalog.listings(suite).values()
+    return tuple(entry.id for entry in listed if _named(split) & {entry.id, *entry.operator.split("+")})
 
 
-def training_ids(split: Split) -> tuple[str, ...]:
-    return tuple(task_id for task_id in catalog.listings() if task_id not in held_out_ids(split))
+def training_ids(split: Split, suite: Suite = catalog.OPERATORS) -> tuple[str, ...]:
+    return tuple(task_id for task_id in catalog.listings(suite) if task_id not in held_out_ids(split, suite))
+
+
+def all_held_out_ids(split: Split) -> list[str]:
+    return [task_id for suite in SPLIT_SUITES for task_id in held_out_ids(split, suite)]
 
 
 def is_held_out(task: Task, split: Split) -> bool:
@@ -29,7 +39,7 @@ def is_held_out(task: Task, split: Split) -> bool:
     Tasks are compared by operator and shape, since names, hashes, attributes and values all change without making a
     new problem. A graph of several nodes counts with each of its operators.
     """
-    if task.id in held_out_ids(split):
+    if task.id in all_held_out_ids(split):
         return True
     operators = {task.operator, *(node.operator for node in task.case.nodes)}
     if split == "operators":
@@ -46,7 +56,7 @@ def _named(split: Split) -> frozenset[str]:
 
 @cache
 def _held_out_shapes(split: Split, operator: str) -> list[set[tuple[int, ...]]]:
-    tasks = load_tasks(each for each in held_out_ids(split) if catalog.listings()[each].operator == operator)
+    tasks = load_tasks(each for each in all_held_out_ids(split) if catalog.all_listings()[each].operator == operator)
     return [{_extent(variable.shape) for variable in task.case.variables} for task in tasks]
 
 

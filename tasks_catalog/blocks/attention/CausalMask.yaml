@@ -2,8 +2,7 @@ format: 2
 nodes:
   - query_product = MatMul(x, w_q)
   - query = Add(query_product, b_q)
-  - key_product = MatMul(x, w_k)
-  - key = Add(key_product, b_k)
+  - key = MatMul(x, w_k)  # Softmax cancels the keys' bias, so no answer could show whether it was added.
   - value_product = MatMul(x, w_v)
   - value = Add(value_product, b_v)
   - q_split = Reshape(query, [batch, tokens, heads, head])
@@ -29,7 +28,6 @@ inputs:
   w_q: {shape: [heads * head, heads * head], weights: true}
   b_q: {shape: [heads * head], range: [-0.5, 0.5], constant: true}
   w_k: {shape: [heads * head, heads * head], weights: true}
-  b_k: {shape: [heads * head], range: [-0.5, 0.5], constant: true}
   w_v: {shape: [heads * head, heads * head], weights: true}
   b_v: {shape: [heads * head], range: [-0.5, 0.5], constant: true}
   w_out: {shape: [heads * head, heads * head], weights: true}

@@ -20,6 +20,8 @@ from mkb.tasks.inputs import grid
 from mkb.tasks.task import OPSET, Constant, Distribution, Task, Variable
 
 _MAX_LITERAL = 16
+# The values of attributes that the definitions in operators/ do not compute.
+_UNWRITTEN = {("Resize", f'"{value}"') for value in ("cubic", "half_pixel_symmetric", "tf_crop_and_resize")}
 # The attributes of torch.nn.Module, which it refuses as names of buffers.
 _MODULE_NAMES = {
     *("apply", "bfloat16", "buffers", "children", "cpu", "cuda", "double", "forward", "half", "ipu", "modules", "mtia"),
@@ -97,7 +99,7 @@ def _call(node: onnx.NodeProto, names: Mapping[str, str], constants: Mapping[str
     declared = onnx.defs.get_schema(node.op_type, opset).attributes
     for attribute in node.attribute:
         value, default = helper.get_attribute_value(attribute), declared[attribute.name].default_value
-        if attribute.name in definition.keywords:
+        if attribute.name in definition.keywords and (node.op_type, _literal(value)) not in _UNWRITTEN:
             arguments.append(f"{attribute.name}={_literal(value)}")
         elif not (default.name and helper.get_attribute_value(default) == value):
             raise MkbError("no_pytorch_form", f"mkb has no PyTorch form of {node.op_type} with this {attribute.name}")

@@ -15,6 +15,37 @@ def GridSample(
     return F.grid_sample(x, grid, mode, padding_mode, bool(align_corners))
 
 
+def Resize(
+    x: Tensor,
+    roi: Tensor | None = None,
+    scales: Sequence[float] | None = None,
+    sizes: Sequence[int] = (),
+    *,
+    coordinate_transformation_mode: str = "half_pixel",
+    mode: str = "nearest",
+    nearest_mode: str = "round_prefer_floor",
+) -> Tensor:
+    for axis, size in enumerate(map(int, x.shape)):
+        wanted = sizes[axis] if sizes else math.floor(size * scales[axis])
+        scale, steps = wanted / size if sizes else scales[axis], torch.arange(wanted)
+        if scale == 1:
+            continue
+        places = {
+            "asymmetric": steps / scale,
+            "half_pixel": (steps + 0.5) / scale - 0.5,
+            "pytorch_half_pixel": ((steps + 0.5) / scale - 0.5) * (wanted > 1),
+            "align_corners": steps * (size - 1) / max(wanted - 1, 1),
+        }[coordinate_transformation_mode].clamp(0, size - 1)
+        low, high = places.floor(), places.ceil()
+        if mode == "nearest":
+            halves = {"round_prefer_floor": (places - 0.5).ceil(), "round_prefer_ceil": (places + 0.5).floor()}
+            x = x.index_select(axis, {"floor": low, "ceil": high, **halves}[nearest_mode].long())
+        else:
+            share = (places - low).reshape(-1, *[1] * (x.dim() - 1 - axis))
+            x = x.index_select(axis, low.long()) * (1 - share) + x.index_select(axis, high.long()) * share
+    return x
+
+
 def STFT(
     signal: Tensor,
     frame_step: int | Sequence[int],
