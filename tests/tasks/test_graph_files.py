@@ -37,6 +37,18 @@ inputs:
 tasks: [id: mine]
 """
 
+IN_PLACE = """\
+nodes:
+  - product = MatMul(x, w)
+  - scaled = Mul(product, 1 / sqrt(width))
+  - y = Reshape(scaled, [-1, width / 2 + 2])
+outputs: [y, product]
+inputs:
+  x: [3, depth]
+  w: {shape: [depth, width], weights: true, range: [-3, 3]}
+tasks: [{id: mine, sizes: {depth: 100, width: 4}}]
+"""
+
 READS_INT4 = """
 #include <mkb/kernel.hpp>
 struct Scaled : mkb::Kernel {
@@ -70,6 +82,16 @@ def test_sizes_reach_shapes_and_attributes(tmp_path):
         "y = LeakyRelu(clipped, alpha=-0.5)",
     ]
     assert other.variables[0].ordinary.high == 9
+
+
+def test_constants_are_written_in_place_weights_are_scaled_and_outputs_are_listed(tmp_path):
+    case = loaded(tmp_path, IN_PLACE).case
+    weights, scale, shape = (tensor.unpack(tensor.data) for tensor in case.inputs[1:])
+
+    assert [tensor.dtype for tensor in case.inputs[2:]] == ["float32", "int64"]
+    assert (scale.tolist(), shape.tolist()) == (0.5, [-1, 4])
+    assert 0.29 < np.abs(weights).max() <= 0.3
+    assert [tensor.name for tensor in case.results] == ["y", "product"]
 
 
 def test_a_kernel_sees_int4_as_onnx_packs_it(tmp_path, evaluator):
@@ -110,14 +132,20 @@ def test_int4_survives_packing(size):
         (BLOCK, "{side: 5,", "{sides: 5,", ":15: the task has no size 'sides'.*side"),
         (BLOCK, "2, channels, 3", "2, 7, 3", ":12: .*[Cc]hannels"),
         (BLOCK, "format: 2", "format: 1", ":1: this release reads format 1, with `operator`, and format 2"),
-        (BLOCK, "constant: true", "weights: true", ":9: `weights` are int8 or int4"),
+        (BLOCK, "constant: true", "dtype: int32, weights: true", ":9: `weights` are int8 or int4"),
         (BLOCK, "constant: true", "dtype: int8, weights: true", ":9: `weights` are for DequantizeLinear"),
         (BLOCK, "constant: true", "calibrated: all", ":9: `calibrated` is for a QuantizeLinear's scale"),
         (BLOCK, "constant: true", "product_of: [top, x]", ":9: 'x' is not a constant"),
+        (IN_PLACE, "MatMul(x, w)", "MatMul(w, x)", ":8: float `weights` are the second input"),
+        (IN_PLACE, "sqrt(width)", "sqrt(-width)", r":3: cannot work out 'sqrt\(-width\)'"),
+        (IN_PLACE, "[y, product]", "[y, prodcut]", ":5: no node gives 'prodcut'.*product"),
+        (IN_PLACE, "[y, product]", "[product]", ":5: no node reads 'y'"),
+        (IN_PLACE, "  x: [3, depth]", "  x: [3, depth]\n  y_1: [2]", ":4: two tensors have the name y_1"),
+        (IN_PLACE, "[3, depth]", "[1.5, depth]", ":7: '1.5' is not a length"),
         (INT4, "[[-8,", "[[-9,", ":6: the data of w must be int4 values"),
         (INT4, "data: [[-8, 7, 1], [-1, 0, 2], [3, -4, 5]]", "shape: [3, 3]", "'w' is int4, which only a constant"),
     ],
-    ids=lambda value: "" if value in (BLOCK, INT4) else value[:20],
+    ids=lambda value: "" if value in (BLOCK, IN_PLACE, INT4) else value[:20],
 )
 def test_a_mistake_is_named_with_its_line(tmp_path, text, right, wrong, message):
     assert right in text

@@ -17,6 +17,18 @@ def test_the_api_lists_one_suite_at_a_time(lab):
     assert listed(suite="quantized") == QUANTIZED
 
 
+def test_blocks_have_their_own_list_board_and_pages(lab):
+    block = "add_rmsnorm_qwen2"
+    lab.establish("red", block, 3)
+    browser = lab.browser("red")
+
+    listed = lab.api().get("tasks", params={"suite": "blocks"}).json()
+    assert [task["id"] for task in listed] == list(catalog.listings(catalog.BLOCKS))
+    assert [board["suite"] for board in lab.api().get("leaderboards").json()] == ["blocks"]
+    assert f"/tasks/{block}" in browser.get("/", params={"suite": "blocks"}).text
+    assert "root = Sqrt(padded)  # [1, 128, 1]" in browser.get(f"/tasks/{block}").text
+
+
 def test_a_run_that_names_no_task_takes_its_suite(lab):
     assert lab.api().post("runs", json={"solver": "library", "suite": "quantized"}).status_code == 202
     with lab.database.read() as tx:

@@ -12,7 +12,9 @@ from mkb.pipeline.options import Measuring, Options
 Command = Callable[..., None]
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else, on standard output.")]
-SuiteOption = Annotated[str, typer.Option(help="operators, blocks or quantized: the tasks to take where none are named.")]
+SuiteOption = Annotated[
+    str, typer.Option(help="operators, blocks or quantized: the tasks to take where none are named.")
+]
 TaskArgument = Annotated[str, typer.Argument(metavar="TASK", help="A catalog id, or a .yaml, .onnx or .py task file.")]
 
 

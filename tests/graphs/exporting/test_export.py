@@ -52,6 +52,16 @@ def test_they_agree_on_the_quantized_suite(task_id):
     assert mismatches(model, [x], Session(task.onnx).run({"x": x.numpy()}), tolerance) == []
 
 
+@pytest.mark.parametrize("task_id", catalog.listings(catalog.BLOCKS))
+def test_they_agree_on_the_blocks(task_id):
+    pytest.importorskip("torch").manual_seed(0)
+    task = load_task(task_id)
+    model, get_inputs = built(export(task).files["model.py"].decode())
+    arguments = get_inputs()
+    feeds = {variable.name: tensor.numpy() for variable, tensor in zip(task.case.variables, arguments, strict=True)}
+    assert mismatches(model, arguments, Session(task.onnx).run(feeds)) == []
+
+
 @pytest.mark.parametrize("task_id", ["qconv_project_1x1", "qgemm_classifier", "dynamic_attention", "int4_prefill_up"])
 def test_an_exported_quantized_pair_is_the_same_task(task_id, tmp_path):
     task = load_task(task_id)
@@ -83,6 +93,9 @@ def test_get_inputs_draws_from_the_ranges_of_the_task(exported):
         'p = Constant<value = int64[6] {1, 0, -1, 2, 1, 3}>() y = Pad<mode = "reflect">(x, p)',
         'y = Einsum<equation = "...ij,...kj->...ik">(x, x)',
         "y = Cast<to = 7>(x)",
+        "s = Constant<value = float[3] {0.7, 1, 1.7}>() y = Resize(x, , s)",
+        's = Constant<value = int64[3] {6, 7, 3}>() y = Resize<mode = "linear", '
+        'coordinate_transformation_mode = "align_corners">(x, , , s)',
         'y, z = RNN<hidden_size = 4, direction = "reverse", activations = ["LeakyRelu"], activation_alpha = [0.2]>'
         "(x, w1, r1, , lengths)",
         'y, z = LSTM<hidden_size = 1, direction = "bidirectional", clip = 0.5>(x, w2, r2, , lengths, , , peepholes)',
@@ -116,7 +129,8 @@ def test_every_starter_compiles_without_warnings(exported, tmp_path):
     # As one file, since the header takes most of the time.
     sources = [path.read_text().replace("MKB_KERNEL", "//") for path in sorted(exported.glob("*/kernel.cpp"))]
     assert len(sources) == 190
-    sources += [starter_source(task).replace("MKB_KERNEL", "//") for task in load_tasks(catalog.QUANTIZED.categories)]
+    graphs = load_tasks([*catalog.BLOCKS.categories, *catalog.QUANTIZED.categories])
+    sources += [starter_source(task).replace("MKB_KERNEL", "//") for task in graphs]
     together = "".join(f"namespace task_{index} {{\n{source}}}\n" for index, source in enumerate(sources))
     (tmp_path / "all.cpp").write_text(f"#include <mkb/kernel.hpp>\n{together}")
     flags = ["-std=c++17", "-fsyntax-only", "-Wall", "-Wextra", "-Werror", f"-I{KERNEL_HEADER.parents[1]}"]

@@ -122,6 +122,16 @@ def _split_as_slices(match: Match, writer: Writer) -> None:
         start = end
 
 
+def _rms_norm_in_steps(match: Match, writer: Writer) -> None:
+    """The converter does not know RMSNormalization, but fuses these steps into its own."""
+    (x, gamma), given = match.core.input, attributes_of(match.core)
+    require(given.get("axis", -1) == -1)
+    squares = writer.node("Pow", x, writer.constant(2))
+    mean = writer.node("ReduceMean", squares, writer.constant([-1], np.int64))
+    root = writer.node("Sqrt", writer.node("Add", mean, writer.constant(given.get("epsilon", 1e-5))))
+    writer.node("Mul", gamma, writer.node("Mul", x, writer.node("Reciprocal", root)), output=match.end)
+
+
 def _gelu_in_steps(match: Match, writer: Writer) -> None:
     """The converter makes every Gelu node its tanh form, whatever the options say."""
     x = match.core.input[0]
@@ -131,5 +141,10 @@ def _gelu_in_steps(match: Match, writer: Writer) -> None:
     writer.node("Mul", twice, writer.constant(0.5), output=match.end)
 
 
-FOR_SPEED: Respellings = {"HardSigmoid": _hard_swish, "ReduceMean": _mean_as_pooling, "Split": _split_as_slices}
+FOR_SPEED: Respellings = {
+    "HardSigmoid": _hard_swish,
+    "ReduceMean": _mean_as_pooling,
+    "RMSNormalization": _rms_norm_in_steps,
+    "Split": _split_as_slices,
+}
 FOR_EXACT_GELU: Respellings = {"Gelu": _gelu_in_steps}
