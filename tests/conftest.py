@@ -6,10 +6,12 @@ import hypothesis
 import pytest
 
 from mkb import LocalEvaluator, MkbError
+from mkb.compiler.device import QEMU
 from mkb.engines.mnn.releases import ARM64, TREE
 from mkb.engines.onnxruntime.releases import ARM64 as ARM64_ONNXRUNTIME
 from mkb.system.locks import locked
 from mkb.targets.sim.qemu import COUNTING_QEMU
+from tests.engines.mnn.export.apps import Project
 
 
 def _installed(kit):
@@ -97,6 +99,17 @@ def mnn_tree(monkeypatch):
 @pytest.fixture
 def mnn_evaluator(mnn_tree):
     return LocalEvaluator(form="mnn")
+
+
+@pytest.fixture(scope="session")
+def project(tmp_path_factory):
+    """Builds exports into an app. Most of an export is the same each time, and is compiled once."""
+    return Project(tmp_path_factory.mktemp("project"), "host", USERS_TREE or pytest.skip(NO_TREE))
+
+
+@pytest.fixture(scope="session")
+def arm_project(tmp_path_factory, arm_mnn):
+    return Project(tmp_path_factory.mktemp("arm_project"), QEMU, USERS_TREE or pytest.skip(NO_TREE))
 
 
 @pytest.hookimpl(wrapper=True)

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 
 import numpy as np
 import pytest
@@ -25,7 +26,7 @@ def files_in(folder):
 
 @pytest.mark.system
 @pytest.mark.usefixtures("mnn_tree", "without_regions")
-def test_the_winners_go_into_a_model_whose_outputs_match_on_the_users_inputs(optimize, phases_file, tmp_path):
+def test_the_winners_go_into_a_model_whose_outputs_match_on_the_users_inputs(optimize, phases_file, project, tmp_path):
     np.savez(tmp_path / "real.npz", x=np.random.default_rng(0).normal(0, 2, (1, 2048, 32)))
     out = tmp_path / "out"
 
@@ -41,6 +42,13 @@ def test_the_winners_go_into_a_model_whose_outputs_match_on_the_users_inputs(opt
     assert [result["file_bytes_before"], result["file_bytes_after"]] == sizes
     assert [(each["inputs"], each["any_shape"]) for each in result["regions"]] == [([[1, 2048, 32]], False)]
     assert json.loads((out / "report.json").read_text()) == result
+
+    app = project.build(shutil.copytree(out, tmp_path / "app"), "export")
+    inputs = [np.random.default_rng(1).normal(0, 2, (1, frames, 32)).astype(np.float32) for frames in (2048, 7, 2048)]
+    for api in ({"RELEASE_MODEL": "1"}, {"MODULE": "1"}):
+        for got, want in zip(app.run("stock.mnn", *inputs), app.run("model.mnn", *inputs, **api), strict=True):
+            np.testing.assert_allclose(got, want, atol=1e-4)
+        assert app.status()[:2] == (4, 2)  # Both regions take the length that they were verified at.
 
     # With no kernel to try, nothing helps, and the earlier model must not pass for this result's.
     again = json.loads(optimize(phases_file, *FRAMES, "--spots", 0, "--out", out, "--force", "--json"))

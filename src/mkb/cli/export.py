@@ -54,7 +54,7 @@ def export(
             slower = result.speedup_bounds and result.speedup_bounds[0] <= 1
             print(plain(f"{result.task}: {result.message}" + ("; that is no clear gain" if slower else "")))
             if result.general is False:
-                print(plain(f"  warning: an app must keep to the task's values, since {result.general_problem}"))
+                print(plain(f"  warning: it is not general, and an app checks only shapes: {result.general_problem}"))
             if result.correct:
                 print(f"  tolerance used (MNN): {errors(result.error_share, result.baseline_error_share)}")
         print(plain(f"Wrote {out}; its README.md says how to use it." if correct else "Nothing was written."))

@@ -67,6 +67,9 @@ class Trials:
             late = dict.fromkeys(selection.kept, f"on {threads} threads with it, {found}")
             return Choice(cover, Selection(dropped=late | dict(selection.dropped)))
         placed = cover.place(selection.kept)
+        if found := flaw(self._run("fall back", self._checker, placed, seconds=0, kernels={})):
+            late = dict.fromkeys(selection.kept, f"in an app that its kernel does not fit, {found}")
+            return Choice(cover, Selection(dropped=late | dict(selection.dropped)))
         return Choice(cover, selection, placed, self._file(placed).model or b"", checked)
 
     def _without_refusals(self, cover: Cover) -> Cover:

@@ -11,7 +11,6 @@ from mkb.compiler.toolchain import ARM64_ROOT
 from mkb.engines.mnn.releases import wheel_engine
 from mkb.targets.emulator import CPU, DEVICE
 from tests.android.kits import make_real_mnn
-from tests.conftest import USERS_TREE
 from tests.support import program
 
 HERE = Path(__file__).parent
@@ -31,21 +30,23 @@ class App:
         self.printed = ran.stdout
         return [np.fromfile(self.folder / f"y{step}", np.float32) for step in range(len(inputs))]
 
-    def status(self, kernel):
+    def status(self, kernel=""):
         """Returns how often the kernel was taken and passed in the last run, and why it was off or passed."""
-        _, _, taken, passed, why = next(line for line in self.printed.splitlines() if f"|{kernel}|" in line).split("|")
+        _, _, taken, passed, why = next(
+            line for line in self.printed.splitlines() if line.startswith(f"|{kernel}")
+        ).split("|")
         return int(taken), int(passed), why
 
 
 class Project:
     """One build folder for a platform, in which an export compiles only what the last one did not have."""
 
-    def __init__(self, folder, platform):
+    def __init__(self, folder, platform, tree):
         self.folder, self.emulator = folder, []
         for name in ("app.cpp", "CMakeLists.txt"):
             shutil.copy(HERE / name, folder)
         library = make_real_mnn(folder, platform) / "arm64-v8a/libMNN.so"
-        self.settings = {"MNN_SOURCE_DIR": USERS_TREE, "MNN_LIBRARY": library, "MNN_ENGINE": wheel_engine(platform)}
+        self.settings = {"MNN_SOURCE_DIR": tree, "MNN_LIBRARY": library, "MNN_ENGINE": wheel_engine(platform)}
         if platform == QEMU:
             self.settings |= {"CMAKE_SYSTEM_NAME": "Linux", "CMAKE_SYSTEM_PROCESSOR": "aarch64"}
             self.settings["CMAKE_CXX_COMPILER"] = program("aarch64-linux-gnu-g++")
@@ -55,10 +56,10 @@ class Project:
             (root / "proc/cpuinfo").write_text(f"Features\t: {' '.join(DEVICE.features)}\n")
             self.emulator = [program("qemu-aarch64"), "-cpu", CPU, "-L", root]
 
-    def build(self, folder):
-        """Builds the export in folder/exported, and puts the app in folder/bin with its libraries beside it."""
-        for path in filter(Path.is_file, (folder / "exported").rglob("*")):
-            copy = self.folder / path.relative_to(folder)
+    def build(self, folder, export="exported"):
+        """Builds an export in the folder, and puts the app in folder/bin with its libraries beside it."""
+        for path in filter(Path.is_file, (folder / export).rglob("*")):
+            copy = self.folder / "exported" / path.relative_to(folder / export)
             if not copy.exists() or copy.read_bytes() != path.read_bytes():
                 copy.parent.mkdir(parents=True, exist_ok=True)
                 copy.write_bytes(path.read_bytes())

@@ -55,6 +55,7 @@ def app(project, tmp_path_factory):
         patch.setenv("MKB_MNN_TREE", str(USERS_TREE or pytest.skip(NO_TREE)))
         exported = mkb("export", *pairs, "--out", folder / "exported")
     assert exported.returncode == 0, exported.stdout + exported.stderr
+    assert exported.stdout.count("warning: it is not general") == 2
 
     return project.build(folder)
 

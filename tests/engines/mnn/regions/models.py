@@ -49,7 +49,7 @@ class Model:
     def region(self, first, last, most_rows=MOST_ROWS):
         """Returns the nodes from `first` to `last` as a region for the interpreter."""
         nodes = self.nodes[first : last + 1]
-        made = [node.outputs[0] for node in nodes]
+        made = [name for node in nodes for name in node.outputs]
         read = dict.fromkeys(name for node in nodes for name in node.inputs if name not in made)
         inputs, outputs = tuple(map(self.tensor, read)), (self.tensor(made[-1]),)
         return Region("graph", INTERPRETER, inputs, outputs, tuple(nodes), {"most_rows": most_rows}, resizable=True)
@@ -98,6 +98,16 @@ def normalised_convolution():
     return Model(lines, {"x": floats(1, 64, 5, 5)}, weights)
 
 
+def quantized_product():
+    """MNN has these weights transposed and unsigned."""
+    weights = {
+        "w": np.random.default_rng(0).integers(-127, 128, (512, 384), np.int8),
+        "step": np.array(0.01, np.float32),
+    }
+    lines = ["levels,scale,zero = DynamicQuantizeLinear x", "sums = MatMulInteger levels w zero", "wide = Cast sums"]
+    return Model([*lines, "both = Mul scale step", "y = Mul wide both"], {"x": floats(4, 512)}, weights)
+
+
 def in_parts(model):
     """Returns an encoder's two linear layers as resizable regions, and its Relu for a task's kernel."""
     x, y = (model.tensor(name).model_copy(update={"name": own}) for name, own in (("linear", "X"), ("active", "Y")))
@@ -109,7 +119,7 @@ def _node(output, _, operator, *inputs):
     attributes = {"Cast": {"to": TensorProto.FLOAT}, "Concat": {"axis": 0}, "Conv": {"kernel_shape": (3, 3)}}.get(
         operator, {}
     )
-    return Node(operator=operator, inputs=inputs, outputs=(output,), attributes=attributes)
+    return Node(operator=operator, inputs=inputs, outputs=tuple(output.split(",")), attributes=attributes)
 
 
 def _declared(name, value):

@@ -16,6 +16,7 @@ from tests.engines.mnn.regions.models import (
     floats,
     in_parts,
     normalised_convolution,
+    quantized_product,
     tokens,
 )
 
@@ -106,7 +107,8 @@ def test_without_kernels_the_job_checks_what_an_app_falls_back_on(judge):
     assert judge(model, regions, {"ids": tokens(4, 30)}, kernels={}).errors == pytest.approx([0, 0], abs=1e-5)
 
 
-def test_a_convolutions_folded_weights_are_made_again(judge):
-    model = normalised_convolution()
+@pytest.mark.parametrize(("make", "within"), [(normalised_convolution, 1e-5), (quantized_product, 0.05)])
+def test_weights_that_the_converter_changed_are_made_again(judge, make, within):
+    model = make()
 
-    assert judge(model, [model.region(0, 1)], kernels={}).error < 1e-5
+    assert judge(model, [model.region(0, len(model.nodes) - 1)], kernels={}).error < within

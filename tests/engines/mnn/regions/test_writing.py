@@ -7,7 +7,15 @@ import pytest
 from mkb import MkbError
 from mkb.graphs.feeds import Given
 from mkb.pipeline.user_model import load_model
-from tests.engines.mnn.regions.models import HOST, Model, encoder, floats, in_parts, normalised_convolution
+from tests.engines.mnn.regions.models import (
+    HOST,
+    Model,
+    encoder,
+    floats,
+    in_parts,
+    normalised_convolution,
+    quantized_product,
+)
 
 
 def shared_weights():
@@ -22,9 +30,10 @@ def shared_weights():
         (encoder, lambda model: [model.region(0, 3)]),
         (lambda: encoder("y = MatMul bent w2"), in_parts),
         (normalised_convolution, lambda model: [model.region(0, 1)]),
+        (quantized_product, lambda model: [model.region(0, 4)]),
         (shared_weights, lambda model: [model.region(0, 0)]),
     ],
-    ids=["whole", "in parts", "folded", "shared"],
+    ids=["whole", "in parts", "folded", "quantized", "shared"],
 )
 def test_weights_are_stored_once(make, regions):
     model = make()

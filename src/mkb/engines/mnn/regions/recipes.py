@@ -1,12 +1,13 @@
 """Stores a model of MNN's without the weights that the tuned file holds anyway.
 
-The converter copies most weights, transposes some, and multiplies some by a factor for each output channel.
-native/mnn/regions/recipe.hpp does the same when the model is needed.
+MNN's file has most weights as they are, some transposed, some multiplied by a factor for each output channel, and
+quantized ones in a coding of its own. native/mnn/regions/recipe.hpp does the same when the model is needed.
 """
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import astuple, dataclass
+from enum import IntEnum
 from itertools import product
 
 import numpy as np
@@ -19,6 +20,7 @@ ALIGNMENT = 64
 
 _FEWEST = 32  # A smaller array is cheaper to store again than to refer to.
 _HEAD = 16
+_CODING_BYTES = (0, 26, 266)  # What comes before the weights in a vector of bytes: see quantized.coded.
 
 
 class Store:
@@ -45,6 +47,22 @@ class Store:
         return self._contents[place]
 
 
+class Change(IntEnum):
+    """What is done to each element."""
+
+    NONE = 0
+    FLUSH = 1  # A subnormal float becomes zero.
+    FLIP_SIGN = 2  # Of a byte.
+    SWAP_HALVES = 3  # Of a byte.
+
+    def applied_to(self, bits: Array) -> Array:
+        if self == Change.FLUSH:
+            return without_subnormals(bits.view(np.float32))
+        if self == Change.NONE:
+            return bits
+        return np.asarray(bits ^ 128 if self == Change.FLIP_SIGN else bits << 4 | bits >> 4)
+
+
 @dataclass(frozen=True)
 class Piece:
     """A run of a model's bytes, as they are made from a matrix in the file."""
@@ -54,16 +72,17 @@ class Piece:
     columns: int
     element_bytes: int = 1
     transposed: bool = False
-    flushed: bool = False  # Whether subnormal numbers become zero.
-    factors: int = 0  # The place of a float for each row, if the rows are multiplied before that.
+    change: Change = Change.NONE
+    factors: int = 0  # The place of a float for each row, if the rows are multiplied before they are flushed.
 
-    def made_from(self, store: Store) -> bytes:
+    def made_from(self, store: Store, most: int | None = None) -> bytes:
+        """Returns the piece's bytes, or those of its first elements."""
         matrix = np.frombuffer(store.at(self.place), f"u{self.element_bytes}").reshape(self.rows, self.columns)
         if self.factors:
             matrix = matrix.view(np.float32) * np.frombuffer(store.at(self.factors), np.float32)[:, None]
-        if self.flushed:
-            matrix = without_subnormals(matrix.view(np.float32))
-        return (matrix.T if self.transposed else matrix).tobytes()
+        if self.transposed:
+            matrix = matrix.T
+        return self.change.applied_to(matrix.flat[:most] if most else matrix).tobytes()
 
     def encode(self) -> bytes:
         return integers(*astuple(self))
@@ -83,11 +102,12 @@ def recipe_for(model: bytes, weights: Sequence[tuple[int, Array]], store: Store)
             pieces.append(Piece(store.add(model[done:end], 1), 1, end - done))
 
     matrices = _Matrices(weights)
-    for start, count in _vectors(model, matrices.sizes):
-        if start >= done and (piece := matrices.source_of(memoryview(model)[start:], count, store)):
+    for vector, length in _vectors(model, matrices.lengths):
+        if vector >= done and (found := matrices.source_of(model, vector, length, store)):
+            start, piece = found
             keep_until(start)
             pieces.append(piece)
-            done = start + count * piece.element_bytes
+            done = start + piece.rows * piece.columns * piece.element_bytes
     keep_until(len(model))
     _verify(model, pieces, store)
     return sequence(piece.encode() for piece in pieces)
@@ -116,30 +136,27 @@ class _Matrices:
     """The weights, each as a matrix with a row for each index of its first long axis."""
 
     def __init__(self, weights: Sequence[tuple[int, Array]]) -> None:
-        self._by_size: dict[int, list[tuple[int, Array]]] = defaultdict(list)
-        for place, values in weights:
-            if values.size >= _FEWEST:
-                self._by_size[values.size].append((place, values.reshape(len(values.squeeze()), -1)))
-        self.sizes = list(self._by_size)
+        self._by_length: dict[int, list[tuple[int, Array]]] = defaultdict(list)  # Of the vector that would hold it.
+        for place, values in (each for each in weights if each[1].size >= _FEWEST):
+            for before in _CODING_BYTES if values.itemsize == 1 else (0,):
+                self._by_length[before + values.size].append((place, values.reshape(len(values.squeeze()), -1)))
+        self.lengths = list(self._by_length)
 
-    def source_of(self, vector: memoryview, count: int, store: Store) -> Piece | None:
-        fitting = [(place, matrix) for place, matrix in self._by_size[count] if matrix.nbytes <= len(vector)]
-        for place, matrix in fitting:
-            head = np.frombuffer(vector, matrix.dtype, _HEAD)
-            for transposed, flushed in product(
-                (False, True), (False, True) if matrix.dtype == np.float32 else (False,)
-            ):
-                piece = Piece(place, *matrix.shape, matrix.itemsize, transposed, flushed)
-                start = (matrix.T if transposed else matrix).flat[:_HEAD]
-                if (without_subnormals(start) if flushed else start).tobytes() == head.tobytes() and piece.made_from(
-                    store
-                ) == bytes(vector[: matrix.nbytes]):
-                    return piece
-        for place, matrix in fitting:
-            if matrix.dtype == np.float32 and matrix.shape[1] > 2:
-                wanted = np.frombuffer(vector, np.float32, count).reshape(matrix.shape)
+    def source_of(self, model: bytes, vector: int, length: int, store: Store) -> tuple[int, Piece] | None:
+        """Returns the piece that gives the end of one of the model's vectors, and where in the model it starts."""
+        candidates = self._by_length[length]
+        for place, matrix in candidates:
+            start, size = vector + length - matrix.size, matrix.itemsize
+            changes = (Change.NONE, Change.FLUSH) if size == 4 else (Change.NONE, Change.FLIP_SIGN, Change.SWAP_HALVES)
+            for transposed, change in product((False, True), changes):
+                piece = Piece(place, *matrix.shape, size, transposed, change)
+                if all(model.startswith(piece.made_from(store, most), start) for most in (_HEAD, None)):
+                    return start, piece
+        for place, matrix in candidates:
+            if matrix.dtype == np.float32 and matrix.shape[1] > 2 and vector + matrix.nbytes <= len(model):
+                wanted = np.frombuffer(model, np.float32, length, vector).reshape(matrix.shape)
                 if _factors(matrix[:1], wanted[:1]) is not None and (factors := _factors(matrix, wanted)) is not None:
-                    return Piece(place, *matrix.shape, 4, flushed=True, factors=store.add(factors.tobytes(), 4))
+                    return vector, Piece(place, *matrix.shape, 4, False, Change.FLUSH, store.add(factors.tobytes(), 4))
         return None
 
 

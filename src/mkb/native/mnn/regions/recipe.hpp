@@ -12,16 +12,18 @@ namespace mkb::regions {
 
 // A run of the model's bytes, which is made from a matrix in the file.
 struct Piece {
+  enum Change : int64_t { kNone, kFlush, kFlipSign, kSwapHalves };  // What is done to each element.
+
   int64_t place, rows, columns, element_bytes;
   bool transposed;
-  bool flushed;     // Whether subnormal numbers become zero.
-  int64_t factors;  // The place of a float for each row, or 0.
+  Change change;
+  int64_t factors;  // The place of a float for each row, by which it is multiplied before it is flushed, or 0.
 
   static Piece read(Reader& in) {
-    const Piece piece{in.integer(), in.integer(), in.integer(), in.integer(), in.flag(), in.flag(), in.integer()};
-    const bool of_floats = piece.flushed || piece.factors;
+    const Piece piece{in.integer(), in.integer(),         in.integer(), in.integer(),
+                      in.flag(),    Change{in.integer()}, in.integer()};
     if (uint64_t(piece.rows | piece.columns) > INT32_MAX ||
-        !(piece.element_bytes == 4 || (piece.element_bytes == 1 && !of_floats))) {
+        !(piece.element_bytes == 4 || (piece.element_bytes == 1 && piece.change != kFlush))) {
       throw std::runtime_error("the tuned model is damaged");
     }
     return piece;
@@ -34,7 +36,11 @@ struct Piece {
     model += matrix;
     char* made = model.data() + model.size() - bytes();
     if (transposed) element_bytes == 4 ? transpose<4>(matrix.data(), made) : transpose<1>(matrix.data(), made);
-    if (flushed) scale_and_flush(made, factors ? file.part(factors, rows * sizeof(float)).data() : nullptr);
+    uint8_t* const first = reinterpret_cast<uint8_t*>(made);
+    if (change == kFlipSign) std::for_each(first, first + bytes(), [](uint8_t& byte) { byte ^= 128; });
+    if (change == kSwapHalves)
+      std::for_each(first, first + bytes(), [](uint8_t& byte) { byte = byte << 4 | byte >> 4; });
+    if (change == kFlush) scale_and_flush(made, factors ? file.part(factors, rows * sizeof(float)).data() : nullptr);
     file.page_out(matrix);
   }
 
