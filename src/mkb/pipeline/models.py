@@ -49,8 +49,8 @@ class ModelSample(Frozen):
 class ModelJob(Frozen):
     """A request to time a whole model, given as .mnn files.
 
-    Both run as an app would run them. With kernels, the tuned model has a problem unless they compute all its regions.
-    Without any, it runs on the engine's own operators, as it does in an app where the kernels do not fit.
+    Both run as an app would run them. The tuned model has a problem unless its kernels take the timed sample. With no
+    kernels, it runs on the engine's own operators, as it does in an app where the kernels do not fit.
     """
 
     stock: bytes

@@ -147,7 +147,7 @@ def _case(plan: Plan, case: Ports, number: int) -> bytes:
     timed = zip(keys(plan.seed, "timed", calls), keys(plan.seed, "lots", calls), strict=True)
     return b"".join(
         [
-            blob(_worker_config(plan, case, plan.packed if number == 0 else {})),
+            blob(_worker_config(plan, case, is_first=number == 0)),
             sequence(_source(tensor, case.edge_count, hidden) for tensor in case.inputs),
             integers(case.edge_count) + reals(case.tolerance.relative, case.tolerance.absolute) + integers(measured),
             sequence(integers(draw.key, draw.edge, 0) for draw in plan.checks(number)),
@@ -157,7 +157,8 @@ def _case(plan: Plan, case: Ports, number: int) -> bytes:
     )
 
 
-def _worker_config(plan: Plan, case: Ports, packed: Mapping[str, Sequence[int]]) -> bytes:
+def _worker_config(plan: Plan, case: Ports, *, is_first: bool) -> bytes:
+    packed = plan.packed if is_first else {}
     offered = packable(case) if isinstance(case, Case) else []
 
     def layouts(name: str) -> bytes:
@@ -169,7 +170,7 @@ def _worker_config(plan: Plan, case: Ports, packed: Mapping[str, Sequence[int]])
     )
     api, flags = (None, *get_args(Api)).index(plan.api), (plan.low_precision, plan.flush_to_zero, plan.profiles > 0)
     return (
-        integers(plan.threads, api, *flags, plan.memory_limit, OUTPUT_LIMIT)
+        integers(plan.threads, api, *flags, is_first, plan.memory_limit, OUTPUT_LIMIT)
         + tensors
         + encode_operation(case.attributes, case.nodes, case.graph_names)
     )

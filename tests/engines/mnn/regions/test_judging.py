@@ -49,10 +49,10 @@ def judge(evaluator):
 def test_the_written_file_is_timed_and_checked_at_other_lengths_too(judge, api):
     model = encoder()
 
-    tuned = judge(model, [model.region(0, 3)], {"ids": tokens(2, 9)}, api=api)
+    tuned = judge(model, [model.region(0, 3)], {"ids": tokens(2, 9)}, {"ids": tokens(9, 9)}, api=api)
 
     assert tuned.us, tuned.problem
-    assert len(tuned.errors) == 2
+    assert len(tuned.errors) == 3  # The kernel turns the last one down.
     assert tuned.error < 1e-5
 
 
@@ -64,14 +64,13 @@ def test_regions_run_before_a_tail_whose_shape_depends_on_the_data(judge):
     assert (tuned.problem, tuned.error) == (None, 0)
 
 
-@pytest.mark.parametrize(("most_rows", "reason"), [(0, "no rows at all"), (6, "too many rows")])
-def test_mnns_own_operators_are_never_timed_as_ours(judge, most_rows, reason):
+def test_mnns_own_operators_are_never_timed_as_ours(judge):
     model = encoder()
 
-    tuned = judge(model, [model.region(0, 3, most_rows)], {"ids": tokens(2, 9)})
+    tuned = judge(model, [model.region(0, 3, most_rows=0)])
 
     assert tuned.us is None
-    assert f"MNN's own operators ran in place of graph, since it turned these inputs down: {reason}" in tuned.problem
+    assert "MNN's own operators ran in place of graph, since it turned these inputs down: no rows" in tuned.problem
 
 
 def test_every_kind_of_tensor_reaches_a_kernel(judge):

@@ -47,7 +47,7 @@ inline const regions::ForJudge* load_runtime() {
     if (step == Step::Profile) worker.report(app->run_in_steps());
     if (step == Step::Prepare && config.api == Api::Session) app = std::make_unique<AppSession>(worker, session);
     if (step == Step::Prepare && config.api == Api::Module) app = std::make_unique<AppModule>(worker, session);
-    if (step == Step::Prepare && tuned) tuned->check_kernels_ran();
+    if (step == Step::Prepare && tuned && config.may_be_timed) tuned->check_kernels_ran();
     if (step == Step::Load) tuned ? session.load_graph(tuned->load(model, kernels)) : session.load(model);
   });
 }
