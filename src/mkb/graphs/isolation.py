@@ -24,6 +24,7 @@ _T = TypeVar("_T")
 
 _MEMORY_BYTES = 8 << 30
 _SECONDS = 120
+_COPIES = 8
 
 _optimistic = False  # True in a child that has not crashed yet.
 
@@ -53,6 +54,14 @@ def contained(step: Callable[[], _T]) -> _T:
         return _result(_attempt(step))
     finally:
         signal.setitimer(signal.ITIMER_REAL, max(deadline - time.monotonic(), 1e-6))  # 0 would stop the timer.
+
+
+def make_room_for(model_bytes: int) -> None:
+    """Raises the memory limit of isolated work by what it takes to run a whole model, which is copied many times."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_AS)
+    if soft != resource.RLIM_INFINITY:
+        with suppress(ValueError):  # The user's own limit is lower.
+            resource.setrlimit(resource.RLIMIT_AS, (soft + _COPIES * model_bytes, hard))
 
 
 def _result(outcome: _T | MkbError) -> _T:

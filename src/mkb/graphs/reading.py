@@ -77,10 +77,11 @@ def _locate(tensor: TensorProto, model: Path) -> tuple[Path, int, int]:
     return file, offset, length
 
 
-def check_model_size(size: int) -> None:
+def check_model_size(size: int, subject: str = "it") -> None:
     if size > MAX_MODEL_BYTES:
         raise MkbError(
-            "bad_task", f"it has {size >> 20:,} MiB, and the limit is {MAX_MODEL_BYTES >> 20:,}; export a part of it"
+            "bad_task",
+            f"{subject} has {size >> 20:,} MiB, and the limit is {MAX_MODEL_BYTES >> 20:,}; export a part of it",
         )
 
 

@@ -13,7 +13,7 @@ import onnx
 from onnx import helper
 
 from mkb.engines.engine import KernelHost
-from mkb.graphs.isolation import isolated
+from mkb.graphs.isolation import isolated, make_room_for
 from mkb.graphs.network import analyse, reads
 from mkb.graphs.trace import describe
 from mkb.pipeline.models import ModelJob, ModelSample, ModelTiming
@@ -79,6 +79,7 @@ def _with_tensors(model: UserModel, names: Sequence[str]) -> tuple[ModelSample, 
 
     Only floats are compared, since MNN stores other inner tensors in ways of its own.
     """
+    make_room_for(len(model.content))
     proto = onnx.load_from_string(model.content)
     known = {value.name for value in proto.graph.output}
     proto.graph.output.extend(helper.make_empty_tensor_value_info(name) for name in names if name not in known)

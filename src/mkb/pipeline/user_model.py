@@ -1,5 +1,6 @@
 """The user's model, the inputs that it is run on, and the right outputs."""
 
+import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -8,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-from onnx import inliner
+from onnx import TensorProto, inliner
 
 from mkb.engines.engine import Input, KernelHost
 from mkb.errors import MkbError, did_you_mean
@@ -16,7 +17,7 @@ from mkb.frozen import Frozen
 from mkb.graphs.casts import stores_halves, widened
 from mkb.graphs.feeds import AnyArray, Feed, Given, settle
 from mkb.graphs.files import naming
-from mkb.graphs.isolation import isolated
+from mkb.graphs.isolation import isolated, make_room_for
 from mkb.graphs.nan_guards import drop_idle_nan_guards
 from mkb.graphs.network import Network, analyse
 from mkb.graphs.ranges import made_up
@@ -69,6 +70,8 @@ def sample_of(inputs: Arrays, outputs: Mapping[str, object]) -> ModelSample:
 
 def _from_onnx(path: Path, given: Given) -> UserModel:
     model = read_model(path)
+    check_model_size(size := _weight_bytes(model), "with its halves as floats, it")
+    make_room_for(size)
     if model.functions:
         model = inliner.inline_local_functions(model)
     if stores_halves(model):
@@ -98,6 +101,12 @@ def _from_onnx(path: Path, given: Given) -> UserModel:
         api="module" if network.steered_by_data or not arrays.keys().isdisjoint(network.outputs) else "session",
         made_up=invented,
     )
+
+
+def _weight_bytes(model: onnx.ModelProto) -> int:
+    """Returns the size of a model's weights once its halves are floats."""
+    sizes = {TensorProto.FLOAT16: 4, TensorProto.FLOAT: 4, TensorProto.INT64: 8}
+    return sum(math.prod(tensor.dims) * sizes.get(tensor.data_type, 1) for tensor in model.graph.initializer)
 
 
 def _made_up(network: Network, feed: Feed) -> AnyArray:

@@ -10,7 +10,7 @@ from mkb.engines.mnn.quantized_model import IN_FLOATS, layers_in_floats, with_in
 from mkb.engines.mnn.respelling import FOR_SPEED, Writer, respell
 from mkb.engines.mnn.rewrite import fix_nodes
 from mkb.graphs.matching import Match, attributes_of, require
-from mkb.graphs.reading import parts_of
+from mkb.graphs.reading import MAX_MODEL_BYTES, parts_of
 from mkb.system.sandbox import Sandbox
 
 
@@ -21,6 +21,8 @@ def convert_whole(content: bytes, sandbox: Sandbox, *, custom_nodes: bool = Fals
     respell(model, {**FOR_SPEED, "NonMaxSuppression": _boxes_by_corners})
     fix_nodes(model)
     layers = layers_in_floats(model)
+    if 4 * sum(layer.weights.values.size for layer in layers) + len(content) > MAX_MODEL_BYTES:
+        return Conversion(problem="MNN cannot convert this task: as floats, which it needs, its weights pass 2 GiB")
     respell(model, IN_FLOATS)
     content = model.SerializeToString()
     del model
