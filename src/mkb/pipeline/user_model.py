@@ -105,7 +105,7 @@ def _from_onnx(path: Path, given: Given) -> UserModel:
 
 def _weight_bytes(model: onnx.ModelProto) -> int:
     """Returns the size of a model's weights once its halves are floats."""
-    sizes = {TensorProto.FLOAT16: 4, TensorProto.FLOAT: 4, TensorProto.INT64: 8}
+    sizes: dict[int, int] = {TensorProto.FLOAT16: 4, TensorProto.FLOAT: 4, TensorProto.INT64: 8}
     return sum(math.prod(tensor.dims) * sizes.get(tensor.data_type, 1) for tensor in model.graph.initializer)
 
 

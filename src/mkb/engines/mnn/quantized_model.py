@@ -47,7 +47,7 @@ def _write_layer(writer: Writer, layer: QuantizedLayer, source: str, result: str
     weights, bias = _dequantized(layer.weights), writer.constant(layer.bias)
     if layer.core.op_type == "Conv":
         window = attributes_of(layer.core) | {"kernel_shape": weights.shape[2:]}
-        sums = writer.node("Conv", source, writer.constant(weights), bias, **window)
+        sums = writer.node("Conv", source, writer.constant(weights), bias, output="", **window)
     else:
         sums = writer.node("Add", writer.node("MatMul", source, writer.constant(weights.T)), bias)
     _write_clip(writer, sums, layer.bounds, result)
