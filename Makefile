@@ -47,7 +47,7 @@ LOCK := uv pip compile --quiet --universal --python-version 3.11 --generate-hash
 lock:
 	echo torch | $(LOCK) pyproject.toml --extra dev --extra ncnn --excludes /dev/stdin -o requirements/dev.txt
 	$(LOCK) pyproject.toml --constraint requirements/dev.txt -o requirements/runtime.txt
-	echo torch | $(LOCK) pyproject.toml --extra train --excludes /dev/stdin --constraint requirements/dev.txt -o requirements/train.txt
+	echo torch | $(LOCK) pyproject.toml --extra train --extra torch --excludes /dev/stdin --constraint requirements/dev.txt -o requirements/train.txt
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; found = sys.version_info[:2]; sys.exit(not (3, 11) <= found <= (3, 14) and \

@@ -11,7 +11,7 @@ from tests.support import ROOT
 @pytest.mark.system
 def test_the_benchmark_gives_the_speedup_over_mnn_and_over_the_best_engine(tmp_path):
     tasks = ["greater_score_threshold"]
-    command = [sys.executable, ROOT / "benchmarks/library.py", *tasks, "--no-limit", "--out", tmp_path]
+    command = [sys.executable, ROOT / "benchmarks/library.py", *tasks, "--out", tmp_path]
 
     subprocess.run(command, check=True, capture_output=True)
 

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -42,11 +41,9 @@ def import_model(path: Path, given: Given, *, fused: bool | None = None) -> Impo
     with naming(path):
         load: Callable[[], onnx.ModelProto] = partial(read_model, path)
         if _is_python(path):
-            if given.shapes:
-                raise MkbError("bad_option", "a PyTorch file's shapes are those of its get_inputs(); leave --shape out")
-            model, samples = export_to_onnx(path, fused=bool(fused))
+            model, samples = export_to_onnx(path, given.shapes, fused=bool(fused))
             load = partial(without_idle_casts, model.SerializeToString())
-            given = replace(given, samples=samples | dict(given.samples))
+            given = Given(samples=samples | dict(given.samples))
         return isolated(partial(_import, path, load, given, fused), _IMPORT_SECONDS)
 
 

@@ -13,7 +13,7 @@ from mkb.graphs.network import reads
 from mkb.tasks.cases import count_operations, make_model, static_shape
 from mkb.tasks.operations import check_operations
 from mkb.tasks.reference import Session, agree
-from mkb.tasks.task import MAX_INPUT_BYTES, OPSET, check_size
+from mkb.tasks.task import MAX_INPUT_BYTES, OPSET, check_size, opset_for
 
 # Values by name: a tensor is an array, and a sequence is a list of arrays.
 Tensors = Mapping[str, Any]
@@ -48,7 +48,7 @@ def operations_of(piece: Piece, inputs: Tensors) -> int:
 
 def is_current(node: onnx.NodeProto, opset: int) -> bool:
     """Returns whether the operator's definition is the same in the model's opset and in the tasks' opset."""
-    versions = [version for version in (opset, OPSET) if onnx.defs.has(node.op_type, version)]
+    versions = [version for version in (opset, opset_for([node.op_type])) if onnx.defs.has(node.op_type, version)]
     return len(versions) == 2 and len({onnx.defs.get_schema(node.op_type, v).since_version for v in versions}) == 1
 
 

@@ -4,6 +4,7 @@ import importlib.util
 import os
 import subprocess
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -16,21 +17,24 @@ from mkb.system.files import check_room
 from mkb.system.home import scratch
 from mkb.tasks.inputs import Draw, inputs_for
 from mkb.tasks.reference import Reference, agree
-from mkb.tasks.task import MAX_INPUT_BYTES, OPSET, Case, Constant, Distribution, Task, Variable
+from mkb.tasks.task import MAX_INPUT_BYTES, OPSET, Case, Constant, Distribution, Shape, Task, Variable
 
 _CHILD = Path(__file__).with_name("child.py")
 _SECONDS = 300
 _TRIALS = 3
 
 
-def export_to_onnx(path: Path, *, fused: bool) -> tuple[onnx.ModelProto, dict[str, AnyArray]]:
+def export_to_onnx(
+    path: Path, shapes: Mapping[str, Shape], *, fused: bool
+) -> tuple[onnx.ModelProto, dict[str, AnyArray]]:
     """Returns the file's model as ONNX, and the array that get_inputs() gave for each of the model's inputs."""
     if not path.is_file():
         raise MkbError("bad_task", "the file does not exist")
     if not importlib.util.find_spec("torch"):
         raise MkbError("no_torch", "reading it needs PyTorch; run `pip install torch`")
     with scratch() as folder, (folder / "log").open("w+", errors="replace") as log:
-        arguments = path.absolute(), folder, OPSET, MAX_INPUT_BYTES, int(fused)
+        sizes = (f"{name}={'x'.join(map(str, shape))}" for name, shape in shapes.items())
+        arguments = path.absolute(), folder, OPSET, MAX_INPUT_BYTES, int(fused), *sizes
         command = [sys.executable, "-P", "-B", str(_CHILD), *map(str, arguments)]
         environment = os.environ | {"PYTHONHASHSEED": "0"}
         try:
