@@ -71,6 +71,24 @@ def test_a_file_that_fails_is_refused_with_the_cause(model_file, result, sample,
         load_task(model_file(result, sample))
 
 
+@pytest.mark.pytorch
+def test_a_file_for_a_gpu_is_shrunk_by_its_variables_and_inputs_and_exported_by_the_exporter_that_can():
+    pytest.importorskip("onnxscript")
+    shapes = {"features": (24,), "x": (3, 24), "gate": (1, 24)}
+
+    (found,) = imported(DATA / "pytorch/gpu_sized.py", shapes).found
+
+    assert [(each.name, each.shape) for each in found.task.case.variables] == [("x", (3, 24)), ("gate", (1, 24))]
+    assert {each.shape for each in found.task.case.inputs if "weight" in each.name} == {(24,), (24, 24)}
+
+
+@pytest.mark.pytorch
+def test_weights_too_large_to_import_are_never_allocated():
+    pytest.importorskip("torch")
+    with pytest.raises(MkbError, match=r"its tensors take 4,194,30\d MiB or more.*--shape.* features=1048576"):
+        imported(DATA / "pytorch/gpu_sized.py", {"batch_size": (1,)})
+
+
 def test_other_scripts_in_a_folder_of_tasks_are_not_run(tmp_path):
     (tmp_path / "relu.yaml").write_text((DATA / "relu.yaml").read_text())
     (tmp_path / "train.py").write_text("raise SystemExit")

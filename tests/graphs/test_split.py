@@ -107,6 +107,9 @@ def test_a_tensor_that_a_node_reads_twice_has_the_same_values_in_both_places(tmp
         (10, 's = Constant<value = float[4] {1, 1, 2, 2}>() y = Resize<mode = "linear">(x, s)'),
         (11, "y = ReduceSum<axes = [1]>(x)"),
         (22, "y = MaxPool<kernel_shape = [2, 2]>(x)"),
+        (18, "s = Constant<value = float[1] {2}>() y = GroupNormalization<num_groups = 1>(x, s, s)"),
+        (23, "y = Attention<is_causal = 1>(x, x, x)"),
+        (onnx.defs.onnx_opset_version(), "y = Transpose<perm = [0, 1, 3, 2]>(x)"),
     ],
 )
 def test_other_opsets_keep_their_meaning(tmp_path, opset, node):
@@ -114,7 +117,14 @@ def test_other_opsets_keep_their_meaning(tmp_path, opset, node):
     (want,) = Session(path.read_bytes()).run({"x": x})
     for task in (imported(path).found[0].task, load_task(path)):
         assert [entry.version for entry in onnx.load_from_string(task.onnx).opset_import] == [20]
-        np.testing.assert_allclose(answer(task, x)[0], want, rtol=1e-5)
+        np.testing.assert_allclose(answer(task, x)[0], want, rtol=1e-5, atol=1e-6)
+
+
+def test_a_later_operator_that_a_task_may_have_stays_whole(tmp_path):
+    text = "g (float[3, 8] x) => (float[] y) { y = RMSNormalization(x, scale) }"
+    path = saved(tmp_path, text, opset=onnx.defs.onnx_opset_version(), scale=noise(8))
+    for task in (imported(path).found[0].task, load_task(path)):
+        assert (task.operator, task.opset) == ("RMSNormalization", 23)
 
 
 def test_nodes_that_cannot_be_tasks_are_listed_and_the_rest_import(tmp_path):

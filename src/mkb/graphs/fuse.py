@@ -12,7 +12,7 @@ from mkb.graphs.network import Network, analyse, structural_inputs
 from mkb.graphs.notes import Notes
 from mkb.graphs.quantized import QUANTIZING, only_layer
 from mkb.graphs.ranges import Seen, first_reader
-from mkb.graphs.single import is_current, operations_of
+from mkb.graphs.single import is_current, is_spelled_out, operations_of
 from mkb.graphs.trace import describe, trace
 from mkb.tasks import catalog
 from mkb.tasks.cases import Values, check_node, dtype_of, make_case
@@ -78,7 +78,8 @@ def _check_fusable(network: Network) -> None:
             "`mkb tasks import` makes a task of each",
         )
     for node in network.live.values():
-        check_node(node)
+        if not is_spelled_out(node, network.opset):
+            check_node(node)
     computed = {name for node in network.live.values() for name in node.output}
     if idle := [name for name in network.outputs if name not in computed]:
         raise MkbError(

@@ -79,6 +79,8 @@ def formal_names(node: onnx.NodeProto, side: Literal["inputs", "outputs"], opset
 
 def structural_inputs(node: onnx.NodeProto, opset: int) -> list[str]:
     """Returns the inputs whose values decide a shape or an axis."""
+    if node.op_type == "Attention":  # Its K is no count, as TopK's is.
+        return []
     formals = zip(node.input, formal_names(node, "inputs", opset), strict=True)
     return [name for name, formal in formals if name and (formal in _STRUCTURAL or node.op_type == "ConstantOfShape")]
 

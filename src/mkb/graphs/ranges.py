@@ -12,10 +12,11 @@ from onnx import helper
 from mkb.errors import MkbError
 from mkb.graphs.feeds import AnyArray, Feed
 from mkb.graphs.network import Network
+from mkb.graphs.single import is_spelled_out
 from mkb.tasks.cases import Values
 from mkb.tasks.elements import BY_ONNX_TYPE, ELEMENT_TYPES
 from mkb.tasks.inputs import keys, sample
-from mkb.tasks.task import OPSET, Distribution, Tensor
+from mkb.tasks.task import Distribution, Tensor, opset_for
 from mkb.tasks.values import Domain
 
 _HUGE = 1e30
@@ -78,7 +79,9 @@ def first_reader(network: Network, name: str, shapes: Mapping[str, tuple[int, ..
     """
     weights = {name: tuple(tensor.dims) for name, tensor in network.initializers.items()}
     node = next((node for node in network.live.values() if name in node.input), None)
-    known = node and not node.domain and onnx.defs.has(node.op_type, OPSET)
+    if node and is_spelled_out(node, network.opset):
+        node = helper.make_node("Identity", [name], node.output[:1])
+    known = node and not node.domain and onnx.defs.has(node.op_type, opset_for([node.op_type]))
     return Domain(node, weights | dict(shapes)) if node and known else None
 
 

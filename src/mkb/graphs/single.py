@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import onnx
-from onnx import helper, numpy_helper, version_converter
+from onnx import helper, inliner, numpy_helper, version_converter
 
 from mkb.errors import MkbError
 from mkb.graphs.feeds import AnyArray
@@ -20,6 +20,7 @@ Tensors = Mapping[str, Any]
 
 # Shape inference and the converter look at the values of tensors as small as this.
 _SMALL = 64
+_DEEPEST_DEFINITION = 2  # SwiGLU is defined by Swish, and Swish by Sigmoid.
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,11 @@ class Piece:
 def run_nodes(
     nodes: Sequence[onnx.NodeProto], wanted: Sequence[str], opsets: Mapping[str, int], known: Tensors
 ) -> Tensors:
+    if all(
+        not node.domain and is_current(node, opsets[""]) and not any(a.g.node for a in node.attribute) for node in nodes
+    ):
+        # ONNX Runtime has some operators only in the opset that they came with.
+        opsets = {**opsets, "": min(opsets[""], opset_for(node.op_type for node in nodes))}
     model = _model(nodes, wanted, opsets, known)
     inferred = onnx.shape_inference.infer_shapes(model).graph
     check_size("outputs", filter(None, map(static_shape, inferred.output)), 4 * MAX_INPUT_BYTES)
@@ -42,7 +48,9 @@ def run_nodes(
 
 
 def operations_of(piece: Piece, inputs: Tensors) -> int:
-    model = _model(piece.nodes, [], {"": OPSET}, {**inputs, **piece.constants})
+    model = _model(
+        piece.nodes, [], {"": opset_for(node.op_type for node in piece.nodes)}, {**inputs, **piece.constants}
+    )
     return count_operations(onnx.shape_inference.infer_shapes(model).graph)
 
 
@@ -52,6 +60,15 @@ def is_current(node: onnx.NodeProto, opset: int) -> bool:
     return len(versions) == 2 and len({onnx.defs.get_schema(node.op_type, v).since_version for v in versions}) == 1
 
 
+def is_spelled_out(node: onnx.NodeProto, opset: int) -> bool:
+    """Returns whether a task would hold ONNX's definition of the node by other operators, as it does for Attention."""
+    if node.domain or not onnx.defs.has(node.op_type, opset):
+        return False
+    schema = onnx.defs.get_schema(node.op_type, opset)
+    unfit = schema.deprecated or not onnx.defs.has(node.op_type, opset_for([node.op_type]))
+    return bool(unfit and (schema.has_function or schema.has_context_dependent_function))  # type: ignore[attr-defined]
+
+
 def convert(node: onnx.NodeProto, opset: int, inputs: Tensors, expected: Tensors | None) -> tuple[Piece, Tensors]:
     """Returns a node converted to the tasks' opset, and the converted node's outputs.
 
@@ -59,8 +76,13 @@ def convert(node: onnx.NodeProto, opset: int, inputs: Tensors, expected: Tensors
     """
     wanted = list(filter(None, node.output))
     failure = f"its opset {opset} form has no equal in opset {OPSET}; export the model at opset {OPSET}"
+    model, target = _model([node], wanted, {"": opset}, inputs), OPSET
     try:
-        graph = version_converter.convert_version(_model([node], wanted, {"": opset}, inputs), OPSET).graph
+        if is_spelled_out(node, opset):
+            model = _spelled_out(model)
+        else:
+            target = opset_for([node.op_type])
+        graph = version_converter.convert_version(model, target).graph
     except (RuntimeError, version_converter.ConvertError, onnx.shape_inference.InferenceError) as error:
         raise MkbError("bad_task", f"{failure} ({str(error).rpartition('failed: ')[2].strip()})") from None
 
@@ -71,18 +93,48 @@ def convert(node: onnx.NodeProto, opset: int, inputs: Tensors, expected: Tensors
         for tensor in graph.initializer
         if tensor.name not in old
     }
-    nodes = []
-    for made in graph.node:
+    nodes, values = [], dict(known)
+    for made in _needed(graph.node, wanted):
         for names in (made.input, made.output):
             names[:] = [name if name in old else f"{wanted[0]}{name}" for name in names]
-        if made.op_type in ("Constant", "Shape") and made.output[0] not in old:
-            known |= run_nodes([made], made.output, {"": OPSET}, known)
+        by_value = {"Shape": [], "CastLike": made.input[:1]}.get(made.op_type, made.input)
+        is_fixed = all(name in known and name not in inputs for name in by_value if name)
+        if is_fixed and made.output[0] not in old:
+            if missing := [name for name in made.input if name and name not in values]:
+                values |= run_nodes(_needed(nodes, missing), missing, {"": target}, known)
+            known |= (found := run_nodes([made], made.output, {"": target}, values))
+            values |= found
         else:
             nodes.append(with_old_defaults(made, opset))
-    outputs = run_nodes(nodes, wanted, {"": OPSET}, known)
+    outputs = run_nodes(nodes, wanted, {"": target}, known)
     if expected and not all(agree(outputs[name], expected[name]) for name in wanted):
         raise MkbError("bad_task", failure)
-    return Piece(nodes, {name: value for name, value in known.items() if name not in inputs}), outputs
+    read = {name for made in nodes for name in made.input} - inputs.keys()
+    return Piece(nodes, {name: value for name, value in known.items() if name in read}), outputs
+
+
+def _spelled_out(model: onnx.ModelProto) -> onnx.ModelProto:
+    """Returns a model of one node with ONNX's definition in the node's place, down to operators of the tasks' opset."""
+    graph = model.graph
+    graph.value_info.extend(helper.make_tensor_value_info(t.name, t.data_type, t.dims) for t in graph.initializer)
+    operators = {graph.node[0].op_type}
+    for _ in range(_DEEPEST_DEFINITION):
+        typed = onnx.shape_inference.infer_shapes(model)
+        model = inliner.inline_selected_functions(
+            typed, [("", name) for name in operators], inline_schema_functions=True
+        )
+        operators = {node.op_type for node in model.graph.node if not onnx.defs.has(node.op_type, OPSET)}
+    return model
+
+
+def _needed(nodes: Sequence[onnx.NodeProto], wanted: Sequence[str]) -> list[onnx.NodeProto]:
+    """Returns the nodes that the wanted tensors depend on."""
+    names, kept = set(wanted), []
+    for node in reversed(nodes):
+        if names.intersection(filter(None, node.output)):
+            names.update(reads(node))
+            kept.append(node)
+    return kept[::-1]
 
 
 def with_old_defaults(node: onnx.NodeProto, opset: int) -> onnx.NodeProto:

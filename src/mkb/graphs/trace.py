@@ -16,7 +16,7 @@ from mkb.graphs.feeds import Feed, declared_shape
 from mkb.graphs.isolation import contained
 from mkb.graphs.network import Network, formal_names, reads, structural_inputs
 from mkb.graphs.ranges import made_up
-from mkb.graphs.single import Piece, Tensors, convert, is_current, run_nodes
+from mkb.graphs.single import Piece, Tensors, convert, is_current, is_spelled_out, run_nodes
 from mkb.tasks.cases import check_node, dtype_of
 from mkb.tasks.task import MAX_INPUT_BYTES, check_size
 
@@ -110,7 +110,8 @@ def _objection(network: Network, node: onnx.NodeProto, inputs: Tensors) -> MkbEr
     if node.op_type in _OUTSIDE_A_LAYER:
         return MkbError("bad_task", _OUTSIDE_A_LAYER[node.op_type])
     try:
-        check_node(node)
+        if not is_spelled_out(node, network.opset):
+            check_node(node)
         for name, value in inputs.items():
             if not isinstance(value, np.ndarray):
                 raise MkbError("bad_task", "it reads a sequence or a map, and a task can hold only tensors")

@@ -4,6 +4,7 @@ import importlib.metadata
 import os
 import re
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from mkb.errors import MkbError
 from mkb.tasks.elements import Array, stored
 from mkb.tasks.task import Variable
 
+_NEWEST_OPSET = re.compile(r"support for domain ai\.onnx is till opset (\d+)")
 _NEGATION = '<ir_version: 8, opset_import: ["": 17]> negation (float[1] x) => (float[1] y) { y = Neg(x) }'
 
 
@@ -30,10 +32,15 @@ class Session:
         options.intra_op_num_threads = 1
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         options.log_severity_level = 4
+        start = partial(onnxruntime.InferenceSession, sess_options=options, providers=["CPUExecutionProvider"])
         try:
-            self._session = onnxruntime.InferenceSession(
-                with_unsigned_weights(model), options, providers=["CPUExecutionProvider"]
-            )
+            model = with_unsigned_weights(model)
+            try:
+                self._session = start(model)
+            except Exception as error:
+                if not (newest := _NEWEST_OPSET.search(str(error))):
+                    raise
+                self._session = start(_in_opset(model, int(newest[1])))
         except Exception as error:  # ONNX Runtime's errors share no narrower base class.
             raise _refusal(error) from None
 
@@ -55,6 +62,13 @@ class Reference:
             tensor.name: inputs[tensor.name].astype(tensor.element.in_graph, copy=False) for tensor in self._variables
         }
         return [stored(output) for output in self._session.run(feeds)]
+
+
+def _in_opset(model: bytes, opset: int) -> bytes:
+    """Returns the model in an earlier opset. The onnx package is mostly an opset ahead of ONNX Runtime."""
+    import onnx.version_converter
+
+    return bytes(onnx.version_converter.convert_version(onnx.load_from_string(model), opset).SerializeToString())
 
 
 def agree(got: npt.NDArray[Any], want: npt.NDArray[Any]) -> bool:
