@@ -122,7 +122,7 @@ template <class Layer>
 KERNELS_SETUP void add_convolution(Planner& planner, const Node& node, Packings& packings) {
   layers::ConvolutionSpec spec = spec_of(node.as<Weighted>(), packings);
   const ConvolutionEdges edges(planner, node, node.as<Weighted>(), spec, spec);
-  const auto layer = std::make_shared<Layer>(spec, planner.op.threads());
+  const auto layer = std::make_shared<Layer>(planner.op, spec);
   planner.program.add([layer, edges, scratch = planner.scratch(layer->scratch())](const mkb::Op& op) {
     layer->run(op, edges.get(), scratch.get());
   });

@@ -1,12 +1,13 @@
 // Conv on a channels-last image with one or two axes: any window, any groups, and an epilogue.
 //
 //   ConvolutionWeights weights(w, bias, w_shape, groups);  // Once. It keeps what has been packed.
-//   Convolution layer({&weights, read_window(...), input, output, epilogue}, op.threads());  // For each shape.
+//   Convolution layer(op, {&weights, read_window(...), input, output, epilogue});  // For each shape.
 //   layer.run(op, {x, y, residual}, scratch);
 #pragma once
 
 #include "depthwise.hpp"
 #include "direct_convolution.hpp"
+#include "linear.hpp"
 #include "winograd.hpp"
 
 namespace kernels::layers {
@@ -23,10 +24,22 @@ KERNELS_SETUP inline const ConvolutionSpec& checked(const ConvolutionSpec& s) {
   return s;
 }
 
+inline bool is_plain_product(const ConvolutionSpec& s) {
+  return s.window.is_pointwise() && s.weights->groups == 1 && !s.changes_input();
+}
+
+inline bool suits_strassen(const ConvolutionSpec& s) {
+  return is_plain_product(s) && StrassenBlock::suits(s.output.pixels(), s.weights->inputs, s.weights->outputs);
+}
+
 class Convolution {
  public:
-  KERNELS_SETUP Convolution(const ConvolutionSpec& spec, int threads) : given_(checked(spec)) {
+  KERNELS_SETUP Convolution(const mkb::Op& op, const ConvolutionSpec& spec) : given_(checked(spec)) {
     if (spec.output.pixels() == 0) return;
+    if (suits_strassen(spec)) {
+      linear_.emplace(op, spec.weights->matrix(), spec.output.pixels());
+      return;
+    }
     ConvolutionSpec plain = spec;
     plain.input.stride = spec.input.channels, plain.input_activation = {}, plain.gate_stride = 0;
     // Depthwise layers, and Winograd's method on two axes, read the input in place. So it is changed beforehand.
@@ -37,19 +50,25 @@ class Convolution {
       depthwise_.emplace(s);
       return;
     }
-    direct_.emplace(s, threads);
+    direct_.emplace(s, op.threads());
     if (const auto tiles = choose_winograd(s)) {
-      winograd_.emplace(s, *tiles, threads);
+      winograd_.emplace(s, *tiles, op.threads());
     } else {
       direct_->pack();
     }
   }
 
   int64_t scratch() const {
+    if (linear_) return linear_->scratch();
     return changed_ + std::max(direct_ ? direct_->scratch() : 0, winograd_ ? winograd_->scratch() : 0);
   }
 
   __attribute__((noinline)) void run(const mkb::Op& op, ConvolutionTensors tensors, Real* scratch) {
+    if (linear_) {
+      Epilogue epilogue = given_.epilogue;
+      epilogue.operand = tensors.operand;
+      return linear_->run(op, tensors.input, given_.input.stride, tensors.output, given_.output.stride, epilogue, scratch);
+    }
     if (changed_) {
       change_input(op, tensors, scratch);
       tensors.input = scratch, scratch += changed_;
@@ -74,6 +93,7 @@ class Convolution {
 
   ConvolutionSpec given_;
   int64_t changed_ = 0;  // The size of the changed input, where a pass of its own makes that.
+  std::optional<Linear> linear_;
   std::optional<DepthwiseConvolution> depthwise_;
   std::optional<DirectConvolution> direct_;
   std::optional<WinogradConvolution> winograd_;

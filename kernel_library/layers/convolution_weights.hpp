@@ -54,6 +54,12 @@ class ConvolutionWeights {
     return packings_.at(method).data();
   }
 
+  // The weights of a layer that has one tap and one group.
+  KERNELS_SETUP const PackedWeights& matrix() {
+    if (!matrix_.data) matrix_ = {inputs, outputs, values, 1, inputs, biases};
+    return matrix_;
+  }
+
   // Writes one panel of a group's filters as [input][tap][width], and returns that width.
   int gather_panel(int64_t group, int64_t panel, Real* to) const {
     const int64_t first = panel * kPanelColumns, count = std::min<int64_t>(kPanelColumns, outputs - first);
@@ -62,6 +68,7 @@ class ConvolutionWeights {
 
  private:
   std::map<int, Packing> packings_;
+  PackedWeights matrix_;
 };
 
 // output = epilogue(convolution(input_activation(input) * gate) + bias)

@@ -28,15 +28,16 @@ inline void multiply_by_panels(RowProduct product, int64_t rows, int64_t panel, 
 
 // The weights of one group, as the right operand.
 KERNELS_SETUP inline PackedMatrix direct_matrix(ConvolutionWeights& w, int64_t group = 0) {
+  if (w.taps == 1 && w.groups == 1) return w.matrix();
   const int64_t depth = w.depth(), matrix = PackedMatrix::size(depth, w.outputs);
   const int64_t step = PackedMatrix::size(depth + 1, w.outputs);
   const Real* packed = w.packed(ConvolutionWeights::Direct, w.groups * step, [&](Real* to) {
-    const Packing by_input(w.taps > 1 ? depth * kPanelColumns : 0);
+    const Packing by_input(depth * kPanelColumns);
     for (int64_t g = 0; g < w.groups; ++g, to += step) {
       for (int64_t panel = 0; panel * kPanelColumns < w.outputs; ++panel) {
         Real* lines = to + panel * kPanelColumns * depth;
-        const int64_t width = w.gather_panel(g, panel, w.taps > 1 ? by_input.data() : lines);
-        for (int64_t tap = 0; tap < w.taps && w.taps > 1; ++tap, lines += w.inputs * width) {
+        const int64_t width = w.gather_panel(g, panel, by_input.data());
+        for (int64_t tap = 0; tap < w.taps; ++tap, lines += w.inputs * width) {
           stage_pixels({by_input.data() + tap * width, w.taps * width, lines, width, w.inputs, width}, {}, nullptr);
         }
       }

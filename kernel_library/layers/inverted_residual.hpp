@@ -22,11 +22,12 @@ class InvertedResidual {
   // Whether these layers can run together, and gain by it. If not, run each as a Convolution.
   KERNELS_SETUP static bool suits(const InvertedResidualSpec& s, int threads) {
     const auto plain = [](const std::optional<ConvolutionSpec>& layer) {
-      return !layer || (layer->window.is_pointwise() && layer->weights->groups == 1 && !layer->changes_input());
+      return !layer || is_plain_product(*layer);
     };
     if (!DepthwiseConvolution::takes(s.depthwise) || !plain(s.expansion) || !plain(s.projection)) return false;
     if ((s.expansion && s.expansion->epilogue.combine) || (s.projection && s.depthwise.epilogue.combine)) return false;
     if ((s.projection && s.means_stride) || (!s.expansion && !s.projection && !s.means_stride)) return false;
+    if (s.expansion && suits_strassen(*s.expansion)) return false;
     const Image &wide = s.depthwise.input, &made = s.depthwise.output;
     // Each thread expands the rows that it shares with its neighbour for itself.
     const int64_t shared = s.expansion ? (s.depthwise.window.rows.taps - 1) * s.depthwise.window.rows.dilation : 1;

@@ -41,8 +41,8 @@ class TransposedConvolution {
   }
 
   // The spec's weights are those from deal(), with the bias repeated for each phase.
-  KERNELS_SETUP TransposedConvolution(const ConvolutionSpec& spec, int threads)
-      : s_(spec), of_phases_(phase_spec(spec)), convolution_(of_phases_, threads) {}
+  KERNELS_SETUP TransposedConvolution(const mkb::Op& op, const ConvolutionSpec& spec)
+      : s_(spec), of_phases_(phase_spec(spec)), convolution_(op, of_phases_) {}
 
   int64_t scratch() const { return phases_size() + convolution_.scratch(); }
 
