@@ -33,9 +33,10 @@ class DepthwiseConvolution {
       for (int64_t row = begin / count; row * count < end; ++row) {
         const Real* image = t.input + row / height * s_.input.area() * s_.input.stride;
         const Real* operand = t.operand ? t.operand + row * s_.output.width * s_.epilogue.operand_stride : nullptr;
-        make_row(row % height, [&](int64_t place) { return image + place * s_.input.row_stride(); },
-                 t.output + row * s_.output.row_stride(), operand, std::max<int64_t>(begin - row * count, 0),
-                 end - row * count);
+        make_row(
+            row % height, [&](int64_t place) { return image + place * s_.input.row_stride(); },
+            t.output + row * s_.output.row_stride(), operand, std::max<int64_t>(begin - row * count, 0),
+            end - row * count);
       }
     });
   }
@@ -57,7 +58,7 @@ class DepthwiseConvolution {
       if (!rest.activation.kind && !rest.combine) continue;
       Real* made = target + column * row.target_stride;
       if (rest.combine) rest.operand = operand + column * rest.operand_stride;
-      finish_pixels({made, row.target_stride, made, row.target_stride, width, row.channels}, nullptr, rest);
+      finish_pixels({made, row.target_stride, made, row.target_stride, width, row.channels}, rest);
     }
   }
 

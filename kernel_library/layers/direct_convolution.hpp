@@ -11,18 +11,20 @@ inline void multiply_by_panels(RowProduct product, int64_t rows, int64_t panel, 
   constexpr int64_t kNearWeights = 24 * 1024 / sizeof(Real);
   const int64_t panel_size = product.right.depth * kPanelColumns, step = divide_up(kNearWeights, panel_size);
   // The steps of a long activation overlap better in a pass of their own than in a tile's few vectors.
-  const Epilogue later = product.epilogue.activation.kind > Activation::Clamp ? std::exchange(product.epilogue, {}) : Epilogue{};
+  const Epilogue later =
+      product.epilogue.activation.kind > Activation::Clamp ? std::exchange(product.epilogue, {}) : Epilogue{};
   for (int64_t next; panel < panel_end; panel = next) {
     next = panel_end - panel > step + 1 ? panel + step : panel_end;
     product.upcoming = next < panel_end ? product.right.panel(next) : nullptr;
     product.upcoming_size = std::min(step, panel_end - next) * panel_size;
     multiply(product, 0, rows, panel, next);
     if (!later.activation.kind) continue;
-    const int64_t first = panel * kPanelColumns, columns = std::min(next * kPanelColumns, product.right.columns) - first;
+    const int64_t first = panel * kPanelColumns,
+                  columns = std::min(next * kPanelColumns, product.right.columns) - first;
     Real* made = product.result + first;
     Epilogue e = later;
     if (e.combine) e.operand += first;
-    finish_pixels({made, product.result_stride, made, product.result_stride, rows, columns}, nullptr, e);
+    finish_pixels({made, product.result_stride, made, product.result_stride, rows, columns}, e);
   }
 }
 
@@ -38,7 +40,7 @@ KERNELS_SETUP inline PackedMatrix direct_matrix(ConvolutionWeights& w, int64_t g
         Real* lines = to + panel * kPanelColumns * depth;
         const int64_t width = w.gather_panel(g, panel, by_input.data());
         for (int64_t tap = 0; tap < w.taps; ++tap, lines += w.inputs * width) {
-          stage_pixels({by_input.data() + tap * width, w.taps * width, lines, width, w.inputs, width}, {}, nullptr);
+          stage_pixels({by_input.data() + tap * width, w.taps * width, lines, width, w.inputs, width}, {});
         }
       }
       std::fill(to + matrix, to + step, Real(0));
@@ -55,9 +57,9 @@ class DirectConvolution {
     const WindowAxis &down = s_.window.rows, &across = s_.window.columns;
     const int64_t channels = s_.weights->inputs, depth = s_.weights->depth();
     // A product covers one row of a wide image. Short rows would leave low bands, so their windows are copied out.
-    reading_ = s_.window.is_pointwise() && !s_.changes_input()                   ? Reading::InPlace
+    reading_ = s_.window.is_pointwise() && !s_.changes_input()                  ? Reading::InPlace
                : s_.window.taps() > 1 && s_.output.width >= kFewestPixelsInARow ? Reading::PaddedRows
-                                                                                  : Reading::Windows;
+                                                                                : Reading::Windows;
     const int64_t per_pixel = reading_ == Reading::PaddedRows ? down.taps * across.stride * channels : depth;
     const bool many_weights = depth * s_.weights->outputs * sizeof(Real) > kNearBytes;
     const int64_t budget = (many_weights ? 8 : 1) * kNearBytes / sizeof(Real);
@@ -89,7 +91,9 @@ class DirectConvolution {
     // Threads that share out the pixels each read all the weights, and those that share the panels read all the input.
     const bool by_panel = pixels < kBandRows * workers || (2 * pixels < w.outputs && panels >= 4 * workers);
     op.parallel_for(workers, [&](int64_t worker) __attribute__((noinline)) {
-      const auto share = [&](bool shared, int64_t all, int64_t i) { return shared ? all * (worker + i) / workers : all * i; };
+      const auto share = [&](bool shared, int64_t all, int64_t i) {
+        return shared ? all * (worker + i) / workers : all * i;
+      };
       const int64_t end = share(!by_panel, pixels, 1);
       for (int64_t pixel = share(!by_panel, pixels, 0), count; pixel < end; pixel += count) {
         count = end - pixel;

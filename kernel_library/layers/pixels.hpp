@@ -14,38 +14,53 @@ struct PixelRun {
   int64_t pixels, channels;
 };
 
-// to = epilogue(from + bias). The bias may be null.
-__attribute__((noinline)) inline void finish_pixels(PixelRun run, const Real* bias, Epilogue e) {
-  const bool dense = run.from_stride == run.channels && run.to_stride == run.channels;
-  if (!bias && !e.combine && dense) return e.activation.on_row(run.from, run.to, run.pixels * run.channels);
-  const int64_t whole = run.channels / kRealLanes * kRealLanes;
-  const auto finish = [&](auto function, int64_t pixel, int64_t c, auto lanes) KERNELS_INLINE {
-    Reals value = load(run.from + pixel * run.from_stride + c, lanes);
-    if (bias) value += load(bias + c, lanes);
-    const Reals operand = e.combine ? load(e.operand + pixel * e.operand_stride + c, lanes) : Reals{};
-    value = function(e.combine == Epilogue::AddBefore ? value + operand : value);
-    if (e.combine > Epilogue::AddBefore) value = e.combine == Epilogue::AddAfter ? value + operand : value * operand;
-    store(run.to + pixel * run.to_stride + c, value, lanes);
+// to = activation(from), or a copy.
+__attribute__((noinline)) inline void activate_pixels(PixelRun run, const Activation& activation) {
+  if (run.from_stride == run.channels && run.to_stride == run.channels) run.channels *= run.pixels, run.pixels = 1;
+  const auto for_each_pixel = [&](auto fn) KERNELS_INLINE {
+    const Real* from = run.from;
+    Real* to = run.to;
+    for (int64_t left = run.pixels; left > 0; --left, from += run.from_stride, to += run.to_stride) fn(from, to);
   };
-  e.activation.visit([&](auto function) KERNELS_INLINE {
-    for (int64_t pixel = 0; pixel < run.pixels; ++pixel) {
-      for (int64_t c = 0; c < whole; c += kRealLanes) finish(function, pixel, c, AllLanes{});
-    }
+  if (!activation.kind) {
+    return for_each_pixel([&](const Real* from, Real* to) KERNELS_INLINE { copy_channels(from, run.channels, to); });
+  }
+  const int64_t whole = run.channels / kRealLanes * kRealLanes, tail = run.channels - whole;
+  activation.visit([&](auto function) KERNELS_INLINE {
+    for_each_pixel([&](const Real* from, Real* to) KERNELS_INLINE {
+      for (int64_t c = 0; c < whole; c += kRealLanes) store(to + c, function(load(from + c)));
+    });
   });
-  for (int64_t pixel = 0; pixel < run.pixels && whole < run.channels; ++pixel) {
-    finish([&](Reals x) { return e.activation(x); }, pixel, whole, static_cast<int>(run.channels - whole));
+  if (tail > 0) for_each_pixel([&](const Real* from, Real* to) { activation.on_row(from + whole, to + whole, tail); });
+}
+
+// to = from + operand, or their product.
+template <bool Multiplies>
+__attribute__((noinline)) void combine_pixels(PixelRun run, const Real* operand, int64_t operand_stride) {
+  const int64_t whole = run.channels / kRealLanes * kRealLanes;
+  const auto combine = [&](int64_t c, auto lanes) KERNELS_INLINE {
+    const Reals a = load(run.from + c, lanes), b = load(operand + c, lanes);
+    store(run.to + c, Multiplies ? a * b : a + b, lanes);
+  };
+  for (; run.pixels > 0;
+       --run.pixels, run.from += run.from_stride, run.to += run.to_stride, operand += operand_stride) {
+    for (int64_t c = 0; c < whole; c += kRealLanes) combine(c, AllLanes{});
+    if (KERNELS_RARELY(whole < run.channels)) combine(whole, static_cast<int>(run.channels - whole));
   }
 }
 
+// to = epilogue(from)
+__attribute__((noinline)) inline void finish_pixels(PixelRun run, const Epilogue& e) {
+  const auto continue_in_place = [&] { run.from = run.to, run.from_stride = run.to_stride; };
+  if (e.combine == Epilogue::AddBefore) combine_pixels<false>(run, e.operand, e.operand_stride), continue_in_place();
+  if (e.activation.kind || !e.combine) activate_pixels(run, e.activation), continue_in_place();
+  if (e.combine == Epilogue::AddAfter) combine_pixels<false>(run, e.operand, e.operand_stride);
+  if (e.combine == Epilogue::Multiply) combine_pixels<true>(run, e.operand, e.operand_stride);
+}
+
 // to = activation(from) * gate, where the gate is one pixel, or null.
-__attribute__((noinline)) inline void stage_pixels(PixelRun run, const Activation& activation, const Real* gate) {
-  if (activation.kind || gate) {
-    return finish_pixels(run, nullptr, {activation, gate ? Epilogue::Multiply : Epilogue::None, gate, 0});
-  }
-  if (run.from_stride == run.channels && run.to_stride == run.channels) run.channels *= run.pixels, run.pixels = 1;
-  for (; run.pixels > 0; --run.pixels, run.from += run.from_stride, run.to += run.to_stride) {
-    copy_channels(run.from, run.channels, run.to);
-  }
+inline void stage_pixels(const PixelRun& run, const Activation& activation, const Real* gate = nullptr) {
+  gate ? finish_pixels(run, {activation, Epilogue::Multiply, gate, 0}) : activate_pixels(run, activation);
 }
 
 inline void clear_pixels(Real* to, int64_t reals) {

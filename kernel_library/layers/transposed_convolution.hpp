@@ -17,8 +17,8 @@ class TransposedConvolution {
 
   static int64_t phases(const ImageWindow& window) { return window.rows.stride * window.columns.stride; }
 
-  // Turns ONNX's weights into those of the convolution, [phase and output][input][row][column], and returns their shape.
-  // Each output channel is multiplied by its scale.
+  // Turns ONNX's weights into those of the convolution, [phase and output][input][row][column], and returns their
+  // shape. Each output channel is multiplied by its scale.
   KERNELS_SETUP static Shape deal(const ImageWindow& window, int64_t inputs, const std::vector<float>& scales,
                                   const Real* weights, Real* to) {
     const WindowAxis &down = window.rows, &across = window.columns;
@@ -54,7 +54,8 @@ class TransposedConvolution {
       for (int64_t count; pixel < end; pixel += count) {
         const int64_t row = pixel / y.width % y.height + down.pad % down.stride;
         const int64_t column = pixel % y.width + across.pad % across.stride;
-        const int64_t place = (pixel / y.area() * phases.height + row / down.stride) * phases.width + column / across.stride;
+        const int64_t place =
+            (pixel / y.area() * phases.height + row / down.stride) * phases.width + column / across.stride;
         const int64_t phase = row % down.stride * across.stride + column % across.stride;
         count = std::min(end - pixel, y.width - pixel % y.width);
         if (down.stride > 1) count = std::min(count, across.stride - column % across.stride);
@@ -62,7 +63,7 @@ class TransposedConvolution {
         if (e.combine) e.operand = t.operand + pixel * e.operand_stride;
         finish_pixels({scratch + place * phases.stride + phase * y.channels, y.channels, t.output + pixel * y.stride,
                        y.stride, count, y.channels},
-                      nullptr, e);
+                      e);
       }
     });
   }

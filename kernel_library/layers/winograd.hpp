@@ -35,11 +35,14 @@ class WinogradConvolution {
     const bool by_panel = tiles < 2 * kBandRows * workers && panels >= workers;
     std::atomic<bool> finite = true;
     op.parallel_for(workers, [&](int64_t worker) __attribute__((noinline)) {
-      const auto share = [&](bool shared, int64_t all, int64_t i) { return shared ? all * (worker + i) / workers : all * i; };
+      const auto share = [&](bool shared, int64_t all, int64_t i) {
+        return shared ? all * (worker + i) / workers : all * i;
+      };
       Block b{tensors, share(by_panel, panels, 0), share(by_panel, panels, 1), scratch + worker * share_};
       b.halfway = b.points + (t_.points() + 1) * point_step_;
       b.columns = std::min(b.panel_end * kPanelColumns, filters_.at(0).columns) - b.panel * kPanelColumns;
-      for (int64_t tile = share(!by_panel, tiles, 0), end = share(!by_panel, tiles, 1), count; tile < end; tile += count) {
+      for (int64_t tile = share(!by_panel, tiles, 0), end = share(!by_panel, tiles, 1), count; tile < end;
+           tile += count) {
         count = end - tile;
         if (count > block_) count = std::min(block_, round_up(divide_up(count, divide_up(count, block_)), kBandRows));
         if (!make_block(b, tile, tile + count)) finite = false;
@@ -91,7 +94,7 @@ class WinogradConvolution {
     for (int point = 0, points = t_.points(); point < points; ++point) {
       const PackedMatrix& next = filters_.at(point + 1 < points ? point + 1 : 0);
       p.right = filters_.at(point);
-      p.right.data = p.right.panel(b.panel), p.right.columns = b.columns;
+      p.right.data = p.right.panel(b.panel), p.right.bias += b.panel * kPanelColumns, p.right.columns = b.columns;
       p.result = b.points + point * point_step_, p.left = p.result + point_step_;
       p.upcoming = next.panel(b.panel), p.upcoming_size = next.depth * b.columns;
       multiply(p, rows);
@@ -113,10 +116,14 @@ class WinogradConvolution {
     const int64_t first = (c.item * down.image + y) * across.image + x + columns.begin * across.dilation;
     const Real* from = b.tensors.input + first * s_.input.stride;
     Real* to = b.halfway + columns.begin * channels;
-    WinogradPass pass{columns.count(), channels, across.dilation * s_.input.stride, channels,
-                      down.dilation * s_.input.row_stride(), line};
+    WinogradPass pass{columns.count(),
+                      channels,
+                      across.dilation * s_.input.stride,
+                      channels,
+                      down.dilation * s_.input.row_stride(),
+                      line};
     if (pass.count > 0 && down.scheme == 0) {
-      stage_pixels({from, pass.from_stride, to, channels, pass.count, channels}, s_.input_activation, nullptr);
+      stage_pixels({from, pass.from_stride, to, channels, pass.count, channels}, s_.input_activation);
     } else if (pass.count > 0) {
       if (pass.from_stride == channels) pass.channels *= pass.count, pass.count = 1;
       down.to_points[rows.count() < down.points()](pass, from, to, rows.begin, rows.end);
@@ -126,7 +133,8 @@ class WinogradConvolution {
       Real* samples = b.halfway + row * line;
       clear_pixels(samples, columns.begin * channels);
       clear_pixels(samples + columns.end * channels, (span - columns.end) * channels);
-      across.to_points[0](pass, samples, b.points + (1 + row * across.points()) * point_step_ + c.slot * channels, 0, 0);
+      across.to_points[0](pass, samples, b.points + (1 + row * across.points()) * point_step_ + c.slot * channels, 0,
+                          0);
     }
   }
 
@@ -154,7 +162,7 @@ class WinogradConvolution {
       if (e.combine) e.operand = b.tensors.operand + pixel * s_.epilogue.operand_stride + first;
       finish_pixels({sums, b.columns, b.tensors.output + pixel * s_.output.stride + first,
                      across.dilation * s_.output.stride, pixels, std::min(b.columns, s_.weights->outputs - first)},
-                    s_.weights->biases ? s_.weights->biases + first : nullptr, e);
+                    e);
     }
     return check;
   }

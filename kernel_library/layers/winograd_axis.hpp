@@ -6,8 +6,8 @@
 
 namespace kernels::layers {
 
-// The lines of one pass. Each is a vector of channels, of one of `count` pixels or tiles. Where the channels do not fill
-// their last vector, it overlaps the one before it.
+// The lines of one pass. Each is a vector of channels, of one of `count` pixels or tiles. Where the channels do not
+// fill their last vector, it overlaps the one before it.
 struct WinogradPass {
   int64_t count, channels;
   int64_t from_stride, to_stride;  // From one of the `count` to the next.
@@ -61,7 +61,8 @@ Reals make_outputs(const WinogradPass& given, const Real* source, Real* target) 
     KERNELS_UNROLL for (Reals& product : products) product = load(from), keep_in_register(from += pass.from_step);
     points_to_outputs<Points>([&](int point) KERNELS_INLINE { return products[point]; }, Outputs - 1,
                               [&](int j, Reals value) KERNELS_INLINE {
-                                if constexpr (Stride == 2) value += load(from), keep_in_register(from += pass.from_step);
+                                if constexpr (Stride == 2)
+                                  value += load(from), keep_in_register(from += pass.from_step);
                                 if (j == 0 || j == Outputs - 1) checks[j > 0] = mul_add(value, Reals{}, checks[j > 0]);
                                 store(to, value);
                                 keep_in_register(to += pass.to_step);
@@ -93,8 +94,10 @@ struct WinogradScheme {
   int filters() const { return interpolated + phases - 1; }       // The points of odd samples share theirs.
   int filter_of(int point) const { return std::min(point, interpolated); }
 
-  double error_growth() const {
-    return interpolated == 1 ? 1 : Interpolation(interpolated, piece_taps).error_growth();
+  double error_growth() const { return interpolated == 1 ? 1 : Interpolation(interpolated, piece_taps).error_growth(); }
+
+  double bias_factor(int filter) const {
+    return phases == 2 ? filter == interpolated : Interpolation(interpolated, piece_taps).bias_factor(filter);
   }
 
   // What a tap adds to a filter.
@@ -106,11 +109,10 @@ struct WinogradScheme {
 
 // The first leaves an axis of one tap as it is.
 inline constexpr WinogradScheme kWinogradSchemes[] = {
-    {1, 1, 1, {}, nullptr},
-    WinogradScheme::of<4, 1, 2>(), WinogradScheme::of<6, 1, 2>(),
-    WinogradScheme::of<4, 1, 3>(), WinogradScheme::of<5, 1, 3>(),
-    WinogradScheme::of<6, 1, 3>(), WinogradScheme::of<7, 1, 3>(), WinogradScheme::of<8, 1, 3>(),
-    WinogradScheme::of<7, 1, 4>(), WinogradScheme::of<6, 1, 5>(), WinogradScheme::of<8, 1, 5>(),
-    WinogradScheme::of<4, 2, 2>(), WinogradScheme::of<5, 2, 2>(), WinogradScheme::of<6, 2, 2>()};
+    {1, 1, 1, {}, nullptr},        WinogradScheme::of<4, 1, 2>(), WinogradScheme::of<6, 1, 2>(),
+    WinogradScheme::of<4, 1, 3>(), WinogradScheme::of<5, 1, 3>(), WinogradScheme::of<6, 1, 3>(),
+    WinogradScheme::of<7, 1, 3>(), WinogradScheme::of<8, 1, 3>(), WinogradScheme::of<7, 1, 4>(),
+    WinogradScheme::of<6, 1, 5>(), WinogradScheme::of<8, 1, 5>(), WinogradScheme::of<4, 2, 2>(),
+    WinogradScheme::of<5, 2, 2>(), WinogradScheme::of<6, 2, 2>()};
 
 }  // namespace kernels::layers

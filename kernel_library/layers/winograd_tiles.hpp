@@ -44,8 +44,8 @@ struct WinogradTiles {
   }
 };
 
-// Whether the rounding errors leave room in the tolerance. They grow as the root of a sum's length, and within the limit
-// the worst element's is below 3e-5 of a typical result. The tolerance for halves grows with the length too.
+// Whether the rounding errors leave room in the tolerance. They grow as the root of a sum's length, and within the
+// limit the worst element's is below 3e-5 of a typical result. The tolerance for halves grows with the length too.
 inline bool is_exact_enough(const ConvolutionWeights& w, const WinogradTiles& tiles) {
   constexpr int kTransformTerms = 32;  // A sum this long errs as much as the transforms.
   const double growth = tiles.down.error_growth() * tiles.across.error_growth();
@@ -91,10 +91,13 @@ class WinogradFilters {
     std::vector<int64_t> offsets{0};
     for (int filter = 0; filter < t.down.filters() * t.across.filters(); ++filter) {
       matrices_.push_back({nullptr, nullptr, t.across.pieces_at(filter % t.across.filters()) * w.inputs, columns});
-      offsets.push_back(offsets.back() + matrices_.back().depth * columns);
+      offsets.push_back(offsets.back() + whole_lines((matrices_.back().depth + 1) * columns));
     }
     const Real* packed = w.packed(t.method(), offsets.back(), [&](Real* to) { pack(w, t, offsets.data(), to); });
-    for (size_t filter = 0; filter < matrices_.size(); ++filter) matrices_[filter].data = packed + offsets[filter];
+    for (size_t filter = 0; filter < matrices_.size(); ++filter) {
+      PackedMatrix& matrix = matrices_[filter];
+      matrix.data = packed + offsets[filter], matrix.bias = matrix.data + matrix.depth * columns;
+    }
     for (int point = 0; point < t.points(); ++point) {
       filters_.push_back(t.down.filter_of(point / t.across.points()) * t.across.filters() +
                          t.across.filter_of(point % t.across.points()));
@@ -111,7 +114,8 @@ class WinogradFilters {
   KERNELS_SETUP static Factors factors_of(const TiledAxis& axis) {
     Factors factors{};
     for (int filter = 0; filter < axis.filters(); ++filter) {
-      for (int tap = 0; tap < std::min<int64_t>(axis.taps, kMost); ++tap) factors[filter][tap] = axis.factor(filter, tap);
+      for (int tap = 0; tap < std::min<int64_t>(axis.taps, kMost); ++tap)
+        factors[filter][tap] = axis.factor(filter, tap);
     }
     return factors;
   }
@@ -120,6 +124,13 @@ class WinogradFilters {
                                       Real* to) const {
     const Factors down = factors_of(t.down), across = factors_of(t.across);
     const int64_t piece_taps = t.across.pieces() > 1 ? t.across.piece_taps : t.across.taps;
+    for (int filter = 0, columns = t.across.filters(); filter < t.down.filters() * columns; ++filter) {
+      const float factor = t.down.bias_factor(filter / columns) * t.across.bias_factor(filter % columns);
+      Real* bias = to + offsets[filter] + matrices_[filter].depth * matrices_[filter].columns;
+      for (int64_t c = 0; c < w.outputs; c += kRealLanes) {
+        store(bias + c, w.biases ? scaled(load(w.biases + c, static_cast<int>(w.outputs - c)), factor) : Reals{});
+      }
+    }
     const Packing gathered(w.depth() * kPanelColumns);
     for (int64_t first = 0; first < w.outputs; first += kPanelColumns) {
       const int64_t width = w.gather_panel(0, first / kPanelColumns, gathered.data());

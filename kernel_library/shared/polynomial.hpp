@@ -26,19 +26,27 @@ class Polynomial {
 
   KERNELS_INLINE Vector<T> operator()(Vector<T> x) const {
     Vector<T> sum = splat(table_[N - 1][0]);
-    unroll<N - 1>([&](int i) KERNELS_INLINE { sum = mul_add(sum, x, fresh(N - 2 - i)); });
+    unroll<N - 1>([&](int i) KERNELS_INLINE { sum = step(sum, x, table_[N - 2 - i]); });
     return sum;
   }
 
  private:
   static constexpr int kCopies = kNeon ? kLanesOf<T> : 1;
 
-  KERNELS_INLINE Vector<T> fresh(int power) const {
-    if constexpr (kNeon) {
-      return *reinterpret_cast<const volatile Vector<T>*>(table_[power]);
+  KERNELS_INLINE static Vector<T> step(Vector<T> sum, Vector<T> x, const T (&coefficient)[kCopies]) {
+#ifdef __aarch64__
+    // Left to itself, gcc often loads the coefficient and then copies it after all.
+    Vector<T> next;
+    const auto& term = reinterpret_cast<const Vector<T>&>(coefficient);
+    if constexpr (sizeof(T) == 2) {
+      asm("ldr %q0, %3\n\tfmla %0.8h, %1.8h, %2.8h" : "=&w"(next) : "w"(sum), "w"(x), "m"(term));
     } else {
-      return splat(table_[power][0]);
+      asm("ldr %q0, %3\n\tfmla %0.4s, %1.4s, %2.4s" : "=&w"(next) : "w"(sum), "w"(x), "m"(term));
     }
+    return next;
+#else
+    return mul_add(sum, x, splat(coefficient[0]));
+#endif
   }
 
   alignas(16) T table_[N][kCopies] = {};

@@ -129,6 +129,14 @@ class Interpolation {
     return value;
   }
 
+  // What the sum at a point must start from, for every output to gain 1. It is Lagrange's polynomial, at 1.
+  KERNELS_SETUP double bias_factor(int point) const {
+    if (point == points_ - 1) return points_ == 1;
+    double value = factor(point, 0);
+    for (int other = 0; other < points_ - 1; ++other) value *= other == point ? 1 : 1 - place(other);
+    return value;
+  }
+
   // How much larger the terms of the worst output are than the output itself, and so its rounding errors.
   KERNELS_SETUP double error_growth() const {
     double worst = 0;
