@@ -8,17 +8,17 @@ namespace kernels::graph {
 
 class Packings {
  public:
-  KERNELS_SETUP const layers::PackedMatrix& matrix(const Weighted& layer) {
+  KERNELS_SETUP const layers::PackedWeights& matrix(const Weighted& layer) {
     Entry& entry = entry_of(layer);
     if (entry.matrix.data) return entry.matrix;
     const Shape& shape = layer.weights->shape;
     const int64_t depth = shape[layer.transposed], columns = shape[!layer.transposed];
-    entry.matrix = {depth,
-                    columns,
-                    elements(layer, entry),
-                    layer.transposed ? 1 : columns,
-                    layer.transposed ? depth : 1,
-                    entry.bias.data()};
+    const bool late = scales_late(layer);
+    for (size_t i = 0; late && i < entry.bias.size(); ++i) entry.bias[i] /= layer.scales[i];
+    const Real* weights = late ? static_cast<const Real*>(layer.weights->constant) : elements(layer, entry);
+    entry.matrix = {
+        depth, columns, weights, layer.transposed ? 1 : columns, layer.transposed ? depth : 1, entry.bias.data()};
+    if (late) entry.matrix.scale_columns(std::vector<Real>(layer.scales.begin(), layer.scales.end()).data());
     entry.scaled = {};
     return entry.matrix;
   }
@@ -31,7 +31,8 @@ class Packings {
       Real* const dealt = reinterpret_cast<Real*>(entry.scaled.data());
       const Shape shape = layers::TransposedConvolution::deal(layer.window(), given.shape[0], layer.scales,
                                                               static_cast<const Real*>(given.constant), dealt);
-      for (int64_t c = entry.bias.size(); c < shape[0]; ++c) entry.bias.push_back(layer.biases[c % layer.biases.size()]);
+      for (int64_t c = entry.bias.size(); c < shape[0]; ++c)
+        entry.bias.push_back(layer.biases[c % layer.biases.size()]);
       entry.filters.emplace(dealt, entry.bias.data(), shape, 1);
     } else if (!entry.filters) {
       entry.filters.emplace(elements(layer, entry), entry.bias.data(), layer.weights->shape,
@@ -67,6 +68,15 @@ class Packings {
           layer.weights->lasts, layer.scales, layer.biases, {layer.biases.begin(), layer.biases.end()}, {}, {}, {}};
     }
     return entry;
+  }
+
+  // Whether to scale a product's sums and not its weights, whose columns then keep sizes that suit Strassen's method.
+  static bool scales_late(const Weighted& layer) {
+    bool suits = !kHalfPrecision && layer.is_scaled();
+    for (size_t i = 0; suits && i < layer.scales.size(); ++i) {
+      suits = std::isfinite(layer.scales[i]) && std::abs(layer.biases[i] / layer.scales[i]) < 1e20f;
+    }
+    return suits;
   }
 
   // The weights, multiplied by their channels' scales.

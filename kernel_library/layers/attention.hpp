@@ -147,6 +147,8 @@ class Attention {
     }
     RowProduct p;
     p.left = queries, p.left_stride = query_step_, p.result = scores, p.result_stride = score_step_;
+    // The exponential magnifies a score's rounding, most of all for the largest scores, so their sums are kept short.
+    p.longest_sum = round_up(even_part(s_.depth, 24), kRealLanes);
     p.right = {keys, nullptr, s_.depth, round_up(s_.keys, kRealLanes)};
     const int64_t panels = divide_up(count, kPanelColumns);
     const int64_t part = even_part(panels, kKeyBlock / (query_step_ * kPanelColumns));

@@ -109,7 +109,11 @@ class PackedWeights : public PackedMatrix {
  private:
   __attribute__((noinline)) bool is_balanced(int64_t index) const {
     const int64_t half = depth / 2 * kPanelColumns;
-    Reals of_columns[2 * kVectorsPerPanel] = {};
+    Reals of_columns[2 * kVectorsPerPanel];
+    for (int i = 0; i < 2 * kVectorsPerPanel; ++i) {
+      const Reals start = load(bias + index * kPanelColumns + i * kRealLanes);
+      of_columns[i] = start * start * reals(1.f / 64);  // A bias is rounded less often than the weights' terms.
+    }
     for (int64_t at = 0; at < half; at += kPanelColumns) {
       Reals of_upper{}, of_lower{};
       KERNELS_UNROLL for (int i = 0; i < 2 * kVectorsPerPanel; ++i) {

@@ -28,6 +28,7 @@ struct RowProduct {
   Real* result = nullptr;
   int64_t result_stride = 0;
   Epilogue epilogue;
+  int64_t longest_sum = kLongestSum;  // The most terms that are added up in one run, at fp16.
   // What the caller will need next. x86 fetches it at an even pace, while the arithmetic leaves the memory idle.
   const Real* upcoming = nullptr;
   int64_t upcoming_size = 0;
@@ -36,7 +37,7 @@ struct RowProduct {
 // The work for tiles of one shape: `bands` bands, each across `panels` panels.
 struct TileRun {
   const Segment *segments, *segments_end;
-  int64_t row, bands, panel, panels;
+  int64_t longest_sum, row, bands, panel, panels;
   uintptr_t ahead, pace;  // The address to prefetch, and the bytes that it moves each time.
 };
 
@@ -88,7 +89,7 @@ class ProductTile {
   // Sums of halves are set aside before they grow too long.
   KERNELS_INLINE static void accumulate(const Real* left, int64_t stride, const Real* right, TileRun& run, Sums& sums) {
     [[maybe_unused]] Sums earlier;
-    [[maybe_unused]] int64_t room = kLongestSum;
+    [[maybe_unused]] int64_t room = run.longest_sum;
     [[maybe_unused]] bool any_earlier = false;
     for (const Segment* segment = run.segments; segment != run.segments_end; ++segment) {
       if constexpr (!kHalfPrecision) {
@@ -96,11 +97,11 @@ class ProductTile {
         continue;
       }
       for (int64_t done = 0, length; done < segment->length; done += length, room -= length) {
-        length = std::min(segment->length - done, kLongestSum);
+        length = std::min(segment->length - done, run.longest_sum);
         if (length > room) {
           if (any_earlier) add_earlier(earlier, sums);
           KERNELS_UNROLL for (int i = 0; i < kSums; ++i) earlier[i] = sums[i], sums[i] = Reals{};
-          any_earlier = true, room = kLongestSum;
+          any_earlier = true, room = run.longest_sum;
         }
         add_run(left + segment->offset + done, stride, length, right, run, sums);
       }
@@ -239,6 +240,7 @@ __attribute__((noinline)) inline void multiply(const RowProduct& p, int64_t row,
   if (row >= row_end || panel >= panel_end) return;
   const Segment whole{0, p.right.depth};
   TileRun run;
+  run.longest_sum = p.longest_sum;
   run.segments = p.segments ? p.segments : &whole;
   run.segments_end = run.segments + (p.segments ? p.segment_count : 1);
   // Rows are shared evenly: 25 make five bands of five, where four of six would leave a slow band of one.
