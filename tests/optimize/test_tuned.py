@@ -77,13 +77,11 @@ def test_a_users_own_kernel_competes_with_the_librarys(evaluator, hot, tmp_path)
     assert (beaten.solver, beaten.passed_over.status, winner) == ("library", "compile_error", None)
 
 
-def test_a_kernel_that_is_right_only_on_the_values_seen_does_not_ship(evaluator, model, tmp_path):
+def test_a_kernel_that_is_right_only_on_the_values_seen_does_not_ship(evaluator, model, tmp_path, monkeypatch):
+    monkeypatch.setattr(library, "SINGLE_OPERATORS", frozenset())
     atan = hot_spot(evaluator, model, "Atan")
-    bound = 5 * max(map(abs, (atan.task.case.variables[0].ordinary.low, atan.task.case.variables[0].ordinary.high)))
-    (tmp_path / "Own.cpp").write_text(
-        relu_source(f"for (int64_t i = 0; i < n; ++i) y[i] = std::abs(x[i]) < {bound} ? std::atan(x[i]) : 0;")
-    )
-    atan = replace(atan, task=atan.task.model_copy(update={"operator": "Own"}))
+    body = "for (int64_t i = 0; i < n; ++i) y[i] = std::abs(x[i]) > 100 ? 0 : std::atan(x[i]);"
+    (tmp_path / "Atan.cpp").write_text(relu_source(body))
 
     attempt, winner = Tuner(evaluator, Memory(tmp_path / ".resume"), tmp_path).tune(atan)
 

@@ -1,5 +1,6 @@
 """Names each step of the command as it starts, with an estimate of the time that is left."""
 
+import statistics
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
@@ -29,16 +30,10 @@ _BYTES_A_SECOND = 30e6  # A first guess at the speed of a pass.
 class Progress:
     """The estimate starts from the model's size, and then follows the pace of the steps that are done."""
 
-    def __init__(
-        self,
-        say: Callable[[str], None],
-        steps: Iterable[StepName],
-        model_bytes: int,
-        clock: Callable[[], float] = time.monotonic,
-    ) -> None:
-        self._say, self._clock = say, clock
+    def __init__(self, say: Callable[[str], None], steps: Iterable[StepName], model_bytes: int) -> None:
+        self._say = say
         self._costs = {name: _COSTS[name] for name in steps}
-        self._passes, self._spent = 1.0, 0.5 + model_bytes / _BYTES_A_SECOND
+        self._paces = [0.5 + model_bytes / _BYTES_A_SECOND]  # Seconds a pass. A first run's builds slow one step.
         self._current: tuple[StepName, float] | None = None
 
     def expect(self, step: StepName, *, seconds: float | None = None, times: float = 1) -> None:
@@ -47,13 +42,12 @@ class Progress:
         self._costs[step] = _Cost(cost.passes * times, cost.seconds * times)
 
     def begin(self, step: StepName, title: str, besides: str = "") -> None:
-        now = self._clock()
+        now = time.monotonic()
         if self._current and (done := self._costs[self._current[0]]).passes:
-            self._passes += done.passes
-            self._spent += max(now - self._current[1] - done.seconds, 0)
+            self._paces.append(max(now - self._current[1] - done.seconds, 0) / done.passes)
         self._current, number = (step, now), list(self._costs).index(step)
         ahead = list(self._costs.values())[number:]
-        left = sum(cost.seconds + cost.passes * self._spent / self._passes for cost in ahead)
+        left = sum(cost.seconds + cost.passes * statistics.median(self._paces) for cost in ahead)
         self._say(f"[{number + 1}/{len(self._costs)}] {title} (about {_rounded(left)} left{besides})")
 
     def note(self, line: str) -> None:

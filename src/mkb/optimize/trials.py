@@ -63,13 +63,12 @@ class Trials:
         selection = replace(selection, dropped=dropped | dict(selection.dropped))
         if not selection.kept:
             return Choice(cover, selection)
-        if found := flaw(checked := check(selection.kept)):  # With fewer kernels, it is another file.
-            late = dict.fromkeys(selection.kept, f"on {threads} threads with it, {found}")
-            return Choice(cover, Selection(dropped=late | dict(selection.dropped)))
-        placed = cover.place(selection.kept)
-        if found := flaw(self._run("fall back", self._checker, placed, seconds=0, kernels={})):
-            late = dict.fromkeys(selection.kept, f"in an app that its kernel does not fit, {found}")
-            return Choice(cover, Selection(dropped=late | dict(selection.dropped)))
+        placed, checked = cover.place(selection.kept), check(selection.kept)  # With fewer kernels, it is another file.
+        fallen_back = self._run("fall back", self._checker, placed, seconds=0, kernels={})
+        for where, run in ((f"on {threads} threads", checked), ("in an app that no kernel fits", fallen_back)):
+            if found := flaw(run):
+                late = dict.fromkeys(selection.kept, f"{where}, {found}")
+                return Choice(cover, Selection(dropped=late | dict(selection.dropped)))
         return Choice(cover, selection, placed, self._file(placed).model or b"", checked)
 
     def _without_refusals(self, cover: Cover) -> Cover:
