@@ -93,6 +93,13 @@ def test_a_tuned_model_may_be_as_far_off_as_the_stock_one_and_no_further(roundin
     assert (rounding.flaw(ModelTiming(stock=before, tuned=after)) is None) == passes
 
 
+def test_a_few_elements_that_are_far_off_are_rounding_only_at_low_precision():
+    in_places, as_a_whole = ModelRun(error=1.5, cosine=0.995), ModelRun(error=1.5, cosine=0.5)
+
+    assert [FINE.is_far_off(in_places), COARSE.is_far_off(in_places)] == [True, False]
+    assert COARSE.is_far_off(as_a_whole)
+
+
 def test_a_stall_is_a_loss_without_flush_to_zero_that_the_shortest_times_show_too():
     def run(us, shortest):
         return ModelRun(us=us, operators=[OperatorTime(name="y", type="Softmax", us=shortest)])

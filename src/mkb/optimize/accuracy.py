@@ -16,6 +16,12 @@ class Rounding:
     error: float
     angle: float  # 1 minus the cosine similarity, which grows as the square of a small error.
     far_error: float  # Beyond this error, rounding does not explain how far off a model is.
+    redraws: bool = False  # Whether rounding alone puts a few elements far off, and every node's result a little.
+
+    @property
+    def node_error(self) -> float:
+        """The error beyond which a node of a model that is far off counts as wrong."""
+        return self.far_error if self.redraws else self.error
 
     def allowed(self, stock_error: float) -> float:
         return self.factor * stock_error + self.error
@@ -33,16 +39,17 @@ class Rounding:
         return None
 
     def is_far_off(self, run: ModelRun) -> bool:
-        return (run.error or 0) > self.far_error
+        return self.is_wrong(run) if self.redraws else (run.error or 0) > self.far_error
 
     def is_wrong(self, run: ModelRun) -> bool:
         """Returns whether the outputs are far off as a whole, and not only in a few elements."""
-        return self.is_far_off(run) and (run.cosine is None or run.error == math.inf or run.cosine < _LEAST_COSINE)
+        as_a_whole = run.cosine is None or run.error == math.inf or run.cosine < _LEAST_COSINE
+        return as_a_whole and (run.error or 0) > self.far_error
 
 
 FINE = Rounding(factor=1.25, error=1e-3, angle=1e-6, far_error=5e-2)
 # At fp16 and in a quantized model, the stock model's own error is rounding, and another order of sums redraws it.
-COARSE = Rounding(factor=2, error=1e-2, angle=1e-4, far_error=0.25)
+COARSE = Rounding(factor=2, error=1e-2, angle=1e-4, far_error=0.25, redraws=True)
 
 
 def _angle(run: ModelRun) -> float:

@@ -162,7 +162,7 @@ class Optimizer:
         if not rounding.is_far_off(stock.timing.stock):
             return None
         run = partial(self.memory.timing, self.evaluator)
-        return first_wrong_node(model, stock.job, self.host, run, rounding.error)
+        return first_wrong_node(model, stock.job, self.host, run, rounding.node_error)
 
     def _tune(
         self, hot: Sequence[HotSpot], cover: Cover | None, progress: Progress
