@@ -10,6 +10,7 @@ from mkb.judge.best import against_best
 from mkb.kernels.library import find_kernel
 from mkb.pipeline.conditions import are_current, as_kernels_see, check_suits, conditions_of
 from mkb.pipeline.options import Measuring
+from mkb.services.api.web.rendering import _templates
 from tests.support import RELU_TASK, mkb, relu_kernel, relu_task
 
 WIDE = Device(arch="x86_64", model="Some PC", features=("avx2", "avx512f"), engines=("mnn", "onnxruntime"))
@@ -33,6 +34,14 @@ def test_the_speedup_is_the_least_over_any_engine_and_names_that_engine(best, re
     assert f"as fast as {fastest.title}, the fastest engine" in result.message
     assert (result.conditions, result.task_hash, result.general) == (best.conditions, relu_task().hash, True)
     assert all(f"\n  {each.title} " in describe(result, relu_kernel(), None) for each in result.baselines)
+
+
+def test_the_page_of_a_verdict_shows_every_engine_and_marks_the_fastest(result):
+    page = str(_templates().get_template("verdict.html.j2").module.speed(result))
+
+    assert f"Speedup over {result.engine_title}" in page
+    assert all(f"<td>{each.title}</td>" in page for each in result.baselines)
+    assert page.count("The fastest") == 1
 
 
 def test_an_engine_with_no_baseline_gives_its_reason_and_another_engine_counts(best):
