@@ -1,4 +1,5 @@
 // MatMul [-> Add] of floats and DequantizeLinear of int8 or int4 weights, with a scale for each block of their depth
+#define KERNELS_NARROW
 #include "quantized/block_product.hpp"
 #include "quantized/graph.hpp"
 

@@ -1,4 +1,5 @@
 // DynamicQuantizeLinear -> MatMulInteger -> Cast -> Mul by (the input's scale * the weights' scales) [-> Add]
+#define KERNELS_NARROW
 #include "quantized/byte_product.hpp"
 #include "quantized/rounding.hpp"
 

@@ -1,4 +1,5 @@
 // DequantizeLinear of the input, the weights and the bias -> Conv -> QuantizeLinear
+#define KERNELS_NARROW
 #include "quantized/byte_convolution.hpp"
 #include "quantized/byte_stencil.hpp"
 

@@ -1,4 +1,5 @@
 // DequantizeLinear of the input and the weights -> MatMul or Gemm [-> Add] -> QuantizeLinear
+#define KERNELS_NARROW
 #include "quantized/byte_product.hpp"
 #include "quantized/requantizer.hpp"
 

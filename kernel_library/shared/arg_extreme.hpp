@@ -143,7 +143,7 @@ class ArgExtreme : public mkb::Kernel {
 
   template <class V>
   static V better(V rival, V best) {
-#ifdef KERNELS_AVX2
+#if defined(KERNELS_AVX2) || defined(KERNELS_AVX512)
     return Best{}(rival, best);  // These instructions give the second operand when either is NaN.
 #else
     return select(replaces</*LastWins=*/false>(rival, best), rival, best);

@@ -16,7 +16,9 @@ inline Ints min(Ints a, Ints b) { return a < b ? a : b; }
 
 // Bit i says whether a comparison held in lane i.
 inline uint32_t lane_bits(Ints mask) {
-#if defined(KERNELS_AVX2)
+#if defined(KERNELS_AVX512)
+  return _mm512_movepi32_mask((__m512i)mask);
+#elif defined(KERNELS_AVX2)
   return _mm256_movemask_ps((__m256)mask);
 #elif defined(__aarch64__)
   return vaddvq_s32(mask & Ints{1, 2, 4, 8});
@@ -41,7 +43,12 @@ inline Floats round(Floats x) { return vrndnq_f32(x); }
 inline Floats maximum(Floats a, Floats b) { return max(a, b); }
 inline Floats minimum(Floats a, Floats b) { return min(a, b); }
 #else
-#ifdef KERNELS_AVX2
+#if defined(KERNELS_AVX512)
+inline Floats sqrt(Floats x) { return _mm512_maskz_sqrt_ps(kEveryLane, x); }
+inline Floats floor(Floats x) { return _mm512_mask_roundscale_ps(x, kEveryLane, x, _MM_FROUND_FLOOR); }
+inline Floats ceil(Floats x) { return _mm512_mask_roundscale_ps(x, kEveryLane, x, _MM_FROUND_CEIL); }
+inline Floats round(Floats x) { return _mm512_mask_roundscale_ps(x, kEveryLane, x, _MM_FROUND_NINT); }
+#elif defined(KERNELS_AVX2)
 inline Floats sqrt(Floats x) { return _mm256_sqrt_ps(x); }
 inline Floats floor(Floats x) { return _mm256_floor_ps(x); }
 inline Floats ceil(Floats x) { return _mm256_ceil_ps(x); }

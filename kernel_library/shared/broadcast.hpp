@@ -41,7 +41,7 @@ class Broadcast {
   }
 
  private:
-  static constexpr int64_t kShortRow = 32, kTile = 8 * kShortRow;
+  static constexpr int64_t kShortRow = 32, kTile = std::max(8, kRealLanes) * kShortRow;
 
   // What an operand holds for the last two axes.
   enum Layout { kDense, kOneRow, kOneColumn, kOneValue };

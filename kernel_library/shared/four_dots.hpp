@@ -12,11 +12,7 @@ inline Quad load_quad(const Real* from) { return load_floats(from); }
 inline void store_quad(Real* to, Quad value) { store_floats(to, value); }
 #else
 inline Quad fold_to_quad(Reals sums) {
-#ifdef KERNELS_AVX2
-  return shuffle<0, 1, 2, 3>(sums) + shuffle<4, 5, 6, 7>(sums);
-#else
-  return sums;
-#endif
+  return shuffle<0, 1, 2, 3>(across_quads(sums, [](Floats a, Floats b) { return a + b; }));
 }
 inline Quad load_quad(const Real* from) { return load<4>(from); }
 inline void store_quad(Real* to, Quad value) { store<4>(to, value); }

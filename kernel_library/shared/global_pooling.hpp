@@ -49,11 +49,7 @@ KERNELS_INLINE inline Floats fold_four_planes(const Real* const (&from)[4], int6
     for (int p = 0; p < 4; ++p) totals[p] = combine(totals[p], as_floats(std::exchange(pieces[p], start)));
   } while (i < whole);
   totals = transpose_quads(totals);
-  Floats total = combine(combine(totals[0], totals[1]), combine(totals[2], totals[3]));
-#ifdef KERNELS_AVX2
-  total = combine(total, shuffle<4, 5, 6, 7, 0, 1, 2, 3>(total));
-#endif
-  return total;
+  return across_quads(combine(combine(totals[0], totals[1]), combine(totals[2], totals[3])), combine);
 }
 
 // The results are multiplied by `scale`.

@@ -23,7 +23,14 @@ KERNELS_INLINE inline void store_pixels(float* to, const Planes<N>& p) {
   } else if constexpr (N == 4) {
     for_each_quad(p, [=](int lane, Quad quad) { store<4>(to + 4 * lane, quad); });
   } else {
-#if defined(KERNELS_AVX2)
+#if defined(KERNELS_AVX512)
+    unroll<3>([&](int part) KERNELS_INLINE {
+      const Ints place = lane_numbers() + part * kLanes, pixel = place / 3, plane = place % 3;
+      const Floats two = _mm512_permutex2var_ps(p[0], (__m512i)(pixel + plane * kLanes), p[1]);
+      store(to + part * kLanes,
+            _mm512_permutex2var_ps(two, (__m512i)(plane == 2 ? pixel + kLanes : lane_numbers()), p[2]));
+    });
+#elif defined(KERNELS_AVX2)
     const Floats a = shuffle<0, 3, 6, 1, 4, 7, 2, 5>(p[0]);
     const Floats b = shuffle<5, 0, 3, 6, 1, 4, 7, 2>(p[1]);
     const Floats c = shuffle<2, 5, 0, 3, 6, 1, 4, 7>(p[2]);
@@ -44,7 +51,15 @@ KERNELS_INLINE inline Planes<N> load_pixels(const float* from) {
   if constexpr (N == 2) {
     return {load_even(from), load_even(from + 1)};
   } else {
-#if defined(KERNELS_AVX2)
+#if defined(KERNELS_AVX512)
+    const auto plane = [=](int first) KERNELS_INLINE {
+      const Ints place = lane_numbers() * 3 + first;
+      const Floats two = _mm512_permutex2var_ps(load(from), (__m512i)place, load(from + kLanes));
+      const Ints rest = place < 2 * kLanes ? lane_numbers() : place - kLanes;
+      return _mm512_permutex2var_ps(two, (__m512i)rest, load(from + 2 * kLanes));
+    };
+    return {plane(0), plane(1), plane(2)};
+#elif defined(KERNELS_AVX2)
     const Floats x = load(from), y = load(from + kLanes), z = load(from + 2 * kLanes);
     const Floats a = every_third(x, y, z), b = every_third(z, x, y), c = every_third(y, z, x);
     return {shuffle<0, 3, 6, 1, 4, 7, 2, 5>(a), shuffle<1, 4, 7, 2, 5, 0, 3, 6>(b), shuffle<2, 5, 0, 3, 6, 1, 4, 7>(c)};

@@ -9,14 +9,13 @@ namespace kernels {
 // Lanes 0, Stride, 2 * Stride ... of Stride vectors.
 template <int Stride, class V>
 KERNELS_INLINE inline V every_nth(const V (&v)[Stride]) {
-  constexpr bool kEight = kLanesOf<ElementOf<V>> == 8;
   if constexpr (Stride == 1) {
     return v[0];
-  } else if constexpr (Stride == 2 && kEight) {
-    return shuffle<0, 2, 4, 6, 8, 10, 12, 14>(v[0], v[1]);
   } else if constexpr (Stride == 2) {
-    return shuffle<0, 2, 4, 6>(v[0], v[1]);
-  } else if constexpr (kEight) {
+    return spaced_lanes<0, 2>(v[0], v[1]);
+  } else if constexpr (kLanesOf<ElementOf<V>> == 16) {
+    return shuffle<0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 17, 20, 23, 26, 29>(spaced_lanes<0, 3>(v[0], v[1]), v[2]);
+  } else if constexpr (kLanesOf<ElementOf<V>> == 8) {
 #ifdef KERNELS_AVX2
     return shuffle<0, 3, 6, 1, 4, 7, 2, 5>(every_third(v[0], v[1], v[2]));
 #else

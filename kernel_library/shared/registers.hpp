@@ -21,14 +21,14 @@ KERNELS_INLINE inline void hold_back_loads() {
 
 // On x86 it folds a load into each multiply-add that uses the value, and so loads it again each time.
 KERNELS_INLINE inline void keep_in_register([[maybe_unused]] Reals& value) {
-#ifdef KERNELS_AVX2
-  asm("" : "+x"(value));
+#if defined(KERNELS_AVX2) || defined(KERNELS_AVX512)
+  asm("" : "+v"(value));
 #endif
 }
 
 // sum += a * b. On x86 gcc would let the result replace an operand, and then copy or spill to get it back.
 KERNELS_INLINE inline void mul_add_in_place(Reals a, Reals b, Reals& sum) {
-#if defined(KERNELS_AVX2) && !defined(__clang__)
+#if (defined(KERNELS_AVX2) || defined(KERNELS_AVX512)) && !defined(__clang__)
   asm("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
 #else
   sum = mul_add(a, b, sum);

@@ -11,17 +11,6 @@
 
 namespace kernels {
 
-// Lanes First, First + 2 ... of two vectors.
-template <int First, int... I>
-KERNELS_INLINE inline Reals every_other(Reals low, Reals high, std::integer_sequence<int, I...>) {
-  return shuffle<First + 2 * I...>(low, high);
-}
-
-template <int First>
-KERNELS_INLINE inline Reals every_other(Reals low, Reals high) {
-  return every_other<First>(low, high, std::make_integer_sequence<int, kRealLanes>{});
-}
-
 class Staging {
  public:
   KERNELS_SETUP explicit Staging(const Window& window) : stride_(window.back().stride) {
@@ -83,8 +72,8 @@ class Staging {
     const Phase even = phases_[0], odd = phases_[1];
     const int64_t apart = odd.staged - even.staged;
     for_each_pair(image, staged + even.staged, 2 * odd.count, kRealLanes, [=](Reals low, Reals high, Real* to) {
-      store(to, every_other<0>(low, high));
-      store(to + apart, every_other<1>(low, high));
+      store(to, spaced_lanes<0, 2>(low, high));
+      store(to + apart, spaced_lanes<1, 2>(low, high));
     });
     for (size_t row = 0; even.count > odd.count && row < image_rows_.size(); ++row) {
       staged[staged_rows_[row] + even.staged + odd.count] = image[image_rows_[row] + 2 * odd.count];

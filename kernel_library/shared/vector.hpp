@@ -3,7 +3,10 @@
 
 #include <mkb/kernel.hpp>
 
-#if defined(__AVX2__) && defined(__FMA__)
+// At most one of these is defined. A kernel that has no code for 512 bits defines KERNELS_NARROW before any include.
+#if defined(__AVX512F__) && defined(__AVX512DQ__) && defined(__AVX512VL__) && !defined(KERNELS_NARROW)
+#define KERNELS_AVX512
+#elif defined(__AVX2__) && defined(__FMA__)
 #define KERNELS_AVX2
 #endif
 
@@ -15,7 +18,9 @@
 
 namespace kernels {
 
-#ifdef KERNELS_AVX2
+#if defined(KERNELS_AVX512)
+constexpr int kLanes = 16;
+#elif defined(KERNELS_AVX2)
 constexpr int kLanes = 8;
 #else
 constexpr int kLanes = 4;
@@ -23,11 +28,10 @@ constexpr int kLanes = 4;
 
 #ifdef __aarch64__
 constexpr bool kNeon = true;
-constexpr int kRegisters = 32;
 #else
 constexpr bool kNeon = false;
-constexpr int kRegisters = 16;
 #endif
+constexpr int kRegisters = kNeon || kLanes == 16 ? 32 : 16;
 
 constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
@@ -115,6 +119,24 @@ inline auto shuffle(V a) {
   return shuffle<I...>(a, a);
 }
 
+template <int First, int Step, class V, int... I>
+KERNELS_INLINE inline V spaced_lanes(V a, V b, std::integer_sequence<int, I...>) {
+  return shuffle<(First + Step * I) % int{2 * sizeof...(I)}...>(a, b);
+}
+
+// The lanes First, First + Step ... of `a` and `b`, counting round and round.
+template <int First, int Step, class V>
+KERNELS_INLINE inline V spaced_lanes(V a, V b) {
+  return spaced_lanes<First, Step>(a, b, std::make_integer_sequence<int, sizeof(V) / sizeof(ElementOf<V>)>{});
+}
+
+#ifdef KERNELS_AVX512
+// gcc 12 warns of an uninitialised value in many intrinsics that take no mask.
+constexpr __mmask16 kEveryLane = 0xffff;
+
+inline __mmask16 first_lanes(int count) { return (1u << std::clamp(count, 0, kLanes)) - 1; }
+#endif
+
 // Stands for a whole vector, and selects the overloads that need no mask. As a count, it is that of floats.
 struct AllLanes {
   constexpr operator int() const { return kLanes; }
@@ -134,7 +156,9 @@ inline void store(T* to, Vector<T, Count> value, AllLanes = {}) {
 // Reads the first `count` lanes and leaves the others zero. A count below 0 means none, and one too large means all.
 template <class T>
 inline Vector<T> load(const T* from, int count) {
-#ifdef KERNELS_AVX2
+#if defined(KERNELS_AVX512)
+  return (Vector<T>)_mm512_maskz_loadu_ps(first_lanes(count), from);
+#elif defined(KERNELS_AVX2)
   return (Vector<T>)_mm256_maskload_ps(reinterpret_cast<const float*>(from), (__m256i)(lane_numbers() < count));
 #else
   if (count >= kLanesOf<T>) return load(from);
@@ -151,9 +175,12 @@ inline Vector<T> load(const T* from, int count) {
 #endif
 }
 
-// Writes the first `count` lanes, piece by piece: a masked store is slower than this on AMD processors.
+// Writes the first `count` lanes. Before AVX-512, a masked store is slower on AMD processors than one piece by piece.
 template <class T>
 inline void store(T* to, Vector<T> value, int count) {
+#ifdef KERNELS_AVX512
+  _mm512_mask_storeu_ps(to, first_lanes(count), (__m512)value);
+#else
   if (count >= kLanesOf<T>) return store(to, value);
   auto quad = shuffle<0, 1, 2, 3>(value);
   if constexpr (kLanesOf<T> == 8) {
@@ -167,6 +194,7 @@ inline void store(T* to, Vector<T> value, int count) {
   if (count > 0) to[0] = quad[0];
   if (count > 1) to[1] = quad[1];
   if (count > 2) to[2] = quad[2];
+#endif
 }
 
 // Comparisons and `?:` for code that may run on halves, where gcc would take the operators one lane at a time.

@@ -48,11 +48,11 @@ def without_own_shape(task):
 
 
 class Checker:
-    def __init__(self, target, precision="fp32", without=()):
+    def __init__(self, target, precision="fp32", without=(), isa="engine"):
         """`without` has the starts of the names of CPU features that kernels are built not to use."""
         toolchain = find_toolchain() if target == "host" else find_arm64_toolchain()
         self._builder = Builder(toolchain, build_sandbox(find_toolchain()))
-        self._stage, self._options = DeviceStage(target), Measuring(precision=precision)
+        self._stage, self._options = DeviceStage(target), Measuring(precision=precision, isa=isa)
         device = as_kernels_see(self._stage.device, self._options)
         features = tuple(name for name in device.features if not name.startswith(without))
         self._device = device.model_copy(update={"features": features})

@@ -39,6 +39,7 @@ _BUILT_IN = _IN_LAYERS | _ACTIVATIONS | _VIEWS | {"Range", "Shape", "Size", "Dyn
 GRAPH_OPERATORS = SINGLE_OPERATORS | _BUILT_IN
 
 _CHAINED = "graph/operators.hpp"
+_NARROW = "#define KERNELS_NARROW\n"
 _END_OF_CHAINED = "\n#pragma pop_macro"
 
 
@@ -80,6 +81,8 @@ def graph_kernel(operators: Iterable[str], also_chained: Iterable[str] = ()) -> 
         if f"{name}.cpp" not in files:
             files |= library_kernel(name).files
             files[_CHAINED] = files[_CHAINED].replace(_END_OF_CHAINED, f'#include "../{name}.cpp"\n{_END_OF_CHAINED}')
+    if any(_NARROW in text for text in files.values()):  # All the kernels share one width of vectors.
+        files[f"{GRAPH}.cpp"] = _NARROW + files[f"{GRAPH}.cpp"]
     return Kernel(files=files)
 
 
