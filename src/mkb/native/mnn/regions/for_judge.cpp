@@ -10,18 +10,14 @@ namespace mkb::regions {
 namespace {
 
 std::shared_ptr<const TunedModel> model;
-std::string first_passed;
-bool any_taken = false, has_kernels = true;
+// Why MNN's operators have each region, if they do. Only the last resize counts: a session starts with a batch of one.
+std::map<const Region*, std::string> passed_because;
+bool has_kernels = true;
 
 void start() {
   if (std::strcmp(MNN::getVersion(), MNN_VERSION) != 0) throw std::runtime_error("this MNN is not " MNN_VERSION);
   mnn::start_mnn();
   install();
-}
-
-void note(const std::string& kernel, const std::string& passed_because) {
-  if (passed_because.empty()) any_taken = true;
-  if (!passed_because.empty() && first_passed.empty()) first_passed = kernel + ", since " + passed_because;
 }
 
 // The model is opened first, so that the kernels' code finds no file left to open.
@@ -31,14 +27,18 @@ std::string load(const char* path, const char* kernels) {
   void* const library = open_library(kernels);
   has_kernels = !dlsym(library, "mkb_no_kernels");
   for (const Region& region : model->regions) {
-    if (has_kernels) offer(region.kernel, library, [&region](const std::string& why) { note(region.kernel, why); });
+    if (has_kernels)
+      offer(region.kernel, library, [&region](const std::string& why) { passed_because[&region] = why; });
   }
   return model->graph.made_from(*model->file);
 }
 
 void check_kernels_ran() {
-  if (!first_passed.empty()) throw std::runtime_error("MNN's own operators ran in place of " + first_passed);
-  if (has_kernels && !any_taken) throw std::runtime_error("none of its kernels ran");
+  for (const auto& [region, why] : passed_because) {
+    if (!why.empty())
+      throw std::runtime_error("MNN's own operators ran in place of " + region->kernel + ", since " + why);
+  }
+  if (has_kernels && passed_because.empty()) throw std::runtime_error("none of its kernels ran");
 }
 
 }  // namespace
