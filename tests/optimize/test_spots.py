@@ -84,3 +84,15 @@ def test_only_as_many_spots_as_were_asked_for_get_a_task(spots, tmp_path):
     profile, hot = spots(small_convnet(tmp_path / "net.onnx"), most=1)
 
     assert (len(profile), [each.spot for each in hot]) == (3, profile[:1])
+
+
+def test_one_step_of_an_lstm_gets_its_own_time(spots, tmp_path):
+    step = node("LSTM", "x w r", "", hidden_size=8)
+    step.output.extend(["h", "c"])
+    nodes = [step, node("Squeeze", "h axes", "a"), node("Squeeze", "c axes", "b"), node("Concat", "a b", "y", axis=0)]
+    step.input.extend(["", "", "h0", "c0"])
+    weights = {"w": (1, 32, 8), "r": (1, 32, 8), "axes": np.array([0])}
+
+    profile, _ = spots(save(tmp_path / "net.onnx", nodes, {name: [1, 1, 8] for name in ("x", "h0", "c0")}, weights))
+
+    assert profile[0].operators == "LSTM"

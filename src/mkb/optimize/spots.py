@@ -133,7 +133,7 @@ def _survey(model: UserModel, outline: Outline, times: Sequence[OperatorTime], w
     # No input counts as a constant here, since the tuned model must take any values.
     network = analyse(onnx.load_from_string(model.content))
     clusters = clusters_of(network, outline)
-    owners, by_cluster = Owners(outline, clusters), defaultdict(list)
+    owners, by_cluster = Owners(outline, clusters, network), defaultdict(list)
     for time in times:
         by_cluster[clusters.get(owners.of(time.name) or "")].append(time)
 

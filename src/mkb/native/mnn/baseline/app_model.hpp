@@ -128,8 +128,13 @@ class AppModule : public AppModel {
     const auto executor = MNN::Express::Executor::getGlobalExecutor();
     OperatorClock clock;
     executor->setCallBack(clock.before(), clock.after());
+    int64_t rest = -now_ns();
     run();
+    rest += now_ns();
     executor->setCallBack({}, {});
+    // A module resizes on every call, and runs control flow and NonMaxSuppression itself, where no callback sees it.
+    for (const Worker::OperatorTime& each : clock.times) rest -= each.elapsed_ns;
+    clock.times.push_back({"between the operators", "Module", rest});
     return clock.times;
   }
 
