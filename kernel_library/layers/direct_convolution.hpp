@@ -3,6 +3,7 @@
 
 #include "convolution_weights.hpp"
 #include "pixels.hpp"
+#include "sharing.hpp"
 
 namespace kernels::layers {
 
@@ -90,18 +91,14 @@ class DirectConvolution {
     const int workers = worker_count(op, pixels * panels, w.groups * w.depth() * kPanelColumns / 8);
     // Threads that share out the pixels each read all the weights, and those that share the panels read all the input.
     const bool by_panel = pixels < kBandRows * workers || (2 * pixels < w.outputs && panels >= 4 * workers);
-    op.parallel_for(workers, [&](int64_t worker) __attribute__((noinline)) {
-      const auto share = [&](bool shared, int64_t all, int64_t i) {
-        return shared ? all * (worker + i) / workers : all * i;
-      };
-      const int64_t end = share(!by_panel, pixels, 1);
-      for (int64_t pixel = share(!by_panel, pixels, 0), count; pixel < end; pixel += count) {
-        count = end - pixel;
+    share_product(op, workers, by_panel, pixels, panels, [&](const ProductShare& own) {
+      for (int64_t pixel = own.row, count; pixel < own.row_end; pixel += count) {
+        count = own.row_end - pixel;
         if (reading_ == Reading::PaddedRows) count = std::min(count, s_.output.width - pixel % s_.output.width);
-        if (count > block_) count = std::min(block_, round_up(divide_up(count, divide_up(count, block_)), kBandRows));
+        count = next_block(count, block_);
         for (int64_t group = 0; group < w.groups; ++group) {
-          multiply_by_panels(product_at(t, pixel, count, group, scratch + worker * staged_), count,
-                             share(by_panel, panels, 0), share(by_panel, panels, 1));
+          const RowProduct product = product_at(t, pixel, count, group, scratch + own.worker * staged_);
+          multiply_by_panels(product, count, own.panel, own.panel_end);
         }
       }
     });

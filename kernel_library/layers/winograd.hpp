@@ -5,6 +5,7 @@
 #include <atomic>
 
 #include "pixels.hpp"
+#include "sharing.hpp"
 #include "winograd_tiles.hpp"
 
 namespace kernels::layers {
@@ -34,18 +35,14 @@ class WinogradConvolution {
     // With few tiles, the weights are most of the traffic, so threads share those out and each transforms the input.
     const bool by_panel = tiles < 2 * kBandRows * workers && panels >= workers;
     std::atomic<bool> finite = true;
-    op.parallel_for(workers, [&](int64_t worker) __attribute__((noinline)) {
-      const auto share = [&](bool shared, int64_t all, int64_t i) {
-        return shared ? all * (worker + i) / workers : all * i;
-      };
-      Block b{tensors, share(by_panel, panels, 0), share(by_panel, panels, 1), scratch + worker * share_};
-      b.halfway = b.points + (t_.points() + 1) * point_step_;
-      b.columns = std::min(b.panel_end * kPanelColumns, filters_.at(0).columns) - b.panel * kPanelColumns;
-      for (int64_t tile = share(!by_panel, tiles, 0), end = share(!by_panel, tiles, 1), count; tile < end;
-           tile += count) {
-        count = end - tile;
-        if (count > block_) count = std::min(block_, round_up(divide_up(count, divide_up(count, block_)), kBandRows));
-        if (!make_block(b, tile, tile + count)) finite = false;
+    share_product(op, workers, by_panel, tiles, panels, [&](const ProductShare& own) {
+      Real* points = scratch + own.worker * share_;
+      const int64_t columns =
+          std::min(own.panel_end * kPanelColumns, filters_.at(0).columns) - own.panel * kPanelColumns;
+      const Block block{tensors, own.panel, columns, points, points + (t_.points() + 1) * point_step_};
+      for (int64_t tile = own.row, count; tile < own.row_end; tile += count) {
+        count = next_block(own.row_end - tile, block_);
+        if (!make_block(block, tile, tile + count)) finite = false;
       }
     });
     return finite;
@@ -57,10 +54,9 @@ class WinogradConvolution {
   // A point's products take the place of the point before it, which is still in the nearest cache.
   struct Block {
     const ConvolutionTensors& tensors;
-    int64_t panel, panel_end;
+    int64_t panel, columns;  // The first of the thread's panels, and the width of them all.
     Real* points;
-    Real* halfway = nullptr;  // For a chunk that has been transformed along one axis.
-    int64_t columns = 0;
+    Real* halfway;  // For a chunk that has been transformed along one axis.
   };
 
   // Neighbouring tiles of one row of tiles.

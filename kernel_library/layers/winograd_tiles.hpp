@@ -60,8 +60,10 @@ inline double winograd_cost(const ConvolutionSpec& s, const WinogradTiles& t) {
   const double tiles = s.output.batch * t.count(), passes = t.down.scheme == 0 ? 1.5 : 2;
   const double rows = std::max(4., tiles + tiles / t.across.tiles * (t.across.pieces() - 1));
   const double matrix = s.weights->inputs * t.across.pieces() * outputs;
-  return rows * t.points() * (matrix + 3 * outputs + 3 * passes * (inputs + outputs)) +
-         kWeightCost * t.down.filters() * t.across.filters() * matrix;
+  // Large weights fit no cache, and a model has to find the memory for them.
+  const double weights = t.down.filters() * t.across.filters() * matrix,
+               burden = 1 + weights * sizeof(Reals) / (8 << 20);
+  return rows * t.points() * (matrix + 3 * outputs + 3 * passes * (inputs + outputs)) + kWeightCost * weights * burden;
 }
 
 // The cheapest tiles, or none where a direct product is cheaper.
