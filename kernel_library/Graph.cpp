@@ -7,8 +7,8 @@ namespace kernels::graph {
 class Graph : public mkb::Kernel {
  public:
   // The layers keep images channels-last.
-  mkb::Layout input_layout(const mkb::Op& op, int i) override { return layout_for(op.input(i)); }
-  mkb::Layout output_layout(const mkb::Op& op, int i) override { return layout_for(op.output(i)); }
+  mkb::Tensor::Layout input_layout(const mkb::Op& op, int i) override { return layout_for(op.input(i)); }
+  mkb::Tensor::Layout output_layout(const mkb::Op& op, int i) override { return layout_for(op.output(i)); }
 
   KERNELS_SETUP Shapes output_shapes(const mkb::Op& op) override {
     Model model(op);
@@ -34,8 +34,9 @@ class Graph : public mkb::Kernel {
   void run(const mkb::Op& op) override { program_.run(op); }
 
  private:
-  static mkb::Layout layout_for(const mkb::Tensor& tensor) {
-    return tensor.may_pack() && tensor.shape().size() <= 4 ? mkb::Layout::ChannelsLast : mkb::Layout::RowMajor;
+  static mkb::Tensor::Layout layout_for(const mkb::Tensor& tensor) {
+    return tensor.may_pack() && tensor.shape().size() <= 4 ? mkb::Tensor::Layout::ChannelsLast
+                                                           : mkb::Tensor::Layout::RowMajor;
   }
 
   KERNELS_SETUP void plan(Planner& planner, const Node& node) {

@@ -12,8 +12,11 @@ class GroupNormalization : public mkb::Kernel {
     groups_ = op.attr<int64_t>("num_groups", 0);
     epsilon_ = op.attr<float>("epsilon", 1e-5f);
     require(groups_ > 0 && split_.length % groups_ == 0, "num_groups must divide the channels");
-    require(op.input(1).size() == split_.length && op.input(2).size() == split_.length,
-            "scale and bias need one value for each channel");
+    // From opset 21 on they have one value for each channel.
+    const int64_t values = op.input(1).size();
+    require((values == groups_ || values == split_.length) && op.input(2).size() == values,
+            "scale and bias need one value for each group, or one for each channel");
+    sharing_ = values == groups_ ? split_.length / groups_ : 1;
   }
 
   void run(const mkb::Op& op) override {
@@ -22,14 +25,15 @@ class GroupNormalization : public mkb::Kernel {
     parallel_items(op, split_.outer * groups_, 2 * size, [&](int64_t group, int) {
       const Real* x = input(op, 0) + group * size;
       Real* y = output(op, 0) + group * size;
-      const Real *scales = input(op, 1) + group % groups_ * members, *biases = input(op, 2) + group % groups_ * members;
+      const Real *scales = input(op, 1), *biases = input(op, 2);
       const Moments found = moments(x, size);
       const float inverse_deviation = found.inverse_deviation(epsilon_);
       with_lane_type(found, [&](auto zero) {
         using Lane = decltype(zero);
         for (int64_t c = 0; c < members; ++c, x += area, y += area) {
-          const auto gain = splat<Lane>(scales[c] * inverse_deviation);
-          const auto mean = splat<Lane>(found.mean), bias = splat<Lane>(biases[c]);
+          const int64_t own = (group % groups_ * members + c) / sharing_;
+          const auto gain = splat<Lane>(scales[own] * inverse_deviation);
+          const auto mean = splat<Lane>(found.mean), bias = splat<Lane>(biases[own]);
           write_row(y, area,
                     [=](int64_t i, auto lanes) { return mul_add(load_as<Lane>(x + i, lanes) - mean, gain, bias); });
         }
@@ -39,7 +43,7 @@ class GroupNormalization : public mkb::Kernel {
 
  private:
   AxisSplit split_;
-  int64_t groups_ = 0;
+  int64_t groups_ = 0, sharing_ = 1;  // The channels that share a scale.
   float epsilon_ = 0;
 };
 

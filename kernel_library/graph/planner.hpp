@@ -100,7 +100,7 @@ class Planner {
 
  private:
   static Shape order_of(const mkb::Tensor& tensor) {
-    return (tensor.layout() == mkb::Layout::ChannelsLast ? channels_last : row_major)(tensor.shape().size());
+    return (tensor.layout() == mkb::Tensor::Layout::ChannelsLast ? channels_last : row_major)(tensor.shape().size());
   }
 
   static Strided whole(const Value& value, Buffer* buffer, const Shape& order) {

@@ -224,8 +224,8 @@ Sum:
   - inputs: {a: [19]}
 GroupNormalization:
   - attributes: {num_groups: 3, epsilon: 0.01}
-    inputs: {X: [2, 6, 5, 7], scale: [6], bias: [6]}
-    other_shapes: [{X: [3, 6, 1], attributes: {num_groups: 1}}, X: [2, 6, 9000]]
+    inputs: {X: [2, 6, 5, 7], scale: [3], bias: [3]}
+    other_shapes: [X: [3, 3, 2], X: [2, 6, 9000]]
 RMSNormalization:
   - inputs: {X: {shape: [5, 67], range: [-300, 300]}, scale: [67]}
     other_shapes:

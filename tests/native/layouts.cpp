@@ -3,12 +3,14 @@
 
 struct Sum : mkb::Kernel {
   static int64_t channels(const mkb::Op& op) { return op.input(0).shape()[1]; }
-  static mkb::Layout nth(const mkb::Op& op, int i) { return mkb::Layout(1 + (channels(op) + i) % 4); }
+  static mkb::Tensor::Layout nth(const mkb::Op& op, int i) { return mkb::Tensor::Layout(1 + (channels(op) + i) % 4); }
 
-  mkb::Layout input_layout(const mkb::Op& op, int i) override {
-    return i < 2 || channels(op) == 98 ? nth(op, i) : mkb::Layout::RowMajor;
+  mkb::Tensor::Layout input_layout(const mkb::Op& op, int i) override {
+    return i < 2 || channels(op) == 98 ? nth(op, i) : mkb::Tensor::Layout::RowMajor;
   }
-  mkb::Layout output_layout(const mkb::Op& op, int i) override { return i == 0 ? nth(op, 2) : mkb::Layout::RowMajor; }
+  mkb::Tensor::Layout output_layout(const mkb::Op& op, int i) override {
+    return i == 0 ? nth(op, 2) : mkb::Tensor::Layout::RowMajor;
+  }
 
   static float& at(const mkb::Tensor& tensor, int64_t n, int64_t c, int64_t place) {
     const int64_t count = tensor.shape()[1];

@@ -9,11 +9,18 @@ from mkb.training import rows
 from mkb.training.folder import Recipe
 from tests.released.comparing import lost
 from tests.support import mkb, mkb_json
+from tests.tasks.writing import make_task
 
 
 def test_task_files_and_exported_tasks_are_the_tasks_that_they_were(stored):
     hashes = json.loads((stored / "task_hashes.json").read_text())["files"]
     assert {name: load_task(stored / "task" / name).hash for name in hashes} == hashes
+
+
+def test_group_normalization_in_a_task_file_keeps_a_scale_for_each_group(tmp_path):
+    inputs = "X: [1, 8, 5, 5]", "scale: [2]", "bias: [2]"
+
+    assert make_task(tmp_path, "GroupNormalization", *inputs, attributes="num_groups: 2").opset == 20
 
 
 @pytest.mark.sweep

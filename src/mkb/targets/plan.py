@@ -13,7 +13,6 @@ from mkb.system.sandbox import Guard
 from mkb.targets import sampling
 from mkb.targets.limits import probe_arguments
 from mkb.targets.wire import VERSION, blob, integers, reals, sequence
-from mkb.tasks.channels import packable
 from mkb.tasks.elements import ELEMENT_TYPES, ElementType
 from mkb.tasks.hidden import HiddenDraw, hidden_draws
 from mkb.tasks.inputs import PIECE, Draw, Mixture, Variation, grid, keys
@@ -158,6 +157,8 @@ def _case(plan: Plan, case: Ports, number: int) -> bytes:
 
 
 def _worker_config(plan: Plan, case: Ports, *, is_first: bool) -> bytes:
+    from mkb.tasks.channels import packable  # Late: importing onnx would delay the compiler's start.
+
     packed = plan.packed if is_first else {}
     offered = packable(case) if isinstance(case, Case) else []
 

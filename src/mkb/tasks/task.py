@@ -19,7 +19,6 @@ LATER = {
     "int4": 21,
     "block_size": 21,
     "output_dtype": 21,
-    "GroupNormalization": 21,
     "RMSNormalization": 23,
     "Swish": 24,
 }

@@ -20,11 +20,11 @@ enum class Step : int64_t { Start, Idle, Load, Prepare, Run, Profile, ConvertInp
 // What the supervisor and a worker tell each other. A kernel can write here, so the supervisor trusts none of it once a
 // kernel is loaded.
 struct Mailbox {
-  Step step;           // What the supervisor asks for.
-  int64_t elapsed_ns;  // How long the step took, by the worker's clock.
-  int64_t guards;      // The parts of the sandbox that are in force.
-  int64_t broke_rule;  // Whether `note` describes a broken rule, as against a crash.
-  char note[2048];     // Why the worker ended.
+  Step step;               // What the supervisor asks for.
+  int64_t elapsed_ns;      // How long the step took, by the worker's clock.
+  int64_t guards;          // The parts of the sandbox that are in force.
+  int64_t broke_rule;      // Whether `note` describes a broken rule, as against a crash.
+  char note[2048];         // Why the worker ended.
   int64_t converts_edges;  // Set by an engine, as it prepares, that needs the steps which convert around each run.
   int64_t profile_bytes;
   char profile[2 << 20];  // The result of Step::Profile. Its pages cost nothing until then.
@@ -41,7 +41,7 @@ struct Slot {
   char* end;
   int8_t* pack;     // A worker that wants the tensor packed says here, as it prepares, how many channels go together.
   int8_t* flipped;  // And here, for packed bytes, whether it has them offset by 128, which flips their top bit.
-  int8_t* layout;   // A portable kernel's worker says here instead which mkb::Layout it wants.
+  int8_t* layout;   // A portable kernel's worker says here instead which mkb::Tensor::Layout it wants.
 
   // Returns the packing of the layout that a kernel asked for, if it may have that layout.
   std::optional<Packing> kernel_packing() const {

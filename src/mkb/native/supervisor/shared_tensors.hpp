@@ -48,7 +48,7 @@ class SharedTensors {
         Storage storage{slot.kernel_packing()};
         if (*slot.layout && !storage.packing && refusal.empty()) {
           refusal = "asked for a layout that " + kind + " " + std::to_string(storages.size()) +
-                    " cannot have; return mkb::Layout::RowMajor for a tensor whose may_pack() is false";
+                    " cannot have; return mkb::Tensor::Layout::RowMajor for a tensor whose may_pack() is false";
         }
         if (as_engine && slot.spec->packing.allows(pack))
           storage = {Packing::groups_first(slot.spec->packing, pack), flip};

@@ -27,7 +27,7 @@ std::vector<std::unique_ptr<Tensor>> tensors(const std::vector<Slot>& slots, boo
     result.push_back(spec.role == Role::Omitted
                          ? nullptr
                          : std::make_unique<Tensor>(spec.shape, static_cast<DType>(spec.element.kernel_type), constant,
-                                                    data, static_cast<Layout>(*slot.layout), spec.may_pack));
+                                                    data, static_cast<Tensor::Layout>(*slot.layout), spec.may_pack));
   }
   return result;
 }

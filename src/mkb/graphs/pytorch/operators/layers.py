@@ -39,7 +39,8 @@ def InstanceNormalization(x: Tensor, scale: Tensor, bias: Tensor, *, epsilon: fl
 
 
 def GroupNormalization(x: Tensor, scale: Tensor, bias: Tensor, *, num_groups: int, epsilon: float = 1e-5) -> Tensor:
-    return F.group_norm(x, num_groups, scale, bias, epsilon)
+    sharing = x.shape[1] // scale.shape[0]
+    return F.group_norm(x, num_groups, scale.repeat_interleave(sharing), bias.repeat_interleave(sharing), epsilon)
 
 
 def RMSNormalization(x: Tensor, scale: Tensor, *, axis: int = -1, epsilon: float = 1e-5) -> Tensor:

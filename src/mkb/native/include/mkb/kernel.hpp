@@ -39,13 +39,14 @@ using Real = Half;
 using Real = float;
 #endif
 
-// How a tensor of shape [N, C, spatial...] lies in memory. ChannelsLast is [N, spatial..., C], and PackedP is
-// [N, ceil(C / P), spatial..., P], where the lanes past the last channel are zero in an input and ignored in an output.
-enum class Layout { RowMajor, ChannelsLast, Packed4, Packed8, Packed16 };
-
 // A dense tensor, aligned to 64 bytes. Inputs are read-only. Outputs start out holding garbage.
 class Tensor {
  public:
+  // How a tensor of shape [N, C, spatial...] lies in memory. ChannelsLast is [N, spatial..., C], and PackedP is
+  // [N, ceil(C / P), spatial..., P], where the lanes past the last channel are zero in an input and ignored in an
+  // output.
+  enum class Layout { RowMajor, ChannelsLast, Packed4, Packed8, Packed16 };
+
   Tensor(std::vector<int64_t> shape, DType dtype, bool constant, void* data, Layout layout = Layout::RowMajor,
          bool may_pack = false)
       : shape_(std::move(shape)),
@@ -218,8 +219,8 @@ struct Kernel {
 
   // Optional. Asked before prepare(), with all shapes known, for each float tensor that is not constant. The kernel
   // gets the layout that it returns. Return another than RowMajor only for a tensor whose may_pack() is true.
-  virtual Layout input_layout(const Op&, int /* i */) { return Layout::RowMajor; }
-  virtual Layout output_layout(const Op&, int /* i */) { return Layout::RowMajor; }
+  virtual Tensor::Layout input_layout(const Op&, int /* i */) { return Tensor::Layout::RowMajor; }
+  virtual Tensor::Layout output_layout(const Op&, int /* i */) { return Tensor::Layout::RowMajor; }
 
   // Runs once per shape, off the clock. All shapes are known, and only constant inputs have data.
   // Pack weights and allocate scratch memory here.

@@ -30,7 +30,7 @@ class Packing {
     return {p, lanes, p.area * lanes, p.batch * p.area * lanes, lanes, true};
   }
 
-  // The mkb::Layout of this number, which must not be RowMajor.
+  // The mkb::Tensor::Layout of this number, which must not be RowMajor.
   static Packing of_layout(Planes p, int layout) {
     if (layout == 1) return {p, kWidest, p.area * p.channels, kWidest, p.channels, false};
     const int lanes = 1 << layout;

@@ -48,15 +48,15 @@ class RowMajorKernel final : public Kernel {
   // One tensor in the kernel's layout.
   struct Copy {
     int index;
-    Layout layout;
+    Tensor::Layout layout;
     Packing packing;
     std::vector<Line> lines;
 
     Bits* data() { return reinterpret_cast<Bits*>(lines.data()); }
   };
 
-  static void add(std::vector<Copy>& copies, int index, const Tensor& tensor, Layout layout) {
-    if (layout == Layout::RowMajor) return;
+  static void add(std::vector<Copy>& copies, int index, const Tensor& tensor, Tensor::Layout layout) {
+    if (layout == Tensor::Layout::RowMajor) return;
     if (tensor.shape().size() < 3)
       throw std::invalid_argument("only a tensor of rank 3 or more has a layout to ask for");
     const Packing packing = Packing::of_layout(Planes::of(tensor.shape()), static_cast<int>(layout));
