@@ -64,4 +64,5 @@ def test_what_runs_in_mnn(complaints, mnn_tree, tmp_path):
     flags = [*MNN_FLAGS, "-DMKB_COMPOSITE=", "-DMKB_VERIFIED_ARCHITECTURE", '-DMKB_MNN_VERSION=""', f"-I{tmp_path}"]
     flags += [f"-isystem{framework_headers() / folder}" for folder in INCLUDE_FOLDERS]
     sources = [NATIVE / "mnn" / name for name in ("host/host.cpp", "app/engine.cpp", "app/mkb_kernels.cpp")]
+    sources.append(NATIVE / "mnn/regions/for_judge.cpp")
     assert complaints(*flags, *sources, tmp_path / "kernels.cpp") is None

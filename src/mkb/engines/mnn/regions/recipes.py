@@ -149,14 +149,15 @@ class _Matrices:
             start, size = vector + length - matrix.size, matrix.itemsize
             changes = (Change.NONE, Change.FLUSH) if size == 4 else (Change.NONE, Change.FLIP_SIGN, Change.SWAP_HALVES)
             for transposed, change in product((False, True), changes):
-                piece = Piece(place, *matrix.shape, size, transposed, change)
+                piece = Piece(place, len(matrix), matrix.shape[1], size, transposed, change)
                 if all(model.startswith(piece.made_from(store, most), start) for most in (_HEAD, None)):
                     return start, piece
         for place, matrix in candidates:
             if matrix.dtype == np.float32 and matrix.shape[1] > 2 and vector + matrix.nbytes <= len(model):
                 wanted = np.frombuffer(model, np.float32, length, vector).reshape(matrix.shape)
                 if _factors(matrix[:1], wanted[:1]) is not None and (factors := _factors(matrix, wanted)) is not None:
-                    return vector, Piece(place, *matrix.shape, 4, False, Change.FLUSH, store.add(factors.tobytes(), 4))
+                    rows, columns = matrix.shape
+                    return vector, Piece(place, rows, columns, 4, False, Change.FLUSH, store.add(factors.tobytes(), 4))
         return None
 
 

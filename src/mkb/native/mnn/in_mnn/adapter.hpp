@@ -1,10 +1,14 @@
-// Runs portable kernels as the custom nodes of an MNN session, on MNN's threads. It is an atomic kernel like any other.
+// Runs a portable kernel as the custom nodes of an MNN session, on MNN's threads. It is an atomic kernel like any
+// other.
 #pragma once
 
 #include <mkb/row_major_host.hpp>
 
 #include "in_mnn/custom_node.hpp"
 #include "in_mnn/session_threads.hpp"
+
+// Defined by MKB_KERNEL.
+extern "C" __attribute__((weak)) mkb::Kernel* mkb_create_kernel();
 
 namespace mkb::mnn {
 
@@ -143,22 +147,9 @@ class PortableExecution final : public MNN::Execution {
 // Register this for OpType_Extra.
 class PortableCreator : public MNN::CPUBackend::Creator {
  public:
-  // A kernel that is offered under no name runs every node that has none of its own.
-  static bool offer(const std::string& name, PortableExecution::Factory factory) {
-    return factories().emplace(name, factory).second;
-  }
-
   MNN::Execution* onCreate(const std::vector<MNN::Tensor*>&, const std::vector<MNN::Tensor*>&, const MNN::Op* op,
                            MNN::Backend* backend) const override {
-    const CustomNode node(op);
-    const auto found = factories().find(factories().count(node.kernel()) ? node.kernel() : "");
-    return found == factories().end() ? nullptr : new PortableExecution(backend, node, found->second);
-  }
-
- private:
-  static std::map<std::string, PortableExecution::Factory>& factories() {
-    static std::map<std::string, PortableExecution::Factory> offered;
-    return offered;
+    return mkb_create_kernel ? new PortableExecution(backend, CustomNode(op), mkb_create_kernel) : nullptr;
   }
 };
 
