@@ -48,12 +48,14 @@ def _on_outputs(outcome: ModelOutcome) -> str | None:
         return None
     stock, verb = f"stock {outcome.conditions.engine_title}'s", "match" if outcome.outputs_match else "DO NOT match"
     inputs = f"On {text.count(len(outcome.checked_on) or 1, 'set')} of inputs"
+    cosine = outcome.cosine_before if outcome.error_after is None else outcome.cosine_after
+    similar = "" if cosine is None else f" The cosine similarity is {cosine:.6f}."
     if outcome.error_after is None:
-        return f"{inputs}, {stock} outputs {verb} ONNX Runtime's: the error is {outcome.error_before:.1e}."
+        return f"{inputs}, {stock} outputs {verb} ONNX Runtime's: the error is {outcome.error_before:.1e}.{similar}"
     errors = f"{outcome.error_after:.1e}, against {stock} {outcome.error_before:.1e}"
     return (
         f"{inputs}, the tuned model's outputs {verb} ONNX Runtime's: the error is {errors}, "
-        f"and {outcome.error_allowed:.1e} is allowed."
+        f"and {outcome.error_allowed:.1e} is allowed.{similar}"
     )
 
 

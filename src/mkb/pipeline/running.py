@@ -99,6 +99,8 @@ class DeviceStage:
 
     def time_model(self, job: ModelJob, built: Built, peer: Peer | None = None) -> ModelTiming:
         plan = self.fitted(replace(job.plan(built.options, len(built.conversion.model or b"")), peer=peer))
+        if self.device.timing == "none":  # A model that a simulator can run must not time out where it is only checked.
+            plan = replace(plan, timeout_s=plan.timeout_s * _SIMULATION_SLOWDOWN * plan.threads)
         return result_of(job, plan, self.observe(plan, built), self.device.timing)
 
     def observe(self, plan: Plan, built: Built) -> Observation:
