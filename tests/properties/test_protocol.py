@@ -27,12 +27,12 @@ def exchange(tmp_path_factory):
     folder, programs = tmp_path_factory.mktemp("exchange"), build_programs(find_toolchain(), host_device())
     built = BuildStage().compile(relu_kernel(), host_device(), Measuring())
     (folder / "kernel.so").write_bytes(built.build.binary.kernel)
-    workers = Workers([str(programs / "runner"), "./kernel.so"], [], best_cores(1), ALL_GUARDS)
+    workers = Workers([str(programs["runner"]), "./kernel.so"], [], best_cores(1), ALL_GUARDS)
     small = relu_task().model_copy(update={"case": relu_task().other_cases[0]})
     plan = encode_plan(replace(Plan.for_task(small, 1, 1, 60), budget_ns=0), workers)
-    answer = subprocess.run([programs / "supervisor"], input=plan, cwd=folder, capture_output=True, check=True).stdout
+    answer = subprocess.run([programs["supervisor"]], input=plan, cwd=folder, capture_output=True, check=True).stdout
     assert not decode_observation(answer).failures()
-    return programs / "supervisor", plan, answer
+    return programs["supervisor"], plan, answer
 
 
 @given(st.lists(st.tuples(INT64, st.binary(), st.text())))

@@ -17,7 +17,9 @@ from mkb.system.home import cached, scratch
 from mkb.system.sandbox import Finished, Limits, Sandbox
 
 LIMITS = Limits(seconds=60, memory_bytes=2 << 30, file_bytes=64 << 20)
-# A kernel with more source than this, such as the library's for graphs, gets several times as long, and is built once.
+# A kernel with more source than this, as nearly all of the library's have, takes seconds to build, and is built once.
+_CACHED_SOURCE = 32 << 10
+# A kernel with more source than this, such as the library's for graphs, gets several times as long.
 _LARGE_SOURCE, _LARGE_TIMES = 256 << 10, 5
 
 # With these flags, a missing function, or a function that MNN hides, is a build error and not a crash on the target.
@@ -44,8 +46,8 @@ class _FailedBuildError(Exception):
         self.finished = finished
 
 
-def _is_large(kernel: Kernel) -> bool:
-    return sum(map(len, kernel.files.values())) > _LARGE_SOURCE
+def _size(kernel: Kernel) -> int:
+    return sum(map(len, kernel.files.values()))
 
 
 @dataclass(frozen=True)
@@ -96,9 +98,9 @@ class Builder:
         programs, setup = runtime.build_programs(self.toolchain, device), self.setup(self.toolchain, device)
         return Binary(
             kernel=library,
-            supervisor=(programs / "supervisor").read_bytes(),
-            runner=(runner or setup.runner or programs / "runner").read_bytes(),
-            probe=(programs / "probe").read_bytes() if device.timing == "measured" else b"",
+            supervisor=programs["supervisor"].read_bytes() if "supervisor" in programs else b"",
+            runner=(runner or setup.runner or programs["runner"]).read_bytes(),
+            probe=programs["probe"].read_bytes() if "probe" in programs else b"",
             companions={path.name: path.read_bytes() for path in self.toolchain.libraries},
         )
 
@@ -111,7 +113,7 @@ class Builder:
     ) -> tuple[Finished, bytes | None]:
         setup = self.setup(self.toolchain, device)
         setup = replace(setup, flags=[*setup.flags, *extra, *_STRICT_LINK])
-        return self._compile_once(kernel, setup) if _is_large(kernel) else self._compile(kernel, setup)
+        return self._compile_once(kernel, setup) if _size(kernel) > _CACHED_SOURCE else self._compile(kernel, setup)
 
     def _compile_once(self, kernel: Kernel, setup: runtime.CompileSetup) -> tuple[Finished, bytes | None]:
         """Keeps a build that succeeds in the cache."""
@@ -177,7 +179,8 @@ class Builder:
             )
 
     def _limits_for(self, kernel: Kernel) -> Limits:
-        return replace(self.limits, seconds=self.limits.seconds * (_LARGE_TIMES if _is_large(kernel) else 1))
+        times = _LARGE_TIMES if _size(kernel) > _LARGE_SOURCE else 1
+        return replace(self.limits, seconds=self.limits.seconds * times)
 
     def _explain(self, finished: Finished, kernel: Kernel) -> str:
         if finished.timed_out:

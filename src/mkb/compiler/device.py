@@ -70,7 +70,7 @@ class Binary(Frozen):
     """A built kernel, with the programs that run it."""
 
     kernel: bytes  # Empty where the baseline runs alone.
-    supervisor: bytes
+    supervisor: bytes  # Empty for an emulator, which runs under its own machine's supervisor.
     runner: bytes
     probe: bytes = b""  # It measures the hardware's limits, on a device that is timed.
     baseline_runner: bytes = b""  # A library, which the launcher starts.

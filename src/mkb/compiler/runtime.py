@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from mkb.compiler.device import Device
+from mkb.compiler.device import QEMU, Device
 from mkb.compiler.diagnostics import ENTRY_POINT
 from mkb.compiler.toolchain import Toolchain, cpu_flags, find_toolchain
 from mkb.errors import MkbError
@@ -69,12 +69,14 @@ def build_sandbox(toolchain: Toolchain) -> Sandbox:
     return Sandbox(build(toolchain, {"confine": ["sandbox/confine.cpp", "-O0"]}) / "confine")
 
 
-def build_programs(toolchain: Toolchain, device: Device) -> Path:
-    """Returns a folder with the supervisor, the runner of portable kernels and, for a timed device, the probe."""
-    recipes = {"supervisor": [*_SUPERVISOR, *cpu_flags(device)], "runner": _RUNNER}
+def build_programs(toolchain: Toolchain, device: Device) -> dict[str, Path]:
+    """Returns the runner of portable kernels, and the supervisor and the probe where the device has use for them."""
+    recipes = {"runner": _RUNNER}
+    if device.platform != QEMU:  # An emulator's supervisor runs outside it.
+        recipes["supervisor"] = [*_SUPERVISOR, *cpu_flags(device)]
     if device.timing == "measured":
         recipes["probe"] = ["worker/probe.cpp", "-O2", "-ffp-contract=fast", "-pthread", *_device_flags(device)]
-    return build(toolchain, recipes)
+    return _build_apart(toolchain, recipes)
 
 
 def build_emulator_tools(toolchain: Toolchain) -> Path:
@@ -141,6 +143,13 @@ def build(toolchain: Toolchain, recipes: Mapping[str, Sequence[str]]) -> Path:
 
     folders = sorted({*_SHARED, *(recipe[0].partition("/")[0] for recipe in recipes.values())})
     return cached("programs", digest(toolchain.identity, _sources_digest(*folders), repr(recipes)), make)
+
+
+def _build_apart(toolchain: Toolchain, recipes: Mapping[str, Sequence[str]]) -> dict[str, Path]:
+    """Gives each program its own entry in the cache, so that devices share the programs that are the same for them."""
+    with ThreadPoolExecutor() as pool:
+        folders = pool.map(lambda name: build(toolchain, {name: recipes[name]}), recipes)
+        return {name: folder / name for name, folder in zip(recipes, folders, strict=True)}
 
 
 @cache
