@@ -78,6 +78,18 @@ def test_the_longest_unused_entries_go_but_none_that_is_in_use(own_home, monkeyp
     assert sorted(path.parent.name for path in in_use.parents[1].glob("*/file")) == ["a", "c", "oldest"]
 
 
+def test_small_entries_add_up_to_a_trimming(own_home, monkeypatch):
+    monkeypatch.setenv("MKB_CACHE_GIB", str(1 / 1024))
+    in_another_process("cached('kind', 'old', lambda folder: (folder / 'file').write_bytes(bytes(1000 << 10)))")
+    old = entry("first", 10).parents[1] / "old"
+    assert old.exists()
+
+    for number in range(8):
+        entry(str(number), 10)
+
+    assert not old.exists()
+
+
 def test_a_long_lived_process_lets_go_of_data_but_not_of_programs(own_home, monkeypatch):
     monkeypatch.setenv("MKB_CACHE_GIB", "0")
     program = entry("program", 10, 0o755)

@@ -2,6 +2,7 @@
 
 import ctypes
 import fcntl
+import gc
 import math
 import os
 import pickle
@@ -153,6 +154,7 @@ def _serve(descriptor: int) -> None:
     # SIGTERM raises an exception, so that the compiler, the kernel and their scratch folders are cleaned up too.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     end_with_parent(signal.SIGKILL)
+    gc.set_threshold(50_000)  # As in the command: most objects come from imports, and never die.
     start_logging("child", "warning")
     with suppress(EOFError, ConnectionError), Connection(descriptor) as pipe:
         while True:

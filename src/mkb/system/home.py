@@ -39,7 +39,7 @@ def cached(kind: str, key: str, make: Callable[[Path], object]) -> Path:
         with locked(folder, what=f"the cache entry {folder}"), writing(folder):
             if not manifest.is_intact(folder):
                 _fill(folder, make)
-        eviction.trim(home() / "cache", limit)
+        eviction.trim_after(folder, limit)
     return folder
 
 

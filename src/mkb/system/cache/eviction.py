@@ -18,9 +18,12 @@ from mkb.system.locks import acquire, locked
 # Data, such as a converted model, is read as soon as it is asked for. If a worker pinned all that it ever read, the
 # cache would have no bound. Programs are run for as long as the process lives, so their pins stay.
 PINS_PER_KIND = 16
+# Measuring a full cache takes longer than making a small entry, so a process adds this share of the limit in between.
+_UNMEASURED_SHARE = 0.01
 
 _pins: defaultdict[Path, dict[Path, FileIO]] = defaultdict(dict)  # For each kind of entry, the newest pin last.
 _pins_lock = threading.Lock()
+_added: dict[Path, int] = {}  # For each cache, the bytes that this process has added since it trimmed that cache.
 
 
 def pin(folder: Path) -> None:
@@ -38,13 +41,21 @@ def pin(folder: Path) -> None:
                 pins.pop(old).close()
 
 
-def trim(cache: Path, limit: int) -> None:
+def trim_after(folder: Path, limit: int) -> None:
+    """Trims the cache after a process's first new entry, and then whenever the process has added enough to matter."""
+    cache = folder.parents[1]
+    _added[cache] = _added.get(cache, limit) + _size(folder)
+    if _added[cache] >= limit * _UNMEASURED_SHARE:
+        _added[cache] = 0
+        _trim(cache, limit)
+
+
+def _trim(cache: Path, limit: int) -> None:
     """Removes the entries that have gone unused for longest, until the rest take at most `limit` bytes."""
     entries = []
     for lock in cache.glob("*/*.lock"):
         with suppress(FileNotFoundError):
-            size = sum(512 * status.st_blocks for status in _files(lock.with_suffix("")))
-            entries.append((lock.stat().st_mtime_ns, size, lock))
+            entries.append((lock.stat().st_mtime_ns, _size(lock.with_suffix("")), lock))
     total = sum(size for _, size, _ in entries)
     for _, size, lock in sorted(entries):
         if total <= limit:
@@ -63,6 +74,10 @@ def _share(folder: Path) -> FileIO:
         if os.fstat(file.fileno()).st_nlink:
             return file
         file.close()  # The entry was evicted meanwhile, and its lock file with it.
+
+
+def _size(folder: Path) -> int:
+    return sum(512 * status.st_blocks for status in _files(folder))
 
 
 def _files(folder: Path) -> list[os.stat_result]:
