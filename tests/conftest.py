@@ -1,6 +1,8 @@
+import gc
 import os
 import socket
 from contextlib import suppress
+from pathlib import Path
 
 import hypothesis
 import pytest
@@ -32,12 +34,23 @@ hypothesis.settings.register_profile(
 hypothesis.settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--keep-in", type=Path, help="a folder that keeps builds and downloads for later runs")
+
+
+def pytest_configure():
+    """Does for the tests' processes what `mkb` does for its own. pytest's workers inherit the variable."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(50_000)
+
+
 @pytest.fixture(scope="session", autouse=True)
-def home(tmp_path_factory):
+def home(tmp_path_factory, pytestconfig):
     """One MKB_HOME for each of pytest's workers, and one cache for them all, so that our own C++ is built once."""
     folder, base = tmp_path_factory.mktemp("home"), tmp_path_factory.getbasetemp()
-    cache = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "cache"
-    cache.mkdir(exist_ok=True)
+    shared = pytestconfig.getoption("keep_in") or (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base)
+    cache = shared.absolute() / "cache"
+    cache.mkdir(parents=True, exist_ok=True)
     (folder / "cache").symlink_to(cache)
     with pytest.MonkeyPatch.context() as patch, socket.socket() as no_adb_server:
         patch.setenv("MKB_HOME", str(folder))

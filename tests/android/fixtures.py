@@ -4,7 +4,7 @@ import pytest
 
 from mkb.compiler.device import QEMU
 from mkb.engines.mnn.releases import ANDROID, wheel_engine
-from tests.android.kits import make_ndk, make_real_mnn
+from tests.android.kits import make_real_mnn, shared_ndk
 from tests.android.phone import AdbServer, StandInPhone
 from tests.support import program
 
@@ -14,7 +14,7 @@ def native_kits(home, tmp_path_factory):
     """They build for this machine's own CPU, so a stand-in phone runs with real seccomp and a real MNN."""
     folder = tmp_path_factory.mktemp("kits")
     ANDROID.install(make_real_mnn(folder / "mnn"), lambda *_: None)
-    return make_ndk(folder / "ndk", platform.machine())
+    return shared_ndk(platform.machine())
 
 
 @pytest.fixture(scope="session")
@@ -26,7 +26,7 @@ def arm_kits(home, arm_mnn, tmp_path_factory):
     kit = make_real_mnn(folder / "kits" / ANDROID.name, QEMU)
     # A kernel of the mnn form must link to a library that has MNN's symbols itself.
     (kit / "arm64-v8a/libMNN_Express.so").symlink_to(wheel_engine(QEMU))
-    return {"MKB_HOME": str(folder), "ANDROID_NDK_HOME": str(make_ndk(folder / "ndk", "aarch64"))}
+    return {"MKB_HOME": str(folder), "ANDROID_NDK_HOME": str(shared_ndk("aarch64"))}
 
 
 @pytest.fixture

@@ -6,6 +6,8 @@ from pathlib import Path
 from mkb.compiler.device import QEMU
 from mkb.engines.mnn import wheel
 from mkb.engines.mnn.releases import wheel_engine
+from mkb.frozen import digest
+from mkb.system.home import cached
 from tests.support import program
 
 HERE = Path(__file__).parent
@@ -23,6 +25,12 @@ def make_ndk(folder, machine, revision="30.0.16248370"):
     (libraries / "libc++_shared.so").write_text("What is built here uses libstdc++.")
     (folder / "source.properties").write_text(f"Pkg.Desc = Android NDK\nPkg.Revision = {revision}\n")
     return folder
+
+
+def shared_ndk(machine):
+    """One for all of pytest's workers, since what a compiler builds is cached under the compiler's path."""
+    recipe = (machine, program("clang++", "clang++-19"), (HERE / "clang.sh.in").read_text(), Path(__file__).read_text())
+    return cached("ndk", digest(*recipe), lambda folder: make_ndk(folder, machine))
 
 
 def make_real_mnn(folder, platform="host"):

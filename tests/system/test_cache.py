@@ -106,7 +106,11 @@ def test_a_bound_that_is_no_number_is_refused(own_home, monkeypatch):
         entry("a")
 
 
-def test_an_emptied_cache_costs_neither_the_verdict_nor_the_baseline(own_home):
+def test_an_emptied_cache_costs_neither_the_verdict_nor_the_baseline(own_home, home):
+    (own_home / "cache").mkdir()
+    for kind in ("programs", "header"):  # Slow to build, and not damaged here.
+        (home / "cache" / kind).mkdir(exist_ok=True)
+        (own_home / "cache" / kind).symlink_to(home / "cache" / kind)
     LocalEvaluator().evaluate(relu_task(), relu_kernel())
     for path in [*own_home.glob("cache/mnn/*/output"), *own_home.glob("cache/host/*/baseline.so")]:
         path.write_bytes(b"")

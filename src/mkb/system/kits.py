@@ -46,7 +46,7 @@ class Kit:
                 f"no_{self.name.replace('-', '_')}", f"{self.title} {problem}; run `mkb toolchain {self.name}`"
             )
         self.check(folder)
-        return folder
+        return folder.resolve() if folder == self.folder else folder  # What is built from a kit is cached by its path.
 
     def install(self, source: Path | None, progress: Progress) -> bool:
         """Installs the kit from a folder, an archive or else its maker, and returns whether its checksum matched.
