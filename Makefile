@@ -20,7 +20,9 @@ ifndef MODEL
 	$(BIN)/mkb run --solver moka --model replay:examples/layernorm --out '$(OUT)-replay'
 endif
 
-PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+# One worker more than there are cores, since tests also wait: for servers, for timeouts and for their turn to time.
+WORKERS ?= $(shell expr $$(nproc) + 1)
+PYTEST = $(BIN)/pytest --numprocesses $(WORKERS) --maxprocesses 4 --dist loadfile $(if $(KEEP_IN),--keep-in='$(KEEP_IN)')
 SLOW := sweep or system or pytorch
 TIER ?= $(SLOW)
 
