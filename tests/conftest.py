@@ -35,7 +35,7 @@ hypothesis.settings.load_profile("seeded")
 
 
 def pytest_addoption(parser):
-    parser.addoption("--keep-in", type=Path, help="a folder that keeps builds and downloads for later runs")
+    parser.addoption("--keep-in", help="a folder that keeps builds and downloads for later runs")
 
 
 def pytest_configure():
@@ -49,7 +49,7 @@ def home(tmp_path_factory, pytestconfig):
     """One MKB_HOME for each of pytest's workers, and one cache for them all, so that our own C++ is built once."""
     folder, base = tmp_path_factory.mktemp("home"), tmp_path_factory.getbasetemp()
     shared = pytestconfig.getoption("keep_in") or (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base)
-    cache = shared.absolute() / "cache"
+    cache = Path(shared).absolute() / "cache"
     cache.mkdir(parents=True, exist_ok=True)
     (folder / "cache").symlink_to(cache)
     with pytest.MonkeyPatch.context() as patch, socket.socket() as no_adb_server:
