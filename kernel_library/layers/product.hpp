@@ -169,7 +169,8 @@ class ProductTile {
     Sums odd = {};
     uintptr_t ahead = run.ahead;
     const uintptr_t pace = run.pace;
-    for (const Real* end = right + length / kStepsPerFetch * kStepsPerFetch * kWidth; right != end;) {
+    const Real* const end = right + length / kStepsPerFetch * kStepsPerFetch * kWidth;
+    while (right != end) {
       KERNELS_UNROLL for (int k = 0; k < kStepsPerFetch; ++k) {
         add_step(triples, stride, k, right, kTwoSets && k % 2 ? odd : sums);
       }
