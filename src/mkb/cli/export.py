@@ -22,11 +22,11 @@ def export(
     options: Options,
     json: Json = False,
 ) -> None:
-    """Judge kernels inside MNN, and write them as a folder for an app's CMake build. Exits 1 if any is not correct."""
+    """Judge kernels, and write them as a folder for an app's CMake build. Exits 1 if any is not correct."""
     from mkb.cli.location import evaluator_for
     from mkb.cli.saving import check_folder, save_all
     from mkb.engines.engine import Judged
-    from mkb.engines.registry import host_of
+    from mkb.engines.registry import engine_named, form_inside, host_of
     from mkb.graphs.lookup import load_task
     from mkb.kernels.kernel import Kernel
     from mkb.pipeline.shipping import files_for_app, on_both_counts
@@ -36,7 +36,8 @@ def export(
         raise MkbError("usage", f"'{pairs[-1]}' has no kernel after it; give TASK KERNEL, once for each kernel")
     check_folder(out)
     work = [(load_task(task), Kernel.load(kernel)) for task, kernel in zip(pairs[::2], pairs[1::2], strict=True)]
-    host_of(options.engine)
+    host_of(options.engine, options.precision)
+    options, engine = options.changed(form=form_inside(options.engine)), engine_named(options.engine).title
     evaluator = evaluator_for(options)
     judged = [Judged(task, kernel, on_both_counts(evaluator, task, kernel)) for task, kernel in work]
 
@@ -56,6 +57,6 @@ def export(
             if result.general is False:
                 print(plain(f"  warning: it is not general, and an app checks only shapes: {result.general_problem}"))
             if result.correct:
-                print(f"  tolerance used (MNN): {errors(result.error_share, result.baseline_error_share)}")
+                print(f"  tolerance used ({engine}): {errors(result.error_share, result.baseline_error_share)}")
         print(plain(f"Wrote {out}; its README.md says how to use it." if correct else "Nothing was written."))
     raise typer.Exit(0 if correct else 1)

@@ -62,7 +62,7 @@ def optimize(
 
     if options.form != "portable":
         raise MkbError("bad_option", "only portable kernels can be a model's custom nodes; leave --form out")
-    host = host_of(options.engine)
+    host = host_of(options.engine, options.precision)
     _check_room(out, [DATA, PAGE, *model_files(host), EXPORT], file, force=force)
     loaded = load_model(file, Given(parse_shapes(shape or []), read_samples(inputs) if inputs else {}), host)
     agent = Agent(options, out / "runs") if options.model else None

@@ -43,14 +43,14 @@ def list_tasks(
 def show(task: TaskArgument, json: Json = False) -> None:
     """Show a task's attributes, inputs and outputs as a kernel sees them, and its kind in the mnn form."""
     from mkb.compiler.runtime import host_sandbox
-    from mkb.engines.registry import host_of
+    from mkb.engines.registry import form_host_of
     from mkb.graphs.lookup import load_task
     from mkb.system.sandbox import Guard
     from mkb.tasks.task import Constant
 
     loaded = load_task(task)
     try:
-        text, placement = host_of("mnn").placement(loaded, host_sandbox(Guard(0)))
+        text, placement = form_host_of("mnn").placement(loaded, host_sandbox(Guard(0)))
     except MkbError as error:  # Such as a missing compiler, which the rest of the output does not need.
         text, placement = f"unknown: {error.message}", None
     if not json:

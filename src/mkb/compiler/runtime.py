@@ -19,7 +19,7 @@ from mkb.system.sandbox import Guard, Sandbox
 
 NATIVE = Path(__file__).parents[1] / "native"
 KERNEL_HEADER = NATIVE / "include/mkb/kernel.hpp"
-_SHARED = ("include", "protocol", "sandbox", "worker")
+_SHARED = ("include", "protocol", "regions", "sandbox", "worker")
 SANITIZE = ["-fsanitize=address", "-fno-omit-frame-pointer"]
 
 # A kernel cannot open a library, so the runner links the libraries that a kernel may need.

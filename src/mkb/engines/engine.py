@@ -35,6 +35,7 @@ class Engine(Protocol):
     avx2_at_most: bool  # Whether its x86 build uses nothing newer than AVX2.
     kits: Sequence[Kit]  # Its makers' releases that `mkb toolchain` installs.
     host: "KernelHost | None"
+    form_host: "FormHost | None" = None
 
     def version(self) -> str:
         """Returns the version that is used, which is the same on every platform."""
@@ -139,23 +140,13 @@ Printer = Callable[[Task, Kernel], str]
 
 
 class KernelHost(Protocol):
-    """The part of an engine that runs kernels inside it: for the judge, in a whole model, and in an app."""
+    """The part of an engine that runs kernels inside it, in a whole model and in an app."""
 
     suffix: str  # That of a model's file, with its dot.
+    has_low_precision: bool  # Whether a setting makes the engine compute a model of floats in halves.
 
     def check_ready(self, platform: str) -> None:
         """Raises MkbError, with the cure, if this machine lacks something to build such kernels for the platform."""
-
-    def compile_setup(self, toolchain: Toolchain, device: Device) -> CompileSetup: ...
-
-    def as_compiled(self, kernel: Kernel) -> Kernel:
-        """Returns the kernel with whatever else has to be compiled to register it."""
-
-    def placement(self, task: Task, sandbox: Sandbox) -> tuple[str, Frozen]:
-        """Returns where a task's kernel goes in the engine's graph, in words and as data."""
-
-    def assign_task(self, task: Task, kernel: Kernel, sandbox: Sandbox) -> bytes:
-        """Returns the models that the kernel is to run in, as Binary.assignments holds them."""
 
     def convert_model(self, onnx: bytes, sandbox: Sandbox) -> Conversion:
         """Converts a whole model, as an app would ship it with no kernels."""
@@ -185,3 +176,21 @@ class KernelHost(Protocol):
         self, kernels: Sequence[Judged], device: Device, sandbox: Sandbox, printed_by: Printer
     ) -> dict[str, bytes]:
         """Returns the files for an app, by their paths, with a model of each kernel's task."""
+
+
+class FormHost(Protocol):
+    """The part of an engine that judges a task's kernel inside it, in the engine's own form."""
+
+    def check_ready(self, platform: str) -> None:
+        """Raises MkbError, with the cure, if this machine lacks something to build such kernels for the platform."""
+
+    def compile_setup(self, toolchain: Toolchain, device: Device) -> CompileSetup: ...
+
+    def as_compiled(self, kernel: Kernel) -> Kernel:
+        """Returns the kernel with whatever else has to be compiled to register it."""
+
+    def placement(self, task: Task, sandbox: Sandbox) -> tuple[str, Frozen]:
+        """Returns where a task's kernel goes in the engine's graph, in words and as data."""
+
+    def assign_task(self, task: Task, kernel: Kernel, sandbox: Sandbox) -> bytes:
+        """Returns the models that the kernel is to run in, as Binary.assignments holds them."""

@@ -134,7 +134,8 @@ class Optimizer:
         if timing.stock.problem:
             raise MkbError(code, f"stock {self._engine} cannot run {model.name}: {timing.stock.problem}")
         progress.begin("settings", f"Trying {self._engine}'s other settings")
-        return _Stock(job, timing, *compare_settings(self.evaluator, self.memory, job, timing.stock))
+        others = compare_settings(self.evaluator, self.memory, job, timing.stock, low_too=self.host.has_low_precision)
+        return _Stock(job, timing, *others)
 
     def _about(self, model: UserModel, stock: _Stock) -> summary.Fields:
         """Returns the outcome's fields that are known once the stock model has run."""
@@ -187,7 +188,8 @@ class Optimizer:
         message = (
             f"Node by node, kernels are {'estimated to be ' * self.evaluator.conditions.estimated}faster than "
             f"{self._engine} at {len(winners)} of {text.count(len(attempts), 'hot spot')}. "
-            f"Nothing was changed, and the whole-model figure needs {self._engine}'s tree: {problem}."
+            f"Nothing was changed, and the whole-model figure needs {self._engine}'s tree: {problem}. "
+            "If your app can use ONNX Runtime, `--engine onnxruntime` needs no tree."
         )
         return {"status": "needs_tree", "message": message, "attempts": attempts}
 

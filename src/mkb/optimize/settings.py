@@ -19,7 +19,7 @@ _SLOW_US = 100_000  # A few calls of such a model are as steady as many of a qui
 
 
 def compare_settings(
-    evaluator: FullEvaluator, memory: Memory, job: ModelJob, own: ModelRun
+    evaluator: FullEvaluator, memory: Memory, job: ModelJob, own: ModelRun, *, low_too: bool
 ) -> tuple[list[StockSetting], float | None]:
     """Times the stock model at each setting. `own` is its profiled run with the settings that were asked for.
 
@@ -35,7 +35,7 @@ def compare_settings(
     runs = {
         (threads, each, True): own if (threads, each) == (asked, job.precision) else run(threads, precision=each)
         for threads in counts
-        for each in get_args(Precision)
+        for each in (get_args(Precision) if low_too else ("fp32",))
     }
     stall = None
     if not evaluator.conditions.estimated:  # The simulated cores do not stall.

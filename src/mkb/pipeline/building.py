@@ -9,7 +9,7 @@ from mkb.compiler.device import QEMU, Device
 from mkb.compiler.runtime import host_sandbox, portable_setup
 from mkb.compiler.toolchain import Toolchain
 from mkb.engines.engine import Conversion
-from mkb.engines.registry import BEST, engine_named, host_of
+from mkb.engines.registry import BEST, engine_named, form_host_of, host_of
 from mkb.errors import MkbError
 from mkb.frozen import Frozen
 from mkb.judge.findings import Findings
@@ -71,7 +71,7 @@ class BuildStage:
 
     def compile_bundle(self, kernels: Mapping[str, Kernel], device: Device, options: Measuring) -> Built:
         """Compiles a tuned model's kernels into one library."""
-        host, device = host_of(options.engine), as_kernels_see(device, options)
+        host, device = host_of(options.engine, options.precision), as_kernels_see(device, options)
         builder, bundle = self._builder(device.platform, options), host.bundle(kernels)
         limits = replace(builder.limits, seconds=_BUNDLE_PATIENCE * max(len(kernels), 1) * builder.limits.seconds)
         builder = replace(builder, setup=host.bundle_setup, limits=limits)
@@ -88,7 +88,7 @@ class BuildStage:
             return built
         task = at_precision(task, options.precision)
         if options.form == "mnn":
-            built = built.with_parts(assignments=host_of(options.engine).assign_task(task, kernel, self.sandbox))
+            built = built.with_parts(assignments=form_host_of(options.engine).assign_task(task, kernel, self.sandbox))
         conversion = engine_named(options.engine).convert(task, self.sandbox, device.arch)
         return built.model_copy(update={"conversion": conversion})
 
@@ -115,7 +115,7 @@ class BuildStage:
         return findings, _built(builder, Build(binary=binary, diagnostics=()), kernel, options) if binary else None
 
     def _builder(self, platform: str, options: Measuring) -> Builder:
-        host = host_of(options.engine) if options.form == "mnn" else None
+        host = form_host_of(options.engine) if options.form == "mnn" else None
         if host:
             host.check_ready(platform)
         if platform not in self._toolchains:
@@ -135,7 +135,7 @@ def _under(options: Measuring, built: Built) -> Built:
 
 
 def _as_compiled(kernel: Kernel, options: Measuring) -> Kernel:
-    return host_of(options.engine).as_compiled(kernel) if options.form == "mnn" else kernel
+    return form_host_of(options.engine).as_compiled(kernel) if options.form == "mnn" else kernel
 
 
 def _built(builder: Builder, build: Build, kernel: Kernel, options: Measuring) -> Built:

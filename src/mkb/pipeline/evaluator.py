@@ -131,7 +131,7 @@ class LocalEvaluator:
             return self._device_stage.time_model(job, built, self._peer(job)) if isinstance(built, Built) else built
 
     def _peer(self, job: ModelJob) -> Peer | None:
-        if not job.onnx or self._device_stage.target != Host.name:
+        if not job.onnx or self._device_stage.target != Host.name or self._options.engine == "onnxruntime":
             return None
         engine, platform = engine_named("onnxruntime"), self.device.platform
         programs = {path.name: path.read_bytes() for path in engine.worker(Host.toolchain(), platform).iterdir()}

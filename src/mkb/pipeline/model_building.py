@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from mkb.compiler.device import Device
 from mkb.engines.engine import Conversion
+from mkb.engines.registry import form_inside
 from mkb.kernels.kernel import Kernel
 from mkb.pipeline.building import BuildStage, Built
 from mkb.pipeline.models import ModelJob, ModelTiming, not_run
@@ -22,7 +23,7 @@ class ModelBuilder:
         stock = Conversion(model=job.stock)
         if not job.tuned:
             return self._stage.baseline_alone(stock, self._device, options)
-        options = Measuring(**options.measuring | {"form": "mnn"})
+        options = Measuring(**options.measuring | {"form": form_inside(options.engine)})
         built = next((built for held, built in self._libraries if _serves(held, job.kernels)), None)
         if not built:
             built = self._stage.compile_bundle(job.kernels, self._device, options)

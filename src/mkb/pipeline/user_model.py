@@ -56,6 +56,8 @@ def load_model(path: Path, given: Given, host: KernelHost) -> UserModel:
         match path.suffix.lower():
             case ".onnx":
                 return isolated(partial(_from_onnx, path, given), READING_SECONDS)
+            case ".mnn" if host.suffix != ".mnn":
+                raise MkbError("bad_option", "only MNN runs a .mnn file; leave --engine out, or give the ONNX model")
             case ".mnn":
                 return _from_mnn(path, given, host)
         raise MkbError("bad_model", "this is not a model's file, which ends in .onnx or .mnn")

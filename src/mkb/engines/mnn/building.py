@@ -57,7 +57,7 @@ def build_host(toolchain: Toolchain, mnn: MnnSdk) -> Path:
 
 def compile_setup(toolchain: Toolchain, device: Device, mnn: MnnSdk) -> runtime.CompileSetup:
     flags = [*runtime.kernel_flags(device), *mnn.flags, f"-D{SIMD_DEFINES[device.arch]}"]
-    headers, flags = runtime.precompile(toolchain, PRELUDE, ["include/mkb", "mnn/in_mnn"], flags)
+    headers, flags = runtime.precompile(toolchain, PRELUDE, ["include/mkb", "mnn/in_mnn", "regions"], flags)
     host = build_host(toolchain, mnn)
     return runtime.CompileSetup(
         flags=[*flags, "-iquote", OWN_HEADERS],

@@ -31,7 +31,7 @@ class Mnn(Engine):
     title = "MNN"
     avx2_at_most = True
     kits = (ANDROID, ARM64, TREE)
-    host = MnnHost()
+    host = form_host = MnnHost()
 
     def version(self) -> str:
         wheel.check_installed()

@@ -5,20 +5,21 @@ from collections.abc import Mapping, Sequence
 from mkb.compiler.device import Device
 from mkb.compiler.runtime import CompileSetup
 from mkb.compiler.toolchain import Toolchain
-from mkb.engines.engine import Conversion, Judged, KernelHost, Outline, Printer, Region
+from mkb.engines.engine import Conversion, FormHost, Judged, KernelHost, Outline, Printer, Region
 from mkb.engines.mnn import building
 from mkb.engines.mnn.adapter import adapt
 from mkb.engines.mnn.assignment import assign, encode_assignments
 from mkb.engines.mnn.model_file import read_outline
 from mkb.engines.mnn.placement import Placement, place
-from mkb.engines.mnn.regions.bundle import bundle
+from mkb.engines.regions.bundle import bundle
 from mkb.kernels.kernel import Kernel
 from mkb.system.sandbox import Sandbox
 from mkb.tasks.task import Task
 
 
-class MnnHost(KernelHost):
+class MnnHost(KernelHost, FormHost):
     suffix = ".mnn"
+    has_low_precision = True
 
     def check_ready(self, platform: str) -> None:
         building.sdk_for(platform)

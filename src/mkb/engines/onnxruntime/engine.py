@@ -7,6 +7,7 @@ from mkb.compiler import runtime
 from mkb.compiler.device import QEMU, Arch
 from mkb.compiler.toolchain import Toolchain
 from mkb.engines.engine import Conversion, Engine
+from mkb.engines.onnxruntime.host import OnnxRuntimeHost
 from mkb.engines.onnxruntime.releases import ANDROID, ARM64, INSTALL, LIBRARY, VERSION, library
 from mkb.errors import Checks
 from mkb.graphs.summary import NodeSummary
@@ -23,7 +24,7 @@ class OnnxRuntime(Engine):
     title = "ONNX Runtime"
     avx2_at_most = False
     kits = (ANDROID, ARM64)
-    host = None
+    host = OnnxRuntimeHost()
 
     def version(self) -> str:
         return VERSION

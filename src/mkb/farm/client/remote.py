@@ -4,6 +4,7 @@ import copy
 from typing import Self
 
 from mkb.compiler.device import QEMU
+from mkb.engines.registry import form_inside
 from mkb.errors import MkbError
 from mkb.farm.client.api import Api
 from mkb.farm.client.evaluator import FarmEvaluator, error_of
@@ -47,7 +48,7 @@ class RemoteEvaluator(FarmEvaluator):
 
     def hosting_problem(self) -> str | None:
         try:
-            self._api.offer(self._options.changed(form="mnn"))
+            self._api.offer(self._options.changed(form=form_inside(self._options.engine)))
         except MkbError as error:
             if error.code not in ("unknown_form", "nobody_offers"):
                 raise

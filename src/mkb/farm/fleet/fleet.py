@@ -6,7 +6,7 @@ from functools import cached_property
 from sqlalchemy import select
 
 from mkb.compiler.device import Device
-from mkb.engines.registry import host_of
+from mkb.engines.registry import form_host_of
 from mkb.errors import Fault, MkbError, did_you_mean
 from mkb.farm.accounts.teams import CHECKER
 from mkb.farm.schema import DeviceInfo, DeviceState, Offer, WorkerInfo, WorkerRole
@@ -97,7 +97,7 @@ class Fleet:
         """Refuses a form that none of the farm's builders has. If the farm has no builders yet, jobs wait."""
         if form == "portable":
             return
-        host_of(engine)
+        form_host_of(engine)
         builders = [row for row in self._workers if row.role == "builder"]
         if builders and not any(form in row.forms for row in builders):
             raise MkbError("unknown_form", f"no builder of this farm can take this job: {_NO_TREE}")

@@ -78,6 +78,7 @@ class Sessions {
   }
 
   Tensors tensors;
+  Handle (*register_operators)(Handle options, const Base*) = nullptr;  // From a library of custom operators.
 
  private:
   Handle options(int threads, Optimization optimization) const {
@@ -85,14 +86,14 @@ class Sessions {
     api_.call(Entry::SetIntraOpNumThreads, options, threads);
     api_.call(Entry::SetSessionGraphOptimizationLevel, options, optimization);
     for (const char* key : switches_) api_.call(Entry::AddSessionConfigEntry, options, key, "1");
+    if (register_operators && register_operators(options, api_.base))
+      throw std::runtime_error("our operators are refused");
     return options;
   }
 
   std::string describe(std::string_view name) const {
-    const Handle info = api_.create(Entry::GetTensorTypeAndShape, tensors.at(std::string(name)));
-    std::vector<int64_t> shape(api_.create<size_t>(Entry::GetDimensionsCount, info));
-    api_.call(Entry::GetDimensions, info, shape.data(), shape.size());
-    return onnx::describe(name, api_.create<int>(Entry::GetTensorElementType, info), shape);
+    const Handle tensor = tensors.at(std::string(name));
+    return onnx::describe(name, int(api_.type_of(tensor)), api_.shape_of(tensor));
   }
 
   const Api& api_;

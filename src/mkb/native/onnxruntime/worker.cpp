@@ -10,6 +10,7 @@
 #include "operand.hpp"
 #include "sandbox/profiles.hpp"
 #include "sessions.hpp"
+#include "tuned.hpp"
 #include "worker/serve.hpp"
 
 namespace mkb {
@@ -49,13 +50,15 @@ std::string_view mapped(const char* path) {
 
 class Baseline {
  public:
-  Baseline(const Worker& worker, const ort::Api& api, const char* path)
+  Baseline(const Worker& worker, const ort::Api& api, const char* path, Tuned* tuned)
       : worker_(worker),
+        tuned_(tuned),
         threads_(worker.config.threads),
         path_(path),
         model_(mapped(path)),
         stated_(model_),
         sessions_(api, switches_for(worker.config, stated_)) {
+    if (tuned) sessions_.register_operators = tuned->load_kernels();
     const ort::Handle memory = api.create(ort::Entry::CreateCpuMemoryInfo, ort::kDeviceAllocator, ort::kDefaultMemory);
     const auto bind = [&](const std::vector<Slot>& slots, Role role, std::deque<Operand>& all, onnx::Names& names) {
       for (const Slot& slot : slots) {
@@ -84,6 +87,9 @@ class Baseline {
       return std::any_of(all.begin(), all.end(), [](const Operand& operand) { return operand.is_copy(); });
     };
     worker_.arena.mailbox->converts_edges = has_edges || copies(inputs_) || copies(outputs_);
+    if (worker_.config.api == Api::InPlace) return;
+    convert_inputs();
+    run();  // A model is not loaded until it has run, since much is planned and packed only then.
   }
 
   void convert_inputs() {
@@ -93,7 +99,10 @@ class Baseline {
     if (entry_) entry_->run();
   }
 
-  void run() { core_->run(); }
+  void run() {
+    core_->run();
+    if (tuned_ && worker_.config.may_be_timed) tuned_->check_kernels_ran();
+  }
 
   void convert_outputs() {
     if (!split_.exit.empty() && !exit_) {  // Only a run on real inputs shows what the exit reads.
@@ -107,10 +116,13 @@ class Baseline {
   // Times each operator that is on the clock, in a session of its own. ONNX Runtime's own profiler needs a file.
   std::vector<Worker::OperatorTime> profile() {
     convert_inputs();
-    const onnx::Nodes& nodes = split_.core;
-    if (nodes.size() == 1) return {timed(*nodes[0], *core_)};
+    onnx::Nodes& nodes = split_.core;
     std::vector<Worker::OperatorTime> times;
     try {
+      if (nodes.empty() && worker_.config.api != Api::InPlace) {
+        for (const onnx::Node& node : (stated_.nodes.size() == 1 ? stated_ : optimized()).nodes) nodes.push_back(&node);
+      }
+      if (nodes.size() == 1) return {timed(*nodes[0], *core_)};
       for (size_t i = 0; i < nodes.size(); ++i) {
         if (i == alone_.size()) alone_.push_back(started({nodes[i]}));
         times.push_back(timed(*nodes[i], alone_[i]));
@@ -131,14 +143,25 @@ class Baseline {
     return session;
   }
 
-  static Worker::OperatorTime timed(const onnx::Node& node, ort::Session& session) {
+  // In a whole model, an operator goes by the first output of the model's own node that it was made from.
+  std::string_view name_of(const onnx::Node& node) const {
+    if (worker_.config.api == Api::InPlace) return node.name;
+    const std::string_view stem = node.name.substr(0, node.name.rfind("_nchwc"));
+    for (const onnx::Node& own : stated_.nodes) {
+      if (!stem.empty() && (own.name == stem || own.outputs.at(0) == stem)) return own.outputs.at(0);
+    }
+    return node.outputs.at(0);
+  }
+
+  Worker::OperatorTime timed(const onnx::Node& node, ort::Session& session) const {
     const int64_t start = now_ns();
     session.run();
     const int64_t elapsed = now_ns() - start;
-    return {std::string(node.name), std::string(node.type), elapsed};
+    return {std::string(name_of(node)), std::string(node.type), elapsed};
   }
 
   const Worker& worker_;
+  Tuned* const tuned_;  // Null for a stock model.
   const int threads_;
   const char* const path_;
   const std::string_view model_;
@@ -152,32 +175,37 @@ class Baseline {
   std::deque<ort::Session> alone_;
 };
 
-[[noreturn]] void serve(const Worker& worker, int64_t guards, const ort::Api& api, const char* model) {
+[[noreturn]] void serve(const Worker& worker, int64_t guards, const ort::Api& api, const char* model, Tuned* tuned) {
   std::optional<Baseline> baseline;
   worker.serve(guards, [&](Step step) {
     if (step == Step::Run) baseline->run();
     if (step == Step::ConvertInputs) baseline->convert_inputs();
     if (step == Step::ConvertOutputs) baseline->convert_outputs();
-    if (step == Step::Load) baseline.emplace(worker, api, model);
+    if (step == Step::Load) baseline.emplace(worker, api, model, tuned);
     if (step == Step::Prepare) baseline->prepare();
     if (step == Step::Profile) worker.report(baseline->profile());
   });
 }
 
-}  // namespace
-}  // namespace mkb
-
-extern "C" void mkb_serve(const char* model) {
-  using namespace mkb;
+[[noreturn]] void start(const char* model, const char* kernels) {
   const Worker worker;
   try {
     setenv("ORT_DISABLE_TELEMETRY", "1", 1);
     const ort::Api api("libonnxruntime.so");
-    const sandbox::Paths paths{{model, "/proc/cpuinfo", "/sys/devices/system/cpu"}, {}};
+    std::optional<Tuned> tuned;
+    if (kernels) tuned.emplace(kernels);
+    const sandbox::Paths paths{{model, kernels ? kernels : model, "/proc/cpuinfo", "/sys/devices/system/cpu"}, {}};
     const int64_t files = sandbox::enter(paths, worker.config.memory_limit, worker.config.output_limit);
     prctl(PR_SET_DUMPABLE, 0);
-    serve(worker, files | sandbox::seal_baseline(), api, model);
+    const int64_t calls = kernels ? sandbox::seal_kernel_in_engine() : sandbox::seal_baseline();
+    serve(worker, files | calls, api, model, tuned ? &*tuned : nullptr);
   } catch (...) {
     worker.die_of_exception();
   }
 }
+
+}  // namespace
+}  // namespace mkb
+
+extern "C" void mkb_serve(const char* model) { mkb::start(model, nullptr); }
+extern "C" void mkb_serve_tuned(const char* model) { mkb::start(model, "./kernel.so"); }

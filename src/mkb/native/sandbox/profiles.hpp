@@ -129,6 +129,19 @@ inline int64_t seal_baseline() {
   return filter.install(SECCOMP_RET_ERRNO | ENOSYS) ? kSeccomp : Guard{};
 }
 
+// Seals a worker in which a kernel runs inside an engine that starts threads and reads files whenever it makes a
+// session.
+inline int64_t seal_kernel_in_engine() {
+#ifdef __ANDROID__
+  close_sockets();
+#endif
+  Filter first;
+  refuse_uncounted_memory(first);
+  Filter filter = worker(computing(first));
+  allow_new_threads(filter);
+  return filter.install(SECCOMP_RET_ERRNO | ENOSYS) ? kSeccomp : Guard{};
+}
+
 // Seals an emulator with a kernel inside. The emulator has threads of its own, and its libraries try calls that they
 // can do without.
 inline int64_t seal_emulator() {

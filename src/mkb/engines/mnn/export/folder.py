@@ -1,7 +1,6 @@
 """Lays out an export. native/mnn/app has the code that runs in the app."""
 
 import json
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,7 +15,8 @@ from mkb.engines.mnn import building, wheel
 from mkb.engines.mnn.adapter import adapt
 from mkb.engines.mnn.headers import INCLUDE_FOLDERS
 from mkb.engines.mnn.placement import CUSTOM
-from mkb.engines.mnn.regions.bundle import bundle
+from mkb.engines.regions.bundle import bundle
+from mkb.engines.regions.exporting import PROCESSORS, shapes_taken
 from mkb.errors import MkbError
 from mkb.judge.evaluation import Evaluation
 from mkb.kernels.kernel import Kernel
@@ -28,11 +28,11 @@ _RUNTIME = (
     "mnn/app/*",
     "mnn/in_mnn/*",
     "mnn/regions/*",
+    "regions/*",
     "include/mkb/*",
     "protocol/wire.hpp",
     "protocol/operation.hpp",
 )
-_PROCESSORS = {"x86_64": "x86_64|AMD64", "arm64": "aarch64|arm64"}  # As CMake names them.
 
 
 @dataclass(frozen=True)
@@ -71,15 +71,7 @@ class Shipped:
 
     @property
     def shapes_taken(self) -> str:
-        if all(region.resizable for region in self.regions):
-            return "Any shapes that it does not turn down"
-        each = (", ".join(str(list(tensor.shape)) for tensor in region.reads.values()) for region in self.regions)
-        return "Only " + " and ".join(dict.fromkeys(each))
-
-
-def kernel_name(task_id: str) -> str:
-    """Returns a task's id in a form that can name a library and a namespace."""
-    return re.sub(r"\W", "_", task_id, flags=re.ASCII)[:64]
+        return shapes_taken(self.regions)
 
 
 def export_files(kernels: Sequence[Shipped], models: Mapping[str, bytes]) -> dict[str, bytes]:
@@ -146,7 +138,7 @@ def _render(name: str, kernels: Sequence[Shipped], models: Mapping[str, bytes]) 
         kernels=kernels,
         models=list(models),
         version=wheel.VERSION,
-        processors=_PROCESSORS[arch],
+        processors=PROCESSORS[arch],
         mnn_flags=[*building.MNN_FLAGS, f"-D{building.SIMD_DEFINES[arch]}"],
         include_folders=INCLUDE_FOLDERS,
         prelude=building.PRELUDE,

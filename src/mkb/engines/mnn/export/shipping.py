@@ -9,8 +9,9 @@ from mkb.compiler.runtime import NATIVE
 from mkb.engines.engine import Judged, Printer
 from mkb.engines.mnn.convert import convert, convert_model
 from mkb.engines.mnn.custom import as_custom_node
-from mkb.engines.mnn.export.folder import Shipped, Verified, kernel_name
+from mkb.engines.mnn.export.folder import Shipped, Verified
 from mkb.engines.mnn.placement import place
+from mkb.engines.regions.exporting import kernel_name
 from mkb.errors import Fault, MkbError
 from mkb.kernels.kernel import Kernel
 from mkb.system.sandbox import Sandbox

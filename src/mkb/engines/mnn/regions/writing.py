@@ -7,23 +7,24 @@ recipes, then the index, and last the index's place and a mark.
 from collections.abc import Callable, Sequence
 
 import numpy as np
+from onnx import NodeProto, helper
 
 from mkb.engines.engine import Conversion, Region
 from mkb.engines.mnn import tables
 from mkb.engines.mnn.model_file import OpType
-from mkb.engines.mnn.regions.cutting import Cutter
 from mkb.engines.mnn.regions.recipes import Store, recipe_for, without_subnormals
+from mkb.engines.regions.cutting import Cutter
+from mkb.engines.regions.describing import describe
 from mkb.errors import MkbError
 from mkb.frozen import digest
-from mkb.targets.plan import encode_operation
 from mkb.targets.wire import blob, integers, sequence
 from mkb.tasks.elements import Array
-from mkb.tasks.task import Constant, Tensor
+from mkb.tasks.task import Constant
 
 MARK = b"mkb.tuned.1\0\0\0\0\0"
 NEEDS_RUNTIME = "a model that was tuned by MobileKernelBench: load it with mkb_kernels::load_model or load_module"
 
-_OMITTED, _EDGE, _CONSTANT = range(3)
+_REGION_NODE = "mkb.Region"
 
 # Converts an ONNX model, and is told whether the model has custom nodes.
 Converter = Callable[[bytes, bool], Conversion]
@@ -35,12 +36,13 @@ def write_tuned(onnx: bytes, regions: Sequence[Region], convert: Converter) -> C
     store = Store(_notice(cutter.inputs, cutter.outputs))
     constants = [{each.name: _stored(each, store) for each in region.constants} for region in regions]
     weights = list(dict(entry for own in constants for entry in own.values()).items())
-    described = [_describe(region, own) for region, own in zip(regions, constants, strict=True)]
+    places = [{name: place for name, (place, _) in own.items()} for own in constants]
+    described = list(map(describe, regions, places))
     # An app may load several models, whose nodes must each find their own region.
     identity = digest(onnx, *described, *store.parts)[:32]
     is_whole = len(regions) == 1 and cutter.is_whole(regions[0])
 
-    rest = cutter.rest({f"{identity}/{number}": region for number, region in enumerate(regions)})
+    rest = cutter.rest([(region, _node(f"{identity}/{number}", region)) for number, region in enumerate(regions)])
     recipes = []
     for number, region in enumerate((None, *regions)):
         conversion = convert(rest if not region else onnx if is_whole else cutter.part(region), number == 0)
@@ -64,27 +66,10 @@ def _stored(constant: Constant, store: Store) -> tuple[int, Array]:
     return store.add(data), values.reshape(constant.shape) if values.size == constant.size else values
 
 
-def _describe(region: Region, constants: dict[str, tuple[int, Array]]) -> bytes:
-    def port(tensor: Tensor | None, edges: Sequence[str]) -> bytes:
-        if not tensor:
-            return integers(_OMITTED, 0, 0, 0) + sequence([])
-        if tensor.name in constants:
-            role, place, size = _CONSTANT, constants[tensor.name][0], tensor.byte_count
-        else:
-            role, place, size = _EDGE, edges.index(region.name_of(tensor)), 0
-        return integers(role, tensor.element.kernel_type, place, size) + sequence(map(integers, tensor.shape))
-
-    reads, writes = list(region.reads), list(region.writes)
-    names = [[tensor.name for tensor in side if tensor and region.nodes] for side in (region.inputs, region.outputs)]
-    return b"".join(
-        [
-            blob(region.kernel_name) + integers(region.resizable),
-            sequence(map(blob, reads)) + sequence(map(blob, writes)),
-            sequence(port(tensor, reads) for tensor in region.inputs),
-            sequence(port(tensor, writes) for tensor in region.outputs),
-            encode_operation(region.attributes, region.nodes, names),
-        ]
-    )
+def _node(key: str, region: Region) -> NodeProto:
+    node = helper.make_node(_REGION_NODE, list(region.reads), list(region.writes), next(iter(region.writes)))
+    node.attribute.append(helper.make_attribute("mkb.region", key))
+    return node
 
 
 def _notice(inputs: Sequence[str], outputs: Sequence[str]) -> bytes:

@@ -5,14 +5,13 @@
 #include <unistd.h>
 
 #include <climits>
-#include <fstream>
 #include <list>
 #include <map>
 #include <set>
-#include <sstream>
 
 #include "app/engine.hpp"
 #include "app/without_kernels.hpp"
+#include "regions/cpu_features.hpp"
 
 namespace mkb_kernels {
 namespace {
@@ -25,24 +24,6 @@ const std::vector<Shipped>& shipped() {
 #include "kernels.inc"
   };
   return kernels;
-}
-
-// Returns the CPU features that every core has.
-std::set<std::string> cpu_features() {
-  std::ifstream file("/proc/cpuinfo");
-  std::set<std::string> common;
-  bool first = true;
-  for (std::string line; std::getline(file, line);) {
-    if (line.rfind("flags", 0) != 0 && line.rfind("Features", 0) != 0) continue;
-    std::istringstream words(line.substr(line.find(':') + 1));
-    std::set<std::string> here;
-    for (std::string word; words >> word;) {
-      if (first || common.count(word)) here.insert(word);
-    }
-    common = std::move(here);
-    first = false;
-  }
-  return common;
 }
 
 // Returns the folder of the program or library that holds `address`, with its last slash.
@@ -88,7 +69,7 @@ class Loaded {
 
   Loaded() {
     const std::string problem = start_engine();
-    const std::set<std::string> features = cpu_features();
+    const std::set<std::string> features = mkb::regions::cpu_features();
     for (const Shipped& kernel : shipped()) {
       Entry& entry = entries_.emplace_back();
       entry.name = kernel.name;
@@ -210,8 +191,9 @@ MNN::Interpreter* load_model(const char* path) {
 
 MNN::Interpreter* load_model(const void* model, size_t size) {
   const std::string_view bytes(static_cast<const char*>(model), size);
-  return or_nothing(
-      [&] { return TunedModel::is_one(bytes) ? load_tuned(std::make_shared<const ModelBytes>(bytes)) : load_plain(bytes); });
+  return or_nothing([&] {
+    return TunedModel::is_one(bytes) ? load_tuned(std::make_shared<const ModelBytes>(bytes)) : load_plain(bytes);
+  });
 }
 
 void destroy(MNN::Interpreter* net) {
@@ -230,7 +212,8 @@ std::string model_for_module(const char* path) {
 std::string model_for_module(const void* model, size_t size) {
   const std::string_view bytes(static_cast<const char*>(model), size);
   return or_nothing([&] {
-    return TunedModel::is_one(bytes) ? tuned_for_module(std::make_shared<const ModelBytes>(bytes)) : without_kernels(bytes);
+    return TunedModel::is_one(bytes) ? tuned_for_module(std::make_shared<const ModelBytes>(bytes))
+                                     : without_kernels(bytes);
   });
 }
 

@@ -12,7 +12,7 @@ void install();
 // Throws if the library does not load.
 void* open_library(const char* path);
 
-// Offers a kernel of a library that engines/mnn/regions/bundle.py wrote, for good, before any model that names it is
+// Offers a kernel of a library that engines/regions/bundle.py wrote, for good, before any model that names it is
 // resized. Throws if the library lacks it.
 void offer(const std::string& kernel, void* library, Report report);
 

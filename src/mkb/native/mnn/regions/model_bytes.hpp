@@ -15,9 +15,11 @@
 #include <string_view>
 #include <system_error>
 
+#include "regions/description.hpp"
+
 namespace mkb::regions {
 
-class ModelBytes {
+class ModelBytes final : public Constants {
  public:
   explicit ModelBytes(const char* path) : is_file_(true) {
     const int fd = open(path, O_RDONLY | O_CLOEXEC);
@@ -42,13 +44,13 @@ class ModelBytes {
 
   std::string_view all() const { return {static_cast<const char*>(start_), size_}; }
 
-  std::string_view part(uint64_t place, uint64_t count) const {
+  std::string_view part(uint64_t place, uint64_t count) const override {
     if (place > size_ || count > size_ - place) throw std::runtime_error("the tuned model is damaged");
     return all().substr(place, count);
   }
 
   // Gives a part's memory back to the system. It is read from the file again if it is needed again.
-  void page_out(std::string_view part) const {
+  void page_out(std::string_view part) const override {
     const uintptr_t start = reinterpret_cast<uintptr_t>(part.data()), before = start % sysconf(_SC_PAGESIZE);
     if (is_file_) madvise(reinterpret_cast<void*>(start - before), before + part.size(), MADV_DONTNEED);
   }

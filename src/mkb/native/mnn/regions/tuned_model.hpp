@@ -5,37 +5,11 @@
 
 namespace mkb::regions {
 
-using Shape = std::vector<int64_t>;
-using Shapes = std::vector<Shape>;
-
-inline bool is_empty(const Shape& shape) { return std::find(shape.begin(), shape.end(), 0) != shape.end(); }
-
-// One of a kernel's inputs or outputs.
-struct Port {
-  enum Role : int64_t { kOmitted, kEdge, kConstant };
-
-  Role role;
-  int64_t type;   // The index of a mkb::DType.
-  int64_t place;  // An edge's index among the region's reads or writes, or a constant's place in the file.
-  int64_t bytes;  // A constant's size.
-  Shape shape;    // As it was verified.
-
-  static Port read(Reader& in) { return {Role{in.integer()}, in.integer(), in.integer(), in.integer(), in.integers()}; }
-};
-
 // A part of the model that is one custom node of the graph.
-struct Region {
-  std::string kernel;
-  bool resizable;
-  std::vector<std::string> reads, writes;  // The node's inputs and outputs, as `stock` names them.
-  std::vector<Port> inputs, outputs;
-  std::string_view operation;  // Still encoded: see protocol/operation.hpp.
-  Recipe stock;                // The region in MNN's own operators.
+struct Region : Description {
+  Recipe stock;  // The region in MNN's own operators.
 
-  static Region read(Reader& in) {
-    return {in.text(),           in.flag(),           in.texts(), in.texts(),
-            in.list(Port::read), in.list(Port::read), in.blob(),  Recipe::read(in)};
-  }
+  static Region read(Reader& in) { return {Description::read(in), Recipe::read(in)}; }
 };
 
 struct TunedModel {

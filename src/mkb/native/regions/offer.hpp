@@ -7,11 +7,12 @@
 
 namespace mkb::regions {
 
-// Called each time that a region is resized, with why MNN's operators compute it, or with nothing if the kernel does.
+// Called each time that a region is resized, with why the engine's operators compute it, or with nothing if the kernel
+// does.
 using Report = std::function<void(const std::string& passed_because)>;
 
 struct Offer {
-  Kernel* (*create)();
+  std::function<Kernel*()> create;
   bool takes_halves;
   Report report;
 };

@@ -1,4 +1,4 @@
-"""Makes one library's sources out of the kernels of a tuned model. They need no header of MNN's."""
+"""Makes one library's sources out of the kernels of a tuned model. They need no header of an engine's."""
 
 import posixpath
 import re

@@ -1,12 +1,12 @@
-// One session's kernel for one region. Nothing here needs MNN: the edges are plain row-major arrays.
+// One session's kernel for one region. The edges are plain row-major arrays.
 #pragma once
 
 #include <mkb/kernel.hpp>
 
 #include "protocol/operation.hpp"
+#include "regions/description.hpp"
 #include "regions/halves.hpp"
 #include "regions/offer.hpp"
-#include "regions/tuned_model.hpp"
 
 namespace mkb::regions {
 
@@ -38,8 +38,8 @@ class Buffer {
 // and writes.
 class RegionKernel {
  public:
-  RegionKernel(const ModelBytes& file, const Region& region, const Offer& offer, detail::Threads& threads)
-      : file_(file),
+  RegionKernel(const Constants& constants, const Description& region, const Offer& offer, detail::Threads& threads)
+      : constants_(constants),
         region_(region),
         offer_(offer),
         threads_(threads),
@@ -83,7 +83,7 @@ class RegionKernel {
     is_prepared_ = true;
     prepared_for_ = inputs;
     for (const Port& port : region_.inputs) {  // The kernel now has most of them packed.
-      if (port.role == Port::kConstant) file_.page_out(file_.part(port.place, port.bytes));
+      if (port.role == Port::kConstant) constants_.page_out(constants_.part(port.place, port.bytes));
     }
   } catch (...) {
     is_prepared_ = false;
@@ -148,16 +148,16 @@ class RegionKernel {
     }
   }
 
-  // Returns a constant's data, which are the file's own unless they have to be halves.
+  // Returns a constant's data, which are the engine's own unless they have to be halves.
   const void* constant(const Port& port, Buffer& copy) const {
-    const std::string_view stored = file_.part(port.place, port.bytes);
+    const std::string_view stored = constants_.part(port.place, port.bytes);
     if (!is_halved(port)) return stored.data();
     constexpr size_t kChunk = 1 << 20;
     char* const halves = static_cast<char*>(copy.of_at_least(stored.size() / 2));
     for (size_t done = 0; done < stored.size(); done += kChunk) {
       const std::string_view chunk = stored.substr(done, kChunk);
       narrow(reinterpret_cast<const float*>(chunk.data()), halves + done / 2, chunk.size() / sizeof(float));
-      file_.page_out(chunk);
+      constants_.page_out(chunk);
     }
     return halves;
   }
@@ -172,8 +172,8 @@ class RegionKernel {
     return direct;
   }
 
-  const ModelBytes& file_;
-  const Region& region_;
+  const Constants& constants_;
+  const Description& region_;
   const Offer& offer_;
   detail::Threads& threads_;
   std::vector<Buffer> input_copies_, output_copies_;

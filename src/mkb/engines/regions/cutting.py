@@ -13,8 +13,6 @@ from mkb.graphs.network import analyse, reads
 from mkb.tasks.elements import ELEMENT_TYPES
 from mkb.tasks.task import Tensor
 
-REGION_NODE = "mkb.Region"
-
 
 class Cutter:
     def __init__(self, content: bytes) -> None:
@@ -41,7 +39,7 @@ class Cutter:
             if not region.reads or not region.writes:
                 raise _no_part(region, "it needs an output, and an input that is not a constant")
             if len({tensor.size == 0 for tensor in region.writes.values()}) > 1:
-                raise _no_part(region, "MNN skips a node that has an empty output, so leave that output to MNN")
+                raise _no_part(region, "an engine may skip a node that has an empty output, so leave that output out")
             nodes = _needed(self._makers, region.writes, region.reads)
             if missing := {name for node in nodes for name in reads(node) if name in self._inputs} - set(region.reads):
                 raise _no_part(region, f"its outputs depend on '{min(missing)}' other than through its inputs")
@@ -52,12 +50,10 @@ class Cutter:
         outputs = [_of_any_size(name, tensor) for name, tensor in region.writes.items()]
         return self._with(_needed(self._makers, region.writes, region.reads), inputs, outputs)
 
-    def rest(self, regions: Mapping[str, Region]) -> bytes:
-        """Returns the model with a custom node for each region, which names the region by its key in `regions`."""
+    def rest(self, replaced: Sequence[tuple[Region, NodeProto]]) -> bytes:
+        """Returns the model with a custom node in the place of each region."""
         makers, declared = dict(self._makers), []
-        for key, region in regions.items():
-            node = helper.make_node(REGION_NODE, list(region.reads), list(region.writes), next(iter(region.writes)))
-            node.attribute.append(helper.make_attribute("mkb.region", key))
+        for region, node in replaced:
             makers |= dict.fromkeys(region.writes, node)
             declared += [_of_any_size(name, tensor) for name, tensor in region.writes.items()]
         inner = [value for value in declared if value.name not in self.outputs]
