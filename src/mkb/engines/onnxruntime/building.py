@@ -18,7 +18,5 @@ def features_flag(device: Device) -> str:
 
 def build_operators(toolchain: Toolchain, device: Device) -> Path:
     flags = ["-O2", "-shared", "-fPIC", "-fvisibility=hidden", "-pthread", features_flag(device), KEEP_LOADED]
-    return (
-        runtime.build(toolchain, {OPERATORS: ["onnxruntime/operators/operators.cpp", *flags, *runtime.LOADER]})
-        / OPERATORS
-    )
+    recipe = ["onnxruntime/operators/operators.cpp", *flags, *runtime.LOADER]
+    return runtime.build(toolchain, {OPERATORS: recipe}) / OPERATORS

@@ -8,6 +8,7 @@ from functools import cached_property
 
 from sqlalchemy import bindparam, func, select
 
+from mkb.engines.registry import form_inside
 from mkb.errors import Fault, MkbError
 from mkb.farm.accounts import teams
 from mkb.farm.fleet.fleet import Fleet
@@ -163,7 +164,7 @@ def _draft(tx: Transaction, team: TeamRow, request: AnyRequest) -> _Draft:
 
 
 def _model_job(tx: Transaction, team: TeamRow, fleet: Fleet, request: ModelRequest) -> JobRow:
-    form: Form = "mnn" if request.files.tuned else "portable"
+    form: Form = form_inside(request.engine) if request.files.tuned else "portable"
     fleet.check_form(form, request.engine)
     content.use_model_files(tx, team.id, *filter(None, dict(request.files).values()))
     spec = JobSpec(**request.measuring | {"form": form}, seed=0, race=request.files)
