@@ -5,12 +5,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
+from typing import TYPE_CHECKING
 
-import onnx
-
-from mkb.tasks.cases import graph_with_shapes, layers_by_node
 from mkb.tasks.operations import Layer, as_floats, einsum_terms, flops
 from mkb.tasks.task import Shape, Task
+
+if TYPE_CHECKING:
+    import onnx
 
 # These operators need not read all of their first input.
 _SELECTING = {"Gather", "GatherElements", "GatherND", "GridSample", "Pad", "Resize", "RoiAlign", "Slice", "Trilu"}
@@ -51,6 +52,8 @@ class Work:
 
 
 def work_of(task: Task) -> Work:
+    from mkb.tasks.cases import graph_with_shapes, layers_by_node  # Late: onnx would delay the compiler's start.
+
     case = task.case
     nodes = list(layers_by_node(graph_with_shapes(case.onnx)))
     varying = _varying(nodes, (variable.name for variable in case.variables))
@@ -74,7 +77,7 @@ def work_of(task: Task) -> Work:
     )
 
 
-def _varying(nodes: Iterable[tuple[onnx.NodeProto, Layer]], inputs: Iterable[str]) -> Iterator[Layer]:
+def _varying(nodes: Iterable[tuple["onnx.NodeProto", Layer]], inputs: Iterable[str]) -> Iterator[Layer]:
     """Yields the layers that depend on an input. A kernel can work out the others as it prepares."""
     changing = set(inputs)
     for node, layer in nodes:
