@@ -2,13 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from mkb.frozen import Frozen
 from mkb.targets.sim.cores import L2_LINE_CYCLES, MEMORY_LINE_CYCLES, Cache, Core
-
-if TYPE_CHECKING:  # That module imports ONNX, which reading an evaluation has no use for.
-    from mkb.tasks.work import Work
+from mkb.tasks.work import Work
 
 Limiter = Literal["memory", "arithmetic"]
 
