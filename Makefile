@@ -5,20 +5,32 @@ BIN := .venv/bin
 TOUR := erf_gelu_encoder add_channel_bias tanh_speech_gate softmax_attention layernorm_encoder maxpool_resnet_stem \
         conv_depthwise_3x3 matmul_attention_scores reducemean_spatial transpose_attention_heads \
         greater_score_threshold roialign_box_head
+BLOCKS := inverted_mobilenetv2_56 c2f_yolov8n_backbone attention_minilm_masked ffn_gelu_minilm
 SOLVER = $(if $(MODEL),--solver moka --model '$(MODEL)' $(if $(API_BASE),--api-base '$(API_BASE)'),--solver library)
 ifndef OUT
 OUT := runs/$(shell date +%Y%m%d-%H%M%S)
 endif
 
-.PHONY: run test test-slow lint lock system-packages
+.PHONY: run run-operators graph-kernel test test-slow lint lock system-packages
 
 run: .venv/.runtime
-	MKB_MODELS='$(if $(API_BASE),,$(filter-out replay:%,$(MODEL)))' $(BIN)/mkb serve --port 0 -- \
-	  $(BIN)/mkb run $(SOLVER) --tasks $(TOUR) --out '$(OUT)'
+	@$(MAKE) --no-print-directory --jobs 2 OUT='$(OUT)' run-operators $(if $(MODEL),,graph-kernel)
 ifndef MODEL
-	@echo; echo "Next, a replay of MoKA speeding up a kernel that was written plain on purpose. See examples/layernorm."
+	@echo; echo "Next, blocks of several layers, against ONNX Runtime."
+	$(BIN)/mkb run --solver library --engine onnxruntime --tasks $(BLOCKS) --out '$(OUT)-blocks'
+	@echo; echo "Next, a whole network, tuned inside ONNX Runtime. See examples/network."
+	$(BIN)/python examples/network/write_model.py '$(OUT)-network.onnx'
+	$(BIN)/mkb optimize '$(OUT)-network.onnx' --engine onnxruntime --out '$(OUT)-network' --force
+	@echo; echo "Last, a replay of MoKA speeding up a kernel that was written plain on purpose. See examples/layernorm."
 	$(BIN)/mkb run --solver moka --model replay:examples/layernorm --out '$(OUT)-replay'
 endif
+
+run-operators: .venv/.runtime
+	MKB_MODELS='$(if $(API_BASE),,$(filter-out replay:%,$(MODEL)))' $(BIN)/mkb serve --port 0 -- \
+	  $(BIN)/mkb run $(SOLVER) --tasks $(TOUR) --out '$(OUT)'
+
+graph-kernel: .venv/.runtime
+	@$(BIN)/python examples/network/compile_kernel.py
 
 # One worker more than there are cores, since tests also wait: for servers, for timeouts and for their turn to time.
 WORKERS ?= $(shell expr $$(nproc) + 1)

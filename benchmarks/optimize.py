@@ -7,6 +7,11 @@ the geometric mean is over, and then three harder ones. `--isa` is `engine` unle
 runs the five at their smaller inputs:
 
 python benchmarks/optimize.py DIR --target sim:cortex-a715 --precision fp16
+
+These two compare the five with ONNX Runtime: tuned inside it, and tuned inside MNN with all of the CPU's instructions.
+
+python benchmarks/optimize.py DIR five --engine onnxruntime
+python benchmarks/optimize.py DIR five --isa native
 """
 
 import itertools
@@ -22,7 +27,19 @@ from optimize_models import MODELS, obtain
 MKB = Path(sys.executable).with_name("mkb")
 MAIN = ("mobilenetv2", "yolov8n", "dinov2", "whisper", "minilm")
 HARDER = ("smollm2", "minilm_quantized", "piper")
-HEADER = ("Model", "Result", "Stock", "Tuned", "Speedup", "ONNX Runtime", "File", "Memory", "Loading", "Command")
+HEADER = (
+    "Model",
+    "Result",
+    "Stock",
+    "Tuned",
+    "Speedup",
+    "ONNX Runtime",
+    "Over it",
+    "File",
+    "Memory",
+    "Loading",
+    "Command",
+)
 
 
 def optimize(name: str, folder: Path, options: list[str]) -> dict:
@@ -33,6 +50,12 @@ def optimize(name: str, folder: Path, options: list[str]) -> dict:
     start = time.monotonic()
     finished = subprocess.run([*command, "--isa", "engine", *options], stdout=subprocess.PIPE, check=False)
     return json.loads(finished.stdout or "{}") | {"seconds": time.monotonic() - start}
+
+
+def over_onnxruntime(result: dict) -> float | None:
+    """Returns the speedup over ONNX Runtime, where that took turns with another engine."""
+    theirs, ours = result.get("onnxruntime_us"), result.get("after_us")
+    return theirs / ours if theirs and ours else None
 
 
 def row(name: str, result: dict) -> list[str]:
@@ -48,7 +71,8 @@ def row(name: str, result: dict) -> list[str]:
     speedup = f"{result['speedup']:.2f}" if result.get("speedup") else "-"
     if result.get("before_cycles"):
         speedup += " (estimated)"
-    costs = [cost("before"), cost("after"), speedup, cost("onnxruntime")]
+    over = over_onnxruntime(result)
+    costs = [cost("before"), cost("after"), speedup, cost("onnxruntime"), f"{over:.2f}" if over else "-"]
     ratios = [ratio("file_bytes"), ratio("peak_bytes"), ratio("load_us", "load_instructions")]
     return [name, status + ", noisy" * bool(result.get("noisy")), *costs, *ratios, f"{result['seconds']:.0f} s"]
 
@@ -56,10 +80,11 @@ def row(name: str, result: dict) -> list[str]:
 def main(folder: Path, arguments: list[str]) -> None:
     names = list(itertools.takewhile(lambda argument: not argument.startswith("-"), arguments))
     options = arguments[len(names) :]
-    if not set(names) <= set(MODELS):
-        sys.exit(f"The names are {', '.join(MODELS)}.")
+    if not set(names) <= {*MODELS, "five"}:
+        sys.exit(f"The names are {', '.join(MODELS)}, and five.")
     simulated = any("sim:" in option for option in options)
     five = [f"{name}_small" if simulated else name for name in MAIN]
+    names = [each for name in names for each in (five if name == "five" else [name])]
     results = {name: optimize(name, folder, options) for name in names or (five if simulated else (*MAIN, *HARDER))}
 
     for cells in (HEADER, ["---"] * len(HEADER), *itertools.starmap(row, results.items())):
@@ -67,6 +92,10 @@ def main(folder: Path, arguments: list[str]) -> None:
     print("\nFile, memory and loading are the tuned model's, as multiples of the stock model's.")
     if all(speedups := [results.get(name, {}).get("speedup") for name in five]):
         print(f"The geometric mean of the five is {statistics.geometric_mean(speedups):.2f}.")
+    if all(speedups := [over_onnxruntime(results.get(name, {})) for name in five]):
+        print(
+            f"Over ONNX Runtime it is {statistics.geometric_mean(speedups):.2f}, and the least is {min(speedups):.2f}."
+        )
 
 
 if __name__ == "__main__":

@@ -91,11 +91,7 @@ def test_its_results_are_under_other_conditions_than_mnns(beside_ort, evaluator)
     assert beside_ort.evaluate(relu_task(), relu_kernel("std::fill_n(y, n, 1);")).status == "wrong_result"
 
 
-def test_it_hosts_no_kernel_and_says_which_engine_does(tmp_path):
-    (tmp_path / "k.cpp").write_text(relu_source())
-    export = ["export", RELU_TASK, tmp_path / "k.cpp", "--out", tmp_path / "app", "--engine", "onnxruntime"]
-
-    assert "need --engine mnn" in mkb_json(*export, status=2)["error"]["message"]
+def test_it_judges_no_kernel_of_the_mnn_form_and_says_which_engine_does():
     with pytest.raises(MkbError, match="need --engine mnn"):
         LocalEvaluator(engine="onnxruntime", form="mnn")
 

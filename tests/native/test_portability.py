@@ -24,7 +24,7 @@ TUNED = ["-mavx2", "-mfma"] if platform.machine() == "x86_64" else []
 def complaints(request):
     names, flags = request.param
     strict = ["-std=c++17", "-fsyntax-only", "-Wall", "-Wextra", "-Werror", f"-I{NATIVE}", f"-I{NATIVE}/include"]
-    strict += [f"-I{NATIVE}/mnn"]
+    strict += [f"-I{NATIVE}/mnn", f"-I{NATIVE}/onnxruntime", '-DMKB_CPU_FEATURES=""']
 
     def compile_all(*arguments):
         result = subprocess.run(

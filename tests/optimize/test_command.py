@@ -67,6 +67,7 @@ def test_without_the_tree_nodes_are_compared_and_the_whole_model_is_said_to_need
     assert "Not tried: arctan.cpp. Name a kernel after a hot spot's operator: Atan." in printed
     for words in ("Where stock MNN's time goes", "the whole-model figure needs MNN's tree", "mkb toolchain mnn-tree"):
         assert words in printed
+    assert "`--engine onnxruntime` needs no tree" in printed
     result = json.loads((out / "report.json").read_text())
     assert (result["status"], result["after_us"], result["speedup"]) == ("needs_tree", None, None)
     assert [(each["spot"]["operators"], each["evaluation"]["status"]) for each in result["attempts"]] == [

@@ -60,7 +60,7 @@ def form_host_of(name: str) -> "FormHost":
     if name != BEST and (host := engine_named(name).form_host):
         return host
     able = _choices(other for other in ENGINES if engine_named(other).form_host)
-    raise MkbError("bad_option", f"{_title(name)} runs no kernel of the mnn form, which needs {able}")
+    raise MkbError("bad_option", f"{_title(name)} cannot judge kernels of the mnn form; they need {able}")
 
 
 def form_inside(name: str) -> "Form":

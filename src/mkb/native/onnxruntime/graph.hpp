@@ -11,6 +11,7 @@ namespace onnx {
 // The numbers of the fields, from onnx.proto.
 constexpr int kModelIrVersion = 1, kModelGraph = 7, kModelOpset = 8;
 constexpr int kGraphNode = 1, kGraphName = 2, kGraphInitializer = 5, kGraphInput = 11, kGraphOutput = 12;
+constexpr int kGraphValue = 13;
 constexpr int kNodeInput = 1, kNodeOutput = 2, kNodeName = 3, kNodeType = 4, kNodeAttribute = 5;
 constexpr int kAttributeName = 1, kAttributeInteger = 3, kTensorName = 8;
 constexpr int kValueName = 1, kValueType = 2, kTypeTensor = 1, kTypeElement = 1, kTypeShape = 2;
@@ -56,10 +57,12 @@ class Graph {
     for (std::string_view tensor : graph.all(kGraphInitializer)) {
       initializers_[protobuf::Message(tensor).text(kTensorName)] = tensor;
     }
+    for (std::string_view each : graph.all(kGraphValue)) declared_[protobuf::Message(each).text(kValueName)] = each;
     for (auto [number, names] : {std::pair{kGraphInput, &inputs}, {kGraphOutput, &outputs}}) {
       for (std::string_view each : graph.all(number)) {
         const protobuf::Message value(each);
         names->push_back(value.text(kValueName));
+        declared_[names->back()] = each;
         element_types[names->back()] = value.message(kValueType).message(kTypeTensor).integer(kTypeElement);
       }
     }
@@ -111,7 +114,11 @@ class Graph {
       }
     }
     for (std::string_view name : read_by(some)) graph += field(kGraphInput, describe_input(name));
-    for (std::string_view name : given_by(some)) graph += field(kGraphOutput, field(kValueName, name));
+    for (std::string_view name : given_by(some)) {
+      // ONNX Runtime cannot infer what a custom node of a tuned model gives.
+      const bool is_custom = some.size() == 1 && some[0]->type == "Region" && declared_.count(name);
+      graph += field(kGraphOutput, is_custom ? std::string(declared_.at(name)) : field(kValueName, name));
+    }
     std::string model = field(kModelIrVersion, model_.integer(kModelIrVersion));
     for (std::string_view opset : model_.all(kModelOpset)) model += field(kModelOpset, opset);
     return model + field(kModelGraph, graph);
@@ -123,7 +130,7 @@ class Graph {
 
  private:
   protobuf::Message model_;
-  std::map<std::string_view, std::string_view> initializers_;
+  std::map<std::string_view, std::string_view> initializers_, declared_;
 };
 
 }  // namespace onnx

@@ -65,6 +65,12 @@ class Baseline {
         const std::string& name = slot.spec->name;
         if (slot.spec->role != role || onnx::among(names, name)) continue;  // A node may read one tensor twice.
         if (!stated_.element_types.count(name)) throw std::runtime_error("the model has no tensor '" + name + "'");
+        if (role == Role::Output && onnx::among(input_names_, name)) {
+          const auto& given = worker.arena.inputs;
+          handed_back_[&slot] =
+              &*std::find_if(given.begin(), given.end(), [&](const Slot& each) { return each.spec->name == name; });
+          continue;
+        }
         sessions_.tensors[name] = all.emplace_back(slot, ort::Type(stated_.element_types.at(name))).wrap(api, memory);
         names.push_back(name);
       }
@@ -86,10 +92,9 @@ class Baseline {
     const auto copies = [](const std::deque<Operand>& all) {
       return std::any_of(all.begin(), all.end(), [](const Operand& operand) { return operand.is_copy(); });
     };
+    if (is_whole())
+      return run();  // A model is not loaded until it has run, since much is planned and packed only then.
     worker_.arena.mailbox->converts_edges = has_edges || copies(inputs_) || copies(outputs_);
-    if (worker_.config.api == Api::InPlace) return;
-    convert_inputs();
-    run();  // A model is not loaded until it has run, since much is planned and packed only then.
   }
 
   void convert_inputs() {
@@ -99,8 +104,11 @@ class Baseline {
     if (entry_) entry_->run();
   }
 
+  // A tuned model gets no steps off the clock. So a whole model converts its int64 and bool here, on either side.
   void run() {
+    if (is_whole()) convert_inputs();
     core_->run();
+    if (is_whole()) convert_outputs();
     if (tuned_ && worker_.config.may_be_timed) tuned_->check_kernels_ran();
   }
 
@@ -111,6 +119,7 @@ class Baseline {
     }
     if (exit_) exit_->run();
     for (const Operand& operand : outputs_) operand.to_arena();
+    for (const auto& [output, input] : handed_back_) std::memcpy(output->data, input->data, input->spec->bytes());
   }
 
   // Times each operator that is on the clock, in a session of its own. ONNX Runtime's own profiler needs a file.
@@ -119,7 +128,7 @@ class Baseline {
     onnx::Nodes& nodes = split_.core;
     std::vector<Worker::OperatorTime> times;
     try {
-      if (nodes.empty() && worker_.config.api != Api::InPlace) {
+      if (nodes.empty() && is_whole()) {
         for (const onnx::Node& node : (stated_.nodes.size() == 1 ? stated_ : optimized()).nodes) nodes.push_back(&node);
       }
       if (nodes.size() == 1) return {timed(*nodes[0], *core_)};
@@ -134,6 +143,8 @@ class Baseline {
   }
 
  private:
+  bool is_whole() const { return worker_.config.api != Api::InPlace; }
+
   const onnx::Graph& optimized() { return optimized_ ? *optimized_ : optimized_.emplace(sessions_.optimize(model_)); }
 
   ort::Session started(const onnx::Nodes& nodes) {
@@ -145,7 +156,7 @@ class Baseline {
 
   // In a whole model, an operator goes by the first output of the model's own node that it was made from.
   std::string_view name_of(const onnx::Node& node) const {
-    if (worker_.config.api == Api::InPlace) return node.name;
+    if (!is_whole()) return node.name;
     const std::string_view stem = node.name.substr(0, node.name.rfind("_nchwc"));
     for (const onnx::Node& own : stated_.nodes) {
       if (!stem.empty() && (own.name == stem || own.outputs.at(0) == stem)) return own.outputs.at(0);
@@ -168,6 +179,7 @@ class Baseline {
   const onnx::Graph stated_;
   ort::Sessions sessions_;
   std::deque<Operand> inputs_, outputs_;
+  std::map<const Slot*, const Slot*> handed_back_;  // The outputs that are inputs too, and those inputs.
   onnx::Names input_names_, output_names_;
   std::optional<onnx::Graph> optimized_;
   onnx::Split split_;  // Empty for a whole model, whose edges are on the clock.
