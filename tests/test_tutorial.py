@@ -18,7 +18,7 @@ CONSOLE = re.compile(r"(?<=^```console\n).*?(?=^```$)", re.DOTALL | re.MULTILINE
 
 # What depends on the clock, the seed, the CPU or the compiler, and what is left of it.
 VARYING = {
-    r"^  (kernel|MNN|ONNX Runtime|speedup|error|timing|mean|prepare|seed|on)  *\S.*": r"  \1",
+    r"^  (kernel|MNN|ONNX Runtime|speedup|limit|error|timing|mean|prepare|seed|on)  *\S.*": r"  \1",
     r"(^  \w+\.cpp:\d+: .*vectorized.*\n)+": "  remarks\n",
     r"(tolerance used \(MNN\)): .*": r"\1",
     r"wrong in [\d,]+ of": "wrong in some of",

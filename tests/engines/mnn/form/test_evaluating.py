@@ -3,14 +3,7 @@
 import pytest
 
 from mkb import Kernel, LocalEvaluator, load_task
-from mkb.engines.mnn.adapter import adapt_several
-from mkb.engines.mnn.convert import convert_model
-from mkb.engines.mnn.custom import as_custom_node
-from mkb.engines.mnn.host import MnnHost
 from mkb.kernels.library import library_kernel
-from mkb.pipeline.building import BuildStage
-from mkb.pipeline.options import Measuring
-from mkb.pipeline.running import DeviceStage
 from tests.engines.mnn.form.kernels import EXAMPLES, HERE, edited, example
 from tests.support import ROOT, mkb_json, relu_kernel, relu_task
 
@@ -111,22 +104,3 @@ def test_a_portable_kernels_exception_is_reported(mnn_evaluator):
     result = mnn_evaluator.evaluate(relu_task(), relu_kernel('throw std::runtime_error("no such axis");'))
     assert result.status == "crashed"
     assert "no such axis" in result.printed
-
-
-def test_portable_kernels_with_the_same_class_names_share_a_library():
-    builder, host = BuildStage(), DeviceStage()
-    kernels = {
-        "right": relu_kernel(top="#include <deque>"),
-        "wrong": relu_kernel("std::fill_n(y, n, 1);"),
-        "library": library_kernel("Relu"),
-    }
-    built = builder.compile(adapt_several(kernels), host.device, Measuring(form="mnn"))
-    assert built.build.binary, built.build.diagnostics
-    task = relu_task().model_copy(update={"other_cases": ()})
-
-    def status(name):
-        model = convert_model(as_custom_node(task.case, "Relu", kernel=name), builder.sandbox, custom_nodes=True).model
-        assigned = built.with_parts(assignments=MnnHost().assign_model(task.case, model))
-        return host.evaluate(task, assigned, 0, budget_ns=0).status
-
-    assert [status(name) for name in (*kernels, "unknown")] == ["correct", "wrong_result", "correct", "rejected"]

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from mkb.kernels.library import library_kernel
 from mkb.pipeline.models import ModelJob, ModelSample
 from mkb.tasks.task import Fixed
 from tests.engines.mnn.regions.models import (
@@ -19,6 +20,7 @@ from tests.engines.mnn.regions.models import (
     quantized_product,
     tokens,
 )
+from tests.support import relu_kernel
 
 pytestmark = [pytest.mark.system, pytest.mark.usefixtures("mnn_tree")]
 
@@ -62,6 +64,23 @@ def test_regions_run_before_a_tail_whose_shape_depends_on_the_data(judge):
     tuned = judge(model, in_parts(model), api="module")
 
     assert (tuned.problem, tuned.error) == (None, 0)
+
+
+def test_kernels_with_the_same_class_names_share_a_library(judge):
+    model = encoder("y = MatMul bent w2")
+    _, relu, _ = in_parts(model)
+    kernels = {
+        "right": relu_kernel(top="#include <deque>"),
+        "wrong": relu_kernel("std::fill_n(y, n, 1);"),
+        "library": library_kernel("Relu"),
+    }
+
+    errors = [
+        judge(model, [replace(relu, kernel_name=name, kernel=kernel)], kernels=kernels).error
+        for name, kernel in kernels.items()
+    ]
+
+    assert [error < 1e-5 for error in errors] == [True, False, True]
 
 
 def test_mnns_own_operators_are_never_timed_as_ours(judge):
