@@ -93,7 +93,8 @@ def convert(node: onnx.NodeProto, opset: int, inputs: Tensors, expected: Tensors
         for tensor in graph.initializer
         if tensor.name not in old
     }
-    nodes, values = [], dict(known)
+    nodes: list[onnx.NodeProto] = []
+    values = dict(known)
     for made in _needed(graph.node, wanted):
         for names in (made.input, made.output):
             names[:] = [name if name in old else f"{wanted[0]}{name}" for name in names]
