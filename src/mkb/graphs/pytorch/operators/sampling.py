@@ -25,6 +25,7 @@ def Resize(
     mode: str = "nearest",
     nearest_mode: str = "round_prefer_floor",
 ) -> Tensor:
+    scales = scales or ()
     for axis, size in enumerate(map(int, x.shape)):
         wanted = sizes[axis] if sizes else math.floor(size * scales[axis])
         scale, steps = wanted / size if sizes else scales[axis], torch.arange(wanted)
