@@ -29,7 +29,7 @@ class HardwareLimits(Frozen):
         return "arithmetic" if flops / self.flop_rate > self.traffic else "memory"
 
 
-def probe_arguments(work: "Work") -> list[str]:
+def probe_arguments(work: Work) -> list[str]:
     return ["bytes" if work.factor_bytes == 1 else "floats", *map(str, work.read_bytes)]
 
 
@@ -47,7 +47,7 @@ def measured_limits(steps: Iterable[Sequence[tuple[str, str, int]]]) -> Hardware
     return HardwareLimits(flop_rate=_PROBE_OPERATIONS / arithmetic, traffic=best_us("traffic")) if arithmetic else None
 
 
-def estimated_limits(core: Core, work: "Work") -> HardwareLimits:
+def estimated_limits(core: Core, work: Work) -> HardwareLimits:
     """Returns the limits that the simulator's own prices set, for tensors that are passed over once in each call."""
     read, written = sum(work.read_bytes), work.written_bytes
     lines = (read + 2 * written) / _LINE_BYTES  # A line that is written is first fetched, and later written back.
