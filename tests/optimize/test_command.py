@@ -181,3 +181,16 @@ def test_no_file_of_the_users_is_replaced_unasked_and_the_model_itself_never(opt
         assert caught.value.code == "file_exists"
 
     assert (tmp_path / "model.mnn").read_text() == "mine"
+
+
+@pytest.mark.system
+@pytest.mark.usefixtures("without_regions")
+def test_onnxruntime_needs_no_tree(optimize, phases_file, tmp_path):
+    out = tmp_path / "out"
+
+    result = json.loads(optimize(phases_file, *FRAMES, "--spots", 1, "--engine", "onnxruntime", "--out", out, "--json"))
+
+    assert (result["status"], result["outputs_match"]) == ("faster", True)
+    assert result["attempts"][0]["spot"]["operators"] == "Atan"
+    assert {each["precision"] for each in result["settings"]} == {"fp32"}
+    assert files_in(out) >= {"model.onnx", "stock.onnx", "export/CMakeLists.txt", "export/lib/libmkb_operators.so"}
