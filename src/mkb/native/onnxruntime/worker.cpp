@@ -208,6 +208,12 @@ class Baseline {
     if (kernels) tuned.emplace(kernels);
     const sandbox::Paths paths{{model, kernels ? kernels : model, "/proc/cpuinfo", "/sys/devices/system/cpu"}, {}};
     const int64_t files = sandbox::enter(paths, worker.config.memory_limit, worker.config.output_limit);
+#ifdef __ANDROID__
+    if (kernels && !files) {  // ONNX Runtime opens files as it goes, so nothing else would keep a kernel from them.
+      throw std::runtime_error(
+          "this phone lacks Landlock, which a kernel inside ONNX Runtime needs; use a sim: target");
+    }
+#endif
     prctl(PR_SET_DUMPABLE, 0);
     const int64_t calls = kernels ? sandbox::seal_kernel_in_engine() : sandbox::seal_baseline();
     serve(worker, files | calls, api, model, tuned ? &*tuned : nullptr);
