@@ -50,8 +50,8 @@ def run_command(out, *options):
 
 def unmeasured(printed):
     """A verdict with only the names of what was measured, since figures, units and remarks on noise all vary."""
-    shown, measurements = re.subn(r"(?m)^(  (?:kernel|MNN|speedup|timing|mean|prepare)) +\S.*", r"\1", printed)
-    assert measurements == 6, printed
+    shown, measurements = re.subn(r"(?m)^(  (?:kernel|MNN|speedup|limit|timing|mean|prepare)) +\S.*", r"\1", printed)
+    assert measurements == 7, printed
     return shown
 
 

@@ -18,6 +18,7 @@ from mkb.tasks.reference import Reference, agree
 from mkb.tasks.task import Constant, Distribution, Variable
 
 _NUDGE = Distribution(low=0.25, high=0.75)
+_LEAST_MASK = 1e4
 _LARGEST_EPSILON = 1e-3  # A norm adds such a number only to keep clear of zero, so skipping it is no shortcut.
 
 
@@ -55,14 +56,8 @@ def _constant_matters(audited: AuditedCase, constant: Constant) -> bool:
         return True
     values = constant.unpack(constant.data)
     nudge = sample(constant, _NUDGE, key=0)
-    # A mask's huge values are still huge after a nudge, so they are also replaced.
-    return any(
-        _matters_as(audited, constant, np.asarray(changed, np.float32))
-        for changed in (values + (np.abs(values) + 1) * nudge, nudge)
-    )
-
-
-def _matters_as(audited: AuditedCase, constant: Constant, changed: Array) -> bool:
+    # A mask's huge values would still be huge after a nudge, so they are replaced.
+    changed = np.where(np.abs(values) < _LEAST_MASK, values + (np.abs(values) + 1) * nudge, nudge).astype(np.float32)
     model = onnx.load_from_string(audited.case.onnx)
     initializer = next(tensor for tensor in model.graph.initializer if tensor.name == constant.name)
     initializer.CopyFrom(numpy_helper.from_array(changed, constant.name))

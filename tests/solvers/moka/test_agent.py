@@ -5,6 +5,7 @@ import threading
 import pytest
 
 from mkb import Kernel, MkbError, load_task
+from mkb.compiler.runtime import KERNEL_HEADER
 from mkb.kernels.library import LIBRARY
 from mkb.runs.history import iterations_of
 from mkb.solvers.prompting import PROMPTS
@@ -210,7 +211,7 @@ def test_nothing_of_the_library_reaches_a_prompt(run, known_peaks):
 
     assert outcomes(report) == ["compile_error", "wrong_result", "correct", None]
     shown = " ".join("\n".join(server.prompts).split())
-    ours = " ".join((code("") + (PROMPTS / "example.cpp").read_text()).split())
+    ours = " ".join((code("") + (PROMPTS / "example.cpp").read_text() + KERNEL_HEADER.read_text()).split())
     for path in LIBRARY.rglob("*.[ch]pp"):
         assert path.suffix == ".cpp" or path.name not in shown
         for line in (" ".join(line.split()) for line in path.read_text().splitlines()):
