@@ -7,7 +7,8 @@
 namespace kernels::layers {
 
 // GELU is max(x, 0) - |x| * tail(|x|), where the tail of the normal distribution falls fast. A short polynomial fits a
-// root of that tail, so neither an exponential nor a division is needed. For floats the error is below 3e-6.
+// root of that tail, so neither an exponential nor a division is needed. For floats the fit is within 1e-7,
+// because a model such as Whisper magnifies an error that all of its elements share a thousand times.
 template <class Root>
 KERNELS_INLINE inline Reals gelu_from(const Root& root_of_tail, Reals x) {
   const Reals size = min(reals(kHalfPrecision ? 4 : 6), abs(x));
@@ -17,9 +18,9 @@ KERNELS_INLINE inline Reals gelu_from(const Root& root_of_tail, Reals x) {
 }
 
 KERNELS_INLINE inline Reals gelu(Reals x) {
-  static constexpr auto kRoot =
-      polynomial_of({0.957603458f, -0.0477609876f, -0.0178126338f, -0.00135279688f, 0.000674714569f, -4.30414756e-05f},
-                    {0.7075f, -0.2828f, -0.06534f, 0.04447f, -0.005356f});
+  static constexpr auto kRoot = polynomial_of({0.957603395f, -0.0477555953f, -0.0178488344f, -0.0012724644f,
+                                               0.00059704046f, -7.37314303e-06f, -7.49328319e-06f, 5.61052673e-07f},
+                                              {0.7075f, -0.2828f, -0.06534f, 0.04447f, -0.005356f});
   return gelu_from(kRoot, x);
 }
 
