@@ -60,7 +60,8 @@ class Chained {
   template <class Read>
   static auto as_op(const Node& node, Read read) {
     LentThreads threads;
-    const mkb::detail::Node alone{tensors(ports(node.inputs)), tensors(ports(node.outputs)), node.source->attributes, {}};
+    const mkb::detail::Node alone{
+        tensors(ports(node.inputs)), tensors(ports(node.outputs)), node.source->attributes, {}};
     return read(mkb::Op(alone, threads));
   }
 

@@ -14,9 +14,9 @@ namespace kernels::layers {
 
 KERNELS_SETUP inline const ConvolutionSpec& checked(const ConvolutionSpec& s) {
   const ConvolutionWeights& w = *s.weights;
-  require(s.input.channels == w.groups * w.inputs && s.output.channels == w.groups * w.outputs &&
-              s.window.taps() == w.taps,
-          "a convolution's weights do not match its channels or its window");
+  require(
+      s.input.channels == w.groups * w.inputs && s.output.channels == w.groups * w.outputs && s.window.taps() == w.taps,
+      "a convolution's weights do not match its channels or its window");
   require(s.input.height == s.window.rows.image && s.input.width == s.window.columns.image &&
               s.output.height == s.window.rows.positions && s.output.width == s.window.columns.positions &&
               s.input.batch == s.output.batch,
@@ -67,7 +67,8 @@ class Convolution {
     if (linear_) {
       Epilogue epilogue = given_.epilogue;
       epilogue.operand = tensors.operand;
-      return linear_->run(op, tensors.input, given_.input.stride, tensors.output, given_.output.stride, epilogue, scratch);
+      return linear_->run(op, tensors.input, given_.input.stride, tensors.output, given_.output.stride, epilogue,
+                          scratch);
     }
     if (changed_) {
       change_input(op, tensors, scratch);
@@ -85,9 +86,9 @@ class Convolution {
   void change_input(const mkb::Op& op, const ConvolutionTensors& t, Real* to) const {
     const Image& x = given_.input;
     parallel_items(op, x.batch * x.height, x.width * x.channels, [&](int64_t row, int) {
-      stage_pixels({t.input + row * x.row_stride(), x.stride, to + row * x.width * x.channels, x.channels, x.width,
-                    x.channels},
-                   given_.input_activation, given_.gate_stride ? t.gate + row / x.height * given_.gate_stride : nullptr);
+      stage_pixels(
+          {t.input + row * x.row_stride(), x.stride, to + row * x.width * x.channels, x.channels, x.width, x.channels},
+          given_.input_activation, given_.gate_stride ? t.gate + row / x.height * given_.gate_stride : nullptr);
     });
   }
 

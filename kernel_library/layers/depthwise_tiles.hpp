@@ -1,4 +1,5 @@
-// The loops of a depthwise convolution. Each makes a few neighbouring pixels of one row, a vector of channels at a time.
+// The loops of a depthwise convolution. Each makes a few neighbouring pixels of one row, a vector of channels at a
+// time.
 #pragma once
 
 #include "image.hpp"
@@ -79,7 +80,8 @@ void sliding_tile(const DepthwiseRow& row, int64_t column) {
 template <int Pixels>
 void plain_tile(const DepthwiseRow& row, int64_t column) {
   const TapsInside inside(row.columns, column);
-  const int64_t tap_step = row.columns.dilation * row.source_stride, pixel_step = row.columns.stride * row.source_stride;
+  const int64_t tap_step = row.columns.dilation * row.source_stride,
+                pixel_step = row.columns.stride * row.source_stride;
   const int64_t last = std::max<int64_t>(row.channels - kRealLanes, 0);
   const std::conditional_t<Pixels == 1, int, AllLanes> lanes = [&] {
     if constexpr (Pixels == 1) {

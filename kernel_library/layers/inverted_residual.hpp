@@ -21,9 +21,7 @@ class InvertedResidual {
  public:
   // Whether these layers can run together, and gain by it. If not, run each as a Convolution.
   KERNELS_SETUP static bool suits(const InvertedResidualSpec& s, int threads) {
-    const auto plain = [](const std::optional<ConvolutionSpec>& layer) {
-      return !layer || is_plain_product(*layer);
-    };
+    const auto plain = [](const std::optional<ConvolutionSpec>& layer) { return !layer || is_plain_product(*layer); };
     if (!DepthwiseConvolution::takes(s.depthwise) || !plain(s.expansion) || !plain(s.projection)) return false;
     if ((s.expansion && s.expansion->epilogue.combine) || (s.projection && s.depthwise.epilogue.combine)) return false;
     if ((s.projection && s.means_stride) || (!s.expansion && !s.projection && !s.means_stride)) return false;

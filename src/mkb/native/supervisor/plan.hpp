@@ -69,7 +69,7 @@ struct Plan {
   std::vector<std::string> kernel_command;    // Empty where the baseline runs alone.
   std::vector<std::string> baseline_command;  // Empty where there is no baseline.
   std::vector<std::string> peer_command;      // Another engine, which takes turns with a whole model. Mostly empty.
-  std::vector<std::string> probe_command;  // Empty where the hardware's limits are not measured.
+  std::vector<std::string> probe_command;     // Empty where the hardware's limits are not measured.
   std::vector<int64_t> cores;                 // Empty where nothing is timed, and so nothing is pinned.
   int64_t required_guards;
   int64_t step_limit_ns;
@@ -85,9 +85,9 @@ struct Plan {
   static Plan read(std::string_view bytes) {
     Reader in(bytes);
     if (in.integer() != kProtocolVersion) throw std::runtime_error("the plan is in another version of the protocol");
-    return {in.texts(),         in.texts(), in.texts(), in.texts(), in.integers(), in.integer(),       in.integer(),
-            in.flag(),          in.flag(),  in.flag(),  in.integer(),  Sampling::read(in), in.list(Event::read),
-            in.list(Case::read)};
+    return {in.texts(),           in.texts(),         in.texts(), in.texts(), in.integers(), in.integer(),
+            in.integer(),         in.flag(),          in.flag(),  in.flag(),  in.integer(),  Sampling::read(in),
+            in.list(Event::read), in.list(Case::read)};
   }
 };
 

@@ -198,9 +198,7 @@ class Side {
   }
 
   // Runs with a clock around each operator, as often as the plan says, or twice if that uses up `most_ns`.
-  void profile(const Draw& draw, int64_t most_ns = INT64_MAX) {
-    profile(draw, 2, plan_.profiles, most_ns);
-  }
+  void profile(const Draw& draw, int64_t most_ns = INT64_MAX) { profile(draw, 2, plan_.profiles, most_ns); }
 
   void profile(const Draw& draw, int fewest, int most, int64_t most_ns) {
     const int64_t began = now_ns();

@@ -47,13 +47,17 @@ struct RealMultiplier {
 struct ByteMultiplier {
 #if defined(__ARM_FEATURE_MATMUL_INT8)
   static constexpr int kOperations = 64;
-  static Register step(Register a, Register b) { return (Register)vmmlaq_s32((int32x4_t)a, (int8x16_t)b, (int8x16_t)b); }
+  static Register step(Register a, Register b) {
+    return (Register)vmmlaq_s32((int32x4_t)a, (int8x16_t)b, (int8x16_t)b);
+  }
 #elif defined(__ARM_FEATURE_DOTPROD)
   static constexpr int kOperations = 32;
   static Register step(Register a, Register b) { return (Register)vdotq_s32((int32x4_t)a, (int8x16_t)b, (int8x16_t)b); }
 #elif defined(__aarch64__)
   static constexpr int kOperations = 16;
-  static Register step(Register a, Register b) { return (Register)vmlal_high_s8((int16x8_t)a, (int8x16_t)b, (int8x16_t)b); }
+  static Register step(Register a, Register b) {
+    return (Register)vmlal_high_s8((int16x8_t)a, (int8x16_t)b, (int8x16_t)b);
+  }
 #elif defined(__AVX512BW__)
   static constexpr int kOperations = 128;
   static Register step(Register a, Register b) { return (Register)_mm512_maddubs_epi16((__m512i)a, (__m512i)b); }

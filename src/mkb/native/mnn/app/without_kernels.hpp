@@ -91,7 +91,8 @@ std::string with_stock(std::string_view model, StockOf stock_of) {
 
 // For a task's model, whose custom node carries MNN's operators itself.
 inline std::string without_kernels(std::string_view model) {
-  return with_stock(model, [](const mkb::mnn::CustomNode& node) { return Stock{node.stock(), node.texts("mkb.names")}; });
+  return with_stock(model,
+                    [](const mkb::mnn::CustomNode& node) { return Stock{node.stock(), node.texts("mkb.names")}; });
 }
 
 inline std::string without_kernels(const mkb::regions::TunedModel& model) {
