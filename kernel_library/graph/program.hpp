@@ -28,23 +28,22 @@ class Program {
 
   // Gives each buffer, the largest first, the lowest place that is free for as long as the buffer is in use.
   KERNELS_SETUP void place_buffers() {
-    std::vector<Buffer*> waiting;
+    std::multimap<int64_t, Buffer*, std::greater<>> waiting;
     for (Buffer& buffer : buffers_) {
-      if (buffer.bytes && buffer.first_step >= 0) waiting.push_back(&buffer);
+      if (buffer.bytes && buffer.first_step >= 0) waiting.emplace(buffer.bytes, &buffer);
     }
-    std::stable_sort(waiting.begin(), waiting.end(), [](Buffer* a, Buffer* b) { return a->bytes > b->bytes; });
     std::multimap<int64_t, Buffer*> placed;
     int64_t total = 0;
-    for (Buffer* buffer : waiting) {
+    for (const auto& [bytes, buffer] : waiting) {
       int64_t offset = 0;
       for (const auto& [start, other] : placed) {
-        if (start >= offset + buffer->bytes) break;
+        if (start >= offset + bytes) break;
         if (other->first_step <= buffer->last_step && buffer->first_step <= other->last_step) {
           offset = std::max(offset, start + other->bytes);
         }
       }
       placed.emplace(offset, buffer);
-      total = std::max(total, offset + buffer->bytes);
+      total = std::max(total, offset + bytes);
     }
     memory_ = Storage(total);
     std::memset(memory_.data(), 0, total);

@@ -59,7 +59,8 @@ struct Strided {
       if (std::is_sorted(long_axes.begin(), long_axes.end())) return usual;
     }
     Shape order = first_axes(shape.size());
-    std::stable_sort(order.begin(), order.end(), [&](int64_t a, int64_t b) { return strides[a] > strides[b]; });
+    std::sort(order.begin(), order.end(),
+              [&](int64_t a, int64_t b) { return std::pair(-strides[a], a) < std::pair(-strides[b], b); });
     return order;
   }
 

@@ -1,6 +1,7 @@
 """All our C++ compiles without a warning, under each compiler."""
 
 import platform
+import re
 import subprocess
 
 import pytest
@@ -45,7 +46,8 @@ def test_the_library(complaints, tmp_path):
     """As one unit, which also shows that no two of its names collide."""
     headers = set(LIBRARY.glob("*/*.hpp")) - set(LIBRARY.glob("shared/*_tiles.hpp"))  # tile.hpp chooses one of those.
     lines = [f'#include "{path}"' for path in sorted(headers)]
-    for path in sorted(LIBRARY.glob("*.cpp")):
+    in_graph = re.findall(r'"\.\./(\w+\.cpp)"', (LIBRARY / "graph/operators.hpp").read_text())
+    for path in sorted(path for path in LIBRARY.glob("*.cpp") if path.name not in in_graph):
         create = f"#define MKB_KERNEL(...) mkb::Kernel* create_{path.stem}() {{ return new __VA_ARGS__(); }}"
         lines += ["#undef MKB_KERNEL", create, f'#include "{path}"']
     (tmp_path / "all.cpp").write_text("\n".join(lines))
