@@ -68,7 +68,7 @@ def test_a_farm_with_no_tree_profiles_through_a_pruning_and_refuses_what_is_not_
         assert farm.client.wait(job["id"]).error.code == "bad_model"
         assert farm.http.get(f"jobs/{job['id']}/kernel").status_code == 404
 
-        with httpx.Client(base_url=farm.url, trust_env=False) as browser:
+        with httpx.Client(base_url=farm.url, trust_env=False, timeout=60) as browser:
             browser.post("/sign-in", data={"token": farm.token, "csrf": csrf_in(browser.get("/sign-in"))})
             for each in farm.client.jobs(kind="race"):
                 assert "A whole model" in browser.get(f"/jobs/{each.id}").raise_for_status().text
