@@ -84,7 +84,7 @@ def test_a_farms_device_that_lacks_an_engine_gives_the_install_line():
 
 
 def test_it_hosts_no_kernel():
-    with pytest.raises(MkbError, match="needs --engine mnn"):
+    with pytest.raises(MkbError, match="need --engine mnn"):
         LocalEvaluator(engine="best", form="mnn")
 
 

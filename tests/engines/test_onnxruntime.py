@@ -92,7 +92,7 @@ def test_its_results_are_under_other_conditions_than_mnns(beside_ort, evaluator)
 
 
 def test_it_judges_no_kernel_of_the_mnn_form_and_says_which_engine_does():
-    with pytest.raises(MkbError, match="needs --engine mnn"):
+    with pytest.raises(MkbError, match="need --engine mnn"):
         LocalEvaluator(engine="onnxruntime", form="mnn")
 
 
