@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from mkb.tasks.task import Task
     from mkb.training.dialogue import prompt_rows
     from mkb.training.reward import reward_function
+    from mkb.tuning.record import SearchBudget
+    from mkb.tuning.search import Tuned, tune
 
 __all__ = [
     "Client",
@@ -22,11 +24,14 @@ __all__ = [
     "Kernel",
     "LocalEvaluator",
     "MkbError",
+    "SearchBudget",
     "Solver",
     "Task",
+    "Tuned",
     "load_task",
     "prompt_rows",
     "reward_function",
+    "tune",
 ]
 
 # Imported on first use, so that `mkb --help` does not wait for ONNX.
@@ -37,11 +42,14 @@ _MODULES = {
     "Kernel": "kernels.kernel",
     "LocalEvaluator": "pipeline.evaluator",
     "MkbError": "errors",
+    "SearchBudget": "tuning.record",
     "Solver": "solvers.solver",
     "Task": "tasks.task",
+    "Tuned": "tuning.search",
     "load_task": "graphs.lookup",
     "prompt_rows": "training.dialogue",
     "reward_function": "training.reward",
+    "tune": "tuning.search",
 }
 
 if not TYPE_CHECKING:

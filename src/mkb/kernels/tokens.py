@@ -32,6 +32,11 @@ def tokenize(source: str) -> Iterator[Token]:
     return (Token(cast(TokenKind, match.lastgroup), match[0]) for match in matches)
 
 
+def comments(source: str) -> Iterator[tuple[int, str]]:
+    """Yields each comment of a source, after its offset."""
+    return ((match.start(), match[0]) for match in _TOKEN.finditer(source) if match.lastgroup == "comment")
+
+
 def without(source: str, *kinds: TokenKind) -> str:
     """Returns the source with tokens of the given kinds blanked out. Every line keeps its number."""
     return _TOKEN.sub(

@@ -1,0 +1,1 @@
+"""Searches the constants that a kernel declares as tunable, by compiling and timing."""
