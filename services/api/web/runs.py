@@ -54,20 +54,22 @@ def show_run(id: str, request: Request, farm: Farm, who: Visitor) -> Response:
 
 @router.get("/runs/{id}/tasks/{name}")
 def show_steps(id: str, name: str, request: Request, farm: Farm, who: Visitor) -> Response:
-    record, samples = get_trajectory(id, name, farm, who), get_manifest(id, farm, who).settings.samples
-    tries = list(trajectories_of(record, samples))
-    return render(request, "run_task", run=id, result=task_result(record), usage=usage([record]), tries=tries)
+    with farm.database.read() as tx:
+        run = jobs.describe_job(tx, jobs.find_job(tx, who, id, kind="run"))
+    # The state is read first, so that a page which has stopped refreshing has every step.
+    record, settings = get_trajectory(run.id, name, farm, who), get_manifest(run.id, farm, who).settings
+    tries = list(trajectories_of(record, settings))
+    return render(request, "run_task", run=run, result=task_result(record), usage=usage([record]), tries=tries)
 
 
 @router.get("/compare")
-def compare_runs(
-    request: Request, farm: Farm, who: Visitor, run: Annotated[tuple[JobId, ...], Query()] = ()
-) -> Response:
+def compare_runs(request: Request, farm: Farm, who: Visitor, run: Annotated[tuple[str, ...], Query()] = ()) -> Response:
     if not 2 <= len(set(run)) <= _MOST_COMPARED:
         raise MkbError("bad_option", f"go back and choose 2 to {_MOST_COMPARED} runs to compare")
     with farm.database.read() as tx:
-        reports = [_report(tx, jobs.find_job(tx, who, id, kind="run")) for id in dict.fromkeys(run)]
-    return render(request, "compare", groups=comparable_groups(reports), runs=dict.fromkeys(run))
+        rows = {row.id: row for row in (jobs.find_job(tx, who, id, kind="run") for id in run)}
+        reports = [_report(tx, row) for row in rows.values()]
+    return render(request, "compare", groups=comparable_groups(reports), runs=list(rows))
 
 
 def _report(tx: Transaction, run: JobRow) -> Report:

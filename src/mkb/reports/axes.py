@@ -1,9 +1,14 @@
-"""The axes of the charts. Positions run from 0 to 100."""
+"""The axes of the charts. Positions run from 0 to 100.
+
+A label is a tick's position, its text, and whether a small chart may leave the text out.
+"""
 
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
+
+_ALWAYS_FIT = 4  # This many labels fit even on a phone.
 
 
 @dataclass(frozen=True)
@@ -26,6 +31,9 @@ class LogAxis:
         exponents = [exponent for exponent in range(self.low, self.high + 1) if exponent % stride == 0]
         return [(self.at(2.0**e), f"{2**e}x" if e >= 0 else f"1/{2**-e}") for e in exponents]
 
+    def labels(self) -> list[tuple[float, str, bool]]:
+        return _thinned(self.ticks(), keep="1x")
+
 
 @dataclass(frozen=True)
 class TimeAxis:
@@ -47,3 +55,11 @@ class TimeAxis:
         scale, unit = (1000, "ms") if self.step * self.steps > 1000 else (1, "us")
         times = [self.step * index for index in range(self.steps + 1)]
         return [(self.at(time), f"{time / scale:g} {unit}" if time else "0") for time in times]
+
+    def labels(self) -> list[tuple[float, str, bool]]:
+        return _thinned(self.ticks(), keep="0")
+
+
+def _thinned(ticks: list[tuple[float, str]], keep: str) -> list[tuple[float, str, bool]]:
+    kept = [label for _, label in ticks].index(keep)
+    return [(*tick, len(ticks) > _ALWAYS_FIT and (index - kept) % 2 == 1) for index, tick in enumerate(ticks)]

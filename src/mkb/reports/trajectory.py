@@ -2,14 +2,16 @@
 
 import difflib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from mkb.kernels.kernel import Kernel
 from mkb.reports import text
 from mkb.reports.tables import Table
+from mkb.reports.winner import SecondMeasurement, second_measurement
 from mkb.runs.history import Iteration, iterations_of
 from mkb.runs.metrics import Report
 from mkb.runs.records import TaskRecord
+from mkb.runs.settings import Settings
 
 _MOST_IN_A_TERMINAL = 3
 _LONGEST_CELL = 60
@@ -38,18 +40,28 @@ class Trajectory:
     title: str
     steps: Sequence[TrajectoryStep]
     ending: str | None
+    again: SecondMeasurement | None  # Only in the trajectory that has the task's winner.
+    linked: bool  # Whether each step came from an earlier step. Otherwise the steps may be independent samples.
 
 
 def trajectories(report: Report) -> Iterator[Trajectory]:
-    every = (each for record in report.records for each in trajectories_of(record, report.settings.samples))
+    every = (each for record in report.records for each in trajectories_of(record, report.settings))
     return (trajectory for trajectory in every if len(trajectory.steps) > 1)
 
 
-def trajectories_of(record: TaskRecord, samples: int) -> Iterator[Trajectory]:
-    """Yields a trajectory for each sample, however short."""
+def trajectories_of(record: TaskRecord, settings: Settings) -> Iterator[Trajectory]:
+    """Yields a trajectory for each sample, however short.
+
+    Of a `client` run, a farm knows only the evaluations, and not which were samples and which iterations.
+    """
+    again, linked = second_measurement(record), settings.solver != "client"
     for number, sample in enumerate(record.samples, 1):
-        title = record.task.id + (f", sample {number}" if samples > 1 else "")
-        yield Trajectory(record.task.id, title, list(map(_step, iterations_of(sample))), sample.ending)
+        title = record.task.id + (f", sample {number}" if settings.samples > 1 else "")
+        steps = list(map(_step, iterations_of(sample)))
+        if not linked:
+            steps = [_unlinked(step) for step in steps if not (again and step.iteration.trial == again.second)]
+        won = again if again and again.first in sample.trials else None
+        yield Trajectory(record.task.id, title, steps, sample.ending, won, linked)
 
 
 def iteration_table(report: Report) -> Table | None:
@@ -78,6 +90,10 @@ def _step(iteration: Iteration) -> TrajectoryStep:
         return TrajectoryStep(iteration, start, "no_kernel", None, estimated=False)
     evaluation = iteration.trial.evaluation
     return TrajectoryStep(iteration, start, evaluation.status, evaluation.speedup, evaluation.conditions.estimated)
+
+
+def _unlinked(step: TrajectoryStep) -> TrajectoryStep:
+    return replace(step, iteration=replace(step.iteration, base=None, base_number=None), start="from the client")
 
 
 def _diff(before: Kernel | None, after: Kernel) -> list[str]:

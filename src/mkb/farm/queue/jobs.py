@@ -1,5 +1,6 @@
 """Finds and describes jobs, for the callers who may see them."""
 
+import re
 from datetime import UTC, datetime
 from typing import Any
 
@@ -21,6 +22,8 @@ PUBLISHED = JobRow.status.is_not(None) & exists().where(
     PublicationRow.team_id == JobRow.team_id, PublicationRow.task == JobRow.task, PublicationRow.source == JobRow.source
 )
 
+_SHORT_ID = re.compile("[0-9a-f]{8,31}")  # The pages show the first 8 characters of an id.
+
 
 class JobFilter(BaseModel):
     model_config = ConfigDict(extra="forbid")
@@ -39,7 +42,7 @@ def find_job(
     tx: Transaction, caller: Caller, job_id: str, *, kind: JobKind | None = None, lock: bool = False
 ) -> JobRow:
     """Returns a job that the caller may see. Another team's job raises the same error as a job that does not exist."""
-    conditions = (JobRow.id == job_id, _visible(caller))
+    conditions = (JobRow.id == _full_id(tx, job_id, _visible(caller)), _visible(caller))
     query = transitions.locked(*conditions) if lock else select(JobRow).where(*conditions)
     job = tx.scalar(query) if job_id.isalnum() else None  # PostgreSQL would choke on a NUL.
     if not job or kind not in (None, job.kind):
@@ -49,6 +52,7 @@ def find_job(
 
 def find_readable(tx: Transaction, caller: Caller, job_id: str) -> JobRow:
     """Returns a job that the caller may see, or an evaluation of a kernel that another team has published."""
+    job_id = _full_id(tx, job_id, _visible(caller) | PUBLISHED)
     published = tx.scalar(select(JobRow).where(JobRow.id == job_id, PUBLISHED)) if job_id.isalnum() else None
     return published or find_job(tx, caller, job_id)
 
@@ -82,6 +86,19 @@ def summarise_job(job: JobRow, team: TeamRow) -> JobSummary:
 def events_of(tx: Transaction, job: JobRow, after: int = 0) -> list[Event]:
     rows = tx.scalars(select(EventRow).where(EventRow.job == job.number, EventRow.number > after).order_by("number"))
     return [Event(number=e.number, at=_time(e.at), state=e.state, message=e.message, task=e.task) for e in rows]
+
+
+def _full_id(tx: Transaction, given: str, among: ColumnElement[bool]) -> str:
+    """Returns the id that a short id begins, or else what was given. Jobs that are not `among` make no difference."""
+    if not _SHORT_ID.fullmatch(given):
+        return given
+    begins = JobRow.id.between(given.ljust(32, "0"), given.ljust(32, "f"))  # Unlike LIKE, this uses the index.
+    found = tx.scalars(select(JobRow.id).where(begins, among).limit(2)).all()
+    if len(found) > 1:
+        raise MkbError(
+            "ambiguous_id", f"{given} begins several jobs' ids, such as {' and '.join(found)}; give more of it"
+        )
+    return found[0] if found else given
 
 
 def _visible(caller: Caller) -> ColumnElement[bool]:
