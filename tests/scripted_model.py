@@ -117,6 +117,8 @@ def _openai(say, request):
 def _anthropic(say, request):
     message = {"id": "scripted", "type": "message", "role": "assistant", "model": request["model"], "content": []}
     deltas = [{"type": "text_delta", "text": piece} for piece in _pieces(say.content)]
+    counts = {name: count for name, count in (say.usage or {}).items() if name.endswith("input_tokens")}
+    usage = {"input_tokens": 1000, "output_tokens": 1} | counts
     reason = "end_turn" if say.finish_reason == "stop" else say.finish_reason
     ending = [
         {"type": "content_block_stop", "index": 0},
@@ -124,7 +126,7 @@ def _anthropic(say, request):
         {"type": "message_stop"},
     ]
     return events(
-        {"type": "message_start", "message": {**message, "usage": {"input_tokens": 1000, "output_tokens": 1}}},
+        {"type": "message_start", "message": {**message, "usage": usage}},
         {"type": "content_block_start", "index": 0, "content_block": {"type": "text", "text": ""}},
         *({"type": "content_block_delta", "index": 0, "delta": delta} for delta in deltas),
         *(ending if reason else []),

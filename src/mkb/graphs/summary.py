@@ -3,6 +3,7 @@
 from typing import Any
 
 from mkb.frozen import Frozen
+from mkb.tasks.task import exactly
 
 _LONGEST_LIST = 12
 
@@ -46,4 +47,4 @@ def shortened(value: Any) -> str:
         return "{...}"
     if isinstance(value, bytes):
         return value.decode(errors="replace")
-    return f"{value:g}" if isinstance(value, float) else str(value)
+    return exactly(value) if isinstance(value, float) else str(value)

@@ -99,6 +99,7 @@ class Reply(Logged):
     replayed: bool = False
     prompt_tokens: int
     completion_tokens: int
+    cached_tokens: int = 0  # Those of `prompt_tokens` that the provider read from its cache.
     estimated: bool = False  # Whether the tokens were estimated, as the server did not count them.
     cost_usd: float | None  # None where the model's price is not known.
     seconds: float

@@ -12,6 +12,7 @@ from mkb.runs.records import Reply
 from mkb.runs.settings import Settings
 from mkb.solvers.budget import unknown_price
 from mkb.solvers.chat import Prompt, Question
+from mkb.solvers.providers.caching import messages_of, needs_marks
 from mkb.solvers.providers.completion import Completion, Rejection
 from mkb.solvers.providers.endpoint import check_key, endpoint_of
 from mkb.solvers.providers.failures import Filtered, Overflow, StreamingRefused, failure_of
@@ -50,6 +51,8 @@ class LanguageModel:
             # litellm would refuse reasoning_effort for a model that it does not know.
             "allowed_openai_params": ["reasoning_effort"] if endpoint.api_base and settings.reasoning_effort else None,
         }
+        # Writing to a cache costs extra, which a prompt that is sent only once never earns back.
+        self._marks = needs_marks(endpoint) and (settings.solver != "oneshot" or settings.samples > 1)
         self._streams, self._has_answered = True, False
 
     def ask(self, question: Question) -> Reply:
@@ -97,15 +100,16 @@ class LanguageModel:
             filtered=completion.filtered,
             prompt_tokens=prompt_tokens,
             completion_tokens=completion_tokens,
+            cached_tokens=counted.cached_tokens,
             estimated=usage != counted,
             cost_usd=cost_of(self._endpoint.route, usage),
             seconds=time.monotonic() - start,
         )
 
     def _complete(self, prompt: Prompt, silence_s: float) -> Completion:
-        stream = self._streams
+        stream, messages = self._streams, messages_of(prompt, marked=self._marks)
         try:
-            return complete(self._endpoint, prompt, self._options, stream=stream, silence_s=silence_s)
+            return complete(self._endpoint, messages, self._options, stream=stream, silence_s=silence_s)
         except Rejection as rejection:
             failure = failure_of(rejection, self.name, self._endpoint, streamed=stream)
         if not isinstance(failure, StreamingRefused):

@@ -27,6 +27,7 @@ PROMPTS = Path(__file__).with_name("prompts")
 class Prompts:
     def __init__(self, overrides: str | None) -> None:
         folders = [_checked(Path(overrides).expanduser()), PROMPTS] if overrides else [PROMPTS]
+        self._own = folders[:-1]
         self._templates = {
             "portable": _environment(folders),
             "mnn": _environment([*(folder / "mnn" for folder in folders), *folders]),
@@ -49,12 +50,20 @@ class Prompts:
             "packable": packable(task.case),
             "tolerance": task.case.tolerance.relative,
             "mnn": facts_about(task, evaluator.device) if form == "mnn" else None,
+            "paper": True,  # Outside MoKA's own search, nothing tunes a kernel or applies edits to it.
+            "unlike": (),
+            "profile": None,
             **(evidence or {}),
         }
         lessons = facts.pop("lessons", ())
         for dropped in range(len(lessons) + 2):
             text = self.text(name, form, **facts, lessons=lessons[dropped:], short=dropped > len(lessons))
             yield (Message(role="user", content=text),)
+
+    def is_own(self, name: str, form: Form) -> bool:
+        """Returns whether a template is the user's."""
+        file = Path(self._template(f"{name}.md.j2", form).filename or "")
+        return any(file.is_relative_to(folder) for folder in self._own)
 
     def text(self, name: str, form: Form = "portable", /, **facts: object) -> str:
         try:

@@ -2,12 +2,15 @@
 
 import itertools
 import re
+from collections.abc import Mapping
 
 from mkb.errors import MkbError
 from mkb.kernels.kernel import Form, Kernel
 from mkb.runs.records import Reply
 from mkb.solvers.blocks import ELISION, fenced_blocks, is_cpp
 from mkb.solvers.mnn_form.reply_files import files_in
+
+CUT_OFF = "the reply was cut off at the token limit"
 
 _REGISTRATION = re.compile(r"\bMKB_KERNEL[ \t]*\([^\n]*\);?")
 _RUN = re.compile(r"\brun\s*\(")
@@ -27,7 +30,12 @@ def kernel_in(reply: Reply, form: Form = "portable", base: Kernel | None = None)
     else:
         files = {"kernel.cpp": source} if (source := extract_source(reply.text)) else {}
     if not files:
-        raise Malformed("the reply was cut off at the token limit" if reply.cut_off else "the reply holds no code")
+        raise Malformed(CUT_OFF if reply.cut_off else "the reply holds no code")
+    return checked_kernel(files, form)
+
+
+def checked_kernel(files: Mapping[str, str], form: Form) -> Kernel:
+    """Returns the files as a kernel. Raises Malformed if they are no kernel of that form."""
     try:
         kernel = Kernel(files=files)
     except MkbError as error:
@@ -51,7 +59,7 @@ def extract_source(reply: str) -> str | None:
     """Returns the last of the most complete kernels in the reply, or else the reply's longest finished piece of C++."""
     answer = without_reasoning(reply)
     blocks = list(fenced_blocks(answer))
-    if kernels := [block for block in blocks if _is_kernel(block.text)]:
+    if kernels := [block for block in blocks if is_kernel(block.text)]:
         kernel = max(reversed(kernels), key=lambda block: not ELISION.search(block.text))  # Recaps elide code.
         before = itertools.takewhile(lambda block: block not in kernels, reversed(blocks[: blocks.index(kernel)]))
         # A file that is presented in parts has its includes in the first part.
@@ -68,5 +76,5 @@ def extract_source(reply: str) -> str | None:
     return answer[start : end.end()] + "\n" if end else None
 
 
-def _is_kernel(text: str) -> bool:
+def is_kernel(text: str) -> bool:
     return bool(_REGISTRATION.search(text) and _RUN.search(text))

@@ -46,10 +46,10 @@ class Distribution(Frozen):
     boxes: bool = False  # Each four values are x1, y1, x2, y2, with x1 <= x2 and y1 <= y2.
 
     def __str__(self) -> str:
-        uniform = f"uniform in [{self.low:g}, {self.high:g}]"
+        uniform = f"uniform in [{exactly(self.low)}, {exactly(self.high)}]"
         if self.step not in (None, 1):
-            uniform += f" in steps of {self.step:g}"
-        listed = "one of " + ", ".join(f"{value:g}" for value in self.values)
+            uniform += f" in steps of {exactly(self.step or 0)}"
+        listed = "one of " + ", ".join(map(exactly, self.values))
         text = uniform
         if self.values:
             text = listed if self.share == 1 else f"{uniform}, with {self.share * 100:g}% {listed}"
@@ -115,7 +115,8 @@ class Constant(Tensor):
         if self.size <= 16:
             return f"{super().__str__()}, constant {self.as_text()}"
         values = self.unpack(self.data)
-        return f"{super().__str__()}, constant, from {values.min():g} to {values.max():g}"
+        low, high = (f"{end:g}" if self.is_float else str(end) for end in (values.min(), values.max()))
+        return f"{super().__str__()}, constant, from {low} to {high}"
 
 
 class Fixed(Constant):
@@ -270,6 +271,14 @@ def operator_name(operators: Sequence[str]) -> str:
 def opset_for(names: Iterable[str]) -> int:
     """Returns the opset of a graph with these operators, attributes and types: OPSET, unless one of them came later."""
     return max((LATER.get(name, OPSET) for name in names), default=OPSET)
+
+
+def exactly(value: float) -> str:
+    """Returns a number with all the digits that tell it from its neighbours, among the int32s or else the float32s."""
+    if float(value).is_integer() and abs(value) <= 1 << 31:
+        return str(int(value)) if value else f"{value:g}"  # Zero can have a sign.
+    with np.errstate(over="ignore"):
+        return f"{_short(float(value))[0]:.9g}"
 
 
 def _short(values: npt.ArrayLike) -> list[float]:

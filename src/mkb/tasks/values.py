@@ -111,7 +111,7 @@ def checked(tensor: Tensor, distribution: Distribution) -> Distribution:
         fits = least <= value <= most and (is_float or value == int(value))
         if not (fits or (is_float and not np.isfinite(value))):
             raise MkbError(
-                "bad_task", f"{tensor.name} is {tensor.dtype}, which cannot hold {value:g}; change that value"
+                "bad_task", f"{tensor.name} is {tensor.dtype}, which cannot hold {value:.10g}; change that value"
             )
     if distribution.step not in (None, 1) and not is_float:
         raise MkbError("bad_task", f"{tensor.name} is {tensor.dtype}, and `step` is for floats; remove it")

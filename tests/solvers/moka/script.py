@@ -20,3 +20,7 @@ def repair(diagnosis):
 
 def speed_up(method):
     return json.dumps({"bottleneck": "the loop", "method": method, "plan": f"apply {method}"})
+
+
+def edit(search, replacement):
+    return f"<<<<<<< SEARCH\n{search}\n=======\n{replacement}\n>>>>>>> REPLACE\n"

@@ -27,6 +27,6 @@ def ask(monkeypatch):
         task = TaskName(id="relu", operator="Relu", category="activation", hash="")
         forms = [(Message(role="user", content=prompt),) for prompt in prompts]
         question = Question(task, 0, "coder", 1, 0, forms.__iter__)
-        return LanguageModel(model, Settings(solver="oneshot", model=model, **options)).ask(question)
+        return LanguageModel(model, Settings(**{"solver": "oneshot", "model": model} | options)).ask(question)
 
     return once

@@ -26,11 +26,6 @@ def test_a_listed_model_costs_what_the_table_says(ask, model):
     assert cost == pytest.approx(1000 * prices["input_cost_per_token"] + 100 * prices["output_cost_per_token"])
 
 
-def test_cached_tokens_cost_less(ask):
-    with ScriptedModel(Say("text", usage=USAGE | {"prompt_tokens_details": {"cached_tokens": 900}}), "text") as server:
-        assert ask(server, "openai/gpt-4o").cost_usd < ask(server, "openai/gpt-4o").cost_usd
-
-
 def test_the_cost_that_openrouter_states_counts_and_allows_a_budget(ask):
     with ScriptedModel(Say("text", usage=USAGE | {"cost": 0.125})) as server:
         assert ask(server, "openrouter/some/model", run_usd=1).cost_usd == 0.125

@@ -11,6 +11,7 @@ from mkb.errors import MkbError
 from mkb.kernels.tokens import without
 from mkb.system.text import decode
 
+_LONGEST_WHOLE_ENUM = 6
 _FOLDER = "schema/default"
 _DEFINITION = re.compile(r"\b(?P<kind>table|struct|enum)\s+(?P<name>\w+)\s*:?\s*(?P<base>\w*)[^{;]*\{(?P<body>[^}]*)\}")
 _FIELD = re.compile(r"(\w+)\s*:\s*(\[?)\s*(\w+)\s*\]?\s*(?:=\s*([^\s;(]+))?\s*(\([^)]*\))?\s*;")
@@ -54,17 +55,21 @@ class SchemaEnum:
 class Schema:
     definitions: Mapping[str, SchemaTable | SchemaEnum]
 
-    def as_cpp(self, table: str, without: Collection[str] = ()) -> str:
-        """Returns a table's accessors as flatc makes them, then the types that it leads to, except `without`."""
+    def as_cpp(self, table: str, without: Collection[str] = (), given: Collection[str] | None = None) -> str:
+        """Returns a table's accessors as flatc makes them, then the types that it leads to, except `without`.
+
+        With `given`, a long enum has only the values of those names, and those that an absent field can have.
+        """
         reached = {table: self.definitions[table]}
         blocks: list[str] = []
+        wanted = set(given or ())
         while len(blocks) < len(reached):
             definition = list(reached.values())[len(blocks)]
             if isinstance(definition, SchemaEnum):
-                values = ", ".join(f"{definition.name}_{name} = {value}" for name, value in definition.values.items())
-                blocks.append(f"enum {definition.name} {{ {values} }};")
+                blocks.append(_enum(definition, None if given is None else wanted))
                 continue
             fields = [field for field in definition.fields if field.type not in without]
+            wanted |= {field.default for field in fields if field.default}
             reached |= {field.type: self.definitions[field.type] for field in fields if field.type in self.definitions}
             blocks.append("\n".join([f"struct {definition.name} {{", *map(self._accessor, fields), "};"]))
         return "\n".join(blocks)
@@ -79,6 +84,15 @@ class Schema:
             name = f"flatbuffers::Vector<flatbuffers::Offset<{name}>>" if by_pointer else f"flatbuffers::Vector<{name}>"
         result = f"const {name}*" if by_pointer or field.repeated else name
         return f"  {result} {field.name}() const;" + (f"  // {field.default} by default" if field.default else "")
+
+
+def _enum(enum: SchemaEnum, wanted: Collection[str] | None) -> str:
+    values = [
+        f"{enum.name}_{name} = {value}"
+        for name, value in enum.values.items()
+        if wanted is None or len(enum.values) <= _LONGEST_WHOLE_ENUM or name in wanted or not value
+    ]
+    return f"enum {enum.name} {{ {', '.join(values + ['...'] * (len(values) < len(enum.values)))} }};"
 
 
 def parse_schema(text: str) -> Schema:

@@ -1,7 +1,6 @@
 """The facts that a model needs to write a task's operator for MNN. The templates in prompts/mnn put them in words."""
 
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -27,6 +26,9 @@ EXAMPLES = Path(wheel.__file__).with_name("examples")
 
 # Quantised and sparse weights, which no task has, and attributes that no task's ONNX node has.
 _UNUSED_TABLES = ("IDSTQuan", "QuantizedFloatParam", "SparseCommon", "NamedAttrList")
+# MNN runs these by a geometry computer too, but from arithmetic operators that only its hidden functions can add.
+_COMPUTING = """BatchMatMul CastLike Col2Im CosineSimilarity CumProd CumSum ELU LRN LSTM Normalize Pooling3D RNN
+    ScatterElements ScatterNd Selu Sigmoid TanH Threshold"""
 # A transform and a geometry computer cannot do arithmetic, so each is shown with an example of a kind that can.
 _EXAMPLES = {"geometric": ("geometric", "atomic"), "composite": ("composite", "custom")}
 
@@ -37,7 +39,8 @@ class OperatorFacts:
     operands: Operands
     parameters: str | None  # The accessors of `operands.table`.
     headers: str
-    exported: list[str]  # Exported functions that `headers` does not show.
+    # The functions that `headers` does not show. Only users' own prompts list them.
+    exported: list[str]
     hidden: list[str]
     examples: dict[str, Kernel]  # By kind, the task's own first.
 
@@ -54,12 +57,16 @@ def facts_about(task: Task, device: Device) -> OperatorFacts:
     framework, sandbox = stock_framework(device.platform), _sandbox()
     placement = place(task, sandbox)
     operands = operands_of(task, placement, sandbox)
-    selection = selection_for(placement.kind, task.category)
+    if placement.kind == "geometric" and not _only_copies(placement.replaces, operands):
+        placement = placement.model_copy(update={"kind": "atomic"})
+    selection = selection_for(
+        "custom" if placement.custom and placement.kind == "atomic" else placement.kind, task.category
+    )
     examples = _EXAMPLES.get(placement.kind, ("custom" if placement.custom else "atomic",))
     return OperatorFacts(
         placement,
         operands,
-        parameters=operands.table and stock_schema().as_cpp(operands.table, without=_UNUSED_TABLES),
+        parameters=_parameters(operands),
         headers=framework.outline(selection),
         exported=framework.symbols(selection, hidden=False),
         hidden=framework.symbols(selection, hidden=True),
@@ -76,13 +83,29 @@ def example_of(kind: str, precision: Precision) -> Kernel:
 
 
 def selection_for(kind: str, category: str) -> HeaderSelection:
+    """Returns the declarations for a kind of kernel, or for a "custom" node, and for the kinds accepted in its place."""
     kinds, for_category = _reading()["kinds"], _reading()["categories"].get(category, {})
-    parts: Iterable[HeaderSelection] = (kinds[kind], for_category.get(kind, {}), kinds["atomic"])
+    own = "atomic" if kind == "custom" else kind
+    parts = [kinds[own], for_category.get(own, {}), kinds["atomic"], kinds["geometric"] if kind == "atomic" else {}]
     merged: dict[str, list[str]] = {}
     for part in parts:
         for header, patterns in part.items():
             merged.setdefault(header, []).extend(patterns)
     return merged
+
+
+def _only_copies(type_: str, operands: Operands) -> bool:
+    """Returns whether regions can express an operator: it does no arithmetic, and no index comes with the inputs."""
+    indices = [call.inputs[1] for call in operands.calls] if type_.startswith("Gather") else []
+    return type_ not in _COMPUTING.split() and all(each.constant for each in indices)
+
+
+def _parameters(operands: Operands) -> str | None:
+    if not operands.table:
+        return None
+    given = {value for call in operands.calls for value in call.node.attributes.values()}
+    unused = (*_UNUSED_TABLES, "Blob") if operands.table == "Extra" else _UNUSED_TABLES
+    return stock_schema().as_cpp(operands.table, without=unused, given=given)
 
 
 @cache

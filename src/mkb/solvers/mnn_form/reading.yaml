@@ -1,4 +1,4 @@
-# What a prompt shows of MNN's headers, by the kind of kernel and by the task's category. See Selection in framework.py.
+# What a prompt shows of MNN's headers, by the kind of kernel and by the task's category. See HeaderSelection in framework.py.
 kinds:
   atomic:
     include/MNN/Tensor.hpp: &tensor
@@ -16,7 +16,6 @@ kinds:
       - Tensor::height
       - Tensor::width
     include/MNN/HalideRuntime.h: &types [halide_type_code_t, "halide_type_t::code", "halide_type_t::bits", halide_type_of]
-    include/MNN/ErrorCode.hpp: [ErrorCode]
     source/core/Execution.hpp:
       [Execution::Execution, Execution::onResize, Execution::onExecute, Execution::backend]
     source/core/Backend.hpp: [Backend::StorageType, Backend::onAcquireBuffer, Backend::onReleaseBuffer]
@@ -38,7 +37,6 @@ kinds:
       - GeometryComputer::registerGeometryComputer
       - GeometryComputer::Context::allocConst
       - REGISTER_GEOMETRY
-    source/geometry/GeometryComputerUtils.hpp: []
     source/core/TensorUtils.hpp:
       - Tensor::InsideDescribe::View::*
       - Tensor::InsideDescribe::Region::*
@@ -49,7 +47,7 @@ kinds:
       - TensorUtils::copyShape
       - TensorUtils::setLinearLayout
       - TensorUtils::makeFull*
-    source/core/Command.hpp: [CommandBuffer::extras]
+    source/core/Command.hpp: [Command::op, Command::inputs, Command::outputs, CommandBuffer::command, CommandBuffer::extras]
     source/core/Macro.h: *macros
   composite:
     tools/converter/source/optimizer/onnxextra/OnnxExtraManager.hpp:

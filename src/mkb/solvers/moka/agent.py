@@ -29,7 +29,8 @@ class Moka:
     @classmethod
     def factory(cls, settings: Settings) -> MakeSolver:
         chats, prompts = chats_for(settings, get_args(AgentRole)), Prompts(settings.prompts)
-        return lambda journal: cls(Roles(chats, prompts, journal), settings.iterations, settings.strategy)
+        paper = settings.strategy == "paper"
+        return lambda journal: cls(Roles(chats, prompts, journal, paper), settings.iterations, settings.strategy)
 
     def solve(self, task: Task, evaluator: Evaluator) -> None:
         candidates = [Candidate(0, self.start, evaluator.evaluate(task, self.start))] if self.start else []
@@ -46,12 +47,13 @@ class Moka:
                     if profile.at_limit:
                         share = "an estimated " * evaluator.conditions.estimated + f"{profile.share_of_limit:.0%}"
                         raise TryEnded(f"stopped at {share} of what the hardware allows")
-                    plan = self.roles.accelerate(iteration, base, profile)
-                elif base.evaluation.compiled:
-                    plan = self.roles.correct(iteration, base)
+                    revision = self.roles.improve(iteration, base, profile)
+                    if revision.at_limit:
+                        raise TryEnded("the Accelerator sees nothing more to gain")
+                    kernel = next(iter(revision.kernels), None)
                 else:
-                    plan = self.roles.repair(iteration, base)
-                kernel = self.roles.revise(base, plan)
+                    debug = self.roles.correct if base.evaluation.compiled else self.roles.repair
+                    kernel = self.roles.revise(base, debug(iteration, base))
                 if kernel and self.start:
                     kernel = _with_headers(kernel, base.kernel)
             if kernel:

@@ -40,6 +40,17 @@ class TokenCounts(Frozen):
     completion_tokens: NonNegativeInt | None = None
     cost: float | None = None
 
+    @property
+    def cached_tokens(self) -> int:
+        """The prompt's tokens that were read from the provider's cache. DeepSeek has a name of its own for them."""
+        extra = self.model_extra or {}
+        details = extra.get("prompt_tokens_details")
+        counts = (
+            details.get("cached_tokens") if isinstance(details, dict) else 0,
+            extra.get("prompt_cache_hit_tokens"),
+        )
+        return next((count for count in counts if isinstance(count, int) and count > 0), 0)
+
     @field_validator("cost", mode="before")
     @classmethod
     def _total(cls, cost: object) -> object:

@@ -5,7 +5,7 @@ refusals, the details of errors, and the whole reply of a server that ignores `s
 """
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache
@@ -13,7 +13,6 @@ from typing import Any
 
 import httpx
 
-from mkb.solvers.chat import Prompt
 from mkb.solvers.providers.completion import Completion, Rejection, RejectionKind, read_body, read_chunks
 from mkb.solvers.providers.endpoint import Endpoint
 from mkb.solvers.providers.loading import litellm
@@ -37,14 +36,14 @@ _capture: ContextVar[_Capture | None] = ContextVar("capture", default=None)
 
 
 def complete(
-    endpoint: Endpoint, prompt: Prompt, options: Mapping[str, object], *, stream: bool, silence_s: float
+    endpoint: Endpoint, messages: Sequence[object], options: Mapping[str, object], *, stream: bool, silence_s: float
 ) -> Completion:
     client, capture = _client(), _Capture(deadline=time.monotonic() + LONGEST_REPLY_S)
     request = {
         "model": endpoint.route,
         "api_base": endpoint.api_base,
         "api_key": endpoint.api_key,
-        "messages": [message.model_dump() for message in prompt],
+        "messages": messages,
         "timeout": silence_s,
         "max_retries": 0,
         "client": client if endpoint.provider in OWN_CLIENT else None,

@@ -33,6 +33,11 @@ class Profile:
         return self.limits.limiter(self.work.fewest_flops) if self.limits else None
 
     @property
+    def counts_on_winograd(self) -> bool:
+        """Whether only Winograd's method could bring a kernel down to the limit."""
+        return bool(self.limits and self.limits.least_cost(self.work.flops) != self.limit)
+
+    @property
     def share_of_limit(self) -> float | None:
         return self.limit and self.limit / self.cost
 
