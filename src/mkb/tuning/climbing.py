@@ -96,7 +96,10 @@ class _Walk:
 
     def _changing(self, count: int) -> Iterator[Point]:
         """Yields the points that differ from the best in that many tunables."""
-        others = [[at for at in range(len(each.choices)) if at != own] for each, own in zip(self._tunables, self.best, strict=True)]
+        others = [
+            [at for at in range(len(each.choices)) if at != own]
+            for each, own in zip(self._tunables, self.best, strict=True)
+        ]
         for axes in combinations(range(len(others)), count):
             yield from product(*(others[axis] if axis in axes else [own] for axis, own in enumerate(self.best)))
 

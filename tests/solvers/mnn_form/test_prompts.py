@@ -21,7 +21,9 @@ EXPECTED = {
         "PoolType_AVEPOOL = 1",
         "MNN's own Pooling is withheld",
         "bool onAcquireBuffer(",
-        "- CPUBackend: multiThreadDivide",
+        "virtual bool onCompute(",
+        "std::vector<std::shared_ptr<Command>> command;",
+        "both a `GeometryComputer` and a creator",
         "class CPUNearest :",
     ],
     "gatherelements_relative_position": [

@@ -54,10 +54,10 @@ def test_moka_repairs_an_invented_mnn_call(run, mnn_evaluator):
         (own, ["oops", "In function MNN::CPUFloorAtZero::onExecute of CPUFloorAtZero.cpp"]),
         (cross_file, ["`elementCount` is invented", "`int elementSize() const` (Tensor, MNN/Tensor.hpp)"]),
         (cross_file, ["  source/\n    backend/\n      cpu/\n        CPUBackend.hpp ("]),
-        (revise, ["# The kernel, CPUFloorAtZero.hpp", "Diagnosis: no elementCount", "each file that changes"]),
+        (revise, ["# The kernel, CPUFloorAtZero.hpp", "Diagnosis: no elementCount", "Answer with edits"]),
         (hidden, ["`MNNReluWithSlope` is declared in backend/cpu/compute/CommonOptFunction.h, but the stock library"]),
         (wrong, ["only the tail is wrong", "Y = Relu(X)", "Y = ReLU(X)"]),
-        (accelerate, ["GB/s, of a measured peak of", "the measured peak is", " of CPUFloorAtZero.cpp: "]),
+        (accelerate, ["GB/s, of a measured peak of", "the measured peak is", "# The compiler's vectoriser"]),
     ]:
         for expected in evidence:
             assert expected in prompt

@@ -65,11 +65,11 @@ def test_a_task_goes_from_a_build_failure_to_wrong_to_correct_to_faster(run):
         (after_correct, [NO_TAIL, "Diagnosis: the tail"]),
         (
             to_accelerate,
-            [f"takes {slower.kernel_us:.1f} us", f"MNN takes {slower.baseline_us:.1f} us", "Instruction sets: "],
+            [f"takes {slower.kernel_us:.1f} us", f"MNN takes {slower.baseline_us:.1f} us", "instruction sets: "],
         ),
         (
             to_accelerate,
-            ["GB/s, of a measured peak of", "GFLOP/s", "% of that limit", "Line 8: ", "the tail => became correct"],
+            ["GB/s, of a measured peak of", "GFLOP/s", "% of that limit", "vectoriser\n\n- `for", "the tail => became correct"],
         ),
         (after_accelerate, [slow(300), "Method: one pass"]),
     ]:

@@ -1,7 +1,6 @@
 """What the roles are asked, and what is made of their replies. One real evaluation serves every test."""
 
 import json
-import os
 from functools import cache
 
 import pytest
@@ -135,5 +134,5 @@ def test_every_role_is_sent_the_same_bytes_up_to_its_job(team):
         roles.improve(3, base, profile_of(relu_task(), base.evaluation))
         repaired = roles.revise(base, roles.correct(4, base))
 
-    assert "\n# Your job\n" in os.path.commonprefix(server.prompts)
+    assert len({prompt[: prompt.index("\n# Your job\n")] for prompt in server.prompts}) == 1
     assert (len(server.prompts), repaired) == (4, with_passes(3))
