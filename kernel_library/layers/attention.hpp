@@ -71,8 +71,8 @@ class Attention {
 
  private:
   static constexpr int64_t kMostUnpackedRows = 6, kFewestBands = 4, kMostBands = 8;
-  static constexpr int64_t kScoreBlock = 16 * 1024 / sizeof(Real);
-  static constexpr int64_t kKeyBlock = 24 * 1024 / sizeof(Real);  // Stays in the first-level cache.
+  static constexpr int64_t kScoreBlock = kFirstCacheBytes / 2 / sizeof(Real);
+  static constexpr int64_t kKeyBlock = kFirstCacheBytes * 3 / 4 / sizeof(Real);
 
   struct Operands {
     const Real *q, *keys, *values, *mask;  // Keys and values are those of one head.

@@ -9,7 +9,7 @@ namespace kernels::layers {
 
 // Takes the panels a few at a time, so that they stay in the nearest cache while the rows go by, and the next arrive.
 inline void multiply_by_panels(RowProduct product, int64_t rows, int64_t panel, int64_t panel_end) {
-  constexpr int64_t kNearWeights = 24 * 1024 / sizeof(Real);
+  constexpr int64_t kNearWeights = kFirstCacheBytes * 3 / 4 / sizeof(Real);
   const int64_t panel_size = product.right.depth * kPanelColumns, step = divide_up(kNearWeights, panel_size);
   // The steps of a long activation overlap better in a pass of their own than in a tile's few vectors.
   const Epilogue later =
@@ -63,7 +63,7 @@ class DirectConvolution {
                                                                                 : Reading::Windows;
     const int64_t per_pixel = reading_ == Reading::PaddedRows ? down.taps * across.stride * channels : depth;
     const bool many_weights = depth * s_.weights->outputs * sizeof(Real) > kNearBytes;
-    const int64_t budget = (many_weights ? 8 : 1) * kNearBytes / sizeof(Real);
+    const int64_t budget = (many_weights ? kFarBytes : kNearBytes) / sizeof(Real);
     block_ = std::max<int64_t>(budget / per_pixel / kBandRows, many_weights ? 8 : 4) * kBandRows;
     if (reading_ == Reading::PaddedRows) {
       block_ = std::min(block_ * 2, s_.output.width);
@@ -107,7 +107,7 @@ class DirectConvolution {
  private:
   enum class Reading { InPlace, PaddedRows, Windows };
   static constexpr int64_t kFewestPixelsInARow = 4 * kBandRows;
-  static constexpr size_t kNearBytes = 16 * 1024;
+  static constexpr size_t kNearBytes = kFirstCacheBytes / 2, kFarBytes = kSecondCacheBytes / 4;
 
   // Stages the input of `count` pixels where it must, and returns the product that makes them.
   RowProduct product_at(const ConvolutionTensors& t, int64_t pixel, int64_t count, int64_t group, Real* staged) const {

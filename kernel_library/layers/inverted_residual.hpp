@@ -68,7 +68,7 @@ class InvertedResidual {
   }
 
  private:
-  static constexpr size_t kSmallImageBytes = 256 * 1024;
+  static constexpr size_t kSmallImageBytes = kSecondCacheBytes / 2;
   static constexpr int64_t kBandPixels = 96;
 
   static InvertedResidualSpec with_inner_strides(InvertedResidualSpec s) {

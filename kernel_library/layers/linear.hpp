@@ -52,8 +52,8 @@ class Linear {
 
  private:
   // The elements in a block of each operand. The rows stay in the second-level cache, and the weights in the first.
-  static constexpr int64_t kLeftBlock = (kNeon ? 256 : 400) * 1024 / sizeof(Real),
-                           kRightBlock = 32 * 1024 / sizeof(Real);
+  static constexpr int64_t kLeftBlock = kSecondCacheBytes * (kNeon ? 16 : 25) / 32 / sizeof(Real),
+                           kRightBlock = kFirstCacheBytes / sizeof(Real);
   static constexpr int64_t kFewestRows = 12 * kBandRows;  // That are worth a pass over the weights.
 
   struct Part {

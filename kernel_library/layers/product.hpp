@@ -1,6 +1,7 @@
 // The product of rows that are read in place with a packed matrix, on one thread.
 #pragma once
 
+#include "caches.hpp"
 #include "epilogue.hpp"
 #include "packed_weights.hpp"
 

@@ -49,7 +49,7 @@ class WinogradConvolution {
   }
 
  private:
-  static constexpr int64_t kBlockBytes = 192 * 1024, kChunkBytes = 24 * 1024;
+  static constexpr int64_t kBlockBytes = kSecondCacheBytes * 3 / 8, kChunkBytes = kFirstCacheBytes * 3 / 4;
 
   // A point's products take the place of the point before it, which is still in the nearest cache.
   struct Block {

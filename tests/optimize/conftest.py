@@ -19,7 +19,7 @@ def optimize(monkeypatch, capsys):
     monkeypatch.setattr(trials, "_FINAL_S", 1)
 
     def run(*arguments):
-        app(["optimize", *map(str, arguments)], standalone_mode=False)
+        app(["optimize", "--tune-seconds", "0", *map(str, arguments)], standalone_mode=False)
         return capsys.readouterr().out
 
     return run

@@ -8,10 +8,13 @@ import typer
 
 from mkb.cli.options import Json, TaskArgument, takes
 from mkb.cli.output import plain, print_json
+from mkb.errors import MkbError
 from mkb.pipeline.options import Options
 
 if TYPE_CHECKING:
     from mkb.tasks.task import Task
+
+_CANDIDATES, _SECONDS = 30, 120
 
 
 @takes(Options)
@@ -25,6 +28,19 @@ def evaluate(
             "--explain", help="Also show a crash's line, the loops that are not vectorised, and a sim's hot loop."
         ),
     ] = False,
+    tune: Annotated[
+        bool, typer.Option("--tune", help="Search the constants that the kernel marks with `// tune:`.")
+    ] = False,
+    tune_candidates: Annotated[
+        int | None, typer.Option(min=1, show_default=str(_CANDIDATES), help="The most candidates that --tune tries.")
+    ] = None,
+    tune_seconds: Annotated[
+        int | None, typer.Option(min=1, show_default=str(_SECONDS), help="How long --tune may search.")
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="Where --tune saves the kernel: a .cpp file, or a folder.")
+    ] = None,
+    force: Annotated[bool, typer.Option("--force", help="Let --out replace files, even the kernel's own.")] = False,
     *,
     options: Options,
     json: Json = False,
@@ -42,19 +58,36 @@ def evaluate(
 
         return load_task(task)
 
+    if not tune and (tune_candidates or tune_seconds or out or force):
+        raise MkbError("bad_option", "--tune-candidates, --tune-seconds, --out and --force need --tune; add it")
     if not find_listing(task):  # A task outside the catalog may be refused, which must not wait for the compiler.
         load()
     sources = Kernel.load(kernel)
     evaluator = evaluator_for(options)
+    tuning = None
+    if tune:
+        from mkb.cli.tuning import Tuning
+        from mkb.tuning.record import SearchBudget
+
+        budget = SearchBudget(tune_candidates or _CANDIDATES, tune_seconds or _SECONDS)
+        tuning = Tuning(kernel, sources, budget, out, force)
+        tuning.check(evaluator.conditions)
     if isinstance(evaluator, LocalEvaluator):
         evaluation = evaluate_while_loading(evaluator, load, sources, seed)
     else:
         evaluation = evaluator.evaluate(load(), sources, seed=seed)
+    tuned = tuning.run(load(), evaluation, evaluator) if tuning else None
+    if tuned:
+        sources, evaluation = tuned.kernel, tuned.evaluation
     findings = evaluator.examine(load(), sources, evaluation) if explain else None
     if json:
-        print_json(
-            evaluation.model_dump(mode="json") | ({"findings": findings.model_dump(mode="json")} if findings else {})
-        )
+        extras = {
+            "findings": findings and findings.model_dump(mode="json"),
+            "tuning": tuned and tuned.model_dump(mode="json", exclude={"kernel", "evaluation"}),
+        }
+        print_json(evaluation.model_dump(mode="json") | {name: each for name, each in extras.items() if each})
     else:
         print(plain(describe(evaluation, sources, findings)))
+        if tuning and tuned:
+            tuning.show(tuned)
     raise typer.Exit(0 if evaluation.correct else 1)

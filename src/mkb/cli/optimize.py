@@ -44,6 +44,9 @@ def optimize(
         Path | None,
         typer.Option(metavar="DIR", exists=True, file_okay=False, help="Your own kernels, such as DIR/Softmax.cpp."),
     ] = None,
+    tune_seconds: Annotated[
+        int, typer.Option(min=0, help="How long to search the library's constants for this device. 0 keeps them.")
+    ] = 80,
     *,
     options: Settings,
     force: Annotated[bool, typer.Option("--force", help="Replace an earlier result in the folder.")] = False,
@@ -69,9 +72,8 @@ def optimize(
     evaluator = evaluator_for(options)
     with remembering(out) as memory:
         tuner = Tuner(evaluator, memory, kernels, agent)
-        optimized = Optimizer(evaluator, host, host_sandbox(options.guards), memory, tuner, spots, _say).optimize(
-            loaded
-        )
+        optimizer = Optimizer(evaluator, host, host_sandbox(options.guards), memory, tuner, spots, tune_seconds, _say)
+        optimized = optimizer.optimize(loaded)
         outcome = optimized.outcome.model_copy(update={"files": tuple(optimized.files)})
         _write(out, {**optimized.files, **report_files(outcome)}, _earlier_files(out / DATA), force=force)
     if json:

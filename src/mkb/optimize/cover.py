@@ -15,6 +15,7 @@ from mkb.optimize.spots import LEAST_SHARE, Site
 from mkb.optimize.tuning import Winner
 from mkb.tasks.elements import stored
 from mkb.tasks.task import Constant, Ports, Tensor
+from mkb.tuning.tunables import Values, with_values
 
 _MOST_REGIONS = 6  # Each costs a conversion and a timing of the whole model.
 _REFUSAL = re.compile(r"node (\d+) \((\w+)\): (.*?)(?: \(last printed|$)", re.DOTALL)
@@ -46,6 +47,7 @@ class Cover:
     share_of: Callable[[Collection[str]], float]  # The share of the stock model's time that some steps take.
     winners: Sequence[Winner] = ()
     refused: Mapping[str, str] = field(default_factory=dict)  # The steps that the graph kernel threw on, and why.
+    values: Values = field(default_factory=dict)  # For the graph kernel's tunables.
 
     @cached_property
     def partition(self) -> Partition:
@@ -98,21 +100,21 @@ class Cover:
         return [(node.operator, node.attributes) for node in step.nodes], operands
 
     @cached_property
-    def _kernel(self) -> Kernel:
+    def kernel(self) -> Kernel:
         """The graph kernel for all that the model might give it, so that no other cover compiles it again."""
         parts = Partition(self.graph, library.GRAPH_OPERATORS).parts()
         nodes = tuple(node for part in parts for node in part.nodes)
         constants = tuple(each for part in parts for each in part.inputs if isinstance(each, Constant))
         unusual = library.beyond_layers(Ports(inputs=constants, outputs=(), nodes=nodes))
-        return library.graph_kernel({node.operator for node in nodes}, unusual)
+        return with_values(library.graph_kernel({node.operator for node in nodes}, unusual), self.values)
 
     @cached_property
     def _with_any_operator(self) -> Partition:
         return Partition(self.graph, {node.operator for step in self.graph.steps.values() for node in step.nodes})
 
     def _for_the_library(self, name: str, part: Part) -> Placed:
-        kernel_name = f"Graph_{self._kernel.hash[:8]}"
-        region = Region(kernel_name, self._kernel, part.inputs, part.outputs, part.nodes, resizable=True)
+        kernel_name = f"Graph_{self.kernel.hash[:8]}"
+        region = Region(kernel_name, self.kernel, part.inputs, part.outputs, part.nodes, resizable=True)
         return Placed(name, region, part.steps, part.origins)
 
     @cached_property

@@ -13,6 +13,7 @@ from mkb.graphs.quantized import QUANTIZING
 from mkb.optimize import summary
 from mkb.optimize.accuracy import COARSE, FINE, Rounding
 from mkb.optimize.clusters import HEAVY
+from mkb.optimize.constants import search_constants
 from mkb.optimize.cover import Cover, coverable
 from mkb.optimize.outcome import ModelOutcome, SpotOutcome, StockSetting
 from mkb.optimize.progress import Progress, StepName
@@ -63,6 +64,7 @@ class Optimizer:
     memory: Memory
     tuner: Tuner
     most_spots: int  # With 0, the model is only profiled.
+    tune_seconds: float  # For the search of the library's constants.
     say: Callable[[str], None]
 
     def optimize(self, model: UserModel) -> Optimized:
@@ -71,9 +73,11 @@ class Optimizer:
         self.evaluator.without_estimates()  # A farm that has no device for the check of threads says so now.
         unhosted = self.evaluator.hosting_problem()
         tuning = bool(self.most_spots and not unhosted)
-        steps: Sequence[StepName] = get_args(StepName)
+        steps: Sequence[StepName] = [each for each in get_args(StepName) if each != "search" or self.tune_seconds]
         steps = steps[1:3] if not model.is_onnx else steps if tuning else steps[:5]
         progress = Progress(self.say, steps, len(model.content))
+        if "search" in steps:
+            progress.expect("search", seconds=self.tune_seconds)
 
         stock = self._stock(model, progress)
         first, fields = stock.timing.stock, self._about(model, stock)
@@ -101,6 +105,7 @@ class Optimizer:
         cover = replace(cover, winners=winners) if tuning else Cover(graph, lambda _: 0)
         trials = Trials(self.evaluator, self.host, self.sandbox, self.memory, progress, model, stock.job, rounding)
         choice = trials.choose(cover) if cover.candidates else Choice(cover, Selection(dropped=cover.unplaced))
+        choice, fields["tuning"] = search_constants(trials, choice, self.tune_seconds)
         fields |= summary.verdict(choice, stock.job.stock, stock.timing, rounding, self.evaluator.conditions)
         fields |= summary.places(choice, found, attempts, stock.timing)
         if not choice.placed:

@@ -8,6 +8,7 @@ from mkb.frozen import Frozen
 from mkb.judge.evaluation import Conditions, Evaluation
 from mkb.optimize.spots import Spot
 from mkb.pipeline.models import Precision
+from mkb.tuning.record import Search
 
 KernelSource = Literal["folder", "library", "moka"]
 Fate = Literal["kept", "dropped", "in_region", "faster_alone", "slower", "incorrect", "no_kernel"]
@@ -112,6 +113,7 @@ class ModelOutcome(Frozen):
     load_instructions_after: int | None = None
 
     regions: tuple[RegionOutcome, ...] = ()
+    tuning: Search | None = None  # The search of the graph kernel's tunables.
     rest: Costs | None = None  # The nodes that the tuned model leaves to the engine.
     left: tuple[LeftNodes, ...] = ()
     profile: tuple[Spot, ...]

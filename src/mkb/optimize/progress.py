@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Literal
 
-StepName = Literal["convert", "profile", "settings", "survey", "spots", "check", "time"]
+StepName = Literal["convert", "profile", "settings", "survey", "spots", "check", "time", "search"]
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,7 @@ _COSTS: dict[StepName, _Cost] = {
     "spots": _Cost(),
     "check": _Cost(4, 50),
     "time": _Cost(2, 5),
+    "search": _Cost(),
 }
 _BYTES_A_SECOND = 30e6  # A first guess at the speed of a pass.
 

@@ -7,6 +7,7 @@ from mkb.optimize.outcome import ModelOutcome
 from mkb.optimize.tables import tables
 from mkb.reports import text
 from mkb.reports.html import environment
+from mkb.reports.search import conclusion
 
 PAGE, DATA = "report.html", "report.json"
 
@@ -26,6 +27,7 @@ def notes(outcome: ModelOutcome) -> list[str]:
     )
     lines = [
         outcome.message,
+        conclusion(outcome.tuning, estimated=outcome.conditions.estimated) if outcome.tuning else None,
         "The device was busy with other work, so do not rely on these times." if busy else None,
         _on_outputs(outcome),
         _on_the_stock_model(outcome),

@@ -19,6 +19,7 @@ from mkb.runs.records import Trial
 from mkb.solvers.journal import trial_of
 from mkb.system.files import remove, write_file
 from mkb.tasks.task import Task
+from mkb.tuning.record import Attempt
 
 _FOLDER = ".resume"
 _FILES = {"stock", "tuned", "onnx"}  # A job's large fields, which are hashed as they are.
@@ -59,6 +60,14 @@ class Memory:
         if trial.evaluation.status != "timeout":
             write_file(path, trial.model_dump_json())
         return trial
+
+    def attempt(self, evaluator: Evaluator, measure: Callable[[], Attempt], *key: str | bytes) -> Attempt:
+        path = self._path("attempt", evaluator.conditions.model_dump_json(), *key)
+        if earlier := _read(path, Attempt):
+            return earlier
+        attempt = measure()
+        write_file(path, attempt.model_dump_json())
+        return attempt
 
     def _path(self, kind: str, *key: str | bytes) -> Path:
         return self.folder / f"{kind}-{digest(version('mobilekernelbench'), *key)[:32]}"

@@ -60,7 +60,11 @@ def select(names: Sequence[str], measure: TimeWith, confirm: TimeWith, flaw: Fla
             kept = rest
 
     # The best of several noisy timings flatters, so the winner is measured afresh.
-    result = confirm(kept)
+    return confirmed(kept, dropped, confirm(kept), flaw)
+
+
+def confirmed(kept: Sequence[str], dropped: dict[str, str], result: ModelTiming, flaw: Flaw) -> Selection:
+    """Keeps the candidates only if their fresh timing is sound and shows a gain."""
     low, high = result.speedup_bounds or (0, 0)
     if found := flaw(result):
         return Selection(dropped=dropped | dict.fromkeys(kept, f"with it, {found}"))

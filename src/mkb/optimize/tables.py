@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from mkb.optimize.outcome import Costs, ModelOutcome, RegionOutcome, SpotOutcome
 from mkb.reports import text
+from mkb.reports.search import search_table
 from mkb.reports.tables import Table, error_title
 
 _MOST_SPOTS, _MOST_LEFT = 15, 10
@@ -16,11 +17,12 @@ def tables(outcome: ModelOutcome) -> dict[str, Table]:
         f"Where stock {engine}'s {goes}": _profile(outcome),
         f"Hot spots as tasks, each {'estimated' if estimated else 'timed'} on its own": _attempts(outcome),
         f"Regions: where the {goes} before and after": _regions(outcome),
+        "The library's constants": outcome.tuning and search_table(outcome.tuning, estimated=estimated),
         "Nodes that the library's regions cannot hold": _left(outcome),
         f"Stock {engine} with other settings": _settings(outcome),
         "The whole model": _whole(outcome),
     }
-    return {title: table for title, table in titled.items() if table.rows}
+    return {title: table for title, table in titled.items() if table and table.rows}
 
 
 def _whole(outcome: ModelOutcome) -> Table:

@@ -11,7 +11,7 @@ from mkb.optimize.accuracy import Rounding
 from mkb.optimize.cover import Cover, Placed
 from mkb.optimize.progress import Progress
 from mkb.optimize.resuming import Memory
-from mkb.optimize.selection import Selection, flawed, select, speedup_of
+from mkb.optimize.selection import Selection, confirmed, flawed, select, speedup_of
 from mkb.pipeline.evaluator import FullEvaluator
 from mkb.pipeline.models import ModelJob, ModelTiming, not_run
 from mkb.pipeline.shipping import on_other_threads
@@ -61,9 +61,22 @@ class Trials:
         self.progress.begin("time", f"{verb} the tuned model in turns with the stock model")
         selection = select(safe, partial(self._measure, cover), partial(self._confirm, cover), flaw)
         selection = replace(selection, dropped=dropped | dict(selection.dropped))
+        return self._checked(cover, selection)
+
+    def choose_again(self, cover: Cover, earlier: Selection) -> Choice:
+        """Confirms and checks an earlier selection, in a cover whose kernels have changed."""
+        result = self._confirm(cover, earlier.kept)
+        return self._checked(cover, confirmed(earlier.kept, dict(earlier.dropped), result, self.rounding.flaw))
+
+    def time(self, cover: Cover, names: Sequence[str], seconds: float) -> ModelTiming:
+        return self._run(f"time for {seconds} s", self.evaluator, cover.place(names), seconds=seconds)
+
+    def _checked(self, cover: Cover, selection: Selection) -> Choice:
         if not selection.kept:
             return Choice(cover, selection)
-        placed, checked = cover.place(selection.kept), check(selection.kept)  # With fewer kernels, it is another file.
+        threads, flaw = self._checker.conditions.threads, self.rounding.flaw
+        # With fewer kernels, it is another file.
+        placed, checked = cover.place(selection.kept), self._check(cover, selection.kept)
         fallen_back = self._run("fall back", self._checker, placed, seconds=0, kernels={})
         for where, run in ((f"on {threads} threads", checked), ("in an app that no kernel fits", fallen_back)):
             if found := flaw(run):
@@ -93,7 +106,7 @@ class Trials:
 
     def _measure(self, cover: Cover, names: Sequence[str]) -> ModelTiming:
         known = len(self._done)
-        result = self._run("measure", self.evaluator, cover.place(names), seconds=_TRIAL_S)
+        result = self.time(cover, names, _TRIAL_S)
         if len(self._done) > known:
             self.progress.note(f"With {text.shortened(', '.join(names), 80)}: {speedup_of(result)}")
         return result
