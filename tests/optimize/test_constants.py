@@ -51,7 +51,11 @@ def test_the_model_gets_the_best_sound_values_and_a_second_search_times_nothing(
     # Whether this kernel beats MNN is not the point.
     monkeypatch.setattr(trials, "select", lambda names, *_: Selection(kept=names))
     monkeypatch.setattr(trials, "confirmed", lambda names, *_: Selection(kept=names))
-    for module, name, seconds in ((trials, "_FINAL_S", 0), (constants, "_CANDIDATE_S", 0.3), (constants, "_REMATCH_S", 0.4)):
+    for module, name, seconds in (
+        (trials, "_FINAL_S", 0),
+        (constants, "_CANDIDATE_S", 0.3),
+        (constants, "_REMATCH_S", 0.4),
+    ):
         monkeypatch.setattr(module, name, seconds)
     file = save(tmp_path / "net.onnx", [node("Abs", "x", "y"), node("Neg", "y", "z")], {"x": [2048]})
     model = load_model(file, Given(), HOST)

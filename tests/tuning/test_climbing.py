@@ -40,7 +40,11 @@ def test_six_candidates_follow_one_slope_and_then_another():
 
 
 def test_values_that_gain_only_together_are_found_before_the_far_ones():
-    search = climb(tunables(a=2, b=2), Formula(lambda a, b: 1 if (a, b) == (3, 1) else 2 + abs(a - 2) + abs(b - 2)), SearchBudget(6, math.inf))
+    search = climb(
+        tunables(a=2, b=2),
+        Formula(lambda a, b: 1 if (a, b) == (3, 1) else 2 + abs(a - 2) + abs(b - 2)),
+        SearchBudget(6, math.inf),
+    )
 
     assert search.chosen == {"a": 3, "b": 1}
 

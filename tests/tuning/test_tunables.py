@@ -12,7 +12,12 @@ from mkb.tuning.tunables import MAX_TUNABLES, tunables_of, with_values
     [
         ("constexpr int k = 4;  // tune: 8, 2, 4", (2, 4, 8), 8, "constexpr int k = 8;  // tune: 8, 2, 4"),
         ("\tstatic const std::size_t k=4u;//tune:16", (4, 16), 16, "\tstatic const std::size_t k=16u;//tune:16"),
-        ("const bool k = true; // tune: false, true", (False, True), False, "const bool k = false; // tune: false, true"),
+        (
+            "const bool k = true; // tune: false, true",
+            (False, True),
+            False,
+            "const bool k = false; // tune: false, true",
+        ),
         ("const long k = 0x10 ; // tune: -1, 1'024", (-1, 16, 1024), -1, "const long k = -1 ; // tune: -1, 1'024"),
         ("#define k 2  // tune: 1, 4 (rows, at most)", (1, 2, 4), 4, "#define k 4  // tune: 1, 4 (rows, at most)"),
         ("\ufeffconst int k = 1; // tune: 2\r\n\r\n", (1, 2), 2, "\ufeffconst int k = 2; // tune: 2\r\n\r\n"),
@@ -52,7 +57,6 @@ def test_tunables_of_one_name_in_several_files_are_told_apart():
         ("const int k = 1; // tune: 2.5", "`2.5` is not a value for k"),
         ("const bool k = true; // tune: 0, 1", "list true and false"),
         ("const int k = 1; // tune:", "a value for k is missing"),
-        ("const int k = 1; // tune: 1", "no value to try but its own"),
         (f"const int k = 1; // tune: {', '.join(map(str, range(13)))}", "has 13 values, and the limit is 12"),
     ],
 )

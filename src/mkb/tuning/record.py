@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from pydantic import Field
+
 from mkb.errors import MkbError
 from mkb.frozen import Frozen
 from mkb.tuning.tunables import Tunable, Value
@@ -52,7 +54,7 @@ class Search(Frozen):
     ended: Ending
     # The best candidate against the original, measured afresh. None if no candidate was faster.
     confirmation: Attempt | None = None
-    chosen: dict[str, Value] = {}  # The values that changed. Empty if the original was kept.
+    chosen: dict[str, Value] = Field(default_factory=dict)  # The values that changed. Empty if the original was kept.
 
     @property
     def improved(self) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from mkb.judge.evaluation import Evaluation, bounds_of
+from mkb.judge.evaluation import Evaluation
 from mkb.kernels.kernel import Kernel
 from mkb.pipeline.evaluator import Evaluator
 from mkb.tasks.task import Task
@@ -72,6 +72,5 @@ class _OnTask:
             return attempt(outcome="skipped", problem=f"not general: {result.general_problem}")
         if not (over := result.over_parent):
             return attempt(outcome="skipped", problem="it could not be timed in turns with the best so far")
-        _, high = bounds_of(over.gain, over.interval) or (0, 0)
-        outcome = "faster" if over.wins else "slower" if high < 1 else "tied"
-        return attempt(outcome=outcome, gain=over.gain, interval=over.interval)
+        outcome = "faster" if over.wins else "slower" if over.loses else "tied"
+        return attempt(outcome=outcome, gain=over.gain, interval=None if result.conditions.estimated else over.interval)

@@ -92,8 +92,6 @@ def _tunable(file: str, line: int, code: str, listed: str) -> Tunable:
             problem = f"`{word[:40]}` is not a value for {name}" if word else f"a value for {name} is missing"
             raise _bad(file, line, f"{problem}; after `// tune:`, list {kind} with commas between them")
         choices.add(choice)
-    if choices == {value}:
-        raise _bad(file, line, f"{name} has no value to try but its own; list another, or remove `// tune:`")
     if len(choices) > MAX_VALUES:
         raise _bad(file, line, f"{name} has {len(choices)} values, and the limit is {MAX_VALUES}; list fewer")
     return Tunable(name=name, file=file, line=line, value=value, choices=tuple(sorted({value, *choices})))
