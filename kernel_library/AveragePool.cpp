@@ -1,4 +1,4 @@
-#include "shared/pooling.hpp"
+#include "layers/packed_pooling.hpp"
 
 namespace kernels {
 
@@ -73,4 +73,4 @@ class AveragePool : public mkb::Kernel {
 
 }  // namespace kernels
 
-MKB_KERNEL(kernels::AveragePool)
+MKB_KERNEL(kernels::layers::PackedPooling<kernels::AveragePool, false>)

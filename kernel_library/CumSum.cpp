@@ -34,7 +34,12 @@ class CumSum : public mkb::Kernel {
   template <class T>
   static void accumulate(const T* x, int64_t rows, int64_t step, int64_t width, T* y) {
     if (rows == 0) return;
-    if (width < kLanes) {
+    if (!kNeon && 2 < width && width < kLanes) {  // x86 has masked loads and stores.
+      Vector<WideOf<T>> total{};
+      for (int64_t row = 0, at = 0; row < rows; ++row, at += step) {
+        store_as(y + at, total += load_as<WideOf<T>>(x + at, static_cast<int>(width)), static_cast<int>(width));
+      }
+    } else if (width < kLanes) {
       for (int64_t column = 0; column < width; ++column) {
         WideOf<T> total = 0;
         for (int64_t row = 0; row < rows; ++row) y[row * step + column] = total += x[row * step + column];

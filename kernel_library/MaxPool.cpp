@@ -1,4 +1,4 @@
-#include "shared/pooling.hpp"
+#include "layers/packed_pooling.hpp"
 
 namespace kernels {
 
@@ -64,4 +64,4 @@ class MaxPool : public mkb::Kernel {
 
 }  // namespace kernels
 
-MKB_KERNEL(kernels::MaxPool)
+MKB_KERNEL(kernels::layers::PackedPooling<kernels::MaxPool, true>)

@@ -12,10 +12,7 @@ inline bool is_image(const Value& value) {
   return value.dtype == kReal && (value.rank() == 3 || value.rank() == 4) && value.size() > 0;
 }
 
-// Without a stride, the image is dense.
-inline layers::Image image_of(const Shape& shape, int64_t stride = 0) {
-  return {shape[0], shape.size() == 4 ? shape[2] : 1, shape.back(), shape[1], stride ? stride : shape[1]};
-}
+using layers::image_of;
 
 // An image as rows, each of which is a pixel.
 inline Strided pixels_of(Planner& planner, const Value* value) {

@@ -18,6 +18,11 @@ struct Image {
   int64_t row_stride() const { return width * stride; }
 };
 
+// Without a stride, the image is dense.
+inline Image image_of(const Shape& shape, int64_t stride = 0) {
+  return {shape[0], shape.size() == 4 ? shape[2] : 1, shape.back(), shape[1], stride ? stride : shape[1]};
+}
+
 // A window on two axes. One on a single axis slides along a row.
 struct ImageWindow {
   WindowAxis rows{1, 1, 1, 1, 1, 0, 0}, columns = rows;

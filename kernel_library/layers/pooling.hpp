@@ -10,17 +10,29 @@ struct PixelGrid {
   int64_t rows, row_step, columns, column_step;
 };
 
-// Folds the grid's pixels into one, in vectors of Lane, and multiplies a sum by `scale`.
-template <class Lane, bool Maximum>
-__attribute__((noinline)) void fold_pixels(const Real* from, PixelGrid grid, int64_t channels, float scale, Real* to) {
-  constexpr int kWidth = kLanesOf<Lane>;
+// Neighbouring windows that have the same grid.
+struct WindowRun {
+  int64_t count, from_step, to_step;
+};
+
+// Folds each window's pixels into one, in vectors of Lane, and multiplies a sum by `scale`. Side is the size of a
+// square grid, whose loops then unroll, or 0 for any grid.
+template <class Lane, bool Maximum, int Side = 0>
+__attribute__((noinline)) void fold_pixels(const Real* from, PixelGrid grid, WindowRun run, int64_t channels,
+                                           float scale, Real* to) {
+  if constexpr (Side == 0) {
+    if (grid.rows == 2 && grid.columns == 2) return fold_pixels<Lane, Maximum, 2>(from, grid, run, channels, scale, to);
+    if (grid.rows == 3 && grid.columns == 3) return fold_pixels<Lane, Maximum, 3>(from, grid, run, channels, scale, to);
+  }
+  constexpr int kWidth = kLanesOf<Lane>, kMost = Side ? 2 : 8;
+  const int64_t rows = Side ? Side : grid.rows, columns = Side ? Side : grid.columns;
   const auto fold = [&](auto vectors, int64_t first, auto lanes) KERNELS_INLINE {
     constexpr int kVectors = decltype(vectors)::value;
     Vector<Lane> folded[kVectors];
     KERNELS_UNROLL for (auto& each : folded) each = splat<Lane>(Maximum ? -kInfinity : 0);
-    for (int64_t row = 0; row < grid.rows; ++row) {
+    for (int64_t row = 0; row < rows; ++row) {
       const Real* pixel = from + row * grid.row_step + first;
-      for (int64_t column = 0; column < grid.columns; ++column, pixel += grid.column_step) {
+      for (int64_t column = 0; column < columns; ++column, pixel += grid.column_step) {
         KERNELS_UNROLL for (int v = 0; v < kVectors; ++v) {
           const Vector<Lane> value = load_as<Lane>(pixel + v * kWidth, lanes);
           folded[v] = Maximum ? max(folded[v], value) : folded[v] + value;
@@ -31,10 +43,14 @@ __attribute__((noinline)) void fold_pixels(const Real* from, PixelGrid grid, int
       store_as(to + first + v * kWidth, Maximum ? folded[v] : folded[v] * splat<Lane>(scale), lanes);
     }
   };
-  int64_t c = 0;
-  for (; c + 8 * kWidth <= channels; c += 8 * kWidth) fold(std::integral_constant<int, 8>{}, c, AllLanes{});
-  for (; c + 2 * kWidth <= channels; c += 2 * kWidth) fold(std::integral_constant<int, 2>{}, c, AllLanes{});
-  for (; c < channels; c += kWidth) fold(std::integral_constant<int, 1>{}, c, static_cast<int>(channels - c));
+  for (; run.count > 0; --run.count, from += run.from_step, to += run.to_step) {
+    int64_t c = 0;
+    for (; c + kMost * kWidth <= channels; c += kMost * kWidth) {
+      fold(std::integral_constant<int, kMost>{}, c, AllLanes{});
+    }
+    for (; !Side && c + 2 * kWidth <= channels; c += 2 * kWidth) fold(std::integral_constant<int, 2>{}, c, AllLanes{});
+    for (; c < channels; c += kWidth) fold(std::integral_constant<int, 1>{}, c, static_cast<int>(channels - c));
+  }
 }
 
 class Pooling {
@@ -67,23 +83,26 @@ class Pooling {
     int64_t stride = input_.stride;
     if (folded_row_ > 0) {
       const int64_t joined = stride == channels ? input_.width : 1;
-      for (int64_t column = 0; column < input_.width; column += joined) {
-        fold_pixels<Real, true>(from + column * stride, grid, joined * channels, 1, folded_row + column * channels);
-      }
+      fold_pixels<Real, true>(from, grid, {input_.width / joined, stride, channels}, joined * channels, 1, folded_row);
       from = folded_row, stride = channels, grid.rows = 1;
     }
-    grid.column_step = window_.columns.dilation * stride;
-    for (int64_t column = 0; column < output_.width; ++column, to += output_.stride) {
-      const TapsInside across(window_.columns, column);
+    const WindowAxis& axis = window_.columns;
+    grid.column_step = axis.dilation * stride;
+    const int64_t whole_end = (axis.image + axis.pad - 1 - (axis.taps - 1) * axis.dilation) / axis.stride + 1;
+    for (int64_t column = 0; column < output_.width;) {
+      const TapsInside across(axis, column);
+      const int64_t count = across.count == axis.taps ? std::min(whole_end, output_.width) - column : 1;
+      const WindowRun run{count, axis.stride * stride, output_.stride};
+      const Real* first = from + across.place * stride;
       grid.columns = across.count;
       if (kind_ == Kind::Max) {
-        fold_pixels<Real, true>(from + across.place * stride, grid, channels, 1, to);
+        fold_pixels<Real, true>(first, grid, run, channels, 1, to);
       } else {
-        const int64_t terms = kind_ == Kind::Average
-                                  ? down.count * across.count
-                                  : padded_taps(window_.rows, row) * padded_taps(window_.columns, column);
-        fold_pixels<float, false>(from + across.place * stride, grid, channels, 1.f / std::max<int64_t>(terms, 1), to);
+        const int64_t terms = kind_ == Kind::Average ? down.count * across.count
+                                                     : padded_taps(window_.rows, row) * padded_taps(axis, column);
+        fold_pixels<float, false>(first, grid, run, channels, 1.f / std::max<int64_t>(terms, 1), to);
       }
+      column += count, to += count * output_.stride;
     }
   }
 

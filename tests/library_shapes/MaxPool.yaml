@@ -13,3 +13,6 @@ tasks:
   - id: many_bands
     attributes: {kernel_shape: [2, 2], strides: [1, 3], auto_pad: SAME_LOWER}
     inputs: {X: [1, 3, 131, 211]}
+  - id: channels_last
+    attributes: {kernel_shape: [3, 2], strides: [2, 1], pads: [1, 0, 1, 1], dilations: [1, 2], ceil_mode: 1}
+    inputs: {X: [2, 37, 10, 9]}
