@@ -2,11 +2,13 @@ import os
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
 import pytest
 
 from mkb import MkbError
+from mkb.system import locks
 from mkb.system.locks import claimed, locked
 from mkb.targets.host import TIMING_LOCK
 from tests.support import MKB, RELU_TASK, processes_in, relu_source, wait_until
@@ -36,6 +38,19 @@ def test_a_waiter_names_the_holder_and_says_when_it_is_stopped(tmp_path):
     assert running.startswith(f"waiting for the lock on {tmp_path}, held by process {holder.pid} ({sys.executable} -c")
     assert "which is running" in running
     assert f"which is stopped; resume it with `fg` or `kill -CONT {holder.pid}`" in stopped
+
+
+def test_a_wait_for_our_own_thread_is_not_reported(tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(locks, "QUIET_S", 0.01)
+
+    def take_the_lock():
+        with locked(tmp_path):
+            pass
+
+    with ThreadPoolExecutor(1) as pool, locked(tmp_path):
+        assert wait([pool.submit(take_the_lock)], timeout=0.3).not_done
+
+    assert caplog.messages == []
 
 
 def test_a_folder_in_use_names_its_user(tmp_path):

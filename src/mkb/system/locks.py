@@ -55,7 +55,8 @@ def acquire(descriptor: int, mode: int, what: str) -> None:
     def report() -> None:
         said = None
         while not done.wait(QUIET_S):
-            if (holder := _holder(file)) != said and not done.is_set():
+            # A wait for another of our own threads is nothing that the user could end.
+            if _holding_process(file) != os.getpid() and (holder := _holder(file)) != said and not done.is_set():
                 log_wait(what, said := holder)
 
     reporter = threading.Thread(target=report, daemon=True)
@@ -94,12 +95,17 @@ def _printable(text: str) -> str:
 
 
 def _holder(file: os.stat_result) -> str:
+    if (pid := _holding_process(file)) is not None:
+        return describe_process(pid)
+    return "a process in another container or on another machine; look there for an mkb that is stopped"
+
+
+def _holding_process(file: os.stat_result) -> int | None:
     rows = []
     with suppress(OSError):  # A row reads `1: FLOCK ADVISORY WRITE PID MAJOR:MINOR:INODE 0 EOF`.
         rows = [line.split() for line in Path("/proc/locks").read_text().splitlines()]
     held = [row for row in rows if row[1] == "FLOCK" and row[5].endswith(f":{file.st_ino}")]
     # On btrfs and overlayfs, stat gives another device than this table does.
     device = f"{os.major(file.st_dev):02x}:{os.minor(file.st_dev):02x}:"
-    if row := max(held, key=lambda row: row[5].startswith(device), default=None):
-        return describe_process(int(row[4]))
-    return "a process in another container or on another machine; look there for an mkb that is stopped"
+    row = max(held, key=lambda row: row[5].startswith(device), default=None)
+    return int(row[4]) if row else None
