@@ -43,14 +43,18 @@ def test_a_farm_with_the_tree_tunes_a_model_and_judges_an_export(
     assert refused["evaluations"][0]["message"].startswith("on 3 threads")
 
 
-def test_a_farm_with_no_tree_profiles_through_a_pruning_and_refuses_what_is_not_a_model_job(
-    model_job, tmp_path, monkeypatch
+def test_a_farm_with_no_tree_tunes_in_onnxruntime_profiles_through_a_pruning_and_refuses_what_is_not_a_model_job(
+    model_job, without_regions, optimize, phases_file, tmp_path, monkeypatch
 ):
     with Farm(tmp_path) as farm:
         farm.start_all()
         for name, value in farm.as_user.items():
             monkeypatch.setenv(name, value)
         evaluator = Client().evaluator()
+
+        asked = ["--engine", "onnxruntime", "--shape", "frames=2048", "--spots", 1, "--out", tmp_path / "out", "--json"]
+        result = json.loads(optimize(phases_file, *asked))
+        assert (result["status"], result["outputs_match"]) == ("faster", True), result["attempts"]
 
         assert "mkb toolchain mnn-tree" in evaluator.hosting_problem()
         assert evaluator.on_threads(2).time_model(model_job).stock.error < 1e-4

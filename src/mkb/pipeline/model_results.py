@@ -19,10 +19,10 @@ from mkb.tasks.tolerance import worst_error
 _Ran = tuple[Side, ModelSample]
 
 
-def result_of(job: ModelJob, plan: Plan, observation: Observation, kind: TimingKind) -> ModelTiming:
+def result_of(job: ModelJob, plan: Plan, observation: Observation, kind: TimingKind, *, has_tuned: bool) -> ModelTiming:
     check_started(observation)
     first = observation.cases[0]
-    stock, tuned = first.baseline, first.kernel if job.tuned else None
+    stock, tuned = first.baseline, first.kernel if has_tuned else None
     assert stock, "the stock model always runs"
     if stock.failure:
         return ModelTiming(stock=ModelRun(problem=_problem(stock, plan)))

@@ -101,7 +101,9 @@ class DeviceStage:
         plan = self.fitted(replace(job.plan(built.options, len(built.conversion.model or b"")), peer=peer))
         if self.device.timing == "none":  # A model that a simulator can run must not time out where it is only checked.
             plan = replace(plan, timeout_s=plan.timeout_s * _SIMULATION_SLOWDOWN * plan.threads)
-        return result_of(job, plan, self.observe(plan, built), self.device.timing)
+        # On a farm the models come with the build, and the job has neither.
+        has_tuned = bool(built.build.binary and built.build.binary.tuned)
+        return result_of(job, plan, self.observe(plan, built), self.device.timing, has_tuned=has_tuned)
 
     def observe(self, plan: Plan, built: Built) -> Observation:
         binary = built.build.binary
