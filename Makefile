@@ -36,11 +36,11 @@ graph-kernel: .venv/.runtime
 WORKERS ?= $(shell expr $$(nproc) + 1)
 PYTEST = $(BIN)/pytest --numprocesses $(WORKERS) --maxprocesses 4 --dist loadfile $(if $(KEEP_IN),--keep-in='$(KEEP_IN)')
 SLOW := sweep or system or pytorch
-TIER ?= $(SLOW)
+TIER ?= ($(SLOW)) and not exhaustive
 
 test:
 	@$(MAKE) --no-print-directory --jobs 2 .venv/.dev system-packages
-	$(PYTEST) -m 'not ($(SLOW))'
+	$(PYTEST) -m 'not ($(SLOW) or exhaustive)'
 
 test-slow:
 	@$(MAKE) --no-print-directory --jobs 2 .venv/.train system-packages

@@ -92,3 +92,9 @@ def checked(stage, task, built, seed=0):
 def bytes_written():
     """How many bytes this process has written so far."""
     return int(dict(line.split(": ") for line in Path("/proc/self/io").read_text().splitlines())["wchar"])
+
+
+def sampled(values, sample):
+    """Returns the values as a test's parameters. Those outside the sample run only in the exhaustive tier."""
+    assert set(sample) <= set(values)
+    return [pytest.param(value, marks=() if value in sample else pytest.mark.exhaustive) for value in values]

@@ -14,7 +14,7 @@ from mkb.tasks import catalog
 from mkb.tasks.task import Node
 from tests.library.checking import SEED, TIMEOUT_S, Checker, tasks_of, without_own_shape
 from tests.library.random_graphs import RandomGraph
-from tests.support import program
+from tests.support import program, sampled
 from tests.tasks.writing import unchecked_tasks
 
 HERE = Path(__file__).parent
@@ -118,7 +118,7 @@ def test_the_blocks_are_correct_and_general(host, kernel):
 
 
 @sweep
-@pytest.mark.parametrize("precision", ["fp32", "fp16"])
+@pytest.mark.parametrize("precision", sampled(["fp32", "fp16"], ["fp16"]))
 def test_the_blocks_are_correct_and_general_on_arm64_at_their_small_shapes(kernel, precision):
     program("aarch64-linux-gnu-g++")
     program("qemu-aarch64", "qemu-aarch64-static")

@@ -8,12 +8,33 @@ import pytest
 from mkb.compiler.runtime import KERNEL_HEADER
 from mkb.kernels.library import LIBRARY, library_kernel
 from tests.library.checking import OPERATORS, Checker, tasks_of, without_own_shape
-from tests.support import program
+from tests.support import program, sampled
 
 pytestmark = pytest.mark.sweep
 
 
 WITHOUT_HALVES = ("And", "BitwiseAnd", "BitwiseOr", "BitwiseXor", "Not", "Or", "QuantizeLinear", "Xor")
+# Between them, these use the shared headers' code for NEON and for halves.
+SAMPLE_AT_FP32 = (
+    *(
+        "ArgMin",
+        "AveragePool",
+        "Cast",
+        "Conv",
+        "DepthToSpace",
+        "Gemm",
+        "GlobalMaxPool",
+        "Greater",
+        "Log",
+        "QuantizeLinear",
+    ),
+    *("ReduceMax", "RoiAlign", "Sin", "Softmax", "STFT", "Transpose", "Xor"),
+)
+SAMPLE_AT_FP16 = (
+    *("Add", "ArgMax", "BatchNormalization", "Cast", "Conv", "ConvTranspose", "CumSum", "Det", "Erf", "Gather"),
+    *("GlobalAveragePool", "GridSample", "InstanceNormalization", "LayerNormalization", "Less", "LogSoftmax", "LSTM"),
+    *("MatMul", "MaxPool", "Pad", "Pow", "ReduceL2", "ReduceSum", "Resize", "ScatterElements", "TopK", "Where"),
+)
 
 
 @pytest.fixture(scope="module")
@@ -23,18 +44,25 @@ def checkers():
     return {precision: Checker("qemu-arm64", precision) for precision in ("fp32", "fp16")}
 
 
-@pytest.mark.parametrize(
-    ("operator", "precision"),
-    [(operator, "fp32") for operator in OPERATORS]
-    + [(operator, "fp16") for operator in OPERATORS if operator not in WITHOUT_HALVES],
-)
-def test_a_kernel_is_correct_and_general_on_arm64(checkers, operator, precision, tmp_path):
+def check(checker, operator, folder):
     """Emulation is slow, so only the catalog's smallest task for each operator keeps its own, large shape."""
-    tasks = tasks_of(operator, tmp_path)
+    tasks = tasks_of(operator, folder)
     listed = sorted((task for task in tasks if task.catalog_version), key=elements)
     tasks = [*listed[:1], *map(without_own_shape, listed[1:]), *(task for task in tasks if not task.catalog_version)]
 
-    assert checkers[precision].problems(library_kernel(operator), tasks, both=False) == []
+    assert checker.problems(library_kernel(operator), tasks, both=False) == []
+
+
+@pytest.mark.parametrize("operator", sampled(OPERATORS, SAMPLE_AT_FP32))
+def test_a_kernel_is_correct_and_general_on_arm64(checkers, operator, tmp_path):
+    check(checkers["fp32"], operator, tmp_path)
+
+
+@pytest.mark.parametrize(
+    "operator", sampled([each for each in OPERATORS if each not in WITHOUT_HALVES], SAMPLE_AT_FP16)
+)
+def test_a_kernel_is_correct_and_general_in_halves(checkers, operator, tmp_path):
+    check(checkers["fp16"], operator, tmp_path)
 
 
 def test_the_elementary_functions_are_within_six_roundings_on_every_half(tmp_path):

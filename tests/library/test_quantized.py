@@ -8,7 +8,7 @@ from mkb.kernels.kernel import Kernel
 from mkb.kernels.library import QUANTIZED_KERNELS, kernel_for, library_kernel
 from mkb.tasks import catalog
 from tests.library.checking import Checker
-from tests.support import program
+from tests.support import program, sampled
 from tests.tasks.writing import unchecked_tasks
 
 ODD_CASES = Path(__file__).with_name("quantized")
@@ -28,7 +28,7 @@ def odd_cases(request):
 
 
 @pytest.mark.sweep
-@pytest.mark.parametrize("path", PATHS)
+@pytest.mark.parametrize("path", sampled(PATHS, ["host", "i8mm", "sdot"]))
 def test_odd_shapes_zero_points_and_unsigned_bytes_are_right_with_each_instruction_set(odd_cases, path):
     target, without = PATHS[path]
     if target != "host":

@@ -10,7 +10,7 @@ from mkb.compiler.runtime import NATIVE
 from mkb.engines.mnn.building import MNN_FLAGS
 from mkb.engines.mnn.headers import INCLUDE_FOLDERS, framework_headers
 from mkb.kernels.library import LIBRARY
-from tests.support import OLD_GCC, ROOT, program
+from tests.support import OLD_GCC, ROOT, program, sampled
 
 pytestmark = pytest.mark.sweep
 
@@ -18,12 +18,17 @@ WITH_MNN = ("app", "in_mnn", "host", "regions")
 TUNED = ["-mavx2", "-mfma"] if platform.machine() == "x86_64" else []
 
 
-@pytest.fixture(
-    params=[(["g++"], TUNED), (OLD_GCC, TUNED), (["clang++", "clang++-19"], []), (["aarch64-linux-gnu-g++"], [])],
-    ids=["gcc", "old gcc", "clang", "arm64"],
-)
-def complaints(request):
-    names, flags = request.param
+COMPILERS = {
+    "gcc": (["g++"], TUNED),
+    "old gcc": (OLD_GCC, TUNED),
+    "clang": (["clang++", "clang++-19"], []),
+    "arm64": (["aarch64-linux-gnu-g++"], []),
+}
+
+
+@pytest.fixture
+def complaints(compiler):
+    names, flags = COMPILERS[compiler]
     strict = ["-std=c++17", "-fsyntax-only", "-Wall", "-Wextra", "-Werror", f"-I{NATIVE}", f"-I{NATIVE}/include"]
     strict += [f"-I{NATIVE}/mnn", f"-I{NATIVE}/onnxruntime", '-DMKB_CPU_FEATURES=""']
 
@@ -36,12 +41,14 @@ def complaints(request):
     return compile_all
 
 
+@pytest.mark.parametrize("compiler", sampled(COMPILERS, ["old gcc", "clang"]))
 def test_what_needs_no_tree(complaints):
     ours = [path for path in NATIVE.rglob("*.cpp") if path.parent.name not in WITH_MNN]
     examples = [path for path in (ROOT / "src/mkb/solvers").rglob("*.cpp") if "fp16" not in path.name]  # Arm's alone.
     assert complaints(*ours, *examples) is None
 
 
+@pytest.mark.parametrize("compiler", sampled(COMPILERS, ["old gcc", "clang", "arm64"]))
 def test_the_library(complaints, tmp_path):
     """As one unit, which also shows that no two of its names collide."""
     headers = set(LIBRARY.glob("*/*.hpp")) - set(LIBRARY.glob("shared/*_tiles.hpp"))  # tile.hpp chooses one of those.
@@ -54,6 +61,7 @@ def test_the_library(complaints, tmp_path):
     assert complaints(f"-I{LIBRARY}", tmp_path / "all.cpp") is None
 
 
+@pytest.mark.parametrize("compiler", sampled(COMPILERS, ["clang"]))
 def test_what_runs_in_mnn(complaints, mnn_tree, tmp_path):
     (tmp_path / "kernels.inc").touch()
     examples = ROOT / "src/mkb/engines/mnn/examples"

@@ -13,7 +13,7 @@ from mkb.pipeline.running import DeviceStage
 from mkb.tasks import catalog
 from mkb.tasks.work import work_of
 from tests.engines.mnn.form.kernels import example
-from tests.support import RELU, RELU_TASK, program, relu_kernel, relu_task
+from tests.support import RELU, RELU_TASK, program, relu_kernel, relu_task, sampled
 
 POSIX = "".join(f"#include <{name}.h>\n" for name in ("signal", "stdio", "unistd", "sys/socket"))
 
@@ -108,7 +108,7 @@ CLANG_OPERATORS = (
 
 
 @pytest.mark.sweep
-@pytest.mark.parametrize("operator", CLANG_OPERATORS)
+@pytest.mark.parametrize("operator", sampled(CLANG_OPERATORS, ["Tan", "ArgMax", "DepthToSpace", "MatMul"]))
 def test_a_library_kernel_is_correct_when_clang_builds_it_for_arm64(with_clang, operator):
     tasks = (load_task(listing.id) for listing in catalog.listings().values() if listing.operator == operator)
     task = min(tasks, key=lambda task: (work_of(task).flops or 0) + work_of(task).bytes)

@@ -12,7 +12,7 @@ from mkb.tasks.inputs import Draw, inputs_for
 from mkb.tasks.precision import at_precision
 from mkb.tasks.reference import Reference
 from mkb.tasks.tolerance import Tolerance
-from tests.support import relu_task
+from tests.support import relu_task, sampled
 from tests.tasks.writing import make_task
 
 ROUNDING = 2**-11
@@ -107,7 +107,7 @@ def test_the_audit_sums_in_halves_and_so_fails_a_tolerance_that_is_too_tight(tmp
 
 
 @pytest.mark.sweep
-@pytest.mark.parametrize("category", catalog.CATEGORIES)
+@pytest.mark.parametrize("category", sampled(catalog.CATEGORIES, ["activation", "normalization", "others"]))
 def test_the_catalog_passes_the_audit_at_fp16(category):
     names = [name for name, listing in catalog.listings().items() if listing.category == category]
     audits = {name: probe_task(at_precision(load_task(name), "fp16")) for name in names}
