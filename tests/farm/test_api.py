@@ -5,7 +5,6 @@ import json
 import os
 import signal
 import subprocess
-from concurrent.futures import ThreadPoolExecutor, as_completed
 from functools import partial
 from pathlib import Path
 
@@ -16,8 +15,8 @@ from onnx import TensorProto, helper, numpy_helper
 
 from mkb import Client, MkbError
 from mkb.graphs.from_onnx import task_to_onnx
-from tests.farm.rig import Farm, descendants, free_port
-from tests.support import MKB, mkb, relu_kernel, relu_task
+from tests.farm.rig import Farm, alive, descendants, free_port
+from tests.support import MKB, mkb, relu_kernel, relu_task, wait_until
 
 BODY = {"task": "erf_gelu_encoder", "files": {"kernel.cpp": "int x;"}}
 JSON = {"Content-Type": "application/json"}
@@ -151,18 +150,13 @@ def test_a_task_that_disagrees_with_its_onnx_is_refused(farm):
     assert "does not agree" in farm.http.post("tasks", json=task).json()["error"]["message"]
 
 
-def test_an_upload_that_hangs_or_kills_its_reader_does_not_harm_the_api(farm):
+def test_the_api_never_loads_onnx_and_outlives_the_process_that_does(farm):
     pid, upload = farm.processes["api"].pid, partial(farm.http.post, "tasks", content=task_to_onnx(relu_task()))
     for data in (b"not ONNX", b""):
         assert refusal(farm.http.post("tasks", content=data)) == (422, "bad_task")
-    (reader,) = descendants(pid)
-    os.kill(reader, signal.SIGSTOP)
-    with ThreadPoolExecutor() as pool:
-        uploads = as_completed([pool.submit(upload), pool.submit(upload)])
-        assert next(uploads).result().status_code == 201
-        assert farm.http.get("jobs").status_code == 200
-        os.kill(reader, signal.SIGKILL)
-        assert refusal(next(uploads).result()) == (503, "process_died")
+    (template,) = wait_until(lambda: len(found := descendants(pid)) == 1 and found)
+    os.kill(template, signal.SIGKILL)
+    wait_until(lambda: not alive(template))
     assert upload().status_code == 201
     assert "onnxruntime" not in Path(f"/proc/{pid}/maps").read_text()
 

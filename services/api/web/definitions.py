@@ -1,4 +1,4 @@
-"""The description and starter kernel on a task's page. They need ONNX, so a child process makes them, once."""
+"""The description and starter kernel on a task's page. They need ONNX, so a confined process makes them, once."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -7,6 +7,7 @@ from fastapi.concurrency import run_in_threadpool
 
 from mkb.farm.storage import content
 from mkb.services.api.backend import Backend
+from mkb.services.api.inspection import confined_call
 from mkb.tasks.precision import Precision, at_precision
 
 _KEPT = 512
@@ -28,7 +29,8 @@ async def definition_of(farm: Backend, task_id: str, precision: Precision) -> Ta
             return content.get_task(tx, task_id)
 
     if (task_id, precision) not in _known:
-        definition = await farm.upload_checkers.in_child(partial(_define, await run_in_threadpool(read), precision))
+        define = partial(_define, await run_in_threadpool(read), precision)
+        definition = await farm.upload_checkers.in_turn(partial(confined_call, define, TaskDefinition))
         if len(_known) >= _KEPT:
             del _known[next(iter(_known))]
         _known[task_id, precision] = definition
@@ -36,7 +38,7 @@ async def definition_of(farm: Backend, task_id: str, precision: Precision) -> Ta
 
 
 def _define(stored: content.StoredTask, precision: Precision) -> TaskDefinition:
-    # Opening a task loads ONNX, so only the child process imports these modules.
+    # Opening a task loads ONNX, so only the confined process imports these modules.
     from mkb.farm.queue.handover import open_task
     from mkb.graphs.exporting.starter import starter_source
 

@@ -44,6 +44,7 @@ def serve(
     from mkb.services.api.main import listen, serving
     from mkb.system.home import scratch
     from mkb.system.logs import start_logging
+    from mkb.tasks.untrusted import distrust_onnx
 
     if target and not workers:
         raise MkbError("usage", "--target is for the device worker, which --no-workers leaves out")
@@ -52,6 +53,7 @@ def serve(
             log_level = "warning"
             os.environ.update(MKB_DATABASE_URL=f"sqlite:///{stack.enter_context(scratch())}/farm.db", MKB_BROKER_URL="")
         start_logging("api", log_level)
+        distrust_onnx(options.guards)
         listener = stack.enter_context(listen(host, port))
         backend = Backend(FarmSettings.load())
         migrate(backend.database)
@@ -99,13 +101,15 @@ def worker(
     from mkb.farm.worker.worker import Worker
     from mkb.system.child import end_with_parent
     from mkb.system.logs import start_logging
+    from mkb.tasks.untrusted import distrust_onnx
 
     if slots if role == "device" else target or pool:
         raise MkbError("usage", "--target and --pool are for a device worker, and --slots is for the other two")
     if tethered:
         end_with_parent(signal.SIGTERM)
     start_logging(role, log_level)
-    member = Worker(role, name or socket.gethostname(), FarmSettings.load())
+    distrust_onnx(options.guards)
+    member = Worker(role, name or socket.gethostname(), FarmSettings.load(), options.guards)
     if role == "builder":
         from mkb.services.builder import main as builder
 

@@ -9,20 +9,17 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from onnx import TensorProto, helper
-
 from mkb.errors import MkbError
 from mkb.system.child import Child, ChildDied, call_in_fork
-from mkb.tasks.cases import make_model
-from mkb.tasks.reference import Session
+from mkb.system.confined import MEMORY_BYTES, is_confined
+from mkb.tasks.reference import warm_up
 
 _T = TypeVar("_T")
 
-_MEMORY_BYTES = 8 << 30
 _SECONDS = 120
 _COPIES = 8
 
@@ -40,11 +37,15 @@ def isolated(work: Callable[[], _T], seconds: int = _SECONDS) -> _T:
 
     `work` and its result must be picklable.
     """
+    if is_confined():  # This process is isolated already, and cannot start another.
+        return _result(_attempt(work))
     return _result((_in_child if threading.active_count() == 1 else _in_other_process)(work, seconds))
 
 
 def contained(step: Callable[[], _T]) -> _T:
     """Runs a step of isolated work, so that a crash of the step is an MkbError from which the work can go on."""
+    if is_confined():
+        return _result(_attempt(step))
     if not _optimistic:
         return _result(_in_fork(step, _SECONDS, optimistic=False))
     left, _ = signal.getitimer(signal.ITIMER_REAL)
@@ -72,7 +73,7 @@ def _result(outcome: _T | MkbError) -> _T:
 
 def _in_child(work: Callable[[], _T], seconds: int) -> _T | MkbError:
     """Runs the work in one fork and, if that dies, again with a fork for each step, which is several times slower."""
-    _warm_up()
+    warm_up()
     outcome = _in_fork(work, seconds, optimistic=True)
     return _in_fork(work, seconds, optimistic=False) if isinstance(outcome, _Died) else outcome
 
@@ -117,19 +118,12 @@ def _in_parents_folder(work: Callable[[], _T], seconds: int) -> _T | MkbError:
     return _in_child(work, seconds)
 
 
-@cache
-def _warm_up() -> None:
-    """Opens ONNX Runtime's first session, in which it sets itself up, so that no child has to repeat the setup."""
-    x, y = (helper.make_tensor_value_info(name, TensorProto.FLOAT, [1]) for name in "xy")
-    Session(make_model([helper.make_node("Relu", ["x"], ["y"])], [x], [y], []).SerializeToString())
-
-
 def _restrain(seconds: int) -> None:
     faulthandler.disable()
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     with suppress(OSError, ValueError):  # There is no /proc, or a lower limit already.
         in_use = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
-        resource.setrlimit(resource.RLIMIT_AS, (in_use + _MEMORY_BYTES, resource.getrlimit(resource.RLIMIT_AS)[1]))
+        resource.setrlimit(resource.RLIMIT_AS, (in_use + MEMORY_BYTES, resource.getrlimit(resource.RLIMIT_AS)[1]))
     signal.signal(signal.SIGALRM, signal.SIG_DFL)
     signal.setitimer(signal.ITIMER_REAL, seconds)
     for stream in (1, 2):
@@ -142,6 +136,6 @@ def _attempt(work: Callable[[], _T]) -> _T | MkbError:
     except MkbError as error:
         return error
     except MemoryError:
-        return MkbError("bad_task", f"it needs more than {_MEMORY_BYTES >> 30} GiB of memory; use smaller shapes")
+        return MkbError("bad_task", f"it needs more than {MEMORY_BYTES >> 30} GiB of memory; use smaller shapes")
     except Exception as error:  # Protobuf, numpy and ONNX each object to a damaged model in their own ways.
         return MkbError("bad_task", f"it is malformed ({type(error).__name__}: {str(error)[:300]}); export it again")

@@ -4,6 +4,7 @@ from typing import Any
 
 from mkb.frozen import Frozen
 from mkb.tasks.task import exactly
+from mkb.tasks.untrusted import reads_onnx
 
 _LONGEST_LIST = 12
 
@@ -24,6 +25,7 @@ class NodeSummary(Frozen):
         )
 
 
+@reads_onnx
 def onnx_nodes(model: bytes) -> tuple[NodeSummary, ...]:
     from onnx import helper, load_from_string
 

@@ -134,12 +134,18 @@ def end_with_parent(number: signal.Signals) -> None:
         signal.raise_signal(number)
 
 
-def _start() -> tuple[subprocess.Popen[bytes], Connection]:
+def start_python(main: Callable[[int], None]) -> tuple[subprocess.Popen[bytes], socket.socket]:
+    """Starts a Python that calls `main` with the descriptor of a socket. Returns it with the socket's other end."""
     inherited = [name for name in os.environ if name in _INHERITED or name.startswith(_INHERITED_PREFIXES)]
     ours, theirs = socket.socketpair()
     with theirs:
         process = subprocess.Popen(
-            [sys.executable, "-P", "-c", f"from {__name__} import _serve; _serve({theirs.fileno()})"],
+            [
+                sys.executable,
+                "-P",
+                "-c",
+                f"from {main.__module__} import {main.__name__} as main; main({theirs.fileno()})",
+            ],
             env={name: os.environ[name] for name in inherited}
             | {"OPENBLAS_NUM_THREADS": "1", "PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
             stdin=subprocess.PIPE,
@@ -147,6 +153,11 @@ def _start() -> tuple[subprocess.Popen[bytes], Connection]:
             pass_fds=[theirs.fileno()],
             start_new_session=True,  # Ctrl-C is for the parent, which gives the job back first.
         )
+    return process, ours
+
+
+def _start() -> tuple[subprocess.Popen[bytes], Connection]:
+    process, ours = start_python(_serve)
     return process, Connection(ours.detach())
 
 

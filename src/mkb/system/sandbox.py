@@ -33,6 +33,16 @@ class Guard(enum.Flag):
 ALL_GUARDS = Guard.LANDLOCK | Guard.SECCOMP
 
 
+def require_guards(present: Guard, required: Guard) -> None:
+    if missing := required & ~present:
+        raise MkbError(
+            "no_sandbox",
+            f"this system offers no {' and no '.join(missing.names())}, so kernels cannot be kept from your files "
+            "and network. Use Linux 5.13 or later with Landlock enabled (in a container, Docker 23 or later), or "
+            "pass --allow-unsandboxed for kernels that you trust",
+        )
+
+
 @dataclass(frozen=True)
 class Limits:
     seconds: int
@@ -60,13 +70,7 @@ class Sandbox:
         return Guard(int(probe.stdout))
 
     def require(self) -> None:
-        if missing := ALL_GUARDS & ~self.guards:
-            raise MkbError(
-                "no_sandbox",
-                f"this system offers no {' and no '.join(missing.names())}, so kernels cannot be kept from your files "
-                "and network. Use Linux 5.13 or later with Landlock enabled (in a container, Docker 23 or later), or "
-                "pass --allow-unsandboxed for kernels that you trust",
-            )
+        require_guards(self.guards, ALL_GUARDS)
 
     def run(
         self,

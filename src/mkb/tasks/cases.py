@@ -28,6 +28,7 @@ from mkb.tasks.task import (
     check_size,
     opset_for,
 )
+from mkb.tasks.untrusted import reads_onnx
 
 # The versions that came with opsets 20 and 21. Fixed, so that a newer onnx package changes no task's hash.
 _IR_VERSION, _IR_VERSION_OF_21 = 9, 10
@@ -172,6 +173,7 @@ def static_shape(value: onnx.ValueInfoProto) -> tuple[int, ...] | None:
     return None
 
 
+@reads_onnx
 def inferred_shapes(model: bytes) -> dict[str, tuple[int, ...] | None]:
     """Returns the shape of every tensor of a model, or None where ONNX cannot work it out."""
     graph = onnx.shape_inference.infer_shapes(model, data_prop=True).graph

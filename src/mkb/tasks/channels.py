@@ -11,6 +11,7 @@ import onnx
 
 from mkb.tasks.cases import graph_with_shapes, static_shape
 from mkb.tasks.task import Case, Shape
+from mkb.tasks.untrusted import reads_onnx
 
 # Axis 1 of their first input and of their first output is channels.
 _OF_IMAGES = {
@@ -28,6 +29,7 @@ _KEEPING_AXES = {
 }
 
 
+@reads_onnx
 def packable(case: Case) -> list[str]:
     """Returns the names of the inputs and outputs that a kernel may have packed."""
     graph = graph_with_shapes(case.onnx)

@@ -18,6 +18,7 @@ from mkb.tasks.inputs import Draw, grid, inputs_for
 from mkb.tasks.reference import Reference
 from mkb.tasks.task import Case, Constant, Distribution, Ports, Task, Tensor, Variable
 from mkb.tasks.traits import traits_of
+from mkb.tasks.untrusted import reads_onnx
 
 _SMALLEST_NORMAL = 2**-14
 _LARGEST_ANSWER = LARGEST_HALF / 2  # Leaves room for the draws that were not tried.
@@ -27,6 +28,7 @@ T = TypeVar("T", bound=Tensor)
 P = TypeVar("P", bound=Ports)
 
 
+@reads_onnx
 def in_halves(task: Task) -> Task:
     case, *others = (_case(task.operator, each) for each in (task.case, *task.other_cases))
     return task.model_copy(update={"case": case, "other_cases": tuple(others), "stated_hash": task.hash})

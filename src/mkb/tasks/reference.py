@@ -1,11 +1,12 @@
 """Computes a task's right answers with ONNX Runtime."""
 
 import importlib.metadata
+import io
 import os
 import re
 from collections.abc import Mapping, Sequence
-from functools import partial
-from typing import Any
+from functools import cache, partial
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import numpy.typing as npt
@@ -13,6 +14,10 @@ import numpy.typing as npt
 from mkb.errors import MkbError
 from mkb.tasks.elements import Array, stored
 from mkb.tasks.task import Variable
+from mkb.tasks.untrusted import SECONDS, blaming_the_task, is_distrusted, reader
+
+if TYPE_CHECKING:
+    from mkb.system.confined import Confined
 
 _NEWEST_OPSET = re.compile(r"support for domain ai\.onnx is till opset (\d+)")
 _NEGATION = '<ir_version: 8, opset_import: ["": 17]> negation (float[1] x) => (float[1] y) { y = Neg(x) }'
@@ -54,14 +59,61 @@ class Session:
 class Reference:
     def __init__(self, model: bytes, variables: Sequence[Variable]) -> None:
         self._variables = variables
-        self._session = Session(model)
+        self._run = _ConfinedSession(model).run if is_distrusted() else partial(_stored_outputs, Session(model))
 
     def outputs(self, inputs: Mapping[str, Array]) -> list[Array]:
         """Returns the right outputs for the inputs. Both are as a kernel sees them, but no output is rounded."""
         feeds = {
             tensor.name: inputs[tensor.name].astype(tensor.element.in_graph, copy=False) for tensor in self._variables
         }
-        return [stored(output) for output in self._session.run(feeds)]
+        return self._run(feeds)
+
+
+def _stored_outputs(session: Session, feeds: Mapping[str, Any]) -> list[Array]:
+    return [stored(output) for output in session.run(feeds)]
+
+
+class _ConfinedSession:
+    """A session in a confined process. If one set of inputs crashes the process, the next set gets a new one."""
+
+    def __init__(self, model: bytes) -> None:
+        self._model = model
+        self._process: Confined | None = None
+
+    def run(self, feeds: Mapping[str, Any]) -> list[Array]:
+        model = None
+        if not (self._process and self._process.alive):
+            self._process, model = reader(warm_up), self._model
+        with blaming_the_task(SECONDS):
+            outputs = self._process.call_for_bytes(partial(_saved_outputs, model, feeds), SECONDS)
+        return [np.lib.format.read_array(io.BytesIO(output), allow_pickle=False) for output in outputs]
+
+
+_models: list[bytes] = []  # In a confined process, the model of its session.
+
+
+def _saved_outputs(model: bytes | None, feeds: Mapping[str, Any]) -> list[bytes]:
+    if model is not None:
+        _models.append(model)
+    outputs = _stored_outputs(_only_session(), feeds)
+    files = [io.BytesIO() for _ in outputs]
+    for file, output in zip(files, outputs, strict=True):
+        np.save(file, output, allow_pickle=False)
+    return [file.getvalue() for file in files]
+
+
+@cache
+def _only_session() -> Session:
+    return Session(_models[0])
+
+
+@cache
+def warm_up() -> None:
+    """Has ONNX and ONNX Runtime set themselves up, so that no fork of this process has to."""
+    import onnx.shape_inference
+
+    onnx.shape_inference.infer_shapes(small_model())
+    Session(small_model())
 
 
 def _in_opset(model: bytes, opset: int) -> bytes:

@@ -3,10 +3,11 @@
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import numpy.typing as npt
+from pydantic import model_validator
 
 from mkb.errors import MkbError
 from mkb.frozen import Frozen, digest
@@ -186,6 +187,16 @@ class Case(Ports):
     """A task at one shape."""
 
     onnx: bytes
+
+    @model_validator(mode="after")
+    def _check_sizes(self) -> Self:
+        """The supervisor trusts its plan, and a farm's cases come from a process that has read a stranger's ONNX."""
+        for tensor in filter(None, (*self.inputs, *self.outputs)):
+            if min(tensor.shape, default=0) < 0 or (
+                isinstance(tensor, Constant) and len(tensor.data) != tensor.byte_count
+            ):
+                raise MkbError("bad_task", f"the values of '{tensor.name}' do not fit its shape")
+        return self
 
     @property
     def is_quantized(self) -> bool:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from mkb.tasks.operations import Layer, as_floats, einsum_terms, flops
 from mkb.tasks.task import Shape, Task
+from mkb.tasks.untrusted import reads_onnx
 
 if TYPE_CHECKING:
     import onnx
@@ -51,6 +52,7 @@ class Work:
         return sum(self.read_bytes) + self.written_bytes
 
 
+@reads_onnx
 def work_of(task: Task) -> Work:
     from mkb.tasks.cases import graph_with_shapes, layers_by_node  # Late: onnx would delay the compiler's start.
 

@@ -10,6 +10,7 @@ from mkb.targets.plan import attribute_kind
 from mkb.targets.wire import ranks_and_extents
 from mkb.tasks.elements import Array
 from mkb.tasks.task import Attribute, Case, Constant, Tensor
+from mkb.tasks.untrusted import reads_onnx
 
 _OMITTED = -1
 _KINDS = (AttributeProto.INT, AttributeProto.FLOAT, AttributeProto.STRING)
@@ -44,6 +45,7 @@ def _custom_node(
     return node
 
 
+@reads_onnx
 def as_custom_node(case: Case, operator: str, *, kernel: str = "", stock: bytes | None = None) -> bytes:
     """Returns the case's ONNX model, with one custom node in place of all its nodes."""
     model = onnx.load_from_string(case.onnx)

@@ -19,6 +19,7 @@ from mkb.graphs.matching import attributes_of
 from mkb.graphs.quantized import QUANTIZING, Grid, QuantizedLayer, only_layer
 from mkb.graphs.weights import Weights
 from mkb.tasks.task import Shape, Task
+from mkb.tasks.untrusted import reads_onnx
 
 # A model's bizCode tells native/mnn/baseline/session.hpp which settings its session needs.
 QUANTIZED, WITH_KLEIDIAI = "mkb-quantized", "mkb-quantized-kleidiai"
@@ -36,6 +37,7 @@ def is_quantized(task: Task) -> bool:
     return bool(operators & QUANTIZING) and any(tensor.dtype.endswith(("int8", "int4")) for tensor in tensors)
 
 
+@reads_onnx
 def convert_quantized(task: Task) -> Conversion:
     """Returns a model that takes and gives packed tensors of the task's own types, as a layer inside a network does."""
     layer = only_layer(onnx.load_from_string(task.onnx))

@@ -16,6 +16,7 @@ from mkb.graphs.matching import Constants, Graph, Match, Mismatch, attributes_of
 from mkb.graphs.network import reads
 from mkb.graphs.skeleton import inferred_types
 from mkb.tasks.task import Shape
+from mkb.tasks.untrusted import reads_onnx
 
 _OPEN = -1  # The size of an axis that varies.
 
@@ -46,6 +47,7 @@ class Writer:
 Respellings = Mapping[str, Callable[[Match, Writer], None]]  # By the operator from which each one starts.
 
 
+@reads_onnx
 def respelled(serialized: bytes, respellings: Respellings) -> bytes:
     """Returns the model with every match replaced, or the same bytes if nothing matches."""
     model = onnx.load_from_string(serialized)

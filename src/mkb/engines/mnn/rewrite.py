@@ -11,6 +11,7 @@ from onnx import AttributeProto, NodeProto, TensorProto, helper, numpy_helper
 
 from mkb.graphs.reading import parts_of
 from mkb.graphs.skeleton import inferred_types
+from mkb.tasks.untrusted import reads_onnx
 
 
 class _Graph:
@@ -29,6 +30,7 @@ class _Graph:
         return self.constants.get(name) if self._reads[name] == 1 else None
 
 
+@reads_onnx
 def for_converter(serialized: bytes) -> bytes:
     model = onnx.load_from_string(serialized)
     fix_nodes(model)

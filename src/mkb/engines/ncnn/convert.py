@@ -17,6 +17,7 @@ from mkb.system.home import cached
 from mkb.system.sandbox import Limits, Sandbox
 from mkb.targets.wire import blob, integers, sequence
 from mkb.tasks.task import Task, Tensor
+from mkb.tasks.untrusted import reads_onnx
 
 _LIMITS = Limits(seconds=120, memory_bytes=8 << 30, file_bytes=1 << 30)
 _GRAPH, _WEIGHTS, _EXAMPLE = "model.ncnn.param", "model.ncnn.bin", "model_ncnn.py"
@@ -60,17 +61,22 @@ def _model(task: Task, sandbox: Sandbox) -> bytes:
     if unknown := [layer.type for layer in layers if layer.type in ignored or not layer.type.isalnum()]:
         raise _UnconvertibleError(f"pnnx has no layer of ncnn's for {unknown[0]}")
 
-    stated = onnx.load_from_string(task.onnx).graph
     tensors = {tensor.name: tensor for tensor in (*task.case.variables, *task.case.results)}
     inputs, outputs = (
-        sequence(_edge(tensors[value.name], f"{prefix}{index}", example) for index, value in enumerate(values))
-        for prefix, values in (("in", stated.input), ("out", stated.output))
+        sequence(_edge(tensors[name], f"{prefix}{index}", example) for index, name in enumerate(names))
+        for prefix, names in zip(("in", "out"), _edge_names(task.onnx), strict=True)
     )
     described = (
         blob(each.type) + blob(each.name) + sequence(map(blob, each.inputs)) + sequence(map(blob, each.outputs))
         for each in layers
     )
     return blob(graph) + blob((folder / _WEIGHTS).read_bytes()) + sequence(described) + inputs + outputs
+
+
+@reads_onnx
+def _edge_names(model: bytes) -> tuple[list[str], list[str]]:
+    graph = onnx.load_from_string(model).graph
+    return [value.name for value in graph.input], [value.name for value in graph.output]
 
 
 def _layer(line: str) -> _Layer:

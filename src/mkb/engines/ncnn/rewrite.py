@@ -3,9 +3,12 @@
 import onnx
 from onnx import helper, numpy_helper
 
+from mkb.tasks.untrusted import reads_onnx
+
 _AXES_AS_ATTRIBUTE = 12  # The last opset in which every reduction has its axes as an attribute.
 
 
+@reads_onnx
 def for_converter(stated: bytes) -> bytes:
     model = onnx.load_from_string(stated)
     for node in model.graph.node:

@@ -6,8 +6,10 @@ from onnx import numpy_helper
 
 from mkb.compiler.device import Arch
 from mkb.tasks.task import Task
+from mkb.tasks.untrusted import reads_onnx
 
 
+@reads_onnx
 def model_for(task: Task, arch: Arch) -> bytes:
     tensors = (*task.case.variables, *task.case.results)
     if any(tensor.dtype == "float16" for tensor in filter(None, (*task.case.inputs, *tensors))):

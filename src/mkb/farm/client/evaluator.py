@@ -13,6 +13,7 @@ from mkb.pipeline.evaluator import worth_examining
 from mkb.pipeline.options import Measuring
 from mkb.tasks import catalog
 from mkb.tasks.task import Task
+from mkb.tasks.untrusted import trusting
 
 _Result = TypeVar("_Result", Evaluation, Findings)
 
@@ -99,4 +100,5 @@ def error_of(job: Job) -> MkbError:
 def catalog_task(task_id: str) -> Task:
     from mkb.graphs.lookup import load_task  # That module imports ONNX, which the API has no use for.
 
-    return load_task(task_id)
+    with trusting():
+        return load_task(task_id)

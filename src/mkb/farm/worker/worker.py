@@ -26,6 +26,9 @@ from mkb.pipeline.evaluator import system_faults
 from mkb.system.child import Child
 from mkb.system.locks import locked
 from mkb.system.logs import surviving
+from mkb.system.sandbox import ALL_GUARDS, Guard
+from mkb.tasks import catalog
+from mkb.tasks.untrusted import distrust_onnx, trusting
 
 T = TypeVar("T")
 
@@ -67,6 +70,7 @@ class Attempt:
 
         On an embedded farm such calls take turns, unless the work is done `elsewhere`, as on a phone.
         """
+        function = partial(_guarded, function, self.worker.guards, self.job.task in catalog.all_listings())
         work = partial(_in_turn, function, None if elsewhere else self.worker.settings.embedded_folder)
         try:
             return self.child.call(work, seconds=MAX_STAGE_S, stop=self.lease_lost)
@@ -89,8 +93,8 @@ class WorkerThread:
 
 
 class Worker:
-    def __init__(self, role: WorkerRole, name: str, settings: FarmSettings) -> None:
-        self.name, self.id = name, f"{role}@{name}:{os.getpid()}"
+    def __init__(self, role: WorkerRole, name: str, settings: FarmSettings, guards: Guard = ALL_GUARDS) -> None:
+        self.name, self.id, self.guards = name, f"{role}@{name}:{os.getpid()}", guards
         self.settings, self.database, self.notifier = settings, Database(settings), Notifier(settings)
         self._role = role
         self._threads: list[WorkerThread] = []
@@ -227,6 +231,12 @@ def _error_of(thread: WorkerThread, attempt: Attempt) -> MkbError | None:
         _log.exception("failed unexpectedly", extra={"job": attempt.job.id})
         return Fault("internal_error", f"mkb raised {type(error).__name__}; the worker's log has more")
     return None
+
+
+def _guarded(function: Callable[[], T], guards: Guard, is_of_catalog: bool) -> T:
+    distrust_onnx(guards)
+    with trusting(is_of_catalog):
+        return function()
 
 
 def _in_turn(function: Callable[[], T], embedded_folder: Path | None) -> T:
