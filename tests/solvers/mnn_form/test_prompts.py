@@ -2,12 +2,13 @@ import shutil
 
 import pytest
 
-from mkb import LocalEvaluator, load_task
+from mkb import Kernel, LocalEvaluator, load_task
 from mkb.engines.mnn.headers import framework_headers
 from mkb.solvers.mnn_form.facts import EXAMPLES, example_of
 from mkb.solvers.prompting import Prompts
 from mkb.tasks import catalog
-from tests.support import relu_task
+from tests.solvers.mnn_form.operators import FILES
+from tests.support import DATA, relu_task
 
 PROMPT_BUDGET = 32_000  # Characters, as docs/moka.md says.
 
@@ -19,6 +20,7 @@ EXPECTED = {
         "[ceil(C / pack)][N]",
         "`op->main_as_Pool()`",
         "PoolType_AVEPOOL = 1",
+        "DataType_DT_FLOAT = 1, ... };",
         "MNN's own Pooling is withheld",
         "bool onAcquireBuffer(",
         "virtual bool onCompute(",
@@ -30,7 +32,6 @@ EXPECTED = {
         "registered for `OpType_GatherElements`",
         "`inputs[2]` is Const3: int[], NCHW, constant = [",
         "struct MNN::Tensor::InsideDescribe::Region {",
-        "makeBinary",
         "class GeometryFoldBlocks :",
     ],
     "softplus_mamba_step": ['insert("Softplus"', "VARP _Log1p(VARP x);", "main_as_Extra()", "OnnxKeepAboveTransform"],
@@ -50,6 +51,43 @@ def test_the_first_prompt_has_what_its_kind_needs(mnn_evaluator, task):
     assert "mkb" not in whole.lower()
     assert EXPECTED[task][0] in short
     assert len(short) < len(whole) * 0.7
+
+
+def task_from(folder, text):
+    (folder / "task.yaml").write_text(text)
+    return load_task(folder / "task.yaml")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "operator: RNN\ntasks: [{id: t, attributes: {hidden_size: 2}, inputs: {X: [3, 1, 2], "
+        "W: {shape: [1, 2, 2], constant: true}, R: {shape: [1, 2, 2], constant: true}}}]",
+        "operator: Gather\ntasks: [{id: t, inputs: {data: [8, 4], indices: {shape: [3], dtype: int64}}}]",
+    ],
+    ids=["arithmetic", "indices that change"],
+)
+def test_what_regions_cannot_express_is_not_called_geometric(mnn_evaluator, tmp_path, text):
+    whole, short = forms(task_from(tmp_path, text), mnn_evaluator)
+
+    assert "The kind is atomic. Write" in whole
+    assert "class CPUNearest :" in short
+
+
+def test_a_deconvolution_is_pointed_at_its_own_padding(mnn_evaluator, tmp_path):
+    text = "operator: ConvTranspose\ntasks: [{id: t, inputs: {X: [1, 2, 4, 4], W: {shape: [2, 3, 2, 2], constant: true}}}]"
+
+    whole, _ = forms(task_from(tmp_path, text), mnn_evaluator)
+
+    assert "`ConvolutionCommon::convolutionTransposePad` gives" in whole
+
+
+def test_an_execution_runs_the_commands_of_a_geometry_computer_as_the_prompt_says(mnn_evaluator):
+    kernel = Kernel(files=FILES | {"Geometry.cpp": (DATA / "mnn_relu_geometry.cpp").read_text()})
+
+    result = mnn_evaluator.evaluate(relu_task(), kernel)
+
+    assert result.correct, result.message
 
 
 def test_a_composite_task_is_not_shown_how_mnn_builds_it(mnn_evaluator):

@@ -62,6 +62,12 @@ def test_a_table_is_shown_with_its_enums_and_nested_tables():
     ]
 
 
+def test_a_long_enum_has_only_the_values_that_an_operator_can_have():
+    schema = parse_schema("enum Way : byte { A, B, C, D, E, F, G } table Step { way: Way = C; }")
+
+    assert schema.as_cpp("Step", given={"F"}).endswith("enum Way { Way_A = 0, Way_C = 2, Way_F = 5, ... };")
+
+
 def test_every_accessor_and_enumerator_is_one_that_mnn_really_has(mnn_tree):
     generated = "".join(path.read_text() for path in (mnn_tree / "schema/current").glob("*.h")).replace(" ", "")
     schema = stock_schema()

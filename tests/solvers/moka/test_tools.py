@@ -6,9 +6,11 @@ from hypothesis import strategies as st
 
 from mkb import Evaluation, Kernel, LocalEvaluator, load_task
 from mkb.compiler.diagnostics import parse_diagnostics
+from mkb.compiler.remarks import Remark
 from mkb.runs.records import Reply
 from mkb.solvers.moka.plans import RepairPlan, SpeedPlan, plan_in
 from mkb.solvers.moka.tools.errors import excerpt_at, extract_errors
+from mkb.solvers.moka.tools.loops import remarks_worth_reading
 from mkb.solvers.moka.tools.performance import profile_of
 from mkb.solvers.moka.tools.repository import framework_files, render_tree
 from mkb.solvers.moka.tools.symbols import declarations_in, look_up_invented
@@ -137,3 +139,25 @@ def test_a_plan_is_found_among_prose_and_reasoning(text):
 def test_a_malformed_plan_says_why(answer, says):
     with pytest.raises(Malformed, match=says):
         plan_in(answer, SpeedPlan)
+
+
+LOOPS = """static void twice(float* y) { _mm_store_ps(y, _mm_add_ps(_mm_load_ps(y), _mm_load_ps(y))); }
+template <int N> static void clear(float* y) { for (int i = 0; i < N; ++i) y[i] = 0; }
+static void pack(float* w) { for (int i = 0; i < 9; ++i) w[i] = 1; }
+struct K : mkb::Kernel {
+  void prepare(const mkb::Op&) override { pack(w); for (float& each : w) each = 2; }
+  void run(const mkb::Op&) override {  // It does not pack.
+    for (int row = 0; row < 4; ++row) {
+      for (int i = 0; i < n; ++i) y[i] = std::exp(x[i]);
+    }
+    for (int i = 0; i < n; i += 4) vst1q_f32(y + i, zero);
+    for (int i = 0; i < n; i += 4) twice(y + i);
+    clear<8>(y);
+  }
+};"""
+
+
+def test_the_vectorisers_remarks_are_kept_only_for_plain_inner_loops_on_the_clock():
+    remarks = [Remark(file="k.cpp", line=line, vectorized=False, message="") for line in (2, 3, 5, 7, 8, 10, 11)]
+
+    assert [remark.line for remark in remarks_worth_reading(remarks, {"k.cpp": LOOPS})] == [2, 8]

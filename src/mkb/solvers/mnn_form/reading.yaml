@@ -25,7 +25,6 @@ kinds:
       [CoreFunctions::pack, CoreFunctions::MNNPackCUnit, CoreFunctions::MNNUnpackCUnit]
     source/core/TensorUtils.hpp:
       [TensorUtils::getDescribe, Tensor::InsideDescribe::NativeInsideDescribe::dimensionFormat]
-    schema/current/Tensor_generated.h: [MNN_DATA_FORMAT]
     source/core/MNNMemoryUtils.h: [MNNMemoryAllocAlign, MNNMemoryCallocAlign, MNNMemoryFreeAlign]
     source/core/Concurrency.h: [MNN_CONCURRENCY_BEGIN, MNN_CONCURRENCY_END]
     source/core/Macro.h: &macros [UP_DIV, ROUND_UP, ALIMIN, ALIMAX]
