@@ -29,8 +29,11 @@ EXPECTED = {
         "class CPUNearest :",
     ],
     "gatherelements_relative_position": [
-        "registered for `OpType_GatherElements`",
+        "REGISTER_CPU_OP_CREATOR(..., OpType_GatherElements)",
         "`inputs[2]` is Const3: int[], NCHW, constant = [",
+    ],
+    "reshape_split_heads": [
+        "registered for `OpType_Reshape`",
         "struct MNN::Tensor::InsideDescribe::Region {",
         "class GeometryFoldBlocks :",
     ],
