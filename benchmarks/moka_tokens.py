@@ -32,7 +32,9 @@ def tokens(text: str) -> int:
 
 def rounds_of(sample: Sample) -> list[Round]:
     plans = (iteration.plan for iteration in iterations_of(sample))
-    numbers = [plan.iteration for plan in plans if plan and plan.role == "accelerator" and "at_limit" not in plan.content]
+    numbers = [
+        plan.iteration for plan in plans if plan and plan.role == "accelerator" and "at_limit" not in plan.content
+    ]
     asked = ([reply for reply in sample.replies if reply.iteration == number] for number in numbers)
     return [
         Round(

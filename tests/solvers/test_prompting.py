@@ -44,6 +44,8 @@ def test_each_declaration_that_is_shown_is_in_the_real_header():
     assert [each for each in declarations if each not in real] == []
 
 
-@pytest.mark.parametrize("value", ["2147483647", "-2147483648", "16777217", "0.49999997", "-0", "1e-05", "3.4e+38", "inf"])
+@pytest.mark.parametrize(
+    "value", ["2147483647", "-2147483648", "16777217", "0.49999997", "-0", "1e-05", "3.4e+38", "inf"]
+)
 def test_an_edge_value_is_shown_with_all_its_digits(value):
     assert str(Distribution(low=0, high=1, values=(float(value),), share=1)) == f"one of {value}"

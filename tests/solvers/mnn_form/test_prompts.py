@@ -78,7 +78,9 @@ def test_what_regions_cannot_express_is_not_called_geometric(mnn_evaluator, tmp_
 
 
 def test_a_deconvolution_is_pointed_at_its_own_padding(mnn_evaluator, tmp_path):
-    text = "operator: ConvTranspose\ntasks: [{id: t, inputs: {X: [1, 2, 4, 4], W: {shape: [2, 3, 2, 2], constant: true}}}]"
+    text = (
+        "operator: ConvTranspose\ntasks: [{id: t, inputs: {X: [1, 2, 4, 4], W: {shape: [2, 3, 2, 2], constant: true}}}]"
+    )
 
     whole, _ = forms(task_from(tmp_path, text), mnn_evaluator)
 

@@ -69,7 +69,13 @@ def test_a_task_goes_from_a_build_failure_to_wrong_to_correct_to_faster(run):
         ),
         (
             to_accelerate,
-            ["GB/s, of a measured peak of", "GFLOP/s", "% of that limit", "vectoriser\n\n- `for", "the tail => became correct"],
+            [
+                "GB/s, of a measured peak of",
+                "GFLOP/s",
+                "% of that limit",
+                "vectoriser\n\n- `for",
+                "the tail => became correct",
+            ],
         ),
         (after_accelerate, [slow(300), "Method: one pass"]),
     ]:
