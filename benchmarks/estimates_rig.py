@@ -21,8 +21,8 @@ from mkb.pipeline.options import Measuring
 from mkb.pipeline.running import DeviceStage, plan_for, verdict_on
 from mkb.system.sandbox import ALL_GUARDS
 from mkb.targets.cpu import CPUS
+from mkb.targets.loops.llvm import find_llvm
 from mkb.targets.sim.cores import Cache, Core
-from mkb.targets.sim.llvm import find_llvm
 from mkb.targets.sim.simulator import Simulator
 from mkb.tasks.task import Task
 

@@ -8,7 +8,7 @@ from mkb.farm.accounts.teams import out_of_model_budget
 from mkb.farm.queue import intake, transitions
 from mkb.farm.queue.jobs import describe_job
 from mkb.farm.queue.watcher import Watcher
-from mkb.farm.schema import EvaluationRequest, Job
+from mkb.farm.schema import Job, TaskRequest
 from mkb.farm.storage import content
 from mkb.farm.storage.database import Transaction
 from mkb.farm.storage.run_store import RunStart, append_entry, load_record
@@ -61,7 +61,7 @@ class HeldRun:
         upload = content.Upload.of(task)
         return self._attempt.write(lambda tx, run: content.put_task(tx, run.team_id, upload)).id
 
-    def carry_out(self, request: EvaluationRequest) -> Job:
+    def carry_out(self, request: TaskRequest) -> Job:
         number = self._attempt.write(partial(intake.submit_for_run, request=request, key=uuid.uuid4().hex)).number
         self._attempt.worker.notifier.notify("builder")
         while not (job := self._attempt.read(lambda tx: describe_job(tx, tx.get_one(JobRow, number)))).ended:

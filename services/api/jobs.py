@@ -15,6 +15,7 @@ from mkb.farm.schema import (
     ENDED,
     MAX_WAIT_S,
     AnyRequest,
+    BaselineRequest,
     EvaluationRequest,
     Event,
     ExaminationRequest,
@@ -45,7 +46,15 @@ async def submit_evaluation(
 async def submit_examination(
     request: ExaminationRequest, farm: Farm, who: CurrentCaller, idempotency_key: Key = None
 ) -> JobSummary:
-    """Find where a kernel crashes, or which loops of a correct kernel are vectorised."""
+    """Find where a kernel crashes, or where a correct kernel's time goes."""
+    return await submit(request, farm, who, idempotency_key)
+
+
+@router.post("/baselines", status_code=202)
+async def submit_baseline(
+    request: BaselineRequest, farm: Farm, who: CurrentCaller, idempotency_key: Key = None
+) -> JobSummary:
+    """Time the engine on a task, and find the hardware's limits."""
     return await submit(request, farm, who, idempotency_key)
 
 
@@ -106,7 +115,8 @@ def get_kernel(id: str, farm: Farm, who: CurrentCaller) -> Kernel:
         if job.kind == "run":
             raise MkbError("unknown_job", f"{id} is a run, whose kernels are at /v1/runs/{id}/tasks/TASK")
         if not job.source:
-            raise MkbError("unknown_job", f"{id} timed a whole model, and has no kernel of its own")
+            timed = "the engine alone" if job.kind == "baseline" else "a whole model"
+            raise MkbError("unknown_job", f"{id} timed {timed}, and has no kernel of its own")
         return content.get_kernel(tx, job.source)
 
 

@@ -124,8 +124,17 @@ class BuildWorker:
         if spec.race:
             files = content.get_blobs(tx, *filter(None, (spec.race.race, spec.race.stock, spec.race.tuned)))
             return partial(self._build_model, spec, files, device), row
-        task, kernel = content.get_task(tx, str(job.task)), content.get_kernel(tx, job.source)
-        return partial(self._build, spec, task, kernel, row.target, device), row
+        task = content.get_task(tx, str(job.task))
+        if job.kind == "baseline":
+            return partial(self._build_baseline, spec, task, device), row
+        kernel, parent = (
+            content.get_kernel(tx, job.source),
+            content.get_kernel(tx, spec.parent) if spec.parent else None,
+        )
+        return partial(self._build, spec, task, kernel, parent, row.target, device), row
+
+    def _build_baseline(self, spec: JobSpec, stored: content.StoredTask, device: Device) -> _ForDevice:
+        return _ForDevice(_stage(self.guards).baseline(open_task(stored), device, spec))
 
     def _build_model(self, spec: JobSpec, files: list[bytes], device: Device) -> _ForDevice | ModelTiming:
         job = open_model_job(*files)
@@ -133,17 +142,23 @@ class BuildWorker:
         return _ForDevice(built, model_job=without_sources(job)) if isinstance(built, Built) else built
 
     def _build(
-        self, spec: JobSpec, stored: content.StoredTask, kernel: Kernel, target: str, device: Device
+        self,
+        spec: JobSpec,
+        stored: content.StoredTask,
+        kernel: Kernel,
+        parent: Kernel | None,
+        target: str,
+        device: Device,
     ) -> _ForDevice | Evaluation | Findings:
         """Returns the build for a device to run, or the job's result if the job needs no device."""
         stage, task = _stage(self.guards), open_task(stored)
         if spec.correct is None:
             built = stage.build(task, kernel, device, spec)
             if built.build.binary:
-                return _ForDevice(built)
+                return _ForDevice(stage.with_parent(task, parent, device, built))
             return verdict_on(task, plan_for(task, built, spec.seed), built, None, target, device)
-        findings, sanitized = stage.examine(task, kernel, device, spec, correct=spec.correct)
-        return _ForDevice(sanitized, findings) if sanitized else findings
+        findings, to_run = stage.examine(task, kernel, device, spec, correct=spec.correct)
+        return _ForDevice(to_run, findings) if to_run else findings
 
 
 def _hand_over(outcome: _ForDevice, device: DeviceRow, tx: Transaction, job: JobRow) -> None:

@@ -18,6 +18,7 @@ from mkb.farm.storage.database import Transaction
 from mkb.farm.storage.tables import DeviceRow, JobRow, TeamRow
 from mkb.farm.worker.worker import Attempt
 from mkb.frozen import Frozen, digest
+from mkb.judge.baseline import Baseline
 from mkb.judge.evaluation import JUDGE_VERSION, Evaluation
 from mkb.judge.findings import Findings
 from mkb.pipeline.building import Built
@@ -26,6 +27,7 @@ from mkb.pipeline.models import ModelTiming
 from mkb.pipeline.options import Measuring
 from mkb.pipeline.running import DeviceStage
 from mkb.system.sandbox import Guard
+from mkb.targets import wire
 
 _stage = cache(DeviceStage)
 
@@ -57,7 +59,9 @@ class DeviceRunner:
             model=device.model,
             platform=platform_of(device),
             # A build holds the timing programs, so a job that was built for an earlier judge is built again.
-            build_key=digest(str(JUDGE_VERSION), device.platform, device.model, *device.features, *device.engines),
+            build_key=digest(
+                f"{JUDGE_VERSION}.{wire.VERSION}", device.platform, device.model, *device.features, *device.engines
+            ),
             description=documents.dump(device),
             pool=pool,
         )
@@ -81,7 +85,12 @@ class DeviceRunner:
             model_job, built = attempt.read(lambda tx: (content.get_blobs(tx, stored)[0], stored_build.unpack(tx)))
             return partial(self._time_model, model_job, built)
         task, built = attempt.read(lambda tx: (content.get_task(tx, str(job.task)), stored_build.unpack(tx)))
+        if job.kind == "baseline":
+            return partial(self._time_baseline, spec, task, built)
         return partial(self._run, spec, task, built, stored_build.findings)
+
+    def _time_baseline(self, spec: JobSpec, stored: content.StoredTask, built: Built) -> Baseline:
+        return _stage(self.target, self.guards).baseline(open_task(stored), built, spec.seed)
 
     def _time_model(self, job: bytes, built: Built) -> ModelTiming:
         return _stage(self.target, self.guards).time_model(open_model_job(job), built)

@@ -85,6 +85,17 @@ def test_the_farms_evaluator_agrees_with_the_local_one(farm, evaluator, body):
         assert (findings.crash.stack[0].line, findings.mnn_nodes[0].type) == (8, "ReLU")
 
 
+def test_a_farm_compares_with_a_parent_and_gives_a_baseline(farm):
+    remote, slow = farm.client.evaluator(), relu_kernel(RELU + 'for (int i = 0; i < 1000000; ++i) asm volatile("");')
+
+    compared, baseline = remote.evaluate(relu_task(), relu_kernel(), parent=slow), remote.baseline(relu_task())
+
+    assert (compared.over_parent.parent_hash, compared.over_parent.wins) == (slow.hash, True)
+    assert baseline.us > 0
+    assert baseline.least_cost > 0
+    assert next(farm.client.jobs(kind="baseline")).status is None
+
+
 def test_a_farm_holds_a_kernel_to_the_isa_that_was_asked_for(farm):
     kernel = relu_kernel('if (n < 0) asm volatile("vaddps %zmm0, %zmm1, %zmm2");' + RELU)
     results = [farm.client.evaluator(**isa).evaluate(relu_task(), kernel) for isa in ({}, {"isa": "native"})]

@@ -22,11 +22,12 @@ def evaluate(
     task: TaskArgument,
     kernel: Annotated[Path, typer.Argument(metavar="KERNEL", help="A C++ source file, or a folder of them.")],
     seed: Annotated[int | None, typer.Option(help="Repeat the inputs of an earlier evaluation.")] = None,
+    parent: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also time the kernel in turns with this earlier one.")
+    ] = None,
     explain: Annotated[
         bool,
-        typer.Option(
-            "--explain", help="Also show a crash's line, the loops that are not vectorised, and a sim's hot loop."
-        ),
+        typer.Option("--explain", help="Also show a crash's line, or where the time goes and the hot loop."),
     ] = False,
     tune: Annotated[
         bool, typer.Option("--tune", help="Search the constants that the kernel marks with `// tune:`.")
@@ -60,9 +61,11 @@ def evaluate(
 
     if not tune and (tune_candidates or tune_seconds or out or force):
         raise MkbError("bad_option", "--tune-candidates, --tune-seconds, --out and --force need --tune; add it")
+    if tune and parent:
+        raise MkbError("bad_option", "--tune compares its candidates with the kernel itself; leave out --parent")
     if not find_listing(task):  # A task outside the catalog may be refused, which must not wait for the compiler.
         load()
-    sources = Kernel.load(kernel)
+    sources, earlier = Kernel.load(kernel), Kernel.load(parent) if parent else None
     evaluator = evaluator_for(options)
     tuning = None
     if tune:
@@ -73,9 +76,9 @@ def evaluate(
         tuning = Tuning(kernel, sources, budget, out, force)
         tuning.check(evaluator.conditions)
     if isinstance(evaluator, LocalEvaluator):
-        evaluation = evaluate_while_loading(evaluator, load, sources, seed)
+        evaluation = evaluate_while_loading(evaluator, load, sources, seed, earlier)
     else:
-        evaluation = evaluator.evaluate(load(), sources, seed=seed)
+        evaluation = evaluator.evaluate(load(), sources, parent=earlier, seed=seed)
     tuned = tuning.run(load(), evaluation, evaluator) if tuning else None
     if tuned:
         sources, evaluation = tuned.kernel, tuned.evaluation

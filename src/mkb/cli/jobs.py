@@ -25,7 +25,7 @@ _Id = Annotated[str, typer.Argument(metavar="ID")]
 def list_jobs(
     context: typer.Context,
     state: Annotated[str | None, typer.Option(help="queued, running, done, failed or cancelled.")] = None,
-    kind: Annotated[str | None, typer.Option(help="evaluation, examination, race or run.")] = None,
+    kind: Annotated[str | None, typer.Option(help="evaluation, examination, baseline, race or run.")] = None,
     run: Annotated[str | None, typer.Option(metavar="ID", help="Only this run's evaluations.")] = None,
     limit: Annotated[int, typer.Option(min=1)] = 20,
     json: Json = False,

@@ -6,7 +6,7 @@ from mkb.judge.evaluation import EngineResult, Evaluation
 from mkb.judge.findings import Findings
 from mkb.kernels.kernel import Kernel
 from mkb.reports.text import count, duration, percent, speedup
-from mkb.targets.sim.estimate import HotLoop
+from mkb.targets.loops.hot_loop import HotLoop
 
 _ENDINGS = {"precise": "until within 2%", "time_limit": "until the time limit"}
 
@@ -42,6 +42,7 @@ def describe(result: Evaluation, kernel: Kernel, findings: Findings | None) -> s
         result.engine_title: baseline + f" ({shares})" * bool(shares) + winner if baseline else missing,
         **{each.title: _beside(each) for each in others},
         "speedup": result.speedup and speedup(result.speedup, result.speedup_interval, estimated=bool(estimate)),
+        "parent": _over_parent(result),
         "limit": result.share_of_limit
         and f"{'an estimated ' * bool(estimate)}{percent(result.share_of_limit)} of what {result.limited_by} allows",
         "bound": estimate and str(estimate),
@@ -69,6 +70,16 @@ def _beside(engine: EngineResult) -> str | None:
         return engine.problem
     cost = f"{engine.cycles:,} cycles (estimated)" if engine.cycles else duration(engine.us)
     return f"{cost}; the kernel's speedup over it is {speedup(engine.speedup)}"
+
+
+def _over_parent(result: Evaluation) -> str | None:
+    if not (found := result.over_parent):
+        return result.parent_problem and f"not compared: {result.parent_problem}"
+    estimated = result.conditions.estimated
+    cost = f"{found.parent_cost:,.0f} cycles (estimated)" if estimated else duration(found.parent_cost)
+    outcome = "a gain" if found.wins else "a loss" if found.loses else "a tie"
+    gain = speedup(found.gain, None if estimated else found.interval, estimated=estimated)
+    return f"{cost}; the kernel's speedup over it is {gain}, which is {outcome}"
 
 
 def _hot_loop(loop: HotLoop, width: int, *, listed: bool) -> str:

@@ -2,8 +2,9 @@
 
 import re
 import shutil
+import threading
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from mkb.compiler import isa, remarks, runtime
@@ -19,6 +20,7 @@ from mkb.system.sandbox import Finished, Limits, Sandbox
 LIMITS = Limits(seconds=60, memory_bytes=2 << 30, file_bytes=64 << 20)
 # A kernel with more source than this, as nearly all of the library's have, takes seconds to build, and is built once.
 _CACHED_SOURCE = 32 << 10
+_RECENT_BUILDS = 64
 # A kernel with more source than this, such as the library's for graphs, gets several times as long.
 _LARGE_SOURCE, _LARGE_TIMES = 256 << 10, 5
 
@@ -28,6 +30,9 @@ _STRICT_LINK = ["-s", "-Wl,--no-undefined"]
 _TRACEABLE = ["-O1", "-fno-inline", "-fno-optimize-sibling-calls", "-g2", "-gdwarf-4", "-D_GLIBCXX_ASSERTIONS"]
 _EMPTY_KERNEL = Kernel.from_source("struct K : mkb::Kernel { void run(const mkb::Op&) override {} }; MKB_KERNEL(K)")
 _PART_KILLED = re.compile(r"^[\w+.-]+: (fatal )?error: .*\b(Killed|Terminated|Hangup|Interrupt)\b", re.MULTILINE)
+
+
+_Compiled = tuple[Finished, bytes | None]
 
 
 class Build(Frozen):
@@ -50,12 +55,32 @@ def _size(kernel: Kernel) -> int:
     return sum(map(len, kernel.files.values()))
 
 
+class RecentBuilds:
+    """The latest builds that succeeded, in memory. A kernel is often tried again soon, or becomes another's parent."""
+
+    def __init__(self) -> None:
+        self._builds: dict[str, _Compiled] = {}  # The latest last.
+        self._lock = threading.Lock()
+
+    def get(self, key: str, make: Callable[[], _Compiled]) -> _Compiled:
+        compiled = self._builds.get(key) or make()
+        if compiled[1]:
+            with self._lock:
+                self._builds.pop(key, None)
+                self._builds[key] = compiled
+                if len(self._builds) > _RECENT_BUILDS:
+                    del self._builds[next(iter(self._builds))]
+        return compiled
+
+
 @dataclass(frozen=True)
 class Builder:
     toolchain: Toolchain
     sandbox: Sandbox
     limits: Limits = LIMITS
     setup: Callable[[Toolchain, Device], runtime.CompileSetup] = runtime.portable_setup  # Depends on the kernel's form.
+    cached_source: int = _CACHED_SOURCE
+    recent: RecentBuilds = field(default_factory=RecentBuilds)
 
     def build(self, kernel: Kernel, device: Device) -> Build:
         finished, library = self._compile_as_judged(kernel, device)
@@ -108,14 +133,15 @@ class Builder:
         finished, _ = self._compile_as_judged(kernel, device, remarks.FLAGS[self.toolchain.family])
         return remarks.parse_remarks(finished.log, kernel.files)
 
-    def _compile_as_judged(
-        self, kernel: Kernel, device: Device, extra: Sequence[str] = ()
-    ) -> tuple[Finished, bytes | None]:
+    def _compile_as_judged(self, kernel: Kernel, device: Device, extra: Sequence[str] = ()) -> _Compiled:
         setup = self.setup(self.toolchain, device)
         setup = replace(setup, flags=[*setup.flags, *extra, *_STRICT_LINK])
-        return self._compile_once(kernel, setup) if _size(kernel) > _CACHED_SOURCE else self._compile(kernel, setup)
+        key = digest(kernel.hash, self.toolchain.identity, *setup.flags, *setup.link_flags)
+        if _size(kernel) > self.cached_source:
+            return self.recent.get(key, lambda: self._compile_once(kernel, setup, key))
+        return self.recent.get(key, lambda: self._compile(kernel, setup))
 
-    def _compile_once(self, kernel: Kernel, setup: runtime.CompileSetup) -> tuple[Finished, bytes | None]:
+    def _compile_once(self, kernel: Kernel, setup: runtime.CompileSetup, key: str) -> _Compiled:
         """Keeps a build that succeeds in the cache."""
 
         def make(folder: Path) -> None:
@@ -126,15 +152,13 @@ class Builder:
             (folder / "log").write_bytes(finished.log.encode())
 
         try:
-            folder = cached(
-                "kernel", digest(kernel.hash, self.toolchain.identity, *setup.flags, *setup.link_flags), make
-            )
+            folder = cached("kernel", key, make)
         except _FailedBuildError as failure:
             return failure.finished, None
         log = (folder / "log").read_bytes().decode()
         return Finished(ok=True, timed_out=False, killed=False, log=log), (folder / "kernel.so").read_bytes()
 
-    def _compile(self, kernel: Kernel, setup: runtime.CompileSetup) -> tuple[Finished, bytes | None]:
+    def _compile(self, kernel: Kernel, setup: runtime.CompileSetup) -> _Compiled:
         most_errors = "-fmax-errors=20" if self.toolchain.family == "gcc" else "-ferror-limit=20"
         with scratch() as folder:
             for name, text in {**setup.extra_files(kernel), **kernel.files}.items():
@@ -170,7 +194,7 @@ class Builder:
 
         A failure that points at no line of the kernel may be ours, and then it must not become a verdict.
         """
-        finished, library = self._compile_as_judged(_EMPTY_KERNEL, device)
+        finished, library = replace(self, recent=RecentBuilds())._compile_as_judged(_EMPTY_KERNEL, device)
         if library is None:
             raise Fault(
                 "broken_compiler",

@@ -77,8 +77,17 @@ class Binary(Frozen):
     launcher: bytes = b""
     assignments: bytes = b""  # The models that the runner runs, in the mnn form, where the runner is a library.
     tuned: bytes = b""  # A whole model that calls on the kernel, which the baseline's worker then runs too.
+    parent: bytes = b""  # Another kernel, to time this one in turns with.
+    parent_assignments: bytes = b""  # The parent's, where they differ.
+    listing: bytes = b""  # The kernel's instructions with their source lines, for profiling it.
     # The libraries that the programs need and a phone lacks, by file name.
     companions: dict[str, bytes] = Field(default_factory=dict)
+
+    @property
+    def kernels(self) -> dict[str, bytes]:
+        """The files that change with the kernel, by name."""
+        parent = {"parent.so": self.parent, "parent_assignments": self.parent_assignments} if self.parent else {}
+        return {"kernel.so": self.kernel, **parent}
 
     @property
     def programs(self) -> dict[str, bytes]:

@@ -12,6 +12,7 @@ from pydantic import (
 
 from mkb.compiler.device import Device
 from mkb.frozen import Frozen
+from mkb.judge.baseline import Baseline
 from mkb.judge.evaluation import Conditions, Evaluation, Status
 from mkb.judge.findings import Findings
 from mkb.kernels.kernel import Form
@@ -27,7 +28,7 @@ MAX_TASK_BYTES = 128 << 20
 MAX_TIMEOUT_S = 120  # Other teams are waiting for the device.
 MAX_WAIT_S = 4  # Within the time that any HTTP client allows by default.
 
-JobKind = Literal["evaluation", "examination", "race", "run"]
+JobKind = Literal["evaluation", "examination", "baseline", "race", "run"]
 State = Literal["queued", "running", "done", "failed", "cancelled"]
 WorkerRole = Literal["builder", "device", "agent"]
 Stage = Literal[WorkerRole, "client"]  # Who has the job, or is to take it next.
@@ -36,6 +37,7 @@ _SOLVERS = (*SOLVERS, "client")
 _RESULTS: dict[str, type[Frozen]] = {
     "evaluation": Evaluation,
     "examination": Findings,
+    "baseline": Baseline,
     "race": ModelTiming,
     "run": Report,
 }
@@ -60,15 +62,27 @@ class FarmOptions(Measuring):
         return f"on a farm, {problem}"
 
 
-class EvaluationRequest(FarmOptions):
+class TaskRequest(FarmOptions):
     task: Name = Field(description="An id from the catalog, or from POST /tasks.", examples=["erf_gelu_encoder"])
-    files: dict[str, str] = Field(examples=[{"kernel.cpp": "#include <mkb/kernel.hpp>\n"}])
     seed: int | None = Field(default=None, ge=0, lt=1 << 53)
     compiler: Name | None = Field(default=None, description="Wait for a builder that has this compiler.")
     run: JobId | None = Field(default=None, description="The `client` run that this belongs to.")
 
 
-class ExaminationRequest(EvaluationRequest):
+class BaselineRequest(TaskRequest):
+    form: None = None
+
+
+class KernelRequest(TaskRequest):
+    files: dict[str, str] = Field(examples=[{"kernel.cpp": "#include <mkb/kernel.hpp>\n"}])
+
+
+class EvaluationRequest(KernelRequest):
+    # The files themselves, and not a hash or a job, so that a team can give only a kernel that it has read.
+    parent: dict[str, str] | None = Field(default=None, description="The files of a kernel to time it in turns with.")
+
+
+class ExaminationRequest(KernelRequest):
     correct: bool = Field(description="Whether the kernel's evaluation with this seed found it correct.")
 
 
@@ -127,7 +141,7 @@ class RunRequest(FarmOptions, Solving):
         return [name for name, value in self if name not in free and getattr(other, name) != value]
 
 
-AnyRequest = EvaluationRequest | ModelRequest | RunRequest
+AnyRequest = TaskRequest | ModelRequest | RunRequest
 
 
 class Problem(Frozen):
@@ -163,7 +177,7 @@ class JobSummary(Frozen):
 class Job(JobSummary):
     revision: int = Field(description="The number of its latest event.")
     waiting: str | None = Field(description="Why no worker can take a queued job.")
-    result: Evaluation | Report | Findings | ModelTiming | None
+    result: Evaluation | Report | Findings | Baseline | ModelTiming | None
 
     @field_validator("result", mode="before")
     @classmethod

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, model_validator
+from pydantic import Field, computed_field, model_validator
 
 from mkb.compiler.device import Isa, PhoneState, TimingKind
 from mkb.compiler.diagnostics import Diagnostic
@@ -16,7 +16,7 @@ from mkb.tasks.precision import Precision
 # The version goes up with any change that could alter a verdict or a time.
 JUDGE_VERSION = 3
 
-_ESTIMATES_MARGIN = 1.02
+_TIE = 1.02
 
 Status = Literal["correct", "compile_error", "wrong_result", "crashed", "timeout", "rejected"]
 SamplingEnd = Literal["precise", "time_limit"]
@@ -28,7 +28,7 @@ def bounds_of(speedup: float | None, interval: tuple[float, float] | None) -> tu
     An estimate has no interval. It gets the margin of a precise timing, or two sides that both wait for memory would be
     ranked by a few cycles of overhead.
     """
-    return (interval or (speedup / _ESTIMATES_MARGIN, speedup * _ESTIMATES_MARGIN)) if speedup else None
+    return (interval or (speedup / _TIE, speedup * _TIE)) if speedup else None
 
 
 class Conditions(Frozen):
@@ -101,6 +101,26 @@ class EngineResult(Frozen):
     problem: str | None = None
 
 
+class Comparison(Frozen):
+    """How a correct kernel did in turns with its parent, which is any other kernel for the task."""
+
+    parent_hash: str
+    gain: float  # The parent's cost over the kernel's.
+    interval: tuple[float, float]  # At 95%. For an estimate, the margin within which it ties.
+    kernel_cost: float  # In those turns, in microseconds or, on a simulated core, in estimated cycles.
+    parent_cost: float
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def wins(self) -> bool:
+        """Whether the gain is beyond noise. Where code happens to lie is worth a little, which no interval covers."""
+        return self.interval[0] > 1 and self.gain > _TIE
+
+    @property
+    def loses(self) -> bool:
+        return self.interval[1] < 1 and self.gain < 1 / _TIE
+
+
 class Evaluation(Frozen):
     """The verdict on a kernel, with its times as medians in microseconds. What was not measured is None."""
 
@@ -158,6 +178,9 @@ class Evaluation(Frozen):
     # The least cost that those limits allow, over the kernel's cost. Above 1 where a method saves arithmetic.
     share_of_limit: float | None = None
     limited_by: Limiter | None = None
+
+    over_parent: Comparison | None = None
+    parent_problem: str | None = None  # Why a correct kernel was not compared with the parent that it was given.
 
     general: bool | None = None
     general_problem: str | None = None

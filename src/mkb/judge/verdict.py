@@ -1,13 +1,13 @@
 """Judges a kernel from its build and from what the supervisor observed."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from functools import partial
 
 from mkb.compiler.build import Build
 from mkb.errors import Fault
 from mkb.judge import clocks, timing
 from mkb.judge.answers import Answers
+from mkb.judge.baseline import Baseline
 from mkb.judge.estimating import compare_estimates
 from mkb.judge.evaluation import Conditions, Evaluation
 from mkb.judge.failure import explain
@@ -86,16 +86,6 @@ def judge(
     return verdict(message=f"correct, but there is no speedup. {problem}", baseline_problem=problem, **measured)
 
 
-@dataclass(frozen=True)
-class Baseline:
-    """An engine's time on a task, or why it has none."""
-
-    us: float | None = None
-    cycles: int | None = None  # An estimate, which a simulator gives in place of a time.
-    problem: str | None = None
-    error_share: float | None = None
-
-
 def judge_baseline(task: Task, plan: Plan, observation: Observation, engine: str) -> Baseline:
     """Judges an engine that ran alone, as `judge` would beside a correct kernel."""
     check_started(observation)
@@ -106,8 +96,10 @@ def judge_baseline(task: Task, plan: Plan, observation: Observation, engine: str
     if verified.problem:
         return verified
     if baseline.estimate:
-        return replace(verified, cycles=baseline.estimate.cycles)
-    return replace(verified, us=timing.estimate(clocks.inside(baseline), None).kernel_us)
+        cost: dict[str, object] = {"cycles": baseline.estimate.cycles}
+    else:
+        cost = {"us": timing.estimate(clocks.inside(baseline), None).kernel_us}
+    return verified.model_copy(update=cost | {"operators": timing.operator_shares(baseline)})
 
 
 def check_started(observation: Observation) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Self
 
-from mkb.compiler.build import Build, Builder
+from mkb.compiler.build import Build, Builder, RecentBuilds
 from mkb.compiler.device import QEMU, Device
 from mkb.compiler.runtime import host_sandbox, portable_setup
 from mkb.compiler.toolchain import Toolchain
@@ -36,6 +36,7 @@ class Built(Frozen):
     conversion: Conversion = Conversion()
     # For the best of several engines, the same kernel with each engine's baseline. This build then has none.
     beside_each: tuple["Built", ...] = ()
+    parent_hash: str | None = None  # Of the kernel to compare with. The binary lacks it if it did not build.
 
     def with_parts(self, **parts: object) -> Self:
         """Returns a copy with the given parts of the binary replaced."""
@@ -43,12 +44,17 @@ class Built(Frozen):
         binary = self.build.binary.model_copy(update=parts)
         return self.model_copy(update={"build": self.build.model_copy(update={"binary": binary})})
 
+    def with_one_engine(self) -> "Built":
+        """Returns the build beside the last of its engines, whose files a phone still has after an evaluation."""
+        return self.beside_each[-1] if self.beside_each else self
+
 
 class BuildStage:
     def __init__(self, required: Guard = ALL_GUARDS) -> None:
         self.sandbox = host_sandbox(required)
         self._toolchains: dict[str, Toolchain] = {}
         self._latest: tuple[object, Built] | None = None  # A kernel is often tried on several tasks in a row.
+        self._recent = RecentBuilds()
 
     def compiler(self, platform: str, options: Measuring) -> str:
         """Returns the compiler's name. Raises MkbError if something is missing to build for that platform."""
@@ -92,6 +98,30 @@ class BuildStage:
         conversion = engine_named(options.engine).convert(task, self.sandbox, device.arch)
         return built.model_copy(update={"conversion": conversion})
 
+    def with_parent(self, task: Task, parent: Kernel | None, device: Device, built: Built) -> Built:
+        """Adds a parent to a complete build, in the kernel's form."""
+        if not parent or not built.build.binary:
+            return built
+        options, built = built.options, built.model_copy(update={"parent_hash": parent.hash})
+        if device.timing == "none":
+            return built
+        builder = replace(self._builder(device.platform, options), cached_source=0)  # A parent has several children.
+        binary = builder.build(_as_compiled(parent, options), as_kernels_see(device, options)).binary
+        if not binary:
+            return built
+        assert built.build.binary
+        if ours := built.build.binary.assignments:
+            theirs = form_host_of(options.engine).assign_task(
+                at_precision(task, options.precision), parent, self.sandbox
+            )
+            built = built.with_parts(parent_assignments=b"" if theirs == ours else theirs)
+        return built.with_parts(parent=binary.kernel)
+
+    def baseline(self, task: Task, device: Device, options: Measuring) -> Built:
+        """Returns what a device needs to run a task in the engine, or in each of the engines, with no kernel."""
+        built, task = self.baseline_alone(Conversion(), device, options), at_precision(task, options.precision)
+        return self.complete(task, Kernel.from_source(""), device, built)
+
     def baseline_alone(self, conversion: Conversion, device: Device, options: Measuring) -> Built:
         """Returns what a device needs to run a converted model in its engine, with no kernel."""
         options, device = Measuring(**options.measuring | {"form": "portable"}), as_kernels_see(device, options)
@@ -122,7 +152,8 @@ class BuildStage:
             self._toolchains[platform] = builds_for(platform).toolchain()
         if platform != QEMU and options.engine != BEST:  # An emulator that gives no speed can do without the engine.
             engine_named(options.engine).check_ready(platform)
-        return Builder(self._toolchains[platform], self.sandbox, setup=host.compile_setup if host else portable_setup)
+        setup = host.compile_setup if host else portable_setup
+        return Builder(self._toolchains[platform], self.sandbox, setup=setup, recent=self._recent)
 
 
 def _for_kernel(options: Measuring, kernel: Kernel) -> Measuring:

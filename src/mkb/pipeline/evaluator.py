@@ -11,6 +11,7 @@ from mkb.compiler.device import QEMU, Device
 from mkb.compiler.isa import import_decoder
 from mkb.engines.registry import BEST, engine_named, host_of
 from mkb.errors import Fault, MkbError
+from mkb.judge.baseline import Baseline
 from mkb.judge.evaluation import Conditions, Evaluation
 from mkb.judge.findings import Findings
 from mkb.kernels.kernel import Kernel
@@ -35,17 +36,25 @@ class Evaluator(Protocol):
     def device(self) -> Device:
         """The CPU that kernels are built for, with the features that they may use."""
 
-    def evaluate(self, task: Task, kernel: Kernel) -> Evaluation:
-        """Returns the verdict, whatever the kernel does. Raises MkbError only when the kernel could not be judged."""
+    def baseline(self, task: Task) -> Baseline:
+        """Returns the engine's cost on a task and the hardware's limits, with no kernel."""
+
+    def evaluate(self, task: Task, kernel: Kernel, *, parent: Kernel | None = None) -> Evaluation:
+        """Returns the verdict, whatever the kernel does. Raises MkbError only when the kernel could not be judged.
+
+        A correct kernel is then timed in turns with `parent`, which gives `over_parent`, or else `parent_problem`.
+        """
 
     def examine(self, task: Task, kernel: Kernel, evaluation: Evaluation) -> Findings:
-        """Looks into why the kernel got that evaluation: where it crashed, or which of its loops are vectorised."""
+        """Looks into why the kernel got that evaluation: where it crashed, or where its time goes."""
 
 
 class FullEvaluator(Evaluator, Protocol):
     """The evaluator that commands use, on this machine or on a farm. A solver is given only an Evaluator."""
 
-    def evaluate(self, task: Task, kernel: Kernel, *, seed: int | None = None) -> Evaluation: ...
+    def evaluate(
+        self, task: Task, kernel: Kernel, *, parent: Kernel | None = None, seed: int | None = None
+    ) -> Evaluation: ...
 
     def time_model(self, job: ModelJob) -> ModelTiming:
         """Times a whole model. The model's failures are in the result. Raises MkbError only if it could not be run."""
@@ -103,17 +112,27 @@ class LocalEvaluator:
     def device(self) -> Device:
         return as_kernels_see(self._device, self._options)
 
-    def evaluate(self, task: Task, kernel: Kernel, *, seed: int | None = None) -> Evaluation:
-        """Judges a kernel. Passing an earlier evaluation's `seed` repeats its inputs."""
-        return self._evaluate(lambda: task, kernel, seed)
+    def baseline(self, task: Task) -> Baseline:
+        with self._turn, system_faults():
+            built = self._build_stage.baseline(task, self.device, self._options)
+            return self._device_stage.baseline(task, built, choose_seed(None))
 
-    def _evaluate(self, load: Callable[[], Task], kernel: Kernel, seed: int | None) -> Evaluation:
+    def evaluate(
+        self, task: Task, kernel: Kernel, *, parent: Kernel | None = None, seed: int | None = None
+    ) -> Evaluation:
+        """Judges a kernel. Passing an earlier evaluation's `seed` repeats its inputs."""
+        return self._evaluate(lambda: task, kernel, parent, seed)
+
+    def _evaluate(
+        self, load: Callable[[], Task], kernel: Kernel, parent: Kernel | None, seed: int | None
+    ) -> Evaluation:
         """Judges a kernel, and asks for the task only when the compiler is done."""
         chosen = choose_seed(seed)
         with self._turn, system_faults():
             compiled, task = self._build_stage.compile(kernel, self.device, self._options), load()
             task = at_precision(task, self._options.precision)
             built = self._build_stage.complete(task, kernel, self.device, compiled)
+            built = self._build_stage.with_parent(task, parent, self.device, built)
             return self._device_stage.evaluate(task, built, chosen)
 
     def examine(self, task: Task, kernel: Kernel, evaluation: Evaluation) -> Findings:
@@ -123,7 +142,9 @@ class LocalEvaluator:
             findings, built = self._build_stage.examine(
                 task, kernel, self.device, self._options, correct=evaluation.correct
             )
-            return self._device_stage.examine(task, built, evaluation.seed, findings) if built else findings
+            if built:
+                findings = self._device_stage.examine(task, built, evaluation.seed, findings)
+            return findings.with_estimate_of(evaluation)
 
     def time_model(self, job: ModelJob) -> ModelTiming:
         with self._turn, system_faults():
@@ -155,11 +176,11 @@ class LocalEvaluator:
 
 
 def evaluate_while_loading(
-    evaluator: LocalEvaluator, load: Callable[[], Task], kernel: Kernel, seed: int | None
+    evaluator: LocalEvaluator, load: Callable[[], Task], kernel: Kernel, seed: int | None, parent: Kernel | None = None
 ) -> Evaluation:
     """Judges a kernel, and loads the task while the kernel compiles, since a process's first task is slow to load."""
     with ThreadPoolExecutor(1) as pool:
         loading = pool.submit(load)
         if evaluator.device.avx2_at_most:
             pool.submit(import_decoder)
-        return evaluator._evaluate(loading.result, kernel, seed)
+        return evaluator._evaluate(loading.result, kernel, parent, seed)

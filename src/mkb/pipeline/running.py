@@ -7,11 +7,13 @@ from mkb.compiler.device import Device
 from mkb.compiler.toolchain import instruction_sets
 from mkb.engines.registry import engine_named
 from mkb.frozen import digest
+from mkb.judge.baseline import Baseline, cache_state, fastest
 from mkb.judge.best import against_best
 from mkb.judge.crash import read_crash
-from mkb.judge.evaluation import JUDGE_VERSION, EngineResult, Evaluation
+from mkb.judge.evaluation import JUDGE_VERSION, Comparison, EngineResult, Evaluation
 from mkb.judge.findings import Findings
-from mkb.judge.verdict import answers_for, judge
+from mkb.judge.parent import compare_cycles, compare_times
+from mkb.judge.verdict import answers_for, judge, judge_baseline
 from mkb.pipeline.building import Built
 from mkb.pipeline.conditions import as_kernels_see, conditions_of
 from mkb.pipeline.model_results import result_of
@@ -28,6 +30,7 @@ from mkb.tasks.task import Task
 from mkb.tasks.work import work_of
 
 _SIMULATION_SLOWDOWN = 10
+_BASELINE_BUDGET_NS = BUDGET_NS // 4  # The fewest repetitions do.
 _SAFE_SHARE = 0.8  # An evaluation verifies more draws than a trial, and its worst error is a little greater.
 
 
@@ -41,7 +44,16 @@ class DeviceStage:
         self.target, self.device = self._target.name, self._target.device
 
     def evaluate(self, task: Task, built: Built, seed: int, *, budget_ns: int = BUDGET_NS) -> Evaluation:
+        """Judges a kernel and then, in another run, compares it with its parent, which so cannot sway the verdict."""
         task = at_precision(task, built.options.precision)
+        alone = built.with_parts(parent=b"", parent_assignments=b"") if built.parent_hash else built
+        evaluation = self._judge(task, alone, seed, budget_ns)
+        if not built.parent_hash or not evaluation.correct:
+            return evaluation
+        found = self._compare(task.model_copy(update={"other_cases": ()}), built, evaluation, budget_ns)
+        return evaluation.model_copy(update={"parent_problem" if isinstance(found, str) else "over_parent": found})
+
+    def _judge(self, task: Task, built: Built, seed: int, budget_ns: int) -> Evaluation:
         if built.beside_each:
             return self._beside_each(task, built, seed, budget_ns)
         built = self.with_right_baseline(task, built)
@@ -53,7 +65,7 @@ class DeviceStage:
         """Judges the kernel in full beside each engine, so that no timing goes without the checks."""
         results = []
         for each in built.beside_each:
-            results.append(self.evaluate(task, each, seed, budget_ns=budget_ns))
+            results.append(self._judge(task, each, seed, budget_ns))
             if not results[-1].correct:
                 break
             task = task.model_copy(update={"other_cases": ()})
@@ -61,6 +73,47 @@ class DeviceStage:
         best = against_best(results, conditions_of(device, built.options, built.compiler))
         allowed = tuple(instruction_sets(as_kernels_see(device, built.options)))
         return best.model_copy(update={"task_hash": results[0].task_hash, "instruction_sets": allowed})
+
+    def _compare(self, task: Task, built: Built, evaluation: Evaluation, budget_ns: int) -> Comparison | str:
+        """Returns the kernel's gain over its parent, or why there is none."""
+        binary, parent_hash = built.build.binary, built.parent_hash
+        assert binary
+        assert parent_hash
+        if self.device.timing == "none":
+            return "an emulated device gives no speed"
+        if not binary.parent:
+            return f"the parent does not build in the {built.options.form} form under these options"
+        built = self.with_right_baseline(task, built.with_one_engine())
+        if self.device.timing == "estimated":
+            parent = built.with_parts(
+                kernel=binary.parent, assignments=binary.parent_assignments or binary.assignments, parent=b""
+            )
+            no_engine = built.conversion.model_copy(update={"model": None})
+            parent = parent.model_copy(update={"kernel_hash": parent_hash, "conversion": no_engine})
+            return compare_cycles(evaluation, self._judge(task, parent, evaluation.seed, budget_ns=0))
+        plan = plan_for(task, built, evaluation.seed)
+        plan = replace(plan, hidden=(), edges=False, work=None, profiles=0, budget_ns=budget_ns)
+        observation = self.observe(plan, built.with_parts(parent=binary.parent))
+        return compare_times(task.case, plan, observation, parent_hash)
+
+    def baseline(self, task: Task, built: Built, seed: int, *, budget_ns: int = _BASELINE_BUDGET_NS) -> Baseline:
+        """Verifies and times the engine alone, and finds the hardware's limits unless there is no budget."""
+        if built.beside_each:
+            return fastest([self.baseline(task, each, seed, budget_ns=budget_ns) for each in built.beside_each])
+        task, title = at_precision(task, built.options.precision), engine_named(built.options.engine).title
+        built, work, timing = self.with_right_baseline(task, built), work_of(task), self.device.timing
+        plan = replace(plan_for(task, built, seed), cases=[task.case], hidden=(), edges=False, budget_ns=budget_ns)
+        found, observation = Baseline(problem=built.conversion.problem), self.observe(plan, built)
+        if built.conversion.model:
+            found = judge_baseline(task, self.fitted(plan), observation, title)
+        facts: dict[str, object] = {"engine_title": title}
+        if timing == "none":
+            return found.model_copy(update=facts | {"us": None, "operators": None})
+        facts["cache_state"] = cache_state(work.bytes, self.device.cache_bytes, estimated=timing == "estimated")
+        if limits := observation.limits:
+            least, limiter = limits.least_cost(work.flops), limits.limiter(work.flops)
+            facts |= {"limits": limits, "least_cost": least or None, "limited_by": limiter}
+        return found.model_copy(update=facts)
 
     def with_right_baseline(self, task: Task, built: Built) -> Built:
         """Returns the build with the engine's fastest model that is safely right here, or else with its most exact."""
@@ -73,7 +126,7 @@ class DeviceStage:
     def _error_share(self, task: Task, built: Built) -> float:
         """Returns the engine's worst error on a few fixed draws, as a share of the tolerance."""
         case = at_precision(task, built.options.precision).case
-        alone = built.with_parts(kernel=b"", assignments=b"")
+        alone = built.with_parts(kernel=b"", assignments=b"", parent=b"")
         plan = replace(plan_for(task, alone, seed=0), cases=[case], hidden=(), kernel_may_pack=False, checks_only=True)
 
         def measure(folder: Path) -> None:

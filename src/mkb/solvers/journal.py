@@ -11,6 +11,7 @@ import tenacity
 
 from mkb.compiler.device import Device
 from mkb.errors import Fault
+from mkb.judge.baseline import Baseline
 from mkb.judge.evaluation import Conditions, Evaluation
 from mkb.judge.findings import Findings
 from mkb.kernels.kernel import Kernel
@@ -76,6 +77,9 @@ class Journal:
         if not self._has_paid_reply:  # What a model has been paid to write is always judged.
             self._budget.check(task.id)
         return self._try(kernel)
+
+    def baseline(self, task: Task) -> Baseline:
+        return _patiently(self._evaluator.baseline)(task)
 
     def examine(self, task: Task, kernel: Kernel, evaluation: Evaluation) -> Findings:
         return _patiently(self._evaluator.examine)(task, kernel, evaluation)

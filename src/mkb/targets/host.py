@@ -57,7 +57,7 @@ class Host:
 
 
 def job_files(binary: Binary, model: bytes | None) -> dict[str, bytes]:
-    return {"kernel.so": binary.kernel, "model": model or b"", "assignments": binary.assignments, "tuned": binary.tuned}
+    return {**binary.kernels, "model": model or b"", "assignments": binary.assignments, "tuned": binary.tuned}
 
 
 def supervise(program: Path, request: bytes, files: Mapping[str, bytes], *, timed: bool = True) -> Observation:

@@ -82,6 +82,7 @@ class Side(Frozen):
     beyond_failure: Failure | None = None  # What ended the next such call. It is no part of the verdict.
     traces: tuple[Trace, ...] = ()  # Of the counted calls, where the side ran in a simulator.
     estimate: CycleEstimate | None = None  # What the simulator made of those traces.
+    samples: tuple[bytes, ...] = ()  # Where a kernel's time went. The kernel could have forged these reports.
 
 
 class CaseObservation(Frozen):
@@ -125,7 +126,7 @@ def decode_observation(data: bytes) -> Observation:
             precise, kernel = bool(reader.integer()), _side(reader)
             baseline, peer = (_side(reader) if reader.integer() else None for _ in range(2))
             cases.append(CaseObservation(kernel=kernel, baseline=baseline, peer=peer, precise=precise))
-        limits = measured_limits(reader.sequence(lambda: _profile(Reader(reader.blob()))))
+        limits = measured_limits(reader.sequence(lambda: read_profile(Reader(reader.blob()))))
     except ValueError as error:
         raise Fault("bad_observation", f"the supervisor's report is damaged: {error}") from None
     return Observation(cases=tuple(cases), clock_tick_ns=tick_ns, limits=limits)
@@ -163,14 +164,15 @@ def _side(reader: Reader) -> Side:
         repetitions=reader.sequence(repetition),
         checks=reader.sequence(call),
         timed=tuple(kept for _ in range(_SHORTLISTS) for kept in reader.sequence(call)),
-        profiles=reader.sequence(lambda: _profile(Reader(reader.blob()))),
+        profiles=reader.sequence(lambda: read_profile(Reader(reader.blob()))),
         lost_cores=reader.sequence(reader.integer),
         counts=reader.sequence(lambda: reader.sequence(reader.integer)),
         beyond=reader.sequence(call),
         beyond_failure=failure() if reader.integer() else None,
         traces=reader.sequence(lambda: read_trace(Reader(reader.blob()))),
+        samples=reader.sequence(reader.blob),
     )
 
 
-def _profile(reader: Reader) -> tuple[OperatorRun, ...]:
+def read_profile(reader: Reader) -> tuple[OperatorRun, ...]:
     return reader.sequence(lambda: OperatorRun(reader.text(), reader.text(), reader.integer()))

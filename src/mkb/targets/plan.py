@@ -49,8 +49,10 @@ class Plan:
     threads: int
     timeout_s: float
     hidden: Sequence[HiddenDraw] = ()  # For the first case.
+    edges: bool = True  # Whether the checks include the task's edge values.
     checks_only: bool = False  # Whether to leave the timing out.
     traced: bool = False  # Whether the checks are counted in an emulator, in place of timed calls.
+    sampled: bool = False  # Whether the kernel's worker samples where its time goes, `profiles` times.
     budget_ns: int = sampling.BUDGET_NS  # The time limit of sampling. With 0, timed calls are only verified.
     profiles: int = 3  # How many more times the engine runs, with a clock around each of its operators.
     api: Api | None = None  # Given for a whole model, whose cases are its samples.
@@ -71,8 +73,8 @@ class Plan:
         """Returns the draws that a kernel is first called on in case `number`, where 0 is the task's own shape."""
         if self.api:  # The inputs are fixed. A simulator counts the second call.
             return [Draw(0, 0)] * (2 if self.traced and number == 0 else 1)
-        case = self.cases[number]
-        edges = [0] * _ORDINARY_CHECKS + list(range(1, case.edge_count + 1))
+        edge_count = self.cases[number].edge_count * self.edges
+        edges = [0] * (1 if self.sampled else _ORDINARY_CHECKS) + list(range(1, edge_count + 1))
         stated = map(Draw, keys(self.seed, f"check {number}", len(edges)), edges)
         first, *rest = [*stated, *(hidden.draw for hidden in self.hidden if number == 0 and not hidden.beyond)]
         # In a secret order, so that a kernel cannot take less care in the calls whose counts give its speed.
@@ -103,13 +105,19 @@ class Workers:
 def worker_commands(binary: Binary, folder: str, has_model: bool, files: str = ".") -> tuple[list[str], list[str]]:
     """Returns the commands of the kernel's worker and of the baseline's. A side that does not run has an empty one.
 
-    `folder` holds the binary's programs, and `files` the models and the assignments.
+    `folder` holds the binary's programs, and `files` the models and the assignments. A binary with a parent has the
+    parent in the baseline's place.
     """
     in_engine = [f"{folder}/launcher", f"{folder}/runner", f"{files}/assignments"]
     kernel = in_engine if binary.assignments else [f"{folder}/runner", "./kernel.so"]
     if binary.tuned:
         kernel = [f"{folder}/launcher", f"{folder}/baseline.so", f"{files}/tuned", "mkb_serve_tuned"]
     baseline = [f"{folder}/launcher", f"{folder}/baseline.so", f"{files}/model"]
+    if binary.parent and binary.assignments:
+        own = "./parent_assignments" if binary.parent_assignments else f"{files}/assignments"
+        return kernel, [f"{folder}/launcher", f"{folder}/runner", own, "mkb_serve_parent"]
+    if binary.parent:
+        return kernel, [f"{folder}/runner", "./parent.so"]
     return kernel if binary.kernel else [], baseline if has_model else []
 
 
@@ -130,6 +138,7 @@ def encode_plan(plan: Plan, workers: Workers) -> bytes:
                 bool(plan.api),
                 plan.kernel_may_pack,
                 plan.traced,
+                plan.sampled,
                 plan.profiles,
             ),
             (sampling.encode_for_model if plan.api else sampling.encode)(plan.budget_ns),
@@ -171,7 +180,7 @@ def _worker_config(plan: Plan, case: Ports, *, is_first: bool) -> bytes:
     )
     api, flags = (None, *get_args(Api)).index(plan.api), (plan.low_precision, plan.flush_to_zero, plan.profiles > 0)
     return (
-        integers(plan.threads, api, *flags, is_first, plan.memory_limit, OUTPUT_LIMIT)
+        integers(plan.threads, api, *flags, plan.sampled, is_first, plan.memory_limit, OUTPUT_LIMIT)
         + tensors
         + encode_operation(case.attributes, case.nodes, case.graph_names)
     )

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from mkb.errors import Fault
 
-VERSION = 8
+VERSION = 9
 
 T = TypeVar("T")
 

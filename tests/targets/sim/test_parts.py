@@ -11,8 +11,9 @@ from mkb.engines.mnn.releases import ARM64
 from mkb.pipeline.options import Options
 from mkb.pipeline.self_test import checks_for
 from mkb.system.sandbox import ALL_GUARDS
+from mkb.targets.loops.llvm import find_llvm
 from mkb.targets.sim.cores import CORES
-from mkb.targets.sim.llvm import Llvm, find_llvm
+from mkb.targets.sim.llvm import Llvm
 from mkb.targets.sim.qemu import COUNTING_QEMU
 from mkb.targets.sim.trace import Block
 from tests.support import mkb_json, program, relu_kernel, relu_task

@@ -17,6 +17,7 @@ from mkb.farm.schema import (
     MAX_TASK_BYTES,
     MAX_WAIT_S,
     AnyRequest,
+    BaselineRequest,
     EvaluationRequest,
     Event,
     ExaminationRequest,
@@ -33,6 +34,7 @@ from mkb.farm.schema import (
     RunRequest,
     StoredFile,
     TaskInfo,
+    TaskRequest,
 )
 from mkb.frozen import Frozen
 from mkb.kernels.kernel import Kernel
@@ -47,6 +49,7 @@ _ANSWER_S = 600  # An upload may have to wait for several others to be checked.
 _ROUTES = {
     EvaluationRequest: "evaluations",
     ExaminationRequest: "examinations",
+    BaselineRequest: "baselines",
     ModelRequest: "races",
     RunRequest: "runs",
 }
@@ -126,7 +129,7 @@ class Api:
             said = job.waiting
         return job
 
-    def carry_out(self, request: EvaluationRequest | ModelRequest) -> Job:
+    def carry_out(self, request: TaskRequest | ModelRequest) -> Job:
         job_id = self.submit(request).id
         with self.cancelling_on_exit(job_id):
             return self.wait(job_id)

@@ -38,9 +38,10 @@ class Client:
         """Returns an Evaluator on this farm. The options are a LocalEvaluator's, except for the sandbox's."""
         return RemoteEvaluator(self._api, FarmOptions.of(**options))
 
-    def submit(self, task: Task | str, kernel: Kernel, **options: object) -> str:
+    def submit(self, task: Task | str, kernel: Kernel, *, parent: Kernel | None = None, **options: object) -> str:
         """Queues an evaluation, and returns its id. The options are those of POST /evaluations."""
-        return self._api.submit(EvaluationRequest.of(task=self._id(task), files=kernel.files, **options)).id
+        sources = {"files": kernel.files, "parent": parent and parent.files}
+        return self._api.submit(EvaluationRequest.of(task=self._id(task), **sources, **options)).id
 
     def start_run(self, solver: str, tasks: Iterable[Task | str] | None = None, **options: object) -> str:
         """Queues a run, and returns its id. The options are those of POST /runs."""

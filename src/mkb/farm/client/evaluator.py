@@ -5,7 +5,8 @@ from typing import Protocol, TypeVar
 
 from mkb.compiler.device import Device
 from mkb.errors import Fault, MkbError
-from mkb.farm.schema import EvaluationRequest, ExaminationRequest, FarmOptions, Job, Offer
+from mkb.farm.schema import BaselineRequest, EvaluationRequest, ExaminationRequest, FarmOptions, Job, Offer, TaskRequest
+from mkb.judge.baseline import Baseline
 from mkb.judge.evaluation import Conditions, Evaluation
 from mkb.judge.findings import Findings
 from mkb.kernels.kernel import Kernel
@@ -15,7 +16,7 @@ from mkb.tasks import catalog
 from mkb.tasks.task import Task
 from mkb.tasks.untrusted import trusting
 
-_Result = TypeVar("_Result", Evaluation, Findings)
+_Result = TypeVar("_Result", Baseline, Evaluation, Findings)
 
 # Codes of the errors that submitting the job again would not cure.
 _LASTING = ("bad_task", "bad_model", "too_large", "too_slow", "bad_option", "no_fp16")
@@ -27,7 +28,7 @@ class JobQueue(Protocol):
     def upload(self, task: Task) -> str:
         """Stores a task on the farm, and returns its id."""
 
-    def carry_out(self, request: EvaluationRequest) -> Job:
+    def carry_out(self, request: TaskRequest) -> Job:
         """Submits a job, and returns the job once it has ended."""
 
 
@@ -47,9 +48,15 @@ class FarmEvaluator:
     def device(self) -> Device:
         return self._offer.device
 
-    def evaluate(self, task: Task, kernel: Kernel, *, seed: int | None = None) -> Evaluation:
+    def baseline(self, task: Task) -> Baseline:
+        return self._result(BaselineRequest.of(**self._task_fields(task) | {"form": None}), Baseline)
+
+    def evaluate(
+        self, task: Task, kernel: Kernel, *, parent: Kernel | None = None, seed: int | None = None
+    ) -> Evaluation:
         """Returns the farm's evaluation of the kernel. Passing an earlier evaluation's `seed` repeats its inputs."""
-        evaluation = self._result(EvaluationRequest.of(**self._fields(task, kernel), seed=seed), Evaluation)
+        request = EvaluationRequest.of(**self._fields(task, kernel), parent=parent and parent.files, seed=seed)
+        evaluation = self._result(request, Evaluation)
         if evaluation.task_hash != task.hash:
             raise MkbError("different_task", f"the farm's {task.id} is not this one; install the farm's release of mkb")
         return evaluation
@@ -58,23 +65,20 @@ class FarmEvaluator:
         if not worth_examining(evaluation):
             return Findings()
         request = ExaminationRequest.of(**self._fields(task, kernel), seed=evaluation.seed, correct=evaluation.correct)
-        return self._result(request, Findings)
+        return self._result(request, Findings).with_estimate_of(evaluation)
 
-    def _fields(self, task: Task, kernel: Kernel) -> dict[str, object]:
+    def _task_fields(self, task: Task) -> dict[str, object]:
         if (task.id, task.hash) not in self._ids:
             self._ids[task.id, task.hash] = id_on_farm(self._queue, task)
+        return {**self._options.measuring, "run": self._run, "task": self._ids[task.id, task.hash]}
+
+    def _fields(self, task: Task, kernel: Kernel) -> dict[str, object]:
         form = self._options.form or kernel.form
         # The offer's compiler may be on a builder that lacks another form.
         tools = {"form": form, "compiler": self.conditions.compiler if form == self.conditions.form else None}
-        return {
-            **self._options.measuring,
-            **tools,
-            "run": self._run,
-            "task": self._ids[task.id, task.hash],
-            "files": kernel.files,
-        }
+        return {**self._task_fields(task), **tools, "files": kernel.files}
 
-    def _result(self, request: EvaluationRequest, kind: type[_Result]) -> _Result:
+    def _result(self, request: TaskRequest, kind: type[_Result]) -> _Result:
         job = self._queue.carry_out(request)
         if not isinstance(job.result, kind):
             raise error_of(job)

@@ -33,6 +33,7 @@ class JobSpec(Measuring):
 
     seed: int
     correct: bool | None = None  # Given for an examination.
+    parent: str | None = None  # The hash of the source that an evaluation compares its kernel with.
     race: ModelFiles | None = None  # Given for a model job, which has no task.
 
 

@@ -15,7 +15,17 @@ from mkb.farm.fleet.fleet import Fleet
 from mkb.farm.queue import transitions
 from mkb.farm.queue.handover import JobSpec
 from mkb.farm.queue.jobs import find_job
-from mkb.farm.schema import ENDED, AnyRequest, EvaluationRequest, ExaminationRequest, ModelRequest, RunRequest
+from mkb.farm.schema import (
+    ENDED,
+    AnyRequest,
+    EvaluationRequest,
+    ExaminationRequest,
+    JobKind,
+    KernelRequest,
+    ModelRequest,
+    RunRequest,
+    TaskRequest,
+)
 from mkb.farm.storage import content, documents, run_store
 from mkb.farm.storage.database import Transaction
 from mkb.farm.storage.tables import JobRow, TeamRow
@@ -50,7 +60,7 @@ class _Draft:
     """A job that has passed every check, but is not stored yet."""
 
     job: JobRow
-    kernel: Kernel | None = None
+    kernels: Sequence[Kernel] = ()
     resumes: JobRow | None = None
 
 
@@ -87,7 +97,7 @@ def submit(tx: Transaction, team: TeamRow, submissions: Sequence[Submission]) ->
     return outcomes
 
 
-def submit_for_run(tx: Transaction, run: JobRow, request: EvaluationRequest, key: str) -> JobRow:
+def submit_for_run(tx: Transaction, run: JobRow, request: TaskRequest, key: str) -> JobRow:
     """Submits a job for the agent worker that holds the run.
 
     A run has few jobs queued at once, so they are accepted even when the team's queue is full.
@@ -120,7 +130,7 @@ def _with_keys(tx: Transaction, team_id: int, keys: list[str]) -> dict[str | Non
 
 
 def _store(tx: Transaction, team: TeamRow, drafts: list[_Draft]) -> None:
-    content.put_kernels(tx, [draft.kernel for draft in drafts if draft.kernel])
+    content.put_kernels(tx, [kernel for draft in drafts for kernel in draft.kernels])
     transitions.enter(tx, team, [draft.job for draft in drafts])
     for draft in drafts:
         if draft.resumes:
@@ -137,30 +147,35 @@ def _draft(tx: Transaction, team: TeamRow, request: AnyRequest) -> _Draft:
         return _Draft(_run(tx, team, request), resumes=_resumable(tx, team, request) if request.resumes else None)
     if isinstance(request, ModelRequest):
         return _Draft(_model_job(tx, team, fleet, request))
+    return _task_job(tx, team, fleet, request)
 
-    kernel = _kernel(request.files)
+
+def _task_job(tx: Transaction, team: TeamRow, fleet: Fleet, request: TaskRequest) -> _Draft:
+    kernel = _kernel(request.files) if isinstance(request, KernelRequest) else None
+    parent = _parent(request.parent) if isinstance(request, EvaluationRequest) and request.parent is not None else None
     task_name = content.use_task(tx, team.id, request.task)
-    form = request.form or kernel.form
+    form: Form = request.form or (kernel.form if kernel else "portable")
     fleet.check_form(form, request.engine)
     if request.run:
         _keep_open(tx, team, request.run)
     correct = request.correct if isinstance(request, ExaminationRequest) else None
     seed = choose_seed(request.seed)
-    spec = JobSpec(**request.measuring | {"form": form}, seed=seed, correct=correct)
+    spec = JobSpec(**request.measuring | {"form": form}, seed=seed, correct=correct, parent=parent and parent.hash)
+    kind: JobKind = "baseline" if not kernel else "evaluation" if correct is None else "examination"
     job = JobRow(
-        kind="evaluation" if correct is None else "examination",
+        kind=kind,
         state="queued",
         stage="builder",
         run=request.run,
         task=request.task,
         task_name=task_name,
-        source=kernel.hash,
+        source=kernel and kernel.hash,
         target=request.target,
         compiler=request.compiler,
         form=form,
         order=documents.dump(spec),
     )
-    return _Draft(job, kernel)
+    return _Draft(job, [each for each in (kernel, parent) if each])
 
 
 def _model_job(tx: Transaction, team: TeamRow, fleet: Fleet, request: ModelRequest) -> JobRow:
@@ -185,6 +200,13 @@ def _kernel(files: dict[str, str]) -> Kernel:
         if "\0" in text or text != files[name]:  # Kernel replaces what has no UTF-8 form.
             raise MkbError("bad_kernel", f"{name} holds a NUL or half a character; send C++ source as UTF-8 text")
     return kernel
+
+
+def _parent(files: dict[str, str]) -> Kernel:
+    try:
+        return _kernel(files)
+    except MkbError as error:
+        raise MkbError(error.code, f"in the parent, {error.message}") from None
 
 
 def _keep_open(tx: Transaction, team: TeamRow, run_id: str) -> None:

@@ -11,7 +11,7 @@
 
 namespace mkb {
 
-constexpr int64_t kProtocolVersion = 8;
+constexpr int64_t kProtocolVersion = 9;
 
 // Reads fields in order. Braced initialisers are evaluated left to right, so `T{in.integer(), in.text()}` is safe.
 class Reader {

@@ -77,6 +77,7 @@ struct WorkerConfig {
   bool low_precision;
   bool flush_to_zero;
   bool profiled;
+  bool sampled;       // Whether a kernel's worker answers Step::Profile, by sampling where the kernel is.
   bool may_be_timed;  // False at the other shapes, which are only checked.
   int64_t memory_limit;
   int64_t output_limit;
@@ -88,6 +89,7 @@ struct WorkerConfig {
     Reader in(bytes);
     return {in.integer(),
             Api{in.integer()},
+            in.flag(),
             in.flag(),
             in.flag(),
             in.flag(),

@@ -75,7 +75,8 @@ struct Plan {
   int64_t step_limit_ns;
   bool whole_model;  // Whether the cases are samples of a whole model.
   bool kernel_may_pack;
-  bool traced;  // Whether the workers are emulators that count the checks, which then take the place of timed calls.
+  bool traced;   // Whether the workers are emulators that count the checks, which then take the place of timed calls.
+  bool sampled;  // Whether the kernel's worker samples where the kernel's time goes, after the checks.
   int64_t profiles;
   Sampling sampling;
   std::vector<Event> events;
@@ -85,9 +86,10 @@ struct Plan {
   static Plan read(std::string_view bytes) {
     Reader in(bytes);
     if (in.integer() != kProtocolVersion) throw std::runtime_error("the plan is in another version of the protocol");
-    return {in.texts(),           in.texts(),         in.texts(), in.texts(), in.integers(), in.integer(),
-            in.integer(),         in.flag(),          in.flag(),  in.flag(),  in.integer(),  Sampling::read(in),
-            in.list(Event::read), in.list(Case::read)};
+    return {
+        in.texts(),         in.texts(), in.texts(), in.texts(), in.integers(), in.integer(),       in.integer(),
+        in.flag(),          in.flag(),  in.flag(),  in.flag(),  in.integer(),  Sampling::read(in), in.list(Event::read),
+        in.list(Case::read)};
   }
 };
 

@@ -63,6 +63,7 @@ struct Record {
   std::vector<Call> beyond;
   std::optional<Failure> beyond_failure;
   std::vector<std::string> traces;
+  std::vector<std::string> samples;  // The reports of worker/sampler.hpp, which a kernel could have forged.
 
   void write(Writer& out) const {
     const auto write_integers = [&](const std::vector<int64_t>& values) {
@@ -104,6 +105,7 @@ struct Record {
     out.list(beyond, write_call);
     write_failure(beyond_failure);
     out.list(traces, [&](const std::string& trace) { out.blob(trace); });
+    out.list(samples, [&](const std::string& report) { out.blob(report); });
   }
 };
 

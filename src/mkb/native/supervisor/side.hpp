@@ -200,13 +200,14 @@ class Side {
   // Runs with a clock around each operator, as often as the plan says, or twice if that uses up `most_ns`.
   void profile(const Draw& draw, int64_t most_ns = INT64_MAX) { profile(draw, 2, plan_.profiles, most_ns); }
 
+  // A kernel's worker samples its own program counter instead.
   void profile(const Draw& draw, int fewest, int most, int64_t most_ns) {
     const int64_t began = now_ns();
     attempt([&] {
       for (int i = 0; i < most && (i < fewest || now_ns() - began < most_ns); ++i) {
         tensors_->set(draw, layouts_);
         child_->step(Step::Profile);
-        record_.profiles.push_back(child_->profile());
+        (trust_ == Trust::Kernel ? record_.samples : record_.profiles).push_back(child_->profile());
       }
     });
   }

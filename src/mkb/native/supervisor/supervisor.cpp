@@ -58,6 +58,7 @@ int64_t first_repetition(const Plan& plan, const Case& shape, Side& kernel, Side
   const Counters counters(timed ? plan.events : std::vector<Event>{});
   first.start(tensors, shape.measured);
   for (const Draw& draw : shape.checks) first.check(draw);
+  if (plan.sampled) kernel.profile(shape.checks.front(), 1, plan.profiles, plan.sampling.budget_ns);
   int64_t began = 0;
   if (shape.measured && first.alive()) {
     second.start(tensors, true);
@@ -192,8 +193,9 @@ void supervise() {
   std::vector<std::string> limits;
   for (const Case& shape : plan.cases) {
     out.integer(true);
-    if (!observe(plan, shape, out)) break;
-    if (&shape == &plan.cases.front()) limits = probe_limits(plan);
+    const bool go_on = observe(plan, shape, out);
+    if (&shape == &plan.cases.front() && (go_on || plan.kernel_command.empty())) limits = probe_limits(plan);
+    if (!go_on) break;
   }
   out.integer(false);
   out.list(limits, [&](const std::string& report) { out.blob(report); });

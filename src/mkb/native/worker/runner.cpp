@@ -8,6 +8,7 @@
 #include "protocol/operation.hpp"
 #include "sandbox/profiles.hpp"
 #include "worker/pool.hpp"
+#include "worker/sampler.hpp"
 
 #ifdef MKB_SANITIZE
 #include "worker/sanitizer.hpp"
@@ -71,6 +72,7 @@ Kernel* load(const char* path) {
       worker.die_of_exception();
     }
   });
+  Sampler::install(worker);
   guards |= CrashHandler::seal();
 
   detail::Node shapes, data;
@@ -78,6 +80,12 @@ Kernel* load(const char* path) {
   Kernel* kernel = nullptr;
   worker.serve(guards, [&](Step step) {
     if (step == Step::Run) kernel->run(to_run);
+    if (step == Step::Profile) {
+      Sampler::report(worker, path, [&] {
+        kernel->run(to_run);
+        pool.rest();
+      });
+    }
     if (step == Step::Prepare) {
       shapes = node(worker, true);
       ask_layouts(*kernel, to_prepare, worker.arena);

@@ -42,17 +42,24 @@ class Worker {
     int64_t elapsed_ns;
   };
 
-  // Answers Step::Profile.
-  void report(const std::vector<OperatorTime>& operators) const {
-    Writer out;
+  static void write_times(Writer& out, const std::vector<OperatorTime>& operators) {
     out.list(operators, [&](const OperatorTime& each) {
       out.blob(each.name);
       out.blob(each.type);
       out.integer(each.elapsed_ns);
     });
-    if (out.bytes().size() > sizeof arena.mailbox->profile) {
-      throw std::runtime_error("its " + std::to_string(operators.size()) + " operators are too many to profile");
-    }
+  }
+
+  // Answers Step::Profile.
+  void report(const std::vector<OperatorTime>& operators) const {
+    Writer out;
+    write_times(out, operators);
+    report_encoded(out);
+  }
+
+  void report_encoded(const Writer& out) const {
+    if (out.bytes().size() > sizeof arena.mailbox->profile)
+      throw std::runtime_error("it has too many operators to profile");
     arena.mailbox->profile_bytes = out.bytes().copy(arena.mailbox->profile, out.bytes().size());
   }
 

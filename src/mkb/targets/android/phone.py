@@ -62,7 +62,7 @@ class Phone:
                 used = cores[: plan.threads]
                 workers = Workers(*commands, used, self._required_guards, probe="../kept/probe")
                 before = fitness.wait_until_fit(self.link)
-                observation = self._supervise(plan, workers, binary.kernel)
+                observation = self._supervise(plan, workers, binary.kernels)
                 after = read_vitals(self.link, sample_s=0)
                 failure = observation.cases[0].first.failure
                 if not doubted and any(map(_could_be_the_phone, observation.failures())):
@@ -93,8 +93,8 @@ class Phone:
             if _checksum(content, f"./{name}") not in present:
                 raise Fault("phone_failed", f"{name} reached {self.link.serial} damaged; try another cable or port")
 
-    def _supervise(self, plan: Plan, workers: Workers, kernel: bytes) -> Observation:
-        files = {"kernel.so": kernel, "plan": encode_plan(plan, workers)}
+    def _supervise(self, plan: Plan, workers: Workers, kernels: Mapping[str, bytes]) -> Observation:
+        files = {**kernels, "plan": encode_plan(plan, workers)}
         files["sums"] = "".join(_checksum(content, name) for name, content in files.items()).encode()
         for name, content in files.items():
             self.link.push(content, f"job/{name}")

@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import computed_field
 
 from mkb.frozen import Frozen
+from mkb.targets.loops.hot_loop import HotLoop
 
 Bound = Literal["pipeline", "l2", "memory"]
 
@@ -13,21 +14,6 @@ _BOUNDS: dict[Bound, str] = {
     "l2": "traffic between the L1 and L2 caches",
     "memory": "traffic beyond the L2 cache",
 }
-
-
-class HotLoop(Frozen):
-    """The loop that runs most of a call's instructions."""
-
-    share: float  # Of the call's instructions.
-    instructions: tuple[str, ...]  # One iteration.
-    cycles: float  # Of one iteration, with all its data in the L1 cache.
-    bound: str  # What keeps an iteration from taking fewer cycles.
-
-    def __str__(self) -> str:
-        return (
-            f"{self.share:.0%} of the instructions, at {len(self.instructions)} instructions and an estimated "
-            f"{self.cycles:.1f} cycles an iteration, bound by {self.bound}"
-        )
 
 
 class CycleEstimate(Frozen):

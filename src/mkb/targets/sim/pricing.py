@@ -38,7 +38,9 @@ def _cycles_per_instruction(windows: Sequence[Window], texts: Mapping[Block, Seq
         kinds[frozenset(window)].append(window)
     samples = (kind[:: math.ceil(len(kind) / _WINDOWS_OF_A_KIND)] for kind in kinds.values())
     loops = [[line for window in sample for block in window for line in texts[block]] for sample in samples]
-    costs = [max(each.cycles_per_instruction, 1 / llvm.core.width) for each in llvm.analyse(loops, _ITERATIONS)]
+    costs = [
+        max(each.cycles_per_instruction, 1 / llvm.core.width) for each in llvm.analyser.analyse(loops, _ITERATIONS)
+    ]
     return statistics.fmean(costs, weights=list(map(_instructions, kinds.values())))
 
 

@@ -11,10 +11,11 @@ from mkb.compiler.toolchain import Toolchain, find_arm64_toolchain
 from mkb.errors import Checks, MkbError
 from mkb.system.sandbox import Guard
 from mkb.targets.limits import estimated_limits
+from mkb.targets.loops.llvm import find_llvm
 from mkb.targets.observation import Observation, Side
 from mkb.targets.plan import Plan
-from mkb.targets.sim import llvm
 from mkb.targets.sim.cores import CORES, Core
+from mkb.targets.sim.llvm import Llvm
 from mkb.targets.sim.pricing import price
 from mkb.targets.sim.qemu import COUNTING_QEMU, counting_emulation
 
@@ -24,7 +25,7 @@ class Simulator:
         sandbox = host_sandbox(required)
         self.name, self.device = name, _device(core)
         self._emulation = counting_emulation(core, sandbox.guards)
-        self._llvm = llvm.Llvm(llvm.find_llvm(), core, sandbox)
+        self._llvm = Llvm(find_llvm(), core, sandbox)
 
     @classmethod
     def open(cls, argument: str, required: Guard) -> Self:
@@ -44,7 +45,7 @@ class Simulator:
         return {
             "arm64 compiler": lambda: check_compiles(find_arm64_toolchain(), device),
             "qemu": lambda: str(COUNTING_QEMU.find()),
-            "llvm": lambda: str(llvm.find_llvm()),
+            "llvm": lambda: str(find_llvm()),
         }
 
     def run(self, plan: Plan, binary: Binary, model: bytes | None, libraries: Mapping[str, Path]) -> Observation:

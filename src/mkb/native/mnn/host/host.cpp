@@ -1,5 +1,5 @@
 // Hosts a kernel of the mnn form as a worker: in a session of stock MNN, in the place of MNN's own operator.
-// Like the baseline it is a library with a C entry point. The kernel, ./kernel.so, first runs inside the sandbox.
+// Like the baseline it is a library with a C entry point. The kernel first runs inside the sandbox.
 #include <dlfcn.h>
 #include <stdio_ext.h>
 
@@ -14,6 +14,7 @@
 #include "in_mnn/custom_shapes.hpp"
 #include "in_mnn/replacement.hpp"
 #include "worker/crash_handler.hpp"
+#include "worker/sampler.hpp"
 
 // Built as one unit, since reading MNN's headers takes most of the time.
 #define MKB_COMPOSITE
@@ -22,8 +23,6 @@
 
 namespace mkb::mnn {
 namespace {
-
-constexpr const char* kKernel = "./kernel.so";
 
 std::string spelled(int type) { return "OpType_" + name_in(MNN::EnumValuesOpType(), type, MNN::EnumNameOpType); }
 
@@ -49,8 +48,8 @@ class Host : Creator, MNN::GeometryComputer {
     });
   }
 
-  void load() {
-    registered_ = load_kernel(kKernel);
+  void load(const char* kernel) {
+    registered_ = load_kernel(kernel);
     const MNN::OpType type = type_named(assignment_.replaced);
     const auto always = [](auto&&...) { return true; };
     if (registered_.transforms.count(assignment_.onnx_operator)) return;
@@ -101,6 +100,23 @@ class Host : Creator, MNN::GeometryComputer {
     if (const int code = net_->runSession(session_))
       fail("made the session fail with error code " + std::to_string(code));
     widened_.narrow_outputs();
+  }
+
+  // Returns the time of each of the session's commands, in one run.
+  std::vector<Worker::OperatorTime> run_in_steps() {
+    std::vector<Worker::OperatorTime> times;
+    int64_t start = 0;
+    const auto before = [&](const Tensors&, const MNN::OperatorInfo*) {
+      start = now_ns();
+      return true;
+    };
+    const auto after = [&](const Tensors&, const MNN::OperatorInfo* command) {
+      const int64_t elapsed = now_ns() - start;
+      times.push_back({command->name(), command->type(), elapsed});
+      return true;
+    };
+    net_->runSessionWithCallBackInfo(session_, before, after, true);
+    return times;
   }
 
  private:
@@ -186,31 +202,39 @@ void start_mnn_quietly() {
   setvbuf(stdout, nullptr, _IONBF, 0);
 }
 
-[[noreturn]] void serve(const Worker& worker, const char* assignments) {
+[[noreturn]] void serve(const Worker& worker, const char* assignments, const char* kernel) {
   Assignment assignment = Assignment::find(assignments, worker.config);
   dlopen("libmvec.so.1", RTLD_NOW);  // glibc's vector maths, where there is any. A kernel could not open it later.
   start_mnn_quietly();
-  int64_t guards = sandbox::enter({{kKernel}, {}}, worker.config.memory_limit, worker.config.output_limit);
+  int64_t guards = sandbox::enter({{kernel}, {}}, worker.config.memory_limit, worker.config.output_limit);
   prctl(PR_SET_DUMPABLE, 0);
   CrashHandler::install(worker);
   Host host(worker, std::move(assignment));
+  Sampler::install(worker);
   guards |= CrashHandler::seal();
 
   worker.serve(guards, [&](Step step) {
     if (step == Step::Run) host.run();
     if (step == Step::Prepare) host.prepare();
-    if (step == Step::Load) host.load();
+    if (step == Step::Load) host.load(kernel);
+    if (step == Step::Profile) {
+      host.run();  // The supervisor's work has cooled the caches, which the first command would pay for.
+      Sampler::report(worker, kernel, [&] { host.run(); }, host.run_in_steps());
+    }
   });
+}
+
+[[noreturn]] void serve(const char* assignments, const char* kernel) {
+  const Worker worker;
+  try {
+    serve(worker, assignments, kernel);
+  } catch (...) {
+    worker.die_of_exception();
+  }
 }
 
 }  // namespace
 }  // namespace mkb::mnn
 
-extern "C" void mkb_serve(const char* assignments) {
-  const mkb::Worker worker;
-  try {
-    mkb::mnn::serve(worker, assignments);
-  } catch (...) {
-    worker.die_of_exception();
-  }
-}
+extern "C" void mkb_serve(const char* assignments) { mkb::mnn::serve(assignments, "./kernel.so"); }
+extern "C" void mkb_serve_parent(const char* assignments) { mkb::mnn::serve(assignments, "./parent.so"); }
