@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from sqlalchemy import select
 
+from mkb.farm.queue.jobs import events_of
 from mkb.farm.storage import content, documents
 from mkb.farm.storage.database import Transaction
 from mkb.farm.storage.run_store import RunStart, append_entry, load_record, request_of
@@ -16,8 +17,10 @@ from mkb.runs.records import Sample, TaskRecord, Trial
 def record_evaluations(start: RunStart, task_ids: list[str], tx: Transaction, run: JobRow) -> None:
     """Writes a `client` run's evaluations to the run's log, as one sample for each task.
 
-    Evaluations on other tasks, or under other conditions, do not count.
+    Evaluations on other tasks, or under other conditions, do not count. A task with no evaluation is incomplete, unless
+    the client said that its solver gave no kernel, which is the only event of such a run that names a task.
     """
+    no_kernel = {event.task for event in events_of(tx, run)}
     runs = list(_with_those_resumed(tx, run))
     for task_id, task in zip(task_ids, start.manifest.tasks, strict=True):
         parts = select(JobRow).where(JobRow.run.in_(runs), JobRow.task == task_id, JobRow.status.is_not(None))
@@ -32,8 +35,12 @@ def record_evaluations(start: RunStart, task_ids: list[str], tx: Transaction, ru
             record = TaskRecord(
                 task=task, samples=(Sample(steps=tuple(trials), done=True),), best=_best(trials), done=True
             )
-            for entry in entries_of(record):
-                append_entry(tx, run, task, entry)
+        elif task.id in no_kernel:
+            record = TaskRecord(task=task, samples=(Sample(done=True, ending="the solver gave no kernel"),), done=True)
+        else:
+            continue
+        for entry in entries_of(record):
+            append_entry(tx, run, task, entry)
 
 
 def _with_those_resumed(tx: Transaction, run: JobRow | None) -> Iterator[str]:

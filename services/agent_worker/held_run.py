@@ -65,5 +65,5 @@ class HeldRun:
         number = self._attempt.write(partial(intake.submit_for_run, request=request, key=uuid.uuid4().hex)).number
         self._attempt.worker.notifier.notify("builder")
         while not (job := self._attempt.read(lambda tx: describe_job(tx, tx.get_one(JobRow, number)))).ended:
-            self._watcher.watch(job, _POLL_S, to_end=True).result()
+            self._watcher.wait_for_end(job.id, _POLL_S)
         return job

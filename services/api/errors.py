@@ -13,6 +13,7 @@ from starlette.requests import ClientDisconnect
 
 from mkb.errors import Fault, MkbError
 from mkb.farm.schema import Refusal
+from mkb.farm.storage.room import DiskFull
 
 _STATUSES = {
     "unauthorized": 401,
@@ -57,6 +58,8 @@ def install(app: FastAPI, page: Callable[[Request, int, str], Response]) -> None
     @app.exception_handler(MkbError)
     async def ours(request: Request, error: MkbError) -> Response:
         status = status_of(error)
+        if error.code == "disk_full":
+            return refusal(request, status, error.code, DiskFull().message, {"Retry-After": "30"})
         if status == 503:  # The reason can name the farm's own hosts and users.
             _log.warning("%s", error)
             message = "the farm cannot do this at the moment, and its log says why; try again"

@@ -1,12 +1,9 @@
 """Routes that submit, find, follow and cancel jobs."""
 
-import asyncio
-import time
 from collections.abc import AsyncIterator
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Header, Query
-from fastapi.concurrency import run_in_threadpool
+from fastapi import APIRouter, Depends, Header, Query, Request
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 
 from mkb.errors import MkbError
@@ -65,6 +62,7 @@ async def submit_run(request: RunRequest, farm: Farm, who: CurrentCaller, idempo
 
 
 async def submit(request: AnyRequest, farm: Farm, who: CurrentCaller, key: str | None) -> JobSummary:
+    farm.check_room()
     return jobs.summarise_job(await farm.batcher.submit(who.team, intake.Submission(request, key)), who.team)
 
 
@@ -78,21 +76,12 @@ def list_jobs(wanted: Annotated[jobs.JobFilter, Query()], farm: Farm, who: Curre
 @router.get("/jobs/{id}")
 async def get_job(
     id: str,
+    request: Request,
     farm: Farm,
     who: CurrentCaller,
     wait: Annotated[float, Query(ge=0, le=MAX_WAIT_S, description="Seconds to wait for the job to end.")] = 0,
 ) -> Job:
-    deadline = time.monotonic() + wait
-    while True:
-        job = await run_in_threadpool(_describe, id, farm, who)
-        if job.ended or time.monotonic() >= deadline:
-            return job
-        await asyncio.wrap_future(farm.watcher.watch(job, deadline - time.monotonic(), to_end=True))
-
-
-def _describe(id: str, farm: Farm, who: CurrentCaller) -> Job:
-    with farm.database.read() as tx:
-        return jobs.describe_job(tx, jobs.find_job(tx, who, id))
+    return await farm.waiters.wait_for_end(who, id, wait, request)
 
 
 @router.post("/jobs/{id}/cancel")
@@ -123,27 +112,21 @@ def get_kernel(id: str, farm: Farm, who: CurrentCaller) -> Kernel:
 @router.get("/jobs/{id}/log")
 def get_log(id: str, farm: Farm, who: CurrentCaller) -> list[Event]:
     """List the job's events so far."""
-    return _events(id, farm, who, 0)
+    with farm.database.read() as tx:
+        return jobs.events_of(tx, jobs.find_job(tx, who, id))
 
 
-@router.get("/jobs/{id}/events", response_class=EventSourceResponse)
+async def _may_follow(id: str, farm: Farm, who: CurrentCaller) -> AsyncIterator[None]:
+    """Counts a stream while it is open. Only a dependency can refuse before the stream has begun."""
+    with farm.waiters.admitted(who):
+        await farm.waiters.describe(who, id)
+        yield
+
+
+@router.get("/jobs/{id}/events", response_class=EventSourceResponse, dependencies=[Depends(_may_follow)])
 async def follow_job(
-    job: Annotated[Job, Depends(_describe)],  # A dependency can refuse before the stream has begun.
-    farm: Farm,
-    who: CurrentCaller,
-    last_event_id: Annotated[int, Header(ge=0, lt=1 << 31)] = 0,
+    id: str, farm: Farm, who: CurrentCaller, last_event_id: Annotated[int, Header(ge=0, lt=1 << 31)] = 0
 ) -> AsyncIterator[ServerSentEvent]:
     """Stream the job's events as they happen. The stream ends with the job."""
-    while True:
-        for event in await run_in_threadpool(_events, job.id, farm, who, last_event_id):
-            last_event_id = event.number
-            yield ServerSentEvent(data=event, id=str(event.number))
-        if job.ended:
-            return
-        await asyncio.wrap_future(farm.watcher.watch(job, MAX_WAIT_S))
-        job = await run_in_threadpool(_describe, job.id, farm, who)
-
-
-def _events(id: str, farm: Farm, who: CurrentCaller, after: int) -> list[Event]:
-    with farm.database.read() as tx:
-        return jobs.events_of(tx, jobs.find_job(tx, who, id), after)
+    async for event in farm.waiters.follow(who, id, last_event_id):
+        yield ServerSentEvent(data=event, id=str(event.number))

@@ -11,12 +11,14 @@ import uvicorn
 
 from mkb.errors import MkbError
 from mkb.farm.boards.scorer import catch_up
-from mkb.farm.queue.sweeper import sweep
+from mkb.farm.queue.sweeper import Sweeper
+from mkb.farm.storage.room import keep_reserve
 from mkb.services.api.app import make_app
 from mkb.services.api.backend import Backend
+from mkb.services.api.connections import GRACE_S, ImpatientProtocol, allow_many_connections
 from mkb.system.logs import surviving
 
-_GRACE_S = 5
+_STOPPING_S = 5
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -33,8 +35,15 @@ def listen(host: str, port: int) -> socket.socket:
 @contextmanager
 def serving(backend: Backend, listener: socket.socket) -> Iterator[threading.Thread]:
     """Answers requests, in a thread, for the length of a block."""
+    allow_many_connections()
     config = uvicorn.Config(
-        make_app(backend), lifespan="off", ws="none", log_config=None, access_log=False, timeout_graceful_shutdown=1
+        make_app(backend),
+        http=ImpatientProtocol,
+        lifespan="off",
+        ws="none",
+        log_config=None,
+        access_log=False,
+        timeout_graceful_shutdown=2 * GRACE_S,
     )
     server = uvicorn.Server(config)
     thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
@@ -42,7 +51,7 @@ def serving(backend: Backend, listener: socket.socket) -> Iterator[threading.Thr
     thread.start()
     database, notifier, settings = backend.database, backend.notifier, backend.settings
     # Each chore has its own thread, so that scoring a long history does not keep lapsed leases waiting.
-    chores = (partial(sweep, database, notifier, settings.patience_seconds), partial(catch_up, database, notifier))
+    chores = (Sweeper(database, notifier).sweep, partial(catch_up, database, notifier), partial(keep_reserve, settings))
     ended = threading.Event()
     keepers = [
         threading.Thread(target=_repeat, args=[chore, settings.pulse_seconds, ended], daemon=True) for chore in chores
@@ -55,7 +64,7 @@ def serving(backend: Backend, listener: socket.socket) -> Iterator[threading.Thr
         server.should_exit = True
         ended.set()  # A temporary farm's database is deleted next.
         for each in (thread, *keepers):
-            each.join(_GRACE_S)
+            each.join(_STOPPING_S)
 
 
 def _repeat(chore: Callable[[], None], seconds: float, ended: threading.Event) -> None:

@@ -1,7 +1,6 @@
 """Routes for timing whole models."""
 
 from fastapi import APIRouter, Request
-from fastapi.concurrency import run_in_threadpool
 
 from mkb.farm.schema import JobSummary, ModelRequest, StoredFile
 from mkb.farm.storage import content
@@ -16,13 +15,13 @@ _BYTES = {"application/octet-stream": {"schema": {"type": "string", "format": "b
 @router.post("/race-files", status_code=201, openapi_extra={"requestBody": {"required": True, "content": _BYTES}})
 async def upload_race_file(request: Request, farm: Farm, who: CurrentCaller) -> StoredFile:
     """Store a file for your team's model jobs, until the farm is next pruned. Its id is made from its content."""
-    body = await request.body()
 
-    def store() -> StoredFile:
+    def store(body: bytes) -> StoredFile:
         with farm.database.write() as tx:
             return StoredFile(id=content.put_model_file(tx, who.team.id, body))
 
-    return await run_in_threadpool(store)
+    farm.check_room()
+    return await farm.upload_checkers.receive(who.team, request, store)
 
 
 @router.post("/races", status_code=202)

@@ -3,7 +3,6 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request
-from fastapi.concurrency import run_in_threadpool
 
 from mkb.errors import MkbError
 from mkb.farm.accounts import teams
@@ -11,6 +10,7 @@ from mkb.farm.fleet.fleet import Fleet
 from mkb.farm.schema import DeviceInfo, FarmOptions, Name, Offer, TaskInfo, TeamInfo, WorkerInfo
 from mkb.farm.storage import content
 from mkb.services.api.backend import CurrentCaller, Farm
+from mkb.services.api.inspection import inspect_upload
 from mkb.tasks import catalog
 
 router = APIRouter(tags=["resources"])
@@ -33,13 +33,14 @@ async def upload_task(
     if media_type.startswith("multipart/"):
         raise MkbError("bad_task", "send the ONNX file as the whole body, as `curl --data-binary @FILE` does")
     is_json = media_type.startswith("application/json")
-    upload = await farm.upload_checkers.inspect(await request.body(), name, is_json=is_json)
 
-    def store() -> TaskInfo:
+    def store(body: bytes) -> TaskInfo:
+        upload = inspect_upload(body, name, is_json=is_json)
         with farm.database.write() as tx:
             return content.put_task(tx, who.team.id, upload)
 
-    return await run_in_threadpool(store)
+    farm.check_room()
+    return await farm.upload_checkers.receive(who.team, request, store)
 
 
 @router.get("/tasks")

@@ -8,7 +8,8 @@ from fastapi.responses import HTMLResponse
 
 from mkb.errors import MkbError, did_you_mean
 from mkb.farm.queue import jobs, transitions
-from mkb.farm.schema import Job
+from mkb.farm.schema import Finishing, Job
+from mkb.farm.storage import content
 from mkb.farm.storage.run_store import StoredRun, request_of
 from mkb.reports.html import render_html
 from mkb.runs.metrics import Report, report_on
@@ -22,13 +23,19 @@ _NO_SCRIPTS = {"Content-Security-Policy": "default-src 'none'; style-src 'unsafe
 
 
 @router.post("/finish")
-def finish_run(id: str, farm: Farm, who: CurrentCaller) -> Job:
+def finish_run(id: str, farm: Farm, who: CurrentCaller, finishing: Finishing | None = None) -> Job:
     """Close a `client` run. Its result is a report on the evaluations that it sent."""
     with farm.database.write() as tx:
         job = jobs.find_job(tx, who, id, kind="run", lock=True)
         if request_of(job).solver != "client":
             raise MkbError("run_closed", f"run {id} finishes by itself; cancel it to stop it early")
         if (job.state, job.stage) == ("running", "client"):
+            tasks = request_of(job).tasks or ()
+            for task in dict.fromkeys(finishing.no_kernel if finishing else ()):
+                if task not in tasks:
+                    raise MkbError("not_in_run", f"run {id} has no task {task!r}; give ids as in the run's `tasks`")
+                name = content.use_task(tx, job.team_id, task)
+                transitions.note(tx, job, f"{name}: no_kernel", task=name)
             transitions.pass_on(tx, job, "agent", "closed by its client")
         described = jobs.describe_job(tx, job)
     farm.notifier.notify("agent")

@@ -1,29 +1,41 @@
-"""Checks uploaded tasks. An ONNX file can crash or hang its reader, so uploads are read only in confined processes."""
+"""Receives uploads, and gives teams turns at checking and storing them."""
 
+import tempfile
 from collections.abc import Callable
-from functools import partial
 from typing import TypeVar
 
-import anyio
+from fastapi import Request
+from fastapi.concurrency import run_in_threadpool
 
-from mkb.farm.storage.content import Upload
-from mkb.services.api.errors import TryLater
-from mkb.services.api.inspection import inspect_upload
+from mkb.farm.storage.room import watching_room
+from mkb.farm.storage.tables import TeamRow
+from mkb.services.api.sharing import Allowance, SharedThreads
+from mkb.system.home import home
 
 T = TypeVar("T")
 
-_AT_ONCE = 2
-_MAX_WAITING = 8  # Each waiting request holds its upload in memory.
+MAX_UPLOADS = 8  # Of one team.
+
+_AT_ONCE = 4
 
 
 class UploadCheckers:
+    """The workers for uploads. A team has one at a time, so its slow uploads hold up only its own."""
+
     def __init__(self) -> None:
-        self._limiter = anyio.CapacityLimiter(_AT_ONCE)  # Separate from the threads that answer other requests.
+        self._threads = SharedThreads(_AT_ONCE, for_a_team=1)
+        self._under_way = Allowance(MAX_UPLOADS, f"{MAX_UPLOADS} uploads under way")
 
-    async def inspect(self, data: bytes, name: str | None, *, is_json: bool) -> Upload:
-        return await self.in_turn(partial(inspect_upload, data, name, is_json=is_json))
+    async def receive(self, team: TeamRow, request: Request, handle: Callable[[bytes], T]) -> T:
+        """Calls `handle` with the request's body, in the team's turn. Until then the body is on disk."""
+        with self._under_way.holding(team), watching_room():
+            home().mkdir(parents=True, exist_ok=True)
+            with tempfile.TemporaryFile(dir=home()) as body:  # /tmp is often in memory.
+                async for part in request.stream():
+                    await run_in_threadpool(body.write, part)
+                body.seek(0)
+                return await self.in_turn(team, lambda: handle(body.read()))
 
-    async def in_turn(self, function: Callable[[], T]) -> T:
-        if self._limiter.statistics().tasks_waiting >= _MAX_WAITING:
-            raise TryLater("busy", "the farm is checking other uploads; try again shortly", seconds=2)
-        return await anyio.to_thread.run_sync(function, limiter=self._limiter)
+    async def in_turn(self, team: TeamRow, work: Callable[[], T]) -> T:
+        """Does work in a thread, in the team's turn."""
+        return await self._threads.run(team, work)

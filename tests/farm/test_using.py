@@ -146,9 +146,12 @@ def test_cancelling_stops_the_kernel(farm):
 def test_moka_runs_on_the_farm_with_the_operators_key(farm, model, tmp_path):
     model.answers = [fenced(relu_source("nothing;")), GOOD]
     command = run_command(tmp_path / "run", "--solver", "moka", "--model", MODEL, "--iterations", 3)
+    before = {task["name"] for task in farm.http.get("tasks").json()} | {"relu_small"}
     report = mkb_json(*command, **farm.as_user)
     assert (report["fcr"], report["complete"], set(model.keys)) == (1, True, {"the-operator's"})
     assert (tmp_path / "run/kernels/relu_small/kernel.cpp").read_text() == relu_source()
+
+    assert {task["name"] for task in farm.http.get("tasks").json()} == before  # MoKA uploads no task of its own.
 
     asked = len(model.requests)
     assert farm.command_json(*command) == report
@@ -285,3 +288,17 @@ def test_a_resumed_client_run_keeps_the_evaluations_of_the_one_that_was_cancelle
     farm.http.post(f"runs/{second}/finish")
 
     assert farm.client.wait(second).result.fcr == 1
+
+
+def test_a_folder_that_lacks_a_kernel_makes_a_complete_run_which_goes_on_once_the_kernel_is_there(farm, tmp_path):
+    (folder := tmp_path / "kernels").mkdir()
+
+    def reports():
+        ours = farm.command_json(*run_command(tmp_path / "run", "--solver", f"folder:{folder}"))
+        run = farm.client.wait(next(farm.client.jobs(kind="run")).id)
+        return run.state, run.result.complete, run.result.results[0].status, ours["results"][0]["status"]
+
+    assert reports() == ("done", True, "no_kernel", "no_kernel")
+    for body, status in (("nothing;", "compile_error"), (RELU, "correct")):
+        (folder / "relu_small.cpp").write_text(relu_source(body))
+        assert reports() == ("done", True, status, status)

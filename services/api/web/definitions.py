@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 from functools import partial
 
-from fastapi.concurrency import run_in_threadpool
-
 from mkb.farm.storage import content
+from mkb.farm.storage.tables import TeamRow
 from mkb.services.api.backend import Backend
 from mkb.services.api.inspection import confined_call
 from mkb.tasks.precision import Precision, at_precision
@@ -23,14 +22,14 @@ class TaskDefinition:
 _known: dict[tuple[str, Precision], TaskDefinition] = {}  # An id always names the same task.
 
 
-async def definition_of(farm: Backend, task_id: str, precision: Precision) -> TaskDefinition:
-    def read() -> content.StoredTask:
+async def definition_of(farm: Backend, team: TeamRow, task_id: str, precision: Precision) -> TaskDefinition:
+    def define() -> TaskDefinition:
         with farm.database.read() as tx:
-            return content.get_task(tx, task_id)
+            stored = content.get_task(tx, task_id)
+        return confined_call(partial(_define, stored, precision), TaskDefinition)
 
     if (task_id, precision) not in _known:
-        define = partial(_define, await run_in_threadpool(read), precision)
-        definition = await farm.upload_checkers.in_turn(partial(confined_call, define, TaskDefinition))
+        definition = await farm.upload_checkers.in_turn(team, define)
         if len(_known) >= _KEPT:
             del _known[next(iter(_known))]
         _known[task_id, precision] = definition

@@ -128,7 +128,7 @@ async def _page(request: Request, farm: Backend, who: Caller, id: str, board: st
     precisions = _PRECISIONS[:1] if suite == catalog.QUANTIZED else _PRECISIONS
     usual: Precision = chosen.conditions.precision if chosen else "fp32"
     precision = next((each for each in precisions if each == draft.precision), usual)
-    definition = await definition_of(farm, task.id, precision)
+    definition = await definition_of(farm, who.team, task.id, precision)
 
     def page() -> Response:
         with farm.database.read() as tx:

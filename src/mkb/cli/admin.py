@@ -1,6 +1,8 @@
 """The `mkb admin` commands, which manage a farm through its database."""
 
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -124,23 +126,40 @@ def prune(
     ] = None,
     json: Json = False,
 ) -> None:
-    """Delete the binaries of jobs that have ended."""
-    from mkb.farm.storage.prune import prune
+    """Delete the binaries of jobs that have ended. This works on a full disk."""
+    from mkb.farm.storage.prune import free_room
 
-    with _transaction() as tx:
-        deleted = prune(tx, days)
+    with _migrated_database() as database:
+        deleted = free_room(database, days)
     _say(json, deleted, "Deleted " + ", ".join(f"{count} {kind}" for kind, count in deleted.items()))
+
+
+@app.command()
+def backup(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A file that does not exist yet.")], json: Json = False
+) -> None:
+    """Save the whole database, as it is at one moment. The farm may be running."""
+    from mkb.farm.settings import FarmSettings
+    from mkb.farm.storage.backup import back_up
+
+    settings = FarmSettings.load()
+    back_up(settings, file)
+    restoring = (
+        f"stop the farm, move {settings.embedded_folder} away, and copy the file to {settings.database.database}"
+        if settings.embedded_folder
+        else "give it to `pg_restore --no-owner --no-acl --dbname NEW`, and start the farm on that empty database"
+    )
+    _say(json, {"file": str(file), "bytes": file.stat().st_size}, f"Saved {file}. To restore it, {restoring}")
 
 
 @app.command()
 def migrate(json: Json = False) -> None:
     """Upgrade the database to this release. With MKB_DEVICE_PASSWORD set, also set up the device workers' role."""
-    from mkb.farm.settings import FarmSettings
     from mkb.farm.storage.device_role import ROLE, grant_device_role
 
-    database = _migrated_database()
-    if password := FarmSettings.load().device_password:
-        grant_device_role(database, password.get_secret_value())
+    with _migrated_database() as database:
+        if password := database.settings.device_password:
+            grant_device_role(database, password.get_secret_value())
     said = "The database is up to date" + (f", and so is the role {ROLE}" if password else "")
     _say(json, {"up_to_date": True, "role": ROLE if password else None}, said)
 
@@ -152,18 +171,24 @@ def _say(json: bool, data: object, text: str) -> None:
         print(plain(text))
 
 
-def _transaction() -> AbstractContextManager["Transaction"]:
-    return _migrated_database().write()
+@contextmanager
+def _transaction() -> Iterator["Transaction"]:
+    with _migrated_database() as database, database.write() as tx:
+        yield tx
 
 
-def _migrated_database() -> "Database":
+@contextmanager
+def _migrated_database() -> Iterator["Database"]:
     from mkb.farm.settings import FarmSettings
     from mkb.farm.storage.database import Database
     from mkb.farm.storage.migrate import migrate
+    from mkb.farm.storage.room import using_reserve
 
-    database = Database(FarmSettings.load())
-    migrate(database)
-    return database
+    settings = FarmSettings.load()
+    # The last to close SQLite leaves its file whole.
+    with using_reserve(settings), closing(Database(settings)) as database:
+        migrate(database)
+        yield database
 
 
 def _print_teams(tx: "Transaction", rows: list["TeamRow"], json: bool) -> None:

@@ -15,6 +15,7 @@ from mkb.runs.folder import RunFolder
 from mkb.runs.records import TaskRecord
 from mkb.runs.settings import MODEL_SETTINGS, Settings
 from mkb.solvers.choose import choose_solver
+from mkb.solvers.folder import is_outdated
 from mkb.solvers.registry import SOLVERS
 from mkb.solvers.replay import recording_of
 from mkb.solvers.run import Run
@@ -51,11 +52,14 @@ class FarmRun:
         # The farm is told nothing of a recording, whose name is a path.
         named = {name: None for name in MODEL_SETTINGS if recording_of(shared[name])}
         request = RunRequest.of(**shared | named | {"solver": "client", "samples": 1}, tasks=ids)
-        job_id = self._start(request, self._earlier(request))
+        names = {name.id: name for name in self._folder.manifest().tasks}
+        edited = any(is_outdated(self._settings, task, self._folder.record(names[task.id])) for task in tasks)
+        job_id = self._start(request, self._earlier(request), edited=edited)
         evaluator = FarmEvaluator(self._api, self._offer, self._options, run=job_id)
         Run(self._folder, self._settings, make_solver, evaluator).solve_all(tasks, on_finished)
-        if all(self._folder.record(task).done for task in self._folder.manifest().tasks):
-            self._api.finish(job_id)
+        records = {name.id: self._folder.record(name) for name in names.values()}
+        if all(record.done for record in records.values()):
+            self._api.finish(job_id, [id for id, task in zip(ids, tasks, strict=True) if not records[task.id].best])
 
     def _can_be_hosted(self) -> bool:
         settings = self._settings
@@ -74,11 +78,12 @@ class FarmRun:
                 raise
             return None
 
-    def _start(self, request: RunRequest, earlier: Job | None) -> str:
+    def _start(self, request: RunRequest, earlier: Job | None, *, edited: bool = False) -> str:
+        """Returns the id of the earlier job, if it is open or has nothing left to do, or else of a new job."""
         closing = earlier and request.solver == "client" and earlier.stage != "client"
         if earlier and closing:
             earlier = self._api.wait(earlier.id)
-        if earlier and (not earlier.ended or getattr(earlier.result, "complete", False)):
+        if earlier and (not earlier.ended or (getattr(earlier.result, "complete", False) and not edited)):
             job_id = earlier.id
         else:
             job_id = self._api.submit(request.model_copy(update={"resumes": earlier and earlier.id})).id

@@ -12,6 +12,7 @@ from mkb.errors import MkbError
 from mkb.farm.fleet.fleet import Fleet
 from mkb.farm.schema import WorkerRole
 from mkb.farm.storage.database import Database
+from mkb.system.logs import surviving
 
 _MKB = [sys.executable, "-P", "-c", "from mkb.cli.main import main; main()"]
 _POLL_S = 0.1
@@ -47,7 +48,8 @@ class LocalWorkers:
                     _log.warning("the %s worker ended with status %d, and is started again", role, process.returncode)
                     _stop(process)
                     time.sleep(_RESTART_PAUSE_S)
-                    self._workers[role] = self._start(role)
+                    with surviving():
+                        self._workers[role] = self._start(role)
 
     def keep_up_during(self, command: Sequence[str], environment: Mapping[str, str]) -> int:
         """Runs the command while restarting dead workers, and returns the command's exit status as a shell would."""

@@ -40,6 +40,8 @@ def serve(
     from mkb.farm.queue.notifier import ROLES
     from mkb.farm.settings import FarmSettings
     from mkb.farm.storage.migrate import migrate
+    from mkb.farm.storage.room import keep_reserve
+    from mkb.farm.storage.sqlite_file import close_whole
     from mkb.services.api.backend import Backend
     from mkb.services.api.main import listen, serving
     from mkb.system.home import scratch
@@ -57,6 +59,8 @@ def serve(
         listener = stack.enter_context(listen(host, port))
         backend = Backend(FarmSettings.load())
         migrate(backend.database)
+        keep_reserve(backend.settings)
+        stack.callback(close_whole, backend.database)  # After the API and the workers have stopped.
         flags = ["--log-level", log_level, *["--allow-unsandboxed"] * options.allow_unsandboxed]
         local_workers = stack.enter_context(LocalWorkers(ROLES if workers else (), flags, target or ()))
         local_workers.wait_until_joined(backend.database)

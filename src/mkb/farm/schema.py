@@ -26,7 +26,7 @@ from mkb.tasks.catalog import SUITES
 
 MAX_TASK_BYTES = 128 << 20
 MAX_TIMEOUT_S = 120  # Other teams are waiting for the device.
-MAX_WAIT_S = 4  # Within the time that any HTTP client allows by default.
+MAX_WAIT_S = 30  # Within the time that a proxy allows by default.
 
 JobKind = Literal["evaluation", "examination", "baseline", "race", "run"]
 State = Literal["queued", "running", "done", "failed", "cancelled"]
@@ -88,6 +88,16 @@ class ExaminationRequest(KernelRequest):
 
 class StoredFile(Frozen):
     id: FileId
+
+
+class Finishing(Frozen):
+    """What a client says when it finishes its run."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    no_kernel: tuple[Name, ...] = Field(
+        default=(), max_length=1000, description="The ids of the tasks that the solver finished without a kernel."
+    )
 
 
 class ModelFiles(Frozen):

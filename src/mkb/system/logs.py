@@ -2,6 +2,7 @@
 
 import json
 import logging
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -37,8 +38,13 @@ def start_logging(service: str, level: str) -> None:
 
 
 @contextmanager
-def surviving(kind: type[Exception] = Exception) -> Iterator[None]:
-    """Logs and swallows an error of the given kind, for one turn of a loop that has to outlive its errors."""
+def surviving(kind: type[BaseException] | None = None) -> Iterator[None]:
+    """Logs and swallows an error, for one turn of a loop that has to outlive its errors.
+
+    By default that is any error. Only in the main thread do Ctrl-C and `sys.exit` pass, since in another thread such an
+    exception comes from a library, as a panic in Rust does.
+    """
+    kind = kind or (Exception if threading.current_thread() is threading.main_thread() else BaseException)
     try:
         yield
     except kind as error:

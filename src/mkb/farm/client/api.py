@@ -4,7 +4,7 @@ import logging
 import os
 import re
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
@@ -22,6 +22,7 @@ from mkb.farm.schema import (
     Event,
     ExaminationRequest,
     FarmOptions,
+    Finishing,
     Job,
     JobPage,
     JobSummary,
@@ -46,6 +47,7 @@ Page = TypeVar("Page", JobPage, KernelPage)
 
 _OUTAGE_S = 120
 _ANSWER_S = 600  # An upload may have to wait for several others to be checked.
+_FIRST_WAIT_S = 4  # Short, so that the user soon hears why a job is waiting.
 _ROUTES = {
     EvaluationRequest: "evaluations",
     ExaminationRequest: "examinations",
@@ -63,7 +65,7 @@ class _FarmOutage(Fault):
 
 _ERRORS = {
     **dict.fromkeys(("database_unavailable", "rate_limited", "busy"), _FarmOutage),
-    **dict.fromkeys(("queue_full", "nobody_offers", "internal_error", "process_died"), Fault),
+    **dict.fromkeys(("queue_full", "nobody_offers", "internal_error", "process_died", "disk_full"), Fault),
 }
 
 
@@ -122,11 +124,11 @@ class Api:
         return self._call(Job, "GET", f"jobs/{_checked(job_id)}", params={"wait": wait})
 
     def wait(self, job_id: str) -> Job:
-        said = None
-        while not (job := self.job(job_id, wait=MAX_WAIT_S)).ended:
+        said, seconds = None, _FIRST_WAIT_S
+        while not (job := self.job(job_id, wait=seconds)).ended:
             if job.waiting and job.waiting != said:
                 _log.warning("job %s is waiting, because %s", job_id, job.waiting)
-            said = job.waiting
+            said, seconds = job.waiting, MAX_WAIT_S
         return job
 
     def carry_out(self, request: TaskRequest | ModelRequest) -> Job:
@@ -157,8 +159,9 @@ class Api:
     def cancel(self, job_id: str) -> Job:
         return self._call(Job, "POST", f"jobs/{_checked(job_id)}/cancel")
 
-    def finish(self, run_id: str) -> Job:
-        return self._call(Job, "POST", f"runs/{run_id}/finish")
+    def finish(self, run_id: str, no_kernel: Sequence[str]) -> Job:
+        body = Finishing(no_kernel=tuple(no_kernel)).model_dump(mode="json")
+        return self._call(Job, "POST", f"runs/{run_id}/finish", json=body)
 
     def kernel(self, job_id: str) -> Kernel:
         return self._call(Kernel, "GET", f"jobs/{_checked(job_id)}/kernel")

@@ -19,12 +19,14 @@ from kombu.transport.sqlalchemy import Transport as SqlTransport
 
 from mkb.farm.schema import WorkerRole
 from mkb.farm.settings import FarmSettings
+from mkb.system.logs import surviving
 
 _WAKE = "mkb.wake"
 Notification = Literal["work", "cancellation"]
 ROLES: tuple[WorkerRole, ...] = get_args(WorkerRole)
 
 _GATHER_S = 0.02
+_RESTART_S = 2
 # With acknowledgements, whoever can write the list of unacknowledged messages can have any worker publish for them.
 _REDIS = {"socket_timeout": 5, "socket_connect_timeout": 5, "ack_emulation": False}
 _VERIFIED = {"ssl_cert_reqs": ssl.CERT_REQUIRED, "ssl_check_hostname": True}
@@ -52,7 +54,8 @@ class Notifier:
         if self._embedded:
             SqlTransport.polling_interval = 0.1  # As a transport option, it would be passed to SQLAlchemy.
             for role in ROLES:  # This also creates the broker's tables, before the workers race to create them.
-                self._purge(role)
+                with surviving():
+                    self._purge(role)
         self._pending: queue.SimpleQueue[tuple[WorkerRole, Notification]] = queue.SimpleQueue()
         threading.Thread(target=self._publish, daemon=True).start()
 
@@ -82,10 +85,15 @@ class Notifier:
 
         self._app.conf.task_queues = [self._queues[role]]
         self._app.set_default()  # The worker's thread looks its tasks up there.
-        worker = self._app.WorkController(
-            pool_cls="solo", without_gossip=True, without_mingle=True, without_heartbeat=True
-        )
-        threading.Thread(target=worker.start, daemon=True).start()
+        threading.Thread(target=self._consume, daemon=True).start()
+
+    def _consume(self) -> None:
+        while True:  # Celery outlasts a lost connection, but ends at any other error, such as a full disk.
+            with surviving():
+                self._app.WorkController(
+                    pool_cls="solo", without_gossip=True, without_mingle=True, without_heartbeat=True
+                ).start()
+            time.sleep(_RESTART_S)
 
     def _purge(self, role: WorkerRole) -> None:
         with self._app.connection_for_write() as connection:
@@ -99,6 +107,6 @@ class Notifier:
             for role, news in pending:
                 try:
                     self.send(role, news)
-                except Exception as error:  # Each transport has errors of its own.
+                except BaseException as error:  # Each transport has errors of its own.
                     _log.warning("the broker took no message, so workers will be slower to start: %s", error)
             time.sleep(_GATHER_S)  # A burst of submissions then makes few messages.

@@ -1,5 +1,7 @@
 """Recovers jobs whose lease has passed, and fails jobs that no worker can take. Any number of sweepers may run."""
 
+import time
+
 from sqlalchemy import ColumnElement, delete, func, select, update
 
 from mkb.errors import Fault, MkbError
@@ -8,11 +10,28 @@ from mkb.farm.fleet.fleet import Fleet
 from mkb.farm.queue import transitions
 from mkb.farm.queue.notifier import Notifier
 from mkb.farm.storage.database import Database, Transaction
+from mkb.farm.storage.room import DiskFull, is_full
 from mkb.farm.storage.tables import JobRow, TeamRow, WorkerRow
+from mkb.system.logs import surviving
 
 _BATCH = 200
 # Queued jobs that agree in these columns can be taken by the same workers.
 _NEEDS = (JobRow.team_id, JobRow.stage, JobRow.target, JobRow.built_for, JobRow.compiler, JobRow.form, JobRow.models)
+
+
+class Sweeper:
+    """Sweeps, except during and just after a full disk, on which live workers could not renew their leases."""
+
+    def __init__(self, database: Database, notifier: Notifier) -> None:
+        self._database, self._notifier, self._resume_at = database, notifier, 0.0
+
+    def sweep(self) -> None:
+        settings = self._database.settings
+        if is_full(settings.embedded_folder):
+            self._resume_at = time.monotonic() + settings.lease_seconds
+            raise DiskFull
+        if time.monotonic() >= self._resume_at:
+            sweep(self._database, self._notifier, settings.patience_seconds)
 
 
 def sweep(database: Database, notifier: Notifier, patience_s: float) -> None:
@@ -32,7 +51,7 @@ def sweep(database: Database, notifier: Notifier, patience_s: float) -> None:
         oldest = select(func.min(JobRow.number)).where(JobRow.state == "queued").group_by(*_NEEDS)
         examples = tx.scalars(select(JobRow).where(JobRow.number.in_(oldest))).all()
     for example in examples:
-        with database.write() as tx:
+        with surviving(), database.write() as tx:  # One damaged job must not strand the others.
             _check_on(tx, example, patience_s)
 
 

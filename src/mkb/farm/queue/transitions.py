@@ -25,6 +25,7 @@ from mkb.frozen import Frozen
 from mkb.judge.evaluation import Evaluation
 
 MAX_TRIES = 4
+_PUT_OFF_S = 10
 
 _log = logging.getLogger(__name__)
 
@@ -108,6 +109,13 @@ def pass_on(tx: Transaction, job: JobRow, stage: WorkerRole, message: str, *, bu
 def put_back(tx: Transaction, job: JobRow, message: str) -> None:
     _leave(tx, job, "queued", charged=False)
     note(tx, job, message)
+
+
+def put_off(tx: Transaction, job: JobRow, error: MkbError) -> None:
+    """Queues the job for another try after a pause. The try does not count, so the job can wait for an admin."""
+    counters.count(tx, "retries", error.code)
+    put_back(tx, job, f"will be tried again, because {error.message}")
+    job.since += _PUT_OFF_S
 
 
 def set_back(tx: Transaction, job: JobRow, error: MkbError) -> None:

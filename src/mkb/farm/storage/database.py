@@ -1,12 +1,13 @@
 """Connections and transactions, alike on PostgreSQL and SQLite."""
 
+import math
 import sqlite3
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from functools import cache, cached_property
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import tenacity
 from sqlalchemy import URL, Engine, Insert, create_engine, event, exc, extract, func, inspect, select
@@ -15,11 +16,15 @@ from sqlalchemy.orm import Session
 
 from mkb.errors import Fault
 from mkb.farm.settings import FarmSettings
+from mkb.farm.storage.room import DiskFull
 from mkb.farm.storage.tables import Row
 
 T = TypeVar("T")
 
 _CLOCK = select(extract("epoch", func.clock_timestamp()))
+_FULL_FOR_S = 30
+_LOG_BYTES = 8 << 20  # What SQLite's log shrinks to, after a large transaction.
+_NO_ROOM = ("SQLITE_FULL", "SQLITE_IOERR_SHMSIZE", "53100")  # The last is PostgreSQL's code.
 _POOL = {"pool_size": 8, "max_overflow": 4, "pool_timeout": 10, "hide_parameters": True}
 _POSTGRES = {
     "connect_timeout": 5,
@@ -39,10 +44,14 @@ class Unreachable(Fault):
 
 
 def patiently(transaction: Callable[[], T]) -> T:
-    """Calls `transaction`, and repeats the call through an outage. The transaction must be safe to repeat."""
+    """Calls `transaction`, and repeats the call through an outage, or for as long as the disk is full.
+
+    The transaction must be safe to repeat.
+    """
+    outage = tenacity.stop_after_delay(120)
     retrying = tenacity.Retrying(
-        retry=tenacity.retry_if_exception_type(Unreachable),
-        stop=tenacity.stop_after_delay(120),
+        retry=tenacity.retry_if_exception_type((Unreachable, DiskFull)),
+        stop=lambda state: outage(state) and not (state.outcome and isinstance(state.outcome.exception(), DiskFull)),
         wait=tenacity.wait_exponential(0.1, max=2),
         reraise=True,
     )
@@ -81,6 +90,7 @@ class Transaction(Session):
 
 class Database:
     def __init__(self, settings: FarmSettings) -> None:
+        self.settings, self._full_at = settings, -math.inf
         if settings.embedded_folder:
             settings.embedded_folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             # SQLite has no row locks, so a writer takes the whole database before it reads.
@@ -93,29 +103,48 @@ class Database:
                 settings.database, connect_args=_POSTGRES, isolation_level="AUTOCOMMIT", **_POOL
             )
 
+    @property
+    def was_full(self) -> bool:
+        """Whether PostgreSQL has lately refused a write for want of room, which is all that we see of its disk."""
+        return not self.settings.embedded_folder and time.monotonic() < self._full_at + _FULL_FOR_S
+
     def read(self) -> AbstractContextManager[Transaction]:
-        return _transaction(self._reader)
+        return self._transaction(self._reader)
 
     def write(self) -> AbstractContextManager[Transaction]:
-        return _transaction(self._writer)
+        return self._transaction(self._writer)
+
+    @contextmanager
+    def sqlite(self) -> Iterator[sqlite3.Connection]:
+        """Yields a connection to SQLite, for the statements that cannot be part of a transaction."""
+        with self._faults(), closing(self._writer.raw_connection()) as connection:
+            yield cast(sqlite3.Connection, connection.driver_connection)
 
     def close(self) -> None:
         self._writer.dispose()
         self._reader.dispose()
 
-
-@contextmanager
-def _transaction(engine: Engine) -> Iterator[Transaction]:
-    try:
-        with Transaction(engine) as tx:
+    @contextmanager
+    def _transaction(self, engine: Engine) -> Iterator[Transaction]:
+        with self._faults(), Transaction(engine) as tx:
             yield tx
             tx.commit()
-    except (exc.DBAPIError, exc.TimeoutError) as error:
-        passing = isinstance(error, exc.OperationalError | exc.InterfaceError | exc.TimeoutError)
-        if not (passing or getattr(error, "connection_invalidated", False)):
-            raise
-        reason = str(getattr(error, "orig", error)).strip().partition("\n")[0]
-        raise Unreachable("database_unavailable", f"the farm's database is not available: {reason}") from error
+
+    @contextmanager
+    def _faults(self) -> Iterator[None]:
+        """Raises DiskFull or Unreachable in place of the drivers' errors that may pass."""
+        try:
+            yield
+        except (exc.DBAPIError, exc.TimeoutError, sqlite3.OperationalError) as error:
+            cause = getattr(error, "orig", error)
+            if getattr(cause, "sqlite_errorname", getattr(cause, "pgcode", None)) in _NO_ROOM:
+                self._full_at = time.monotonic()
+                raise DiskFull from error
+            passing = exc.OperationalError | exc.InterfaceError | exc.TimeoutError | sqlite3.OperationalError
+            if not (isinstance(error, passing) or getattr(error, "connection_invalidated", False)):
+                raise
+            reason = str(cause).strip().partition("\n")[0]
+            raise Unreachable("database_unavailable", f"the farm's database is not available: {reason}") from error
 
 
 def _sqlite(url: URL, begin: str) -> Engine:
@@ -125,6 +154,9 @@ def _sqlite(url: URL, begin: str) -> Engine:
     def configure(connection: sqlite3.Connection, _: object) -> None:
         connection.execute("PRAGMA journal_mode = WAL")
         connection.execute("PRAGMA foreign_keys = ON")
+        # Otherwise Debian's SQLite overwrites what it deletes, and needs as much room again for that in its log.
+        connection.execute("PRAGMA secure_delete = FAST")
+        connection.execute(f"PRAGMA journal_size_limit = {_LOG_BYTES}")
 
     event.listen(engine, "begin", lambda connection: connection.exec_driver_sql(begin))
     return engine

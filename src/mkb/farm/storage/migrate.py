@@ -8,8 +8,10 @@ from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from sqlalchemy import func, select
 
-from mkb.errors import MkbError
+from mkb.errors import Fault, MkbError
 from mkb.farm.storage.database import Database, Transaction
+from mkb.farm.storage.sqlite_file import make_shrinkable
+from mkb.system.logs import surviving
 
 MIGRATIONS = Path(__file__).parents[2] / "migrations"
 _LOCK = int.from_bytes(b"mkb")
@@ -24,6 +26,8 @@ def migrate(database: Database) -> None:
             config = Config(attributes={"connection": tx.connection()})
             config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
             command.upgrade(config, "head")
+    with surviving(Fault):
+        make_shrinkable(database)
 
 
 def is_migrated(database: Database) -> bool:

@@ -19,11 +19,13 @@ from mkb.farm.queue import transitions
 from mkb.farm.queue.notifier import Notification, Notifier
 from mkb.farm.schema import WorkerRole
 from mkb.farm.settings import FarmSettings
-from mkb.farm.storage.database import Database, Transaction, Unreachable, patiently
+from mkb.farm.storage.database import Database, Transaction, patiently
 from mkb.farm.storage.migrate import is_migrated
+from mkb.farm.storage.room import LEAST_FREE_BYTES, DiskFull, is_full
 from mkb.farm.storage.tables import DeviceRow, JobRow, WorkerRow
 from mkb.pipeline.evaluator import system_faults
 from mkb.system.child import Child
+from mkb.system.home import home
 from mkb.system.locks import locked
 from mkb.system.logs import surviving
 from mkb.system.sandbox import ALL_GUARDS, Guard
@@ -115,7 +117,7 @@ class Worker:
         with suppress(KeyboardInterrupt):
             self._await_database()
             self.notifier.listen(self._role, self._wake)
-            self._announce(abilities, self.settings.lease_seconds)
+            patiently(partial(self._announce, abilities, self.settings.lease_seconds))
             for thread in threads:
                 threading.Thread(target=self._drive, args=[thread], daemon=True).start()
             if beside:
@@ -127,6 +129,7 @@ class Worker:
                 with surviving():
                     self._pulse(abilities)
         self._stop(abilities)
+        self.database.close()
 
     @contextmanager
     def driving(self, thread: WorkerThread) -> Iterator[None]:
@@ -144,7 +147,7 @@ class Worker:
 
     def _await_database(self) -> None:
         while True:
-            with surviving(Unreachable):
+            with surviving(Fault):
                 if is_migrated(self.database):
                     return
                 _log.warning("waiting for the database to be migrated, by `mkb serve` or `mkb admin migrate`")
@@ -159,10 +162,12 @@ class Worker:
 
     def _pulse(self, abilities: dict[str, object]) -> None:
         for attempt in self._attempts.copy():
-            with self.database.write() as tx:
+            with surviving(), self.database.write() as tx:
                 if not transitions.renew(tx, attempt.job, self.settings.lease_seconds):
                     attempt.lease_lost.set()
         self._announce(abilities, self.settings.lease_seconds)
+        if self._is_full():
+            _log.warning("taking no jobs until the disk has %d MiB free", LEAST_FREE_BYTES >> 20)
 
     def _announce(self, abilities: dict[str, object], online_s: float) -> None:
         with self.database.write() as tx:
@@ -197,6 +202,8 @@ class Worker:
         child.close()
 
     def _claim(self, consumer: transitions.Consumer) -> JobRow | None:
+        if self._is_full():
+            return None
         # The device's last job may belong to a dead worker, until the sweeper takes it back.
         with suppress(IntegrityError), self.database.write() as tx:
             return transitions.claim(tx, consumer, self.id, self.settings.lease_seconds)
@@ -205,7 +212,10 @@ class Worker:
     def _attempt(self, thread: WorkerThread, attempt: Attempt) -> None:
         self._attempts.add(attempt)
         try:
-            if error := _error_of(thread, attempt):
+            error = _error_of(thread, attempt)
+            if error and (error.code == "disk_full" or self._is_full()):  # A full disk shows as all kinds of error.
+                attempt.write(partial(transitions.put_off, error=DiskFull()))
+            elif error:
                 attempt.write(
                     partial(transitions.set_back if isinstance(error, Fault) else transitions.fail, error=error)
                 )
@@ -213,6 +223,9 @@ class Worker:
             _log.info("dropped, since it was cancelled or its lease passed", extra={"job": attempt.job.id})
         finally:
             self._attempts.remove(attempt)
+
+    def _is_full(self) -> bool:
+        return is_full(home(), self.settings.embedded_folder)
 
 
 def _announce_devices(tx: Transaction, threads: list[WorkerThread], online_s: float) -> None:
@@ -227,7 +240,7 @@ def _error_of(thread: WorkerThread, attempt: Attempt) -> MkbError | None:
         raise
     except MkbError as error:
         return error
-    except Exception as error:
+    except BaseException as error:  # A library may exit, or panic.
         _log.exception("failed unexpectedly", extra={"job": attempt.job.id})
         return Fault("internal_error", f"mkb raised {type(error).__name__}; the worker's log has more")
     return None
