@@ -3,7 +3,7 @@
 import textwrap
 
 from mkb.judge.evaluation import EngineResult, Evaluation
-from mkb.judge.findings import Findings
+from mkb.judge.findings import Findings, Place
 from mkb.kernels.kernel import Kernel
 from mkb.reports.text import count, duration, percent, speedup
 from mkb.targets.loops.hot_loop import HotLoop
@@ -26,6 +26,7 @@ def describe(result: Evaluation, kernel: Kernel, findings: Findings | None) -> s
     shares = ", ".join(f"{name} {share:.0%}" for name, share in (result.baseline_operators or {}).items())
     baseline = _cost(result.baseline_us, result.baseline_cycles, result.baseline_instructions)
     estimate = result.kernel_estimate
+    loop = estimate.hot_loop if estimate else findings and findings.hot_loop
     general = {
         True: "yes",
         False: f"no: {result.general_problem}",
@@ -46,7 +47,8 @@ def describe(result: Evaluation, kernel: Kernel, findings: Findings | None) -> s
         "limit": result.share_of_limit
         and f"{'an estimated ' * bool(estimate)}{percent(result.share_of_limit)} of what {result.limited_by} allows",
         "bound": estimate and str(estimate),
-        "hot loop": estimate and estimate.hot_loop and _hot_loop(estimate.hot_loop, width, listed=bool(findings)),
+        **(_places(findings, kernel, width) if findings else {}),
+        "hot loop": loop and _hot_loop(loop, width, listed=bool(findings)),
         "error": _errors(result),
         "timing": _timing(result),
         "mean": _means(result),
@@ -83,7 +85,22 @@ def _over_parent(result: Evaluation) -> str | None:
 
 
 def _hot_loop(loop: HotLoop, width: int, *, listed: bool) -> str:
-    return f"\n{' ' * (width + 5)}".join([str(loop), *(loop.instructions if listed else ())])
+    if not loop.sampled:
+        return f"\n{' ' * (width + 5)}".join([str(loop), *(loop.instructions if listed else ())])
+    about = [f"{loop.where}: " * bool(loop.where) + f"{loop}; {count(loop.spills, 'spill')}"]
+    about += [f"(not analysed: {loop.not_analysed})"] * bool(loop.not_analysed)
+    return f"\n{' ' * (width + 5)}".join([*about, *loop.assembly.splitlines()])
+
+
+def _places(findings: Findings, kernel: Kernel, width: int) -> dict[str, str | None]:
+    def told(place: Place) -> str:
+        source = kernel.files[place.file].split("\n")[place.line - 1 : place.line] if place.file and place.line else []
+        return " | ".join([str(place), *(line.strip()[:80] for line in source)])
+
+    titles = {"command": "commands", "function": "inside", "line": "lines", "outside": "outside"}
+    listed = {title: [told(each) for each in findings.places if each.kind == kind] for kind, title in titles.items()}
+    problem = findings.profile_problem and f"none, as {findings.profile_problem}"
+    return {"profile": problem, **{title: f"\n{' ' * (width + 3)}".join(lines) for title, lines in listed.items()}}
 
 
 def _errors(result: Evaluation) -> str | None:

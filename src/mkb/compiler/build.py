@@ -24,8 +24,9 @@ _RECENT_BUILDS = 64
 # A kernel with more source than this, such as the library's for graphs, gets several times as long.
 _LARGE_SOURCE, _LARGE_TIMES = 256 << 10, 5
 
-# With these flags, a missing function, or a function that MNN hides, is a build error and not a crash on the target.
-_STRICT_LINK = ["-s", "-Wl,--no-undefined"]
+# With this flag, a missing function, or a function that MNN hides, is a build error and not a crash on the target.
+_STRICT_LINK = "-Wl,--no-undefined"
+_STRIP = "-s"
 # Without inlining, each frame of a sanitizer's report is one line of source.
 _TRACEABLE = ["-O1", "-fno-inline", "-fno-optimize-sibling-calls", "-g2", "-gdwarf-4", "-D_GLIBCXX_ASSERTIONS"]
 _EMPTY_KERNEL = Kernel.from_source("struct K : mkb::Kernel { void run(const mkb::Op&) override {} }; MKB_KERNEL(K)")
@@ -129,13 +130,14 @@ class Builder:
             companions={path.name: path.read_bytes() for path in self.toolchain.libraries},
         )
 
-    def remarks(self, kernel: Kernel, device: Device) -> tuple[remarks.Remark, ...]:
-        finished, _ = self._compile_as_judged(kernel, device, remarks.FLAGS[self.toolchain.family])
-        return remarks.parse_remarks(finished.log, kernel.files)
+    def build_for_profiling(self, kernel: Kernel, device: Device) -> tuple[bytes | None, tuple[remarks.Remark, ...]]:
+        """Returns the library that is judged, but with its line tables, and the vectoriser's remarks."""
+        finished, library = self._compile_as_judged(kernel, device, remarks.FLAGS[self.toolchain.family])
+        return library, remarks.parse_remarks(finished.log, kernel.files)
 
-    def _compile_as_judged(self, kernel: Kernel, device: Device, extra: Sequence[str] = ()) -> _Compiled:
+    def _compile_as_judged(self, kernel: Kernel, device: Device, extra: Sequence[str] = (_STRIP,)) -> _Compiled:
         setup = self.setup(self.toolchain, device)
-        setup = replace(setup, flags=[*setup.flags, *extra, *_STRICT_LINK])
+        setup = replace(setup, flags=[*setup.flags, *extra, _STRICT_LINK])
         key = digest(kernel.hash, self.toolchain.identity, *setup.flags, *setup.link_flags)
         if _size(kernel) > self.cached_source:
             return self.recent.get(key, lambda: self._compile_once(kernel, setup, key))
@@ -169,6 +171,8 @@ class Builder:
                     *self.toolchain.command,
                     *setup.flags,
                     most_errors,
+                    # Line tables that are kept name the kernel's files as the kernel does.
+                    *([] if _STRIP in setup.flags else [f"-fdebug-prefix-map={folder.resolve()}=."]),
                     "-iquote",
                     ".",
                     "-shared",

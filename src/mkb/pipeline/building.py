@@ -6,6 +6,8 @@ from typing import Self
 
 from mkb.compiler.build import Build, Builder, RecentBuilds
 from mkb.compiler.device import QEMU, Device
+from mkb.compiler.isa import beyond_avx2
+from mkb.compiler.listing import list_code
 from mkb.compiler.runtime import host_sandbox, portable_setup
 from mkb.compiler.toolchain import Toolchain
 from mkb.engines.engine import Conversion
@@ -133,16 +135,33 @@ class BuildStage:
     def examine(
         self, task: Task, kernel: Kernel, device: Device, options: Measuring, *, correct: bool
     ) -> tuple[Findings, Built | None]:
-        """Returns what can be found without the device and, for a failed kernel, a sanitized build to run there."""
+        """Returns what can be found without the device, and a build to run there: to sample, or with a sanitizer."""
         options, device = _for_kernel(options, kernel), as_kernels_see(device, options)
         builder = self._builder(device.platform, options)
         if correct:
-            remarks = builder.remarks(_as_compiled(kernel, options), device)
-            return Findings(remarks=tuple(remark for remark in remarks if remark.file in kernel.files)), None
+            return self._for_profiling(task, kernel, builder, device, options)
         engine = engine_named(engines_for(device, options)[0])
         findings = Findings(mnn_nodes=engine.nodes(task, self.sandbox))
         binary = builder.build_sanitized(kernel, device)
         return findings, _built(builder, Build(binary=binary, diagnostics=()), kernel, options) if binary else None
+
+    def _for_profiling(
+        self, task: Task, kernel: Kernel, builder: Builder, device: Device, options: Measuring
+    ) -> tuple[Findings, Built | None]:
+        library, remarks = builder.build_for_profiling(_as_compiled(kernel, options), device)
+        findings = Findings(remarks=tuple(remark for remark in remarks if remark.file in kernel.files))
+        if device.timing != "measured":
+            return findings, None
+        try:
+            # A farm has only its client's word that the kernel is correct.
+            if not library or (device.avx2_at_most and beyond_avx2(library)):
+                raise MkbError("no_listing", "the kernel does not build")
+            listing = list_code(library, kernel.files, builder.toolchain, device, self.sandbox)
+        except MkbError as error:
+            return findings.model_copy(update={"profile_problem": error.message}), None
+        built = _built(builder, Build(binary=builder.binary(library, device), diagnostics=()), kernel, options)
+        built = self.complete(task, kernel, device, _with_baseline(built, builder.toolchain, device).with_one_engine())
+        return findings, built.with_parts(listing=listing.model_dump_json().encode())
 
     def _builder(self, platform: str, options: Measuring) -> Builder:
         host = form_host_of(options.engine) if options.form == "mnn" else None

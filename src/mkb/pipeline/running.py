@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from mkb.compiler.device import Device
+from mkb.compiler.listing import Listing
 from mkb.compiler.toolchain import instruction_sets
 from mkb.engines.registry import engine_named
 from mkb.frozen import digest
@@ -13,11 +14,12 @@ from mkb.judge.crash import read_crash
 from mkb.judge.evaluation import JUDGE_VERSION, Comparison, EngineResult, Evaluation
 from mkb.judge.findings import Findings
 from mkb.judge.parent import compare_cycles, compare_times
-from mkb.judge.verdict import answers_for, judge, judge_baseline
+from mkb.judge.verdict import answers_for, check_started, judge, judge_baseline
 from mkb.pipeline.building import Built
 from mkb.pipeline.conditions import as_kernels_see, conditions_of
 from mkb.pipeline.model_results import result_of
 from mkb.pipeline.models import ModelJob, ModelTiming
+from mkb.pipeline.profiling import analysed, with_profile
 from mkb.system.home import cached
 from mkb.system.sandbox import ALL_GUARDS, Guard
 from mkb.targets.observation import Observation
@@ -41,6 +43,7 @@ class _EngineFailed(Exception):
 class DeviceStage:
     def __init__(self, target: str | Target = "host", required: Guard = ALL_GUARDS) -> None:
         self._target = open_target(target, required) if isinstance(target, str) else target
+        self._required = required
         self.target, self.device = self._target.name, self._target.device
 
     def evaluate(self, task: Task, built: Built, seed: int, *, budget_ns: int = BUDGET_NS) -> Evaluation:
@@ -142,13 +145,21 @@ class DeviceStage:
         except _EngineFailed:  # Not a reason to time a slower model. The evaluation will report it, if it recurs.
             return 0
 
-    def examine(self, task: Task, sanitized: Built, seed: int, findings: Findings) -> Findings:
-        """Adds to the findings where the kernel crashes."""
-        assert sanitized.build.binary
-        plan = replace(plan_for(task, sanitized, seed), checks_only=True)
-        failure = self.observe(plan, sanitized).cases[0].kernel.failure
-        crash = read_crash(failure.note, sanitized.build.binary.kernel, sanitized.files) if failure else None
-        return findings.model_copy(update={"crash": crash})
+    def examine(self, task: Task, built: Built, seed: int, findings: Findings) -> Findings:
+        """Adds to the findings where a listed kernel's time goes, or else where a sanitized kernel crashes."""
+        binary = built.build.binary
+        assert binary
+        plan = replace(plan_for(task, built, seed), checks_only=True)
+        if not binary.listing:
+            failure = self.observe(plan, built).cases[0].kernel.failure
+            crash = read_crash(failure.note, binary.kernel, built.files) if failure else None
+            return findings.model_copy(update={"crash": crash})
+        observation = self.observe(replace(plan, sampled=True, hidden=(), edges=False, work=None), built)
+        check_started(observation)
+        listing = Listing.model_validate_json(binary.listing)
+        findings = with_profile(findings, observation.cases[0].kernel, listing, plan.timeout_s)
+        loop = findings.hot_loop and analysed(findings.hot_loop, self.device, self._required)
+        return findings.model_copy(update={"hot_loop": loop})
 
     def time_model(self, job: ModelJob, built: Built, peer: Peer | None = None) -> ModelTiming:
         plan = self.fitted(replace(job.plan(built.options, len(built.conversion.model or b"")), peer=peer))

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import tempfile
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -80,19 +81,21 @@ class Sandbox:
         limits: Limits,
         readable: Iterable[str | Path],
         environment: Mapping[str, str],
+        output: str | None = None,
     ) -> Finished:
         """Runs a command in the sandbox.
 
-        The command can write in `folder`, and read there, in `readable` and in the system's libraries.
+        The command can write in `folder`, and read there, in `readable` and in the system's libraries. Its
+        standard output goes into the log, or else into the file `output` in the folder.
         """
         numbers = map(str, (limits.seconds, limits.memory_bytes, limits.file_bytes))
-        with tempfile.TemporaryFile(dir=folder) as log:
+        with tempfile.TemporaryFile(dir=folder) as log, open(folder / output, "wb") if output else nullcontext(log) as out:
             process = subprocess.Popen(
                 [self.launcher, *numbers, *SYSTEM, *readable, "--", *command],
                 cwd=folder,
                 env={"TMPDIR": str(folder), "LC_ALL": "C", **environment},
                 stdin=subprocess.DEVNULL,
-                stdout=log,
+                stdout=out,
                 stderr=log,
                 start_new_session=True,
             )

@@ -44,7 +44,9 @@ class Analyser:
         flags = [f"-mtriple={_TRIPLES[self.arch]}", f"-mcpu={self.cpu}", "-json", "-instruction-info=false"]
         flags += [f"-iterations={iterations}", "-call-latency=1", "-skip-unsupported-instructions=any"]
         lines = (line for loop in loops for line in ("# LLVM-MCA-BEGIN", *loop, "# LLVM-MCA-END"))
-        report = json.loads(self._run("llvm-mca", flags, lines))
+        report = json.loads(self._run("llvm-mca", flags, lines) or "{}")
+        if not report.get("CodeRegions"):
+            raise Fault("llvm_failed", f"llvm-mca could not model these instructions on {self.cpu}")
         return [_analysis(region, report["TargetInfo"]["Resources"]) for region in report["CodeRegions"]]
 
     def bottleneck(self, loop: Sequence[str], width: float = math.inf) -> tuple[float, str]:
