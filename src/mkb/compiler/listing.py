@@ -40,7 +40,9 @@ class Listing(Frozen):
     stacks: tuple[tuple[Frame, ...], ...]
 
 
-def list_code(library: bytes, files: Collection[str], toolchain: Toolchain, device: Device, sandbox: Sandbox) -> Listing:
+def list_code(
+    library: bytes, files: Collection[str], toolchain: Toolchain, device: Device, sandbox: Sandbox
+) -> Listing:
     """Lists a library that has its line tables. Raises MkbError if a tool is missing, or cannot read the library."""
     with scratch() as folder:
 

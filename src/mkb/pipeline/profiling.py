@@ -27,7 +27,9 @@ def with_profile(findings: Findings, kernel: Side, listing: Listing, timeout_s: 
     samples = read_samples(kernel.samples, listing)
     if not samples or samples.counts.total() < _FEWEST_SAMPLES:
         return findings.model_copy(update={"profile_problem": "the kernel's worker gave too few samples"})
-    return findings.model_copy(update={"places": places_of(samples, listing), "hot_loop": hot_loop_of(samples, listing)})
+    return findings.model_copy(
+        update={"places": places_of(samples, listing), "hot_loop": hot_loop_of(samples, listing)}
+    )
 
 
 def analysed(loop: HotLoop, device: Device, required: Guard) -> HotLoop:

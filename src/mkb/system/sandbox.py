@@ -89,7 +89,10 @@ class Sandbox:
         standard output goes into the log, or else into the file `output` in the folder.
         """
         numbers = map(str, (limits.seconds, limits.memory_bytes, limits.file_bytes))
-        with tempfile.TemporaryFile(dir=folder) as log, open(folder / output, "wb") if output else nullcontext(log) as out:
+        with (
+            tempfile.TemporaryFile(dir=folder) as log,
+            open(folder / output, "wb") if output else nullcontext(log) as out,
+        ):
             process = subprocess.Popen(
                 [self.launcher, *numbers, *SYSTEM, *readable, "--", *command],
                 cwd=folder,
