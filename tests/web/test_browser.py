@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from mkb.system.locks import locked
 from tests.farm.rig import Farm
 from tests.support import relu_source
-from tests.web.chromium import chromium, sign_in
+from tests.web.chromium import code_of, profiles, sign_in, write_code
 from tests.web.lab import MARKUP
 
 pytestmark = pytest.mark.system
@@ -16,9 +16,6 @@ pytestmark = pytest.mark.system
 TASK = "relu_resnet_block"
 TEAM = f"</bdi><script>alert(1)</script>{MARKUP}"
 HOSTILE = f"// </textarea></code><script>alert(2)</script>{MARKUP}"
-HASTE = "{ const wait = setTimeout; setTimeout = (then, ms) => wait(then, ms / 4); }"  # Pages refresh sooner.
-
-expect.set_options(timeout=120_000)
 
 
 @pytest.fixture(scope="module")
@@ -27,50 +24,36 @@ def farm(tmp_path_factory):
         yield farm.start("api")
 
 
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
-
-
 @pytest.fixture
 def visit(farm, browser):
-    """Opens a page as a team. No page may run users' text, have a script fail, or ask another host for anything."""
-    faults = []
+    """Opens a page, and signs in with a token."""
+    with profiles(browser, farm.url) as new_page:
 
-    def visit(token, path):
-        page = browser.new_page(base_url=farm.url)
-        page.set_default_timeout(120_000)
-        page.add_init_script(HASTE)
-        page.on("dialog", faults.append)
-        page.on("pageerror", faults.append)
-        page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
-        page.on("request", lambda request: request.url.startswith(farm.url) or faults.append(request.url))
-        page.goto(path)
-        sign_in(page, token)
-        return page
+        def visit(token, path):
+            page = new_page()
+            page.goto(path)
+            sign_in(page, token)
+            return page
 
-    yield visit
-    for context in browser.contexts:
-        context.close()
-    assert faults == []
+        yield visit
 
 
 def submit(page, source):
-    page.get_by_label("kernel.cpp").fill(source)
-    page.get_by_role("button", name="Submit").click()
+    write_code(page, source)
+    page.get_by_role("button", name="Submit", exact=True).click()
 
 
 def test_a_team_signs_in_submits_watches_the_job_end_and_finds_its_kernel_on_the_board(farm, visit):
     wall, page = visit(farm.token, "/"), visit(farm.new_team(TEAM), f"/tasks/{TASK}")
     expect(wall.get_by_role("heading", name="No results yet")).to_be_visible()
-    expect(page.get_by_label("kernel.cpp")).to_have_value(re.compile("MKB_KERNEL"))
+    assert "MKB_KERNEL" in code_of(page)
     assert page.evaluate("document.cookie") == ""
 
     submit(page, broken := relu_source("y[0] = nothing;", top=HOSTILE))
     expect(page.locator("li.flagged[value='8']")).to_contain_text(re.compile("y.0. = nothing;.*error:.*nothing"))
     page.get_by_role("link", name="Edit and submit").click()
-    expect(page.get_by_label("kernel.cpp")).to_have_value(broken)
+    assert code_of(page) == broken
+    expect(page.locator(".ace_gutter-cell.ace_error")).to_have_text("8")
     with locked(farm.settings.embedded_folder):  # Its workers take turns by this, so the job cannot end unseen.
         submit(page, relu_source(top=HOSTILE))
         expect(page.get_by_role("button", name="Cancel")).to_be_visible()
@@ -94,7 +77,7 @@ def test_a_team_signs_in_submits_watches_the_job_end_and_finds_its_kernel_on_the
     assert list(farm.client.kernels()) == []
 
     page.set_viewport_size({"width": 360, "height": 700})
-    for path in (page.url, "/", "/tasks", f"/tasks/{TASK}", "/jobs", "/runs", "/devices"):
+    for path in (page.url, "/", "/tasks", f"/tasks/{TASK}", "/kernels", "/jobs", "/runs", "/devices"):
         page.goto(path)
         assert page.evaluate("document.documentElement.scrollWidth") == 360, path
 

@@ -1,4 +1,4 @@
-"""Signing in, forms, and what each page shows to whom. test_browser.py has what needs a browser."""
+"""Signing in, forms, and what each page shows to whom. test_site.py has what needs a browser."""
 
 import html
 import re
@@ -17,7 +17,7 @@ from mkb.services.api.web import definitions
 from mkb.services.api.web.listing import listings
 from tests.web.lab import DEVICE, ERF, EXP, MARKUP, csrf_in
 
-LISTS = ("/", "/tasks", f"/tasks/{ERF}", "/jobs", "/runs", "/devices")
+LISTS = ("/", "/tasks", f"/tasks/{ERF}", "/jobs", "/runs", "/devices", "/kernels", "/boards")
 
 
 @pytest.fixture(autouse=True)
@@ -81,11 +81,19 @@ def test_no_form_works_without_its_own_sessions_token_or_from_another_site(lab):
     browser, queued, done = lab.browser("red"), lab.submit(), lab.judge("red", ERF, 2)
     ours, theirs = csrf_in(browser.get("/")), csrf_in(lab.browser("red").get("/"))
     fields = {"token": lab.token("blue"), "published": "yes", "source": "int a;", "target": "host", "threads": 1}
-    for path in ("/sign-in", "/sign-out", f"/tasks/{ERF}", f"/jobs/{queued}/cancel", f"/jobs/{done}/publication"):
+    for path in ("/sign-in", "/sign-out"):  # These two take any tab's form, if the browser says that it is ours.
+        for headers in ({}, {"Sec-Fetch-Site": "same-site"}, {"Origin": "http://testserver:81"}, {"Origin": "null"}):
+            assert browser.post(path, data=fields | {"csrf": theirs}, headers=headers).status_code == 403
+        assert (
+            browser.post(path, data=fields | {"csrf": ours}, headers={"Sec-Fetch-Site": "same-site"}).status_code == 403
+        )
+    for path in (f"/tasks/{ERF}", f"/jobs/{queued}/cancel", f"/jobs/{done}/publication"):
         for csrf, site in [("", "same-origin"), ("é", "same-origin"), (theirs, "same-origin"), (ours, "same-site")]:
             assert browser.post(path, data=fields | {"csrf": csrf}, headers={"Sec-Fetch-Site": site}).status_code == 403
     assert [job["state"] for job in lab.api().get("jobs").json()["jobs"]] == ["done", "queued"]
     assert "cancelled" in words(browser.post(f"/jobs/{queued}/cancel", data={"csrf": ours}))
+    browser.post("/sign-out", data={"csrf": theirs}, headers={"Origin": "http://testserver"})
+    assert browser.get("/").url.path == "/sign-in"
 
 
 def test_the_form_takes_text_or_files_makes_one_job_of_a_double_click_and_keeps_what_it_refuses(lab):
@@ -118,7 +126,7 @@ def test_a_jobs_page_is_closed_to_other_teams_until_the_button_publishes_it(lab)
     red, blue = lab.browser("red"), lab.browser("blue")
     private = (f"/runs/{run}", f"/runs/{run}/tasks/{ERF}", f"/compare?run={run}&run={lab.run('blue', {ERF: [1]})}")
     public = (f"/jobs/{job}", f"/tasks/{ERF}?from={job}")
-    assert {blue.get(path).status_code for path in private + public} == {404}
+    assert {blue.get(path).status_code for path in (*private, *public, f"/jobs/{job}/verdict")} == {404}
     assert not any(job in blue.get(path).text or run in blue.get(path).text for path in LISTS)
 
     assert "Make private" in words(
@@ -142,6 +150,8 @@ def test_every_page_has_an_empty_state(lab):
         "No jobs yet",
         "No runs yet",
         "No device has joined",
+        "No kernel is published",
+        "No results yet",
     )
     for path, hint in zip(LISTS, said, strict=True):
         assert hint in words(browser.get(path))

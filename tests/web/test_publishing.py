@@ -1,5 +1,6 @@
 """A team's code is private until it publishes it."""
 
+from mkb.farm.accounts import publishing
 from mkb.farm.accounts.teams import team_named
 from mkb.farm.storage import content
 from mkb.farm.storage.prune import prune
@@ -59,3 +60,18 @@ def test_a_run_publishes_its_kernels_on_catalog_tasks_and_pruning_keeps_those(an
         prune(tx, days=0)
 
     assert listed(lab, "blue") == listed(lab, "red") == [on_catalog]
+
+
+def test_published_kernels_are_listed_once_each_by_task_and_page(any_lab):
+    lab = any_lab
+    lab.judge("red", ERF, 2), lab.judge("red", ERF, 9, "int secret;")
+    jobs = [lab.judge("red", ERF, 3), lab.judge("red", EXP, 2), lab.judge("blue", ERF, status="compile_error")]
+    for team, job in zip(("red", "red", "blue"), jobs, strict=True):
+        lab.api(team).put(f"jobs/{job[:8]}/publication")
+
+    with lab.database.read() as tx:
+        first, older = publishing.list_published(tx, task=None, limit=2)
+        rest, end = publishing.list_published(tx, task=None, limit=2, before=older)
+        assert ([kernel.job for kernel in first + rest], end) == (jobs[::-1], None)
+        assert [kernel.job for kernel in publishing.list_published(tx, task=EXP, limit=2)[0]] == [jobs[1]]
+        assert publishing.count_published(tx) == {ERF: 2, EXP: 1}

@@ -1,1 +1,1 @@
-"""The farm's web pages, which need no build step, load nothing from elsewhere, and work without their one script."""
+"""The farm's web pages, which need no build step, load nothing from elsewhere, and work without their scripts."""

@@ -1,4 +1,4 @@
-"""The front page: a leaderboard."""
+"""The front page, which is a leaderboard, and the list of all boards."""
 
 import math
 from itertools import groupby
@@ -6,36 +6,29 @@ from itertools import groupby
 from fastapi import APIRouter, Request, Response
 
 from mkb.farm.boards import reading
-from mkb.farm.boards.board import find_board, list_boards
+from mkb.farm.boards.board import boards_of_team, list_boards
 from mkb.farm.boards.csv import Sheet
 from mkb.farm.boards.ranking import figure_of
-from mkb.farm.boards.schema import Board, Measure, Scores
+from mkb.farm.boards.schema import Measure, Scores
 from mkb.farm.boards.scorecard import categories_of, tasks_of
 from mkb.farm.schema import Name
-from mkb.farm.storage.database import Transaction
 from mkb.services.api.backend import Farm
 from mkb.services.api.boards import BoardQuery, get_leaderboard_csv
+from mkb.services.api.web.choosing import Wished, choose_board
 from mkb.services.api.web.rendering import render
 from mkb.services.api.web.visitors import Visitor
-from mkb.tasks import catalog
 
 router = APIRouter()
 
 
 @router.get("/")
 def show_board(
-    request: Request,
-    farm: Farm,
-    who: Visitor,
-    board: str | None = None,
-    suite: str | None = None,
-    by: Measure = "fast_1.0",
-    category: Name | None = None,
+    request: Request, farm: Farm, who: Visitor, wish: Wished, by: Measure = "fast_1.0", category: Name | None = None
 ) -> Response:
     with farm.database.read() as tx:
-        chosen, boards = choose_board(tx, board, suite)
+        chosen, boards = choose_board(tx, wish)
         if not chosen:
-            return render(request, "no_board")
+            return render(request, "no_board", boards=boards)
         leaderboard = reading.read_leaderboard(tx, who, chosen, reading.View(by=by, category=category))
     edition = chosen.suite, chosen.catalog_version
     figures = (figure_of(by, each.scores) for each in (*leaderboard.teams, *leaderboard.solvers))
@@ -53,17 +46,15 @@ def show_board(
     )
 
 
+@router.get("/boards")
+def show_boards(request: Request, farm: Farm, who: Visitor) -> Response:
+    with farm.database.read() as tx:
+        return render(request, "boards", boards=list_boards(tx), ours=boards_of_team(tx, who.team.id))
+
+
 @router.get("/leaderboards/{id}/{sheet}.csv")
 def download_board(id: str, sheet: Sheet, view: BoardQuery, farm: Farm, who: Visitor) -> Response:
     return get_leaderboard_csv(id, sheet, view, farm, who)
-
-
-def choose_board(tx: Transaction, wanted: str | None, suite: str | None) -> tuple[Board | None, list[Board]]:
-    """Returns the requested board, or else the main board, and the list of boards. A `suite` limits both to it."""
-    only = suite and catalog.suite_named(suite).name
-    boards = [board for board in list_boards(tx) if not only or board.suite == only]
-    found = find_board(tx, wanted) if wanted else None
-    return found if found in boards else next(iter(boards), None), boards
 
 
 def _heat(measure: Measure, scores: Scores) -> float:

@@ -3,11 +3,12 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
+from fastapi.responses import JSONResponse
 
 from mkb.farm.accounts import publishing
 from mkb.farm.boards.placing import placing_of
 from mkb.farm.queue import jobs
-from mkb.farm.schema import Job
+from mkb.farm.schema import ENDED, Job
 from mkb.farm.storage import content
 from mkb.judge.evaluation import Evaluation
 from mkb.services.api.backend import Farm
@@ -53,8 +54,33 @@ def show_job(id: str, request: Request, farm: Farm, who: Visitor) -> Response:
         )
 
 
+@router.get("/jobs/{id}/verdict")
+def get_verdict(id: str, farm: Farm, who: Visitor) -> Response:
+    """Tells the editor how a job's kernel fared, with the files that the diagnostics' lines refer to."""
+    with farm.database.read() as tx:
+        row = jobs.find_readable(tx, who, id)
+        job = jobs.describe_job(tx, row)
+        evaluation = job.result if isinstance(job.result, Evaluation) else None
+        diagnostics = evaluation.diagnostics if evaluation else ()
+        files = content.get_kernel(tx, row.source).files if row.source and diagnostics else {}
+    verdict = {
+        "job": job.id,
+        "ended": job.ended,
+        "outcome": job.status or job.state,
+        "message": evaluation.message if evaluation else "",
+        "diagnostics": [diagnostic.model_dump(mode="json") for diagnostic in diagnostics],
+        "files": dict(files),
+    }
+    return JSONResponse(verdict, headers={"Cache-Control": "no-store"})
+
+
 @router.post("/jobs/{id}/cancel")
-def cancel(id: str, farm: Farm, who: Visitor, _: Posted) -> Response:
+def cancel(id: str, request: Request, farm: Farm, who: Visitor, form: Posted) -> Response:
+    """Cancels a job, or first warns that a run is waiting for it."""
+    with farm.database.read() as tx:
+        job = jobs.find_job(tx, who, id)
+        if job.run and job.state not in ENDED and not form.get("warned"):
+            return render(request, "cancel", job=job, run=jobs.find_job(tx, who, job.run))
     return see_other(f"/jobs/{cancel_job(id, farm, who).id}")
 
 

@@ -2,17 +2,15 @@
 
 from functools import cache
 from http import HTTPStatus
-from importlib.resources import files
-from urllib.parse import urlencode
+from urllib.parse import urlencode, urlsplit
 
 import jinja2
 from fastapi import Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 
-from mkb.frozen import digest
 from mkb.reports.html import environment
-
-STATIC_PACKAGES = ("mkb.services.api.web", "mkb.reports")
+from mkb.services.api.web.assets import address_of
+from mkb.services.api.web.choosing import facets_around
 
 _HEADERS = {
     # Pages quote users' text. The charts place their parts with style attributes, and nothing else is inline.
@@ -29,9 +27,9 @@ _HEADERS = {
 def render(request: Request, template: str, status: int = 200, **values: object) -> HTMLResponse:
     """Returns a page rendered from a template.
 
-    The template also gets `visitor` and `csrf`, if the request has shown who it is from.
+    The template also gets what `visitors.identify` has noted of the request.
     """
-    known = {name: getattr(request.state, name, None) for name in ("visitor", "csrf")}
+    known = {name: getattr(request.state, name, None) for name in ("visitor", "csrf", "session", "owner")}
     page = _templates().get_template(f"{template}.html.j2").render(known | values, path=request.url.path)
     return HTMLResponse(page, status, _HEADERS)
 
@@ -47,15 +45,22 @@ def link(path: str, **query: object) -> str:
 
 def problem_page(request: Request, status: int, message: str) -> Response:
     if status == HTTPStatus.UNAUTHORIZED:
-        here = request.url.path + (f"?{request.url.query}" if request.url.query else "")
-        return see_other(link("/sign-in", next=here if request.method == "GET" and here != "/" else None))
+        return see_other(link("/sign-in", next=_page_of(request)))
     return render(request, "problem", status, title=HTTPStatus(status).phrase, message=message)
+
+
+def _page_of(request: Request) -> str | None:
+    """Returns the page to come back to after signing in: the page that was asked for, or that a form was on."""
+    try:
+        address = urlsplit(str(request.url) if request.method == "GET" else request.headers.get("Referer", ""))
+    except ValueError:
+        return None
+    page = address.path + (f"?{address.query}" if address.query else "")
+    return page if page not in ("", "/") else None
 
 
 @cache
 def _templates() -> jinja2.Environment:
     templates = environment(jinja2.PackageLoader("mkb.services.api.web"))
-    assets = (file for package in STATIC_PACKAGES for file in files(package).joinpath("static").iterdir())
-    # `release` goes in each asset's address, so that no browser keeps an earlier release's assets.
-    templates.globals.update(link=link, release=digest(*sorted(file.read_bytes() for file in assets))[:8])
+    templates.globals.update(link=link, asset=address_of, facets_around=facets_around)
     return templates

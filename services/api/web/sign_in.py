@@ -2,29 +2,36 @@
 
 import re
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Depends, Request, Response
+from fastapi.responses import JSONResponse
 
 from mkb.farm.accounts import sessions
 from mkb.services.api.backend import Farm
 from mkb.services.api.web.rendering import render, see_other
-from mkb.services.api.web.visitors import COOKIE, Posted, csrf_token, give_cookie
+from mkb.services.api.web.visitors import COOKIE, PostedFromAnyTab, Visitor, csrf_token, give_cookie, identify
 
 router = APIRouter()
 
 _OUR_PATH = re.compile(r"/(?![/\\])[!-~]*")  # To a browser, two slashes of either kind begin another site's name.
 
 
-@router.get("/sign-in")
+@router.get("/session")
+async def get_session(request: Request, _: Visitor) -> Response:
+    """Tells a page which session the browser is in now."""
+    return JSONResponse(request.state.session, headers={"Cache-Control": "no-store"})
+
+
+@router.get("/sign-in", dependencies=[Depends(identify)])
 def show_sign_in(request: Request, next: str = "/") -> Response:
     return _form(request, next)
 
 
-@router.post("/sign-in")
-def sign_in(request: Request, form: Posted, farm: Farm) -> Response:
+@router.post("/sign-in", dependencies=[Depends(identify)])
+def sign_in(request: Request, form: PostedFromAnyTab, farm: Farm) -> Response:
     token, onward = str(form.get("token", "")).strip(), str(form.get("next", ""))
     with farm.database.write() as tx:
         if secret := token.isascii() and sessions.sign_in(tx, token):
-            sessions.sign_out(tx, request.cookies[COOKIE])
+            sessions.sign_out(tx, request.cookies.get(COOKIE, ""))
     if not secret:
         return _form(request, onward, problem="That token is wrong, or has been revoked.")
     response = see_other(onward if _OUR_PATH.fullmatch(onward) else "/")
@@ -33,11 +40,11 @@ def sign_in(request: Request, form: Posted, farm: Farm) -> Response:
 
 
 @router.post("/sign-out")
-def sign_out(request: Request, _: Posted, farm: Farm) -> Response:
+def sign_out(request: Request, _: PostedFromAnyTab, farm: Farm) -> Response:
     with farm.database.write() as tx:
-        sessions.sign_out(tx, request.cookies[COOKIE])
+        sessions.sign_out(tx, request.cookies.get(COOKIE, ""))
     response = see_other("/sign-in")
-    response.delete_cookie(COOKIE)
+    give_cookie(request, response, sessions.new_secret())  # Every tab now loads the form, and all must get one token.
     return response
 
 

@@ -1,13 +1,10 @@
 """Puts the pages together."""
 
 from fastapi import FastAPI
-from fastapi.staticfiles import StaticFiles
 
-from mkb.services.api.web import boards, devices, jobs, runs, sign_in, tasks
-from mkb.services.api.web.rendering import STATIC_PACKAGES
+from mkb.services.api.web import assets, boards, devices, jobs, kernels, runs, sign_in, tasks
 
 
 def install(app: FastAPI) -> None:
-    for pages in (sign_in, boards, tasks, jobs, runs, devices):
+    for pages in (assets, sign_in, boards, tasks, kernels, jobs, runs, devices):
         app.include_router(pages.router, include_in_schema=False)
-    app.mount("/static", StaticFiles(packages=[(package, "static") for package in STATIC_PACKAGES]))

@@ -4,10 +4,13 @@ A kernel is private to its team until the team publishes it for a task, which sh
 on that task.
 """
 
+from collections import Counter
+from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
-from sqlalchemy import ColumnElement, delete, select, tuple_
+from sqlalchemy import ColumnElement, delete, func, select, tuple_
 
 from mkb.errors import MkbError
 from mkb.farm.accounts.teams import Caller
@@ -29,6 +32,16 @@ class KernelFilter(BaseModel):
     status: Status | None = None
     before: JobId | None = Field(default=None, description="The `next` of the previous page.")
     limit: int = Field(default=50, ge=1, le=100)
+
+
+@dataclass(frozen=True)
+class PublishedKernel:
+    """A published kernel's latest evaluation, without the kernel's source."""
+
+    job: str
+    team: str
+    at: datetime
+    evaluation: Evaluation
 
 
 def set_published(tx: Transaction, team: TeamRow, job_id: str, *, published: bool) -> Publication:
@@ -84,6 +97,31 @@ def list_kernels(tx: Transaction, team: TeamRow, wanted: KernelFilter) -> Kernel
         for row in rows[: wanted.limit]
     )
     return KernelPage(kernels=kernels, next=kernels[-1].job if len(rows) > wanted.limit else None)
+
+
+def list_published(
+    tx: Transaction, *, task: str | None, limit: int, before: str | None = None
+) -> tuple[list[PublishedKernel], str | None]:
+    """Returns a page of published kernels, each once and the newest first, and the `before` of the next page."""
+    key = (PublicationRow.team_id, PublicationRow.task, PublicationRow.source)
+    same = tuple_(JobRow.team_id, JobRow.task, JobRow.source) == tuple_(*key)
+    latest = select(func.max(JobRow.number)).join_from(PublicationRow, JobRow, same).group_by(*key)
+    latest = latest.where(JobRow.status.is_not(None), *([PublicationRow.task == task] if task else []))
+    query = select(JobRow.id, TeamRow.name, JobRow.created_at, JobRow.result).join_from(JobRow, TeamRow)
+    query = query.where(JobRow.number.in_(latest.correlate(None)))
+    if before:
+        query = query.where(JobRow.number < _number_of(tx, before))
+    rows = tx.execute(query.order_by(JobRow.number.desc()).limit(limit + 1)).all()
+    kernels = [
+        PublishedKernel(job, team, datetime.fromtimestamp(at, UTC), documents.load(Evaluation, result or ""))
+        for job, team, at, result in rows[:limit]
+    ]
+    return kernels, kernels[-1].job if len(rows) > limit else None
+
+
+def count_published(tx: Transaction) -> dict[str, int]:
+    """Returns the number of published kernels for each task that has any."""
+    return Counter(tx.scalars(select(PublicationRow.task)))
 
 
 def _judged_in(job: JobRow) -> ColumnElement[bool]:

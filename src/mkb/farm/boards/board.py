@@ -5,7 +5,7 @@ from sqlalchemy import select
 from mkb.errors import MkbError
 from mkb.farm.boards.schema import Board
 from mkb.farm.boards.scorecard import tasks_of
-from mkb.farm.boards.tables import BoardRow
+from mkb.farm.boards.tables import BoardRow, TeamScoreRow
 from mkb.farm.storage import documents
 from mkb.farm.storage.database import Transaction
 from mkb.frozen import digest
@@ -45,6 +45,11 @@ def list_boards(tx: Transaction) -> list[Board]:
     return sorted(
         boards, key=lambda board: (board.closed, board.suite != catalog.OPERATORS.name, -board.evaluations, board.id)
     )
+
+
+def boards_of_team(tx: Transaction, team_id: int) -> set[str]:
+    """Returns the ids of the boards on which the team has a score."""
+    return set(tx.scalars(select(TeamScoreRow.board).where(TeamScoreRow.team_id == team_id)))
 
 
 def find_board(tx: Transaction, name: str) -> Board:
