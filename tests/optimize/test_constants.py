@@ -73,3 +73,5 @@ def test_the_model_gets_the_best_sound_values_and_a_second_search_times_nothing(
     assert choice.model != tuned.model == resumed.model
     assert again.tried == search.tried
     assert constants.search_constants(first, choice, 0) == (choice, None)
+    rough = replace(choice, selection=replace(choice.selection, result=timing(200, 100, margin=1.3)))
+    assert constants.search_constants(first, rough, math.inf)[1].ended == "too_noisy"

@@ -14,6 +14,8 @@ from mkb.tuning.tunables import Values, spelled, tunables_of
 
 # How long a timing may go on if it is not yet precise. They differ, so that no remembered timing serves for both.
 _CANDIDATE_S, _REMATCH_S = 3, 5
+# Block sizes are worth a few percent, which a timing cannot show if the ends of its interval are this far apart.
+_ROUGH = 1.25
 
 
 def search_constants(trials: Trials, choice: Choice, seconds: float) -> tuple[Choice, Search | None]:
@@ -21,6 +23,9 @@ def search_constants(trials: Trials, choice: Choice, seconds: float) -> tuple[Ch
     in_model = seconds and any(each.origins for each in choice.placed)
     if not (in_model and (tunables := tunables_of(choice.cover.kernel))):
         return choice, None
+    low, high = (choice.selection.result and choice.selection.result.speedup_bounds) or (1, 1)
+    if high / low > _ROUGH:
+        return choice, Search(tunables=tunables, ended="too_noisy")
     trials.progress.begin("search", "Tuning the library's constants for this device")
     contest, estimated = _InModel(trials, choice), trials.evaluator.conditions.estimated
     search = climb(

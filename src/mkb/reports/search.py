@@ -9,6 +9,7 @@ _NOT_BEGUN: dict[Ending, str] = {
     "no_tunables": "the kernel declares no tunable",
     "not_correct": "the kernel is not correct",
     "not_timed": "the target gives no speed",
+    "too_noisy": "the timing was too rough to tell candidates apart",
 }
 _ENDINGS: dict[Ending, str] = {
     "exhausted": "none was left",

@@ -13,7 +13,7 @@ from mkb.tuning.tunables import Tunable, Value
 MAX_CANDIDATES = 500
 
 Limit = Literal["candidates", "seconds"]
-Ending = Literal[Limit, "exhausted", "no_tunables", "not_correct", "not_timed"]
+Ending = Literal[Limit, "exhausted", "no_tunables", "not_correct", "not_timed", "too_noisy"]
 
 
 class Attempt(Frozen):
