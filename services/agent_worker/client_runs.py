@@ -11,6 +11,7 @@ from mkb.farm.storage.run_store import RunStart, append_entry, load_record, requ
 from mkb.farm.storage.tables import JobRow
 from mkb.judge.evaluation import Evaluation
 from mkb.runs.log import entries_of
+from mkb.runs.ranking import leader_of
 from mkb.runs.records import Sample, TaskRecord, Trial
 
 
@@ -59,11 +60,11 @@ def _trial(tx: Transaction, part: JobRow) -> Trial:
 
 
 def _best(trials: list[Trial]) -> Trial:
-    """Returns the last trial if it is correct and repeats an earlier kernel, or else the best-ranked trial.
+    """Returns the last trial if it is correct and repeats an earlier kernel, or else the best trial.
 
     `mkb run` ends by measuring its winner once more, and that measurement counts.
     """
     *before, last = trials
     if last.evaluation.correct and any(trial.kernel == last.kernel for trial in before):
         return last
-    return max(trials, key=lambda trial: trial.evaluation.rank)
+    return leader_of(trials) or last

@@ -26,7 +26,7 @@ class Judge:
 
     conditions = CONDITIONS
 
-    def evaluate(self, task, kernel):
+    def evaluate(self, task, kernel, parent=None):
         return evaluation(task.id, 2)
 
 

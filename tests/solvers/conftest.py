@@ -16,7 +16,7 @@ def run(evaluator, tmp_path):
     def start(solver, server=None, *, tasks=None, out="run", evaluator=evaluator, **options):
         served = {"model": "openai/scripted", "api_base": server.url} if server else {}
         settings, tasks, folder = (
-            Settings(solver=solver, **{"jobs": 1} | served | options),
+            Settings(solver=solver, **{"jobs": 1, "strategy": "best"} | served | options),
             tasks or [relu_task()],
             RunFolder(tmp_path / out),
         )

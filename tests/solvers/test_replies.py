@@ -46,7 +46,7 @@ def judging_once(evaluator):
     """Most of these replies hold the very same source."""
     evaluations = {}
 
-    def evaluate(task, kernel):
+    def evaluate(task, kernel, parent):
         if kernel.hash not in evaluations:
             evaluations[kernel.hash] = evaluator.evaluate(task, kernel)
         return evaluations[kernel.hash]

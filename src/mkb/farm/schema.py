@@ -142,7 +142,7 @@ class RunRequest(FarmOptions, Solving):
         parts: list[str] = [self.solver]
         if self.solver == "moka":
             parts.append(text.count(self.iterations, "iteration"))
-            parts += ["the paper's strategy"] * (self.strategy == "paper")
+            parts += filter(None, [self.strategy_title])
         return ", ".join(parts + [f"best of {self.samples}"] * (self.samples > 1))
 
     def differences(self, other: "RunRequest") -> list[str]:

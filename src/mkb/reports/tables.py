@@ -145,7 +145,7 @@ def comparable_groups(reports: Sequence[Report]) -> list[ReportGroup]:
 def _approaches(report: Report) -> Iterator[tuple[str, Scored]]:
     settings = report.settings
     tries = [f"MoKA, {text.count(settings.iterations, 'iteration')}"] if settings.solver == "moka" else []
-    tries += ["the paper's strategy"] * (settings.solver == "moka" and settings.strategy == "paper")
+    tries += [settings.strategy_title] if tries and settings.strategy_title else []
     tries += [f"best of {settings.samples}"] * (settings.samples > 1)
     if tries:
         yield "one shot", report.first_attempt

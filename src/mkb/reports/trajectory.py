@@ -10,8 +10,9 @@ from mkb.reports.tables import Table
 from mkb.reports.winner import SecondMeasurement, second_measurement
 from mkb.runs.history import Iteration, iterations_of
 from mkb.runs.metrics import Report
-from mkb.runs.records import TaskRecord
+from mkb.runs.records import TaskRecord, Trial
 from mkb.runs.settings import Settings
+from mkb.tuning.tunables import spelled
 
 _MOST_IN_A_TERMINAL = 3
 _LONGEST_CELL = 60
@@ -29,9 +30,38 @@ class TrajectoryStep:
     def result(self) -> str:
         return text.speedup(self.speedup, estimated=self.estimated) if self.speedup else self.status
 
+    @property
+    def change(self) -> str:
+        """How the step's kernel did in turns with its parent, and what tuning added."""
+        trial, tuned = self.iteration.trial, self.iteration.tuned
+        parts = [_gain(trial)] if trial and trial.evaluation.over_parent else []
+        parts += [f"tuned {_gain(tuned)}"] if tuned and tuned.evaluation.over_parent else []
+        return ", ".join(parts + ["new best"] * bool(self.iteration.leads and parts))
+
+    @property
+    def variants(self) -> list[str]:
+        """A line for each kernel of the step's reply, if it had several."""
+        variants, plan = self.iteration.variants, self.iteration.plan
+        names = plan.content.get("variants", ()) if plan else ()
+        if len(names) != len(variants):
+            names = tuple(str(number) for number in range(1, len(variants) + 1))
+        lines = [f"{name}: {_gain(trial)}" for name, trial in zip(names, variants, strict=True)]
+        return lines if len(lines) > 1 else []
+
+    @property
+    def tuning(self) -> str | None:
+        if not (tuning := self.iteration.tuning and self.iteration.tuning.tuning):
+            return None
+        found = f"{spelled(tuning.values)} won" if tuning.values else "none beat the written values"
+        return f"Of {text.count(tuning.tried, 'candidate')}, {found}"
+
+    def holds(self, trial: Trial) -> bool:
+        """Returns whether a trial is this step's, or times this step's kernel with another kernel."""
+        return trial.iteration == self.iteration.number if trial.iteration else trial == self.iteration.trial
+
     def diff(self) -> list[str]:
-        base, trial = self.iteration.base, self.iteration.trial
-        return _diff(base.kernel if base else None, trial.kernel) if trial else []
+        base, result = self.iteration.base, self.iteration.result
+        return _diff(base.kernel if base else None, result.kernel) if result else []
 
 
 @dataclass(frozen=True)
@@ -76,24 +106,37 @@ def iteration_table(report: Report) -> Table | None:
             step.start,
             text.shortened(step.iteration.plan.summary if step.iteration.plan else "", _LONGEST_CELL),
             step.result,
+            step.change,
         ]
         for trajectory in found
         for step in trajectory.steps
     ]
-    return Table(("task", "#", "step", "plan", "result"), rows, (1, 4))
+    return Table(("task", "#", "step", "plan", "result", "over its parent"), rows, (1, 4))
 
 
 def _step(iteration: Iteration) -> TrajectoryStep:
     base = iteration.base_number
-    start = f"{iteration.plan.role if iteration.plan else 'next kernel'}, from {base}" if base else "first kernel"
-    if not iteration.trial:
-        return TrajectoryStep(iteration, start, "no_kernel", None, estimated=False)
-    evaluation = iteration.trial.evaluation
+    if iteration.plan:
+        start = f"{iteration.plan.role}, from {base}"
+    elif iteration.trial and iteration.trial.iteration and base:
+        start = f"new approach, against {base}"
+    else:
+        start = f"next kernel, from {base}" if base else "first kernel"
+    if not iteration.result:
+        status = "at_limit" if iteration.plan and "at_limit" in iteration.plan.content else "no_kernel"
+        return TrajectoryStep(iteration, start, status, None, estimated=False)
+    evaluation = iteration.result.evaluation
     return TrajectoryStep(iteration, start, evaluation.status, evaluation.speedup, evaluation.conditions.estimated)
 
 
 def _unlinked(step: TrajectoryStep) -> TrajectoryStep:
     return replace(step, iteration=replace(step.iteration, base=None, base_number=None), start="from the client")
+
+
+def _gain(trial: Trial) -> str:
+    if not (over := trial.evaluation.over_parent):
+        return trial.evaluation.status
+    return text.speedup(over.gain) + ("" if over.wins or over.loses else " (within noise)")
 
 
 def _diff(before: Kernel | None, after: Kernel) -> list[str]:

@@ -125,6 +125,14 @@ class RevisionPlan(Logged):
         return str(self.content.get("method") or self.content.get("diagnosis") or "no valid plan")
 
 
+class Tuning(Frozen):
+    """A search of a kernel's tunables."""
+
+    start: str  # The hash of the kernel as it was written.
+    tried: int
+    values: dict[str, bool | int]  # The tunables that changed, with their new values.
+
+
 class Trial(Logged):
     """A kernel and one evaluation of it."""
 
@@ -132,6 +140,8 @@ class Trial(Logged):
     kernel: Kernel
     evaluation: Evaluation
     seconds: float
+    iteration: int | None = None  # MoKA's, which can have several trials.
+    tuning: Tuning | None = None  # The search that ended with this kernel. `seconds` covers all of it.
 
 
 Step = Annotated[Reply | RevisionPlan | Trial, Field(discriminator="kind")]

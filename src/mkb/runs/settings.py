@@ -14,6 +14,9 @@ FREE_SETTINGS = {"jobs", "run_tokens", "run_usd", "run_seconds"}
 
 MAX_JOBS = 64
 
+Strategy = Literal["best", "paper", "evolve"]
+DEFAULT_STRATEGY: Strategy = "best"
+
 _ROLE_MODEL = Field(default=None, description="For this role of MoKA, in place of the model.")
 _TASK_BUDGET = Field(default=None, ge=0, description="A budget for each task.")
 _RUN_BUDGET = Field(default=None, ge=0, description="A budget for the whole run.")
@@ -25,13 +28,16 @@ class Solving(Frozen):
 
     model: str | None = Field(default=None, description="As litellm names it (openai/gpt-6.2-sol), or replay:RUN.")
     samples: int = Field(default=1, ge=1, le=1000, description="Independent tries at each task.")
-    iterations: int = Field(default=10, ge=1, le=1000, description="Evaluations in a try, for solvers that iterate.")
+    iterations: int = Field(default=10, ge=1, le=1000, description="Rounds in a try, for solvers that iterate.")
     temperature: float | None = Field(default=None, ge=0, le=2)
     reasoning_effort: str | None = Field(default=None, description="Such as low, medium or high.")
     max_tokens: int | None = Field(default=None, ge=1, description="The longest reply.")
     context_tokens: int | None = Field(default=None, ge=1, description="The model's context, if litellm lacks it.")
-    strategy: Literal["best", "paper"] = Field(
-        default="best", description="MoKA builds on its best kernel, or its last."
+    strategy: Strategy = Field(
+        default=DEFAULT_STRATEGY, description="MoKA builds on its best kernel, its last, or several approaches."
+    )
+    tune_candidates: int = Field(
+        default=6, ge=0, le=100, description="The most values that MoKA tries for a kernel's tunables. 0 for no tuning."
     )
     coder_model: str | None = _ROLE_MODEL
     debugger_model: str | None = _ROLE_MODEL
@@ -54,6 +60,11 @@ class Solving(Frozen):
         """Returns the models that are named, with --model first."""
         named = (getattr(self, name) for name in MODEL_SETTINGS)
         return list(dict.fromkeys(filter(None, named)))
+
+    @property
+    def strategy_title(self) -> str | None:
+        """The words that tell this strategy from plain MoKA in a run's title."""
+        return {"paper": "the paper's strategy", "evolve": "evolving"}.get(self.strategy)
 
 
 class Settings(Solving, Options):

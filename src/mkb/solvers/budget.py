@@ -19,7 +19,15 @@ class Budget:
 
         Raises TryEnded for the task's budget, which finishes the task, and a Fault for the run's, which can be resumed.
         """
-        settings, record = self._settings, self._records[task_id]
+        self._check(task_id, self._settings)
+
+    def check_time(self, task_id: str) -> None:
+        """Checks only the budgets in seconds, before a step that asks no model."""
+        of_models = ("task_tokens", "task_usd", "run_tokens", "run_usd")
+        self._check(task_id, self._settings.model_copy(update=dict.fromkeys(of_models)))
+
+    def _check(self, task_id: str, settings: Settings) -> None:
+        record = self._records[task_id]
         working = sum(
             step.seconds for sample in record.samples for step in sample.steps if not isinstance(step, RevisionPlan)
         )

@@ -4,8 +4,10 @@ A resumed solver starts from the beginning, and is handed what was recorded unti
 reply is paid for twice, and solvers need no code for resuming.
 """
 
+import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
+from typing import TypeVar
 
 import tenacity
 
@@ -17,11 +19,13 @@ from mkb.judge.findings import Findings
 from mkb.kernels.kernel import Kernel
 from mkb.pipeline.evaluator import Evaluator
 from mkb.runs.log import Entry, SampleEnded
-from mkb.runs.records import AgentRole, Reply, RevisionPlan, Sample, Step, TaskRecord, Trial
+from mkb.runs.records import AgentRole, Reply, RevisionPlan, Sample, Step, TaskRecord, Trial, Tuning
 from mkb.solvers.budget import Budget
 from mkb.solvers.chat import Chat, Prompt, Question
 from mkb.solvers.solver import Solver, TryEnded
 from mkb.tasks.task import Task
+
+_Recorded = TypeVar("_Recorded", Reply, RevisionPlan, Trial, SampleEnded)
 
 _patiently = tenacity.retry(
     retry=tenacity.retry_if_exception_type(Fault),
@@ -32,13 +36,17 @@ _patiently = tenacity.retry(
 
 
 @_patiently
-def trial_of(evaluator: Evaluator, task: Task, kernel: Kernel) -> Trial:
+def trial_of(evaluator: Evaluator, task: Task, kernel: Kernel, parent: Kernel | None = None) -> Trial:
     start = time.monotonic()
-    return Trial(kernel=kernel, evaluation=evaluator.evaluate(task, kernel), seconds=time.monotonic() - start)
+    evaluation = evaluator.evaluate(task, kernel, parent=parent)
+    return Trial(kernel=kernel, evaluation=evaluation, seconds=time.monotonic() - start)
 
 
 class Journal:
-    """The Evaluator that a solver is given, which records one try. `records` holds the whole run's current records."""
+    """The Evaluator that a solver is given, which records one try. `records` holds the whole run's current records.
+
+    Threads may share a journal, as long as each works on an iteration of its own.
+    """
 
     def __init__(
         self,
@@ -54,6 +62,7 @@ class Journal:
         self._evaluator, self._budget, self._append = evaluator, budget, append
         self._old_trials = self.sample.trials
         self._has_paid_reply = False
+        self._lock = threading.Lock()
 
     @property
     def sample(self) -> Sample:
@@ -68,15 +77,35 @@ class Journal:
     def device(self) -> Device:
         return self._evaluator.device
 
-    def evaluate(self, task: Task, kernel: Kernel) -> Evaluation:
+    def evaluate(self, task: Task, kernel: Kernel, *, parent: Kernel | None = None) -> Evaluation:
         if task.hash != self.task.hash:  # A solver's own experiment, which must not count for this task.
-            return trial_of(self._evaluator, task, kernel).evaluation
-        for position, old in enumerate(self._old_trials):
-            if old.kernel == kernel:
-                return self._old_trials.pop(position).evaluation
+            return trial_of(self._evaluator, task, kernel, parent).evaluation
+        return self.judge(kernel, parent).evaluation
+
+    def judge(
+        self, kernel: Kernel, parent: Kernel | None, iteration: int | None = None, tuning: Tuning | None = None
+    ) -> Trial:
+        """Returns the recorded trial of a kernel, which is timed in turns with `parent`."""
+        if old := self._take_old(lambda old: (old.kernel, old.iteration, old.tuning) == (kernel, iteration, tuning)):
+            return old
         if not self._has_paid_reply:  # What a model has been paid to write is always judged.
-            self._budget.check(task.id)
-        return self._try(kernel)
+            self._budget.check(self.task.id)
+        trial = trial_of(self._evaluator, self.task, kernel, parent)
+        timed_with = [each for each in self.sample.trials if each.kernel == parent]
+        return self._record(trial.model_copy(update={"iteration": iteration, "tuning": tuning}), *timed_with[:1])
+
+    def tune(self, start: Trial, search: Callable[[Evaluator], tuple[Kernel, Evaluation, Tuning]]) -> Trial:
+        """Records a search of a kernel's tunables as one trial, of its winner. The search's own trials are left out."""
+        if old := self._take_old(lambda old: bool(old.tuning) and old.iteration == start.iteration):
+            return old
+        self._budget.check_time(self.task.id)
+        began = time.monotonic()
+        kernel, evaluation, tuning = _patiently(search)(self._evaluator)
+        seconds = time.monotonic() - began
+        return self._record(
+            Trial(kernel=kernel, evaluation=evaluation, seconds=seconds, iteration=start.iteration, tuning=tuning),
+            start,
+        )
 
     def baseline(self, task: Task) -> Baseline:
         return _patiently(self._evaluator.baseline)(task)
@@ -104,18 +133,24 @@ class Journal:
 
     def finish(self, answer: Kernel | None, ending: str | None = None) -> None:
         if answer and all(trial.kernel != answer for trial in self.sample.trials):
-            self._try(answer)
+            self._record(trial_of(self._evaluator, self.task, answer))
         ending = ending or (None if self.sample.trials else "the solver gave no kernel")
         self._record(SampleEnded(ending=ending))
 
-    def _try(self, kernel: Kernel) -> Evaluation:
-        trial = trial_of(self._evaluator, self.task, kernel)
-        self._record(trial)
-        return trial.evaluation
+    def _take_old(self, matches: Callable[[Trial], bool]) -> Trial | None:
+        """Returns a trial from before the run was resumed. Each is returned only once."""
+        with self._lock:
+            place = next((place for place, old in enumerate(self._old_trials) if matches(old)), None)
+            return None if place is None else self._old_trials.pop(place)
 
-    def _record(self, step: Step | SampleEnded, *parents: Step) -> None:
-        """Logs a step as a child of the previous step and of `parents`."""
-        self._append(Entry(step=step.after(*self.sample.steps[-1:], *parents), sample=self.index))
+    def _record(self, step: _Recorded, *parents: Step) -> _Recorded:
+        """Logs a step as a child of `parents`, and of the previous step of its iteration or else of the try."""
+        with self._lock:
+            steps, iteration = self.sample.steps, None if isinstance(step, SampleEnded) else step.iteration
+            previous = [each for each in steps if iteration and each.iteration == iteration] or steps
+            logged = step.after(*previous[-1:], *parents)
+            self._append(Entry(step=logged, sample=self.index))
+            return logged
 
 
 # A function that returns the solver for one try.

@@ -12,6 +12,7 @@ from mkb.judge.evaluation import Conditions
 from mkb.kernels.kernel import Kernel
 from mkb.pipeline.evaluator import Evaluator
 from mkb.runs.log import Entry, Restarted, RunStore, TaskEnded, applied
+from mkb.runs.ranking import leader_of
 from mkb.runs.records import Manifest, Sample, TaskRecord, Trial
 from mkb.runs.settings import Settings
 from mkb.solvers.budget import Budget
@@ -113,10 +114,12 @@ class Run:
         journal.finish(answer)
 
     def _best(self, task: Task) -> Trial | None:
-        trials = [trial for sample in self._records[task.id].samples for trial in sample.trials]
+        samples = self._records[task.id].samples
+        trials = [trial for sample in samples for trial in sample.trials]
+        leaders = {leader.id for sample in samples if (leader := leader_of(sample.trials))}
         correct = sorted(
             (trial for trial in trials if trial.evaluation.correct),
-            key=lambda trial: trial.evaluation.rank,
+            key=lambda trial: (trial.id in leaders, trial.evaluation.rank),
             reverse=True,
         )
         if len(correct) < 2:

@@ -90,5 +90,5 @@ def _changes(sample: Sample) -> Iterable[Change]:
     return (
         Change(step.base, step.trial, None if replayed else step.plan)
         for step in iterations_of(sample)
-        if step.base and step.trial
+        if step.base and step.trial and (step.plan or not step.trial.iteration)  # A new approach changes nothing.
     )

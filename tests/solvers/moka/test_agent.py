@@ -19,14 +19,6 @@ INVENTED = RELU.replace("i < n", "i < op.input(0).numel()")
 NO_TAIL = RELU.replace("i < n", "i < n - 3")
 
 
-@pytest.fixture
-def known_peaks(monkeypatch):
-    """Limits that no kernel reaches, so that no search stops early."""
-    monkeypatch.setattr(
-        "mkb.targets.observation.measured_limits", lambda _: HardwareLimits(flop_rate=50_000, traffic=0.01)
-    )
-
-
 def outcomes(report):
     return [step.trial and step.trial.evaluation.status for step in iterations_of(report.records[0].samples[0])]
 
@@ -253,18 +245,6 @@ def test_a_killed_run_resumes_without_paying_for_a_reply_twice(run, tmp_path):
     steps = report.records[0].samples[0].steps
     assert [step.kind for step in steps] == ["reply", "trial", "reply", "plan", "reply", "trial"]
     assert (report.fcr, len(server.requests)) == (1, 4)
-
-
-def test_a_replay_asks_no_model_and_measures_again(run, known_peaks, tmp_path):
-    with ScriptedModel(code("oops"), repair("a"), code(slow(30))) as server:
-        recorded = run("moka", server, iterations=2)
-
-    replayed = run("moka", model=f"replay:{tmp_path / 'run'}", out="again")
-
-    assert outcomes(replayed) == outcomes(recorded) == ["compile_error", "correct"]
-    assert replayed.records[0].best.kernel == recorded.records[0].best.kernel
-    assert replayed.records[0].best.evaluation.seed != recorded.records[0].best.evaluation.seed
-    assert (replayed.usage.replayed, replayed.usage.cost_usd) == (True, 0)
 
 
 @pytest.mark.system

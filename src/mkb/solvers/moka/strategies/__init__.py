@@ -1,0 +1,1 @@
+"""The ways in which MoKA spends its iterations. Each is a function of a Search."""
