@@ -49,7 +49,7 @@ class Revision:
 
 
 def approach_of(kernel: Kernel) -> str | None:
-    """Returns the approach that a kernel's author named in a comment, as `Roles.write` asks outside the paper's way."""
+    """Returns the approach that a kernel's author named in a comment, as `Roles.write` asks."""
     return next((match[1].strip() for source in kernel.files.values() if (match := _APPROACH.search(source))), None)
 
 
@@ -64,7 +64,8 @@ class Roles:
 
     def write(self, iteration: int, *, unlike: Sequence[str] = ()) -> Kernel | None:
         """Returns a new kernel. `unlike` has the approaches that it is to differ from, as `approach_of` gives them."""
-        return self._ask("coder", iteration, "write", lambda: {"unlike": unlike}, partial(kernel_in, form=self._form))
+        evidence = {"unlike": unlike, "paper": False}  # So that all strategies can start from the same kernel.
+        return self._ask("coder", iteration, "write", lambda: {**evidence}, partial(kernel_in, form=self._form))
 
     def repair(self, iteration: int, base: Candidate) -> RevisionPlan:
         """Returns the Debugger's plan for a kernel that failed to build."""
@@ -165,7 +166,7 @@ class Roles:
         writes: bool = False,
     ) -> _Parsed | None:
         """Returns a role's parsed reply, or None. A malformed reply is asked for once more, with the reason."""
-        gathered = cache(lambda: evidence() | {"paper": self.paper})
+        gathered = cache(lambda: {"paper": self.paper} | evidence())
         follow_up: Prompt = ()
 
         def prompts() -> Iterator[Prompt]:
