@@ -14,10 +14,6 @@ def code(body):
     return fenced(relu_source(body))
 
 
-def edit(old, new):
-    return f"<<<<<<< SEARCH\n{old}\n=======\n{new}\n>>>>>>> REPLACE\n"
-
-
 def repair(diagnosis):
     return f"```json\n{json.dumps({'diagnosis': diagnosis, 'steps': [f'mend {diagnosis}']})}\n```"
 
