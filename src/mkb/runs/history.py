@@ -39,7 +39,8 @@ def iterations_of(sample: Sample) -> list[Iteration]:
     places: dict[int, list[int]] = defaultdict(list)
     for place, number in enumerate(numbers):
         places[number].append(place)
-    iterations, leader = [], None
+    iterations: list[Iteration] = []
+    leader: Trial | None = None
     for number in sorted({*plans, *places}):
         plan, own, before = plans.get(number), [trials[place] for place in places[number]], leader
         base = plan.base if plan else _parent(trials, places[number][0])
