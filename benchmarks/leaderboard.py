@@ -57,14 +57,14 @@ def made_up_jobs(team_ids: list[int], sources: list[str]) -> Iterator[dict[str, 
 
 
 def fill(lab: Lab) -> None:
-    kernels = [Kernel.from_source(f"int kernel_{number};") for number in range(100)]
+    kernels = [Kernel.from_source(f"int kernel = {number};") for number in range(100)]
     for number in range(RUNS):
         lab.run("team 0", {task: [1 + number / 10] for task in catalog.listings()}, iterations=number + 1)
     for number in range(TEAMS):
         lab.token(f"team {number}")
     with lab.database.write() as tx:
-        content.put_kernels(tx, kernels)
         team_ids = [team.id for team in teams.all_teams(tx) if team.name.startswith("team")]
+        content.put_kernels(tx, team_ids[0], kernels)
     # On a farm, a recheck exists only once its original has been scored.
     jobs = sorted(made_up_jobs(team_ids, [kernel.hash for kernel in kernels]), key=lambda job: bool(job["recheck_of"]))
     with lab.database.write() as tx:

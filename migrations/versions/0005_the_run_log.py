@@ -1,4 +1,4 @@
-"""Turns each run's records into a log, and gives forms, estimates, suites and phones' vitals columns of their own."""
+"""Turns each run's records into a log, gives teams their quotas, and adds columns for forms, estimates and more."""
 
 import json
 import secrets
@@ -26,6 +26,72 @@ def upgrade() -> None:
     op.add_column("jobs", sa.Column("estimated", sa.Boolean(), nullable=False, server_default=sa.false()))
     op.add_column("boards", sa.Column("suite", sa.Text(), nullable=False, server_default="operators"))
     op.add_column("results", sa.Column("share_of_limit", sa.Double()))
+    _keep_standings()
+    _give_quotas()
+    _count_stored_bytes()
+
+
+def _keep_standings() -> None:
+    op.add_column("results", sa.Column("decision", sa.Text()))
+    op.add_column("results", sa.Column("code", sa.Text()))
+    op.execute("UPDATE results SET decision = 'stands' WHERE job IN (SELECT standing FROM bests)")
+    op.execute(
+        "UPDATE results SET decision = 'due' WHERE is_recheck AND EXISTS (SELECT 1 FROM bests WHERE stale AND "
+        "(board, task, team_id) = (results.board, results.task, results.team_id) "
+        "AND results.job > coalesce(standing, 0))"
+    )
+
+
+def _give_quotas() -> None:
+    op.add_column("teams", sa.Column("stored_bytes", INT))
+    # The farm's own team needs none, and nor does the operator's, which `mkb serve` made for a farm on one machine.
+    limited = "name <> '(self-check)'"
+    if op.get_bind().dialect.name == "sqlite":
+        limited += " AND NOT (name = 'default' AND id IN (SELECT team_id FROM tokens WHERE admin))"
+    op.execute(
+        "UPDATE teams SET daily_tokens = coalesce(daily_tokens, 10000000), daily_usd = coalesce(daily_usd, 20), "
+        f"stored_bytes = {10 << 30} WHERE {limited}"
+    )
+    op.create_table(
+        "reservations",
+        sa.Column("id", sa.Text(), primary_key=True),
+        _team(nullable=False),
+        sa.Column("worker", sa.Text(), nullable=False),
+        sa.Column("started_at", sa.Double(), nullable=False),
+        sa.Column("tokens", INT, nullable=False),
+        sa.Column("usd", sa.Double(), nullable=False),
+    )
+
+
+def _count_stored_bytes() -> None:
+    op.create_table(
+        "holdings",
+        _team(primary_key=True),
+        sa.Column("hash", sa.Text(), primary_key=True),
+        sa.Column("bytes", INT, nullable=False),
+    )
+    op.create_table("storage", _team(primary_key=True), sa.Column("bytes", INT, nullable=False))
+    op.execute(
+        """INSERT INTO holdings (team_id, hash, bytes)
+        SELECT team_id, hash, length(data) FROM tasks JOIN blobs ON hash = id
+        UNION SELECT team_id, hash, length(data) FROM race_files JOIN blobs USING (hash)
+        UNION SELECT team_id, hash, length(kernel) FROM sources JOIN (
+            SELECT team_id, source FROM jobs
+            UNION SELECT team_id, run_log.source FROM run_log JOIN jobs ON jobs.number = job
+        ) AS sent ON hash = source"""
+    )
+    op.execute(
+        """INSERT INTO storage (team_id, bytes) SELECT team_id, sum(bytes) FROM (
+            SELECT team_id, bytes FROM holdings
+            UNION ALL SELECT team_id, length(entry) FROM run_log JOIN jobs ON jobs.number = job
+            UNION ALL SELECT team_id, length("order") + coalesce(length(result), 0) + 2048 FROM jobs
+                WHERE scored_at IS NOT NULL
+        ) AS parts GROUP BY team_id"""
+    )
+
+
+def _team(**options: Any) -> sa.Column[Any]:
+    return sa.Column("team_id", INT, sa.ForeignKey("teams.id", ondelete="CASCADE"), **options)
 
 
 def _move_forms() -> None:

@@ -3,8 +3,6 @@
 import uuid
 from functools import partial
 
-from mkb.errors import MkbError
-from mkb.farm.accounts.teams import out_of_model_budget
 from mkb.farm.queue import intake, transitions
 from mkb.farm.queue.jobs import describe_job
 from mkb.farm.queue.watcher import Watcher
@@ -12,7 +10,7 @@ from mkb.farm.schema import Job, TaskRequest
 from mkb.farm.storage import content
 from mkb.farm.storage.database import Transaction
 from mkb.farm.storage.run_store import RunStart, append_entry, load_record
-from mkb.farm.storage.tables import JobRow, TeamRow
+from mkb.farm.storage.tables import JobRow
 from mkb.farm.worker.worker import Attempt
 from mkb.runs.log import Entry
 from mkb.runs.metrics import task_result
@@ -47,11 +45,6 @@ class HeldRun:
             run.setbacks = 0
 
         self._attempt.write(store)
-        job = self._attempt.job
-        if job.models and (
-            reason := self._attempt.read(lambda tx: out_of_model_budget(tx, tx.get_one(TeamRow, job.team_id)))
-        ):
-            raise MkbError("quota_exceeded", reason)
 
     def announce(self, record: TaskRecord) -> None:
         message = f"{record.task.id}: {task_result(record).status}"

@@ -19,6 +19,7 @@ from mkb.runs.metrics import report_on
 from mkb.runs.settings import Settings
 from mkb.services.agent_worker.client_runs import record_evaluations
 from mkb.services.agent_worker.held_run import HeldRun
+from mkb.services.agent_worker.meter import TeamMeter
 from mkb.services.agent_worker.starting import begin
 from mkb.solvers.choose import choose_solver
 from mkb.solvers.model import LanguageModel
@@ -57,7 +58,9 @@ def _carry_out(watcher: Watcher, attempt: Attempt) -> None:
         run, settings = HeldRun(attempt, watcher, start), start.manifest.settings
         _check_prices(attempt.read(lambda tx: tx.get_one(TeamRow, attempt.job.team_id)), settings)
         evaluator = FarmEvaluator(run, start.offer, request)
-        Run(run, settings, choose_solver(settings), evaluator).solve_all(list(tasks.values()), run.announce)
+        Run(run, settings, choose_solver(settings), evaluator, TeamMeter(attempt)).solve_all(
+            list(tasks.values()), run.announce
+        )
     report = attempt.read(lambda tx: report_on(StoredRun(tx, tx.get_one(JobRow, attempt.job.number))))
     attempt.write(partial(transitions.finish, result=report))
 

@@ -8,9 +8,9 @@ from sqlalchemy import select
 
 from mkb.farm.storage.room import DiskFull
 from mkb.services.api import boards, errors, jobs, kernels, models, resources, runs
-from mkb.services.api.backend import Backend, Farm
+from mkb.services.api.backend import Backend, Bearer, Farm
 from mkb.services.api.bodies import BoundedBodies
-from mkb.services.api.metrics import FarmMetrics
+from mkb.services.api.metrics import FarmMetrics, check_scraper
 from mkb.services.api.web import site
 from mkb.services.api.web.rendering import problem_page
 
@@ -29,8 +29,10 @@ def check_health(farm: Farm) -> dict[str, str]:
 
 
 @_operations.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
-def get_metrics(farm: Farm) -> Response:
+def get_metrics(farm: Farm, bearer: Bearer) -> Response:
+    """Get the farm's metrics for Prometheus, with an admin's token or with MKB_METRICS_TOKEN."""
     with farm.database.read() as tx:
+        check_scraper(tx, farm.settings, bearer.credentials if bearer else "")
         return Response(generate_latest(FarmMetrics(tx)), media_type=CONTENT_TYPE_LATEST)
 
 

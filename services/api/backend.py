@@ -76,10 +76,10 @@ async def _backend(request: Request) -> Backend:
 
 
 Farm = Annotated[Backend, Depends(_backend)]
-_Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
+Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
 
 
-async def _caller(request: Request, farm: Farm, bearer: _Bearer) -> Caller:
+async def _caller(request: Request, farm: Farm, bearer: Bearer) -> Caller:
     caller = request.state.caller = await farm.authenticate(bearer.credentials if bearer else None)
     farm.rates.admit(caller.team)
     return caller

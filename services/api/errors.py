@@ -18,6 +18,7 @@ from mkb.farm.storage.room import DiskFull
 _STATUSES = {
     "unauthorized": 401,
     "forged": 403,
+    "forbidden": 403,
     **dict.fromkeys(("unknown_job", "unknown_board", "not_found", "not_in_run"), 404),
     **dict.fromkeys(("key_reused", "run_closed", "run_in_progress", "different_run", "not_started"), 409),
     **dict.fromkeys(("nobody_offers", "not_publishable"), 409),

@@ -1,6 +1,7 @@
-"""Prometheus metrics, read from the database at each scrape. They name no team, since /metrics needs no token."""
+"""Prometheus metrics, read from the database at each scrape. They name no team."""
 
 import itertools
+import secrets
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -11,10 +12,13 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from prometheus_client.registry import Collector
 from sqlalchemy import func, select
 
+from mkb.errors import MkbError
+from mkb.farm.accounts.teams import authenticate
 from mkb.farm.fleet.fleet import Fleet
 from mkb.farm.fleet.vitals import Vital, latest_vitals
 from mkb.farm.queue.notifier import ROLES
 from mkb.farm.schema import ENDED, DeviceState
+from mkb.farm.settings import FarmSettings
 from mkb.farm.storage import counters
 from mkb.farm.storage.database import Transaction
 from mkb.farm.storage.tables import CounterRow, JobRow
@@ -42,6 +46,18 @@ _VITALS: dict[Vital, str] = {
     "battery_percent": "A phone's charge.",
     "thermal_status": "Android's thermal status, which is 0 unless the phone is throttled.",
 }
+
+
+def check_scraper(tx: Transaction, settings: FarmSettings, token: str) -> None:
+    """Admits an admin's token, and the scraper's. The scraper's belongs to no team, so no other route takes it."""
+    scrapers = settings.metrics_token
+    if scrapers and secrets.compare_digest(token.encode(), scrapers.get_secret_value().encode()):
+        return
+    if not ((caller := authenticate(tx, token)) and caller.admin):
+        raise MkbError(
+            "forbidden" if caller else "unauthorized",
+            "/metrics needs an admin's token, or the API's MKB_METRICS_TOKEN, as `Authorization: Bearer TOKEN`",
+        )
 
 
 @dataclass(frozen=True)

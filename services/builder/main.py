@@ -162,5 +162,7 @@ class BuildWorker:
 
 
 def _hand_over(outcome: _ForDevice, device: DeviceRow, tx: Transaction, job: JobRow) -> None:
-    job.handover = documents.dump(StoredBuild.pack(tx, outcome.built, outcome.findings, outcome.model_job))
+    build = StoredBuild.pack(tx, outcome.built, outcome.findings, outcome.model_job)
+    content.hold_blobs(tx, job.team_id, build.hashes(), within_quota=not job.recheck_of)
+    job.handover = documents.dump(build)
     transitions.pass_on(tx, job, "device", f"built for {device.model}", built_for=device.build_key)

@@ -228,8 +228,10 @@ def test_a_device_in_a_pool_serves_only_the_teams_that_have_it(farm):
 
 
 def test_metrics_count_what_has_happened(farm, model):
+    admin = farm.http_as(farm.new_team("operator", admin=True))
+
     def scrape():
-        families = text_string_to_metric_families(farm.http.get(f"{farm.url}/metrics").text)
+        families = text_string_to_metric_families(admin.get(f"{farm.url}/metrics").text)
         return {(s.name, *s.labels.values()): s.value for family in families for s in family.samples}
 
     before = scrape()
@@ -253,6 +255,8 @@ def test_mkb_serve_alone_prints_what_a_user_needs_and_stops_cleanly(tmp_path):
             assert printed["MKB_SERVER"].startswith("http://127.0.0.1:")
             client = Client(printed["MKB_SERVER"], printed["MKB_TOKEN"])
             assert client.evaluator().evaluate(relu_task(), relu_kernel()).correct
+            (own,) = mkb_json("jobs", "quota", **printed)
+            assert [own["quotas"][name] for name in ("daily_usd", "daily_tokens", "stored_bytes")] == [None] * 3
             taken = mkb("serve", "--port", httpx.URL(printed["MKB_SERVER"]).port, **variables)
             assert "choose another --port" in taken.stderr
             started = descendants(process.pid)

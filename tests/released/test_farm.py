@@ -6,11 +6,15 @@ import pytest
 from alembic import command
 from alembic.config import Config
 from fastapi.testclient import TestClient
-from sqlalchemy import MetaData, create_engine, func, inspect, select
+from sqlalchemy import MetaData, create_engine, func, inspect, select, text, update
 
 from mkb import Client
+from mkb.farm.accounts.stored import recount
+from mkb.farm.accounts.teams import team_named
+from mkb.farm.boards.standings import settle
+from mkb.farm.boards.tables import BestRow
 from mkb.farm.storage.migrate import MIGRATIONS, migrate
-from mkb.farm.storage.tables import CounterRow, JobRow, RunLogRow, VitalRow, WorkerRow
+from mkb.farm.storage.tables import CounterRow, JobRow, RunLogRow, StorageRow, VitalRow, WorkerRow
 from mkb.judge.evaluation import JUDGE_VERSION
 from tests.farm.conftest import broker, postgres  # noqa: F401
 from tests.farm.rig import Farm
@@ -83,8 +87,9 @@ def test_the_api_says_all_that_it_said_before_the_upgrade(old_farm, said, any_da
         lab.token = lambda _: said["token"]
         browser = lab.browser("lab")
 
-        # Its board is of an earlier judge.
-        assert [change for change in changes if not change.endswith(".closed: False is now True")] == []
+        # Its board is of an earlier judge, and its team now has the default quotas.
+        meant = (".closed: False is now True", ".daily_tokens: None is now 10000000", ".daily_usd: None is now 20.0")
+        assert [change for change in changes if not change.endswith(meant)] == []
         assert {browser.get(f"/jobs/{job['id']}").status_code for job in jobs} == {200}
 
 
@@ -104,6 +109,35 @@ def test_what_stood_in_borrowed_columns_has_its_own(old_farm, stored):
         assert not tx.scalar(select(func.count()).where(CounterRow.metric == "cpu_celsius"))
         assert tx.scalar(select(func.count(RunLogRow.source)))
     lab.database.close()
+
+
+def test_the_standings_stay_and_what_teams_store_is_counted(old_farm, any_database):  # noqa: F811
+    lab = Lab(*any_database)
+    with lab.database.write() as tx:
+        create_old_tables(tx.connection())
+        copy_rows(old_farm, tx.connection())
+    standings = "SELECT board, task, team_id, standing FROM bests WHERE standing IS NOT NULL"
+    before = set(old_farm.execute(text(standings)))
+
+    with lab, lab.database.write() as tx:
+        tx.execute(update(BestRow).values(stale=True))
+        settle(tx, 1000)
+        tx.flush()
+        counted = set(tx.execute(select(StorageRow.team_id, StorageRow.bytes)))
+        recount(tx)
+
+        assert set(tx.execute(text(standings))) >= before > set()
+        assert set(tx.execute(select(StorageRow.team_id, StorageRow.bytes))) == counted > set()
+        assert team_named(tx, "lab").stored_bytes == 10 << 30
+
+
+def test_the_operators_own_team_on_one_machine_gets_no_quotas(old_farm, stored):
+    old_farm.execute(text("UPDATE teams SET name = 'default' WHERE name = 'lab'"))
+    old_farm.execute(text("UPDATE tokens SET admin = true"))
+    old_farm.commit()
+    with Lab(f"sqlite:///{stored}/farm.db") as lab, lab.database.read() as tx:
+        team = team_named(tx, "default")
+    assert (team.daily_usd, team.daily_tokens, team.stored_bytes) == (None, None, None)
 
 
 @pytest.mark.system

@@ -129,6 +129,9 @@ class Lab:
         job = self.judge(team, task, speedup, source, **fields)
         (recheck,) = self.rechecks()
         self.finish(recheck, evaluation(task, speedup, **fields))
+        if not fields.get("noisy"):
+            for second in self.rechecks():  # A kernel that replaces another has two.
+                self.finish(second, evaluation(task, speedup, **fields))
         self.score()
         return job
 

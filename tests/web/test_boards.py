@@ -55,7 +55,7 @@ def test_a_record_stands_only_at_the_figure_of_a_second_measurement_with_a_fresh
 
 def test_a_kernel_that_is_wrong_on_any_seed_does_not_stand(lab):
     lab.establish("red", ERF, 2, "int honest;")
-    lab.judge("red", ERF, 50, "int memorised;")
+    lab.judge("red", ERF, 50, "int memorised = 1;")
     lab.finish(*lab.rechecks(), evaluation(ERF, status="wrong_result"))
     assert (records(lab.board()), lab.rechecks()) == ([(ERF, "red", 2, False)], [])
 
@@ -65,24 +65,26 @@ def test_a_kernel_that_is_wrong_on_any_seed_does_not_stand(lab):
 
 def test_only_the_best_claim_that_is_clearly_faster_is_measured_again(lab):
     lab.establish("red", ERF, 2)
-    lab.judge("red", ERF, 2.01, "int same;")
+    lab.judge("red", ERF, 2.01, "int same = 2;")
     assert lab.rechecks() == []
-    _, best = lab.judge("red", ERF, 3, "int good;"), lab.judge("red", ERF, 4, "int best;")
+    _, best = lab.judge("red", ERF, 3, "int good = 3;"), lab.judge("red", ERF, 4, "int best = 4;")
     (recheck,) = lab.rechecks()
-    lab.judge("red", ERF, 3.5, "int later;")
+    lab.judge("red", ERF, 3.5, "int later = 5;")
     assert (lab.rechecks(), lab.api().get(f"jobs/{recheck}").json()["recheck_of"]) == ([recheck], best)
     lab.finish(recheck, evaluation(ERF, 3.9))
-    assert (lab.rechecks(), records(lab.board())) == ([], [(ERF, "red", 3.9, False)])
+    assert records(lab.board()) == [(ERF, "red", 2, False)]
+    lab.finish(*lab.rechecks(), evaluation(ERF, 3.8))  # The figure is from a recheck that did not choose the kernel.
+    assert (lab.rechecks(), records(lab.board())) == ([], [(ERF, "red", 3.8, False)])
 
 
-def test_a_noisy_figure_is_marked_is_taken_once_more_and_gives_way_to_a_clean_one(lab):
+def test_a_noisy_figure_is_marked_is_taken_once_more_and_no_more(lab):
     lab.establish("red", ERF, 3, noisy=True)
     assert (lab.board()["records"][0]["noisy"], lab.board()["teams"][0]["scores"]["noisy"]) == (True, 1)
     lab.finish(*lab.rechecks(), evaluation(ERF, 5, noisy=True))
     assert lab.rechecks() == []
-    lab.judge("red", ERF, 4)
-    lab.finish(*lab.rechecks(), evaluation(ERF, 2))
-    assert [(record["speedup"], record["noisy"]) for record in lab.board()["records"]] == [(2, False)]
+    lab.judge("red", ERF, 9)
+    assert lab.rechecks() == []
+    assert [(record["speedup"], record["noisy"]) for record in lab.board()["records"]] == [(5, True)]
 
 
 def test_a_recheck_waits_for_its_device_and_is_tried_again_after_faults_but_not_for_ever(lab):
@@ -163,7 +165,7 @@ def test_overlapping_intervals_are_ties(any_lab):
     assert [rank for _, rank, _ in places(lab.board(by="fast_1.0")["teams"])] == [1, 1, 1, 4, 4]
     assert places(lab.board(by="csr")["teams"])[-1] == ("white", 5, False)
 
-    lab.establish("green", ERF, 5, "int b;")
+    lab.establish("green", ERF, 5, "int b = 6;")
     assert records(lab.board()) == [(ERF, "green", 5, False)]
 
 
@@ -178,7 +180,7 @@ def test_an_interval_that_straddles_p_is_no_win_and_no_clear_loss(lab):
 def test_without_a_baseline_the_shortest_time_holds_the_record(lab):
     lab.establish("red", ERF, None, kernel_us=50)
     lab.establish("blue", ERF, None, kernel_us=40)
-    lab.establish("red", ERF, None, "int b;", kernel_us=30)
+    lab.establish("red", ERF, None, "int b = 6;", kernel_us=30)
     board = lab.board()
     assert records(board) == [(ERF, "red", None, False)]
     assert (board["teams"][0]["scores"]["fcr"], board["teams"][0]["scores"]["fast_p"]["0.5"]) == (1 / WHOLE, 0)

@@ -1,5 +1,6 @@
 """The `mkb admin` commands, which manage a farm through its database."""
 
+import math
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -9,6 +10,8 @@ import typer
 
 from mkb.cli.options import Json
 from mkb.cli.output import plain, print_json, print_table
+from mkb.cli.quotas import USE_COLUMNS, use_of
+from mkb.errors import MkbError
 
 if TYPE_CHECKING:
     from mkb.farm.storage.database import Database, Transaction
@@ -21,7 +24,7 @@ _DeviceArgument = Annotated[
     str, typer.Argument(metavar="DEVICE", help="Its name, or a target or model for all that have it.")
 ]
 _Count = Annotated[int | None, typer.Option(min=1, max=10**9)]
-_Daily = Annotated[float | None, typer.Option(min=0, help="`inf` lifts the limit.")]
+_Limit = Annotated[float | None, typer.Option(min=0, help="`inf` lifts the limit.")]
 
 
 @app.command()
@@ -54,23 +57,31 @@ def set_team(
     team: _Team,
     queued_jobs: _Count = None,
     requests_per_minute: _Count = None,
-    daily_device_seconds: _Daily = None,
-    daily_tokens: _Daily = None,
-    daily_usd: _Daily = None,
+    daily_device_seconds: _Limit = None,
+    daily_tokens: _Limit = None,
+    daily_usd: _Limit = None,
+    stored_gib: _Limit = None,
     pools: Annotated[str | None, typer.Option(metavar="A,B", help="The pools whose devices it may use.")] = None,
     json: Json = False,
 ) -> None:
     """Set a team's quotas and pools."""
     from mkb.farm.accounts.teams import team_named
 
-    daily = {"daily_device_seconds": daily_device_seconds, "daily_tokens": daily_tokens, "daily_usd": daily_usd}
+    limits = {
+        "daily_device_seconds": (daily_device_seconds, float),
+        "daily_tokens": (daily_tokens, round),
+        "daily_usd": (daily_usd, float),
+        "stored_bytes": (stored_gib and stored_gib * 2**30, round),
+    }
+    if any(limit and math.isnan(limit) for limit, _ in limits.values()):
+        raise MkbError("bad_option", "a limit is a number, or `inf` for none")
     with _transaction() as tx:
         row = team_named(tx, team)
         row.queued_jobs = queued_jobs or row.queued_jobs
         row.requests_per_minute = requests_per_minute or row.requests_per_minute
-        for column, limit in daily.items():
+        for column, (limit, stored_as) in limits.items():
             if limit is not None:
-                setattr(row, column, None if limit > 1e18 else round(limit) if column == "daily_tokens" else limit)
+                setattr(row, column, None if limit > 1e18 else stored_as(limit))
         if pools is not None:
             row.pools = pools.replace(",", " ").split()
         _print_teams(tx, [row], json)
@@ -78,7 +89,7 @@ def set_team(
 
 @app.command()
 def teams(json: Json = False) -> None:
-    """List the teams, with their tokens' names, their quotas and what they have spent today."""
+    """List the teams, with their tokens' names, their quotas and what they have used."""
     from mkb.farm.accounts.teams import all_teams
 
     with _transaction() as tx:
@@ -204,11 +215,8 @@ def _print_teams(tx: "Transaction", rows: list["TeamRow"], json: bool) -> None:
         )
         return
 
-    def of(spent: float, limit: float | None) -> str:
-        return f"{round(spent, 2):,.12g}" + ("" if limit is None else f" of {limit:,.12g}")
-
     print_table(
-        ("team", "tokens", "pools", "may queue", "requests/min", "device s", "model tokens", "USD"),
+        ("team", "tokens", "pools", "may queue", "requests/min", *USE_COLUMNS),
         (
             (
                 team.name,
@@ -216,9 +224,9 @@ def _print_teams(tx: "Transaction", rows: list["TeamRow"], json: bool) -> None:
                 ", ".join(team.pools),
                 f"{team.quotas.queued_jobs:,}",
                 f"{team.quotas.requests_per_minute:,}",
-                *(of(spent, getattr(team.quotas, f"daily_{name}")) for name, spent in team.today),
+                *use_of(team),
             )
             for team, tokens in listed
         ),
-        right=range(3, 8),
+        right=range(3, 9),
     )

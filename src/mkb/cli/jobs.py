@@ -8,6 +8,7 @@ import typer
 
 from mkb.cli.options import Json
 from mkb.cli.output import plain, print_json, print_table
+from mkb.cli.quotas import USE_COLUMNS, use_of
 from mkb.cli.saving import save_all
 from mkb.errors import MkbError
 from mkb.system.files import write_file
@@ -108,6 +109,16 @@ def download(
         print_json({"out": str(out), "files": files})
     else:
         print(plain(f"Saved {count(len(files), 'file')} in {out}"))
+
+
+@app.command()
+def quota(json: Json = False) -> None:
+    """Show what your team has spent today and what it stores, beside its quotas. An admin sees every team."""
+    teams = _api().teams()
+    if json:
+        print_json([team.model_dump(mode="json") for team in teams])
+    else:
+        print_table(("team", *USE_COLUMNS), ((team.name, *use_of(team)) for team in teams), right=range(1, 5))
 
 
 def _api() -> "Api":

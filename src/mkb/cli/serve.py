@@ -69,6 +69,8 @@ def serve(
         address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
         with backend.database.write() as tx:
             token = None if teams.all_teams(tx) else teams.issue_token(tx, _FIRST_TEAM, "first", admin=True)
+            if token and backend.settings.embedded_folder:  # The machine and the keys are this team's own.
+                teams.lift_quotas(teams.team_named(tx, _FIRST_TEAM))
         if command:
             print(f"A temporary farm is at {address}", file=sys.stderr)
             raise typer.Exit(

@@ -283,6 +283,7 @@ class Quotas(Frozen):
     daily_device_seconds: float | None
     daily_tokens: int | None
     daily_usd: float | None
+    stored_bytes: int | None
 
 
 class Spending(Frozen):
@@ -296,3 +297,4 @@ class TeamInfo(Frozen):
     pools: tuple[str, ...]
     quotas: Quotas
     today: Spending
+    stored_bytes: int = Field(description="Of its uploads, kernels, builds, jobs and runs.")

@@ -22,6 +22,7 @@ class FarmSettings(BaseSettings):
     broker_url: str | None = None
     ca_file: FilePath | None = None
     device_password: SecretStr | None = Field(default=None, min_length=16)
+    metrics_token: SecretStr | None = Field(default=None, min_length=16)
     heartbeat_file: Path | None = None
     lease_seconds: float = Field(default=20, ge=1, le=3600)
     patience_seconds: float = Field(default=3600, gt=0)

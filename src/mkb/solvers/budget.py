@@ -6,12 +6,13 @@ from collections.abc import Iterable, Mapping
 from mkb.errors import Fault, MkbError
 from mkb.runs.records import Reply, RevisionPlan, TaskRecord
 from mkb.runs.settings import Settings
+from mkb.solvers.chat import Meter, unmetered
 from mkb.solvers.solver import TryEnded
 
 
 class Budget:
-    def __init__(self, settings: Settings, records: Mapping[str, TaskRecord]) -> None:
-        self._settings, self._records = settings, records
+    def __init__(self, settings: Settings, records: Mapping[str, TaskRecord], meter: Meter = unmetered) -> None:
+        self._settings, self._records, self.meter = settings, records, meter
         self._started = time.monotonic()
 
     def check(self, task_id: str) -> None:

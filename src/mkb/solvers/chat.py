@@ -2,11 +2,24 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from mkb.runs.records import AgentRole, Message, Reply, TaskName
 
 Prompt = tuple[Message, ...]
+
+
+class Cost(NamedTuple):
+    tokens: int
+    usd: float
+
+
+# Makes a request, given the most that the request can cost. A farm's meter may wait or refuse, and charges a team.
+Meter = Callable[[Cost, Callable[[], Reply]], Reply]
+
+
+def unmetered(most: Cost, ask: Callable[[], Reply]) -> Reply:
+    return ask()
 
 
 @dataclass(frozen=True)
@@ -22,6 +35,7 @@ class Question:
     iteration: int
     attempt: int
     prompts: Callable[[], Iterator[Prompt]]
+    meter: Meter = unmetered
 
 
 class Chat(Protocol):

@@ -119,7 +119,8 @@ class Journal:
         reply = self.sample.reply(role, iteration, attempt)
         if not reply:
             self._budget.check(self.task.id)
-            reply = chat.ask(Question(self.records[self.task.id].task, self.index, role, iteration, attempt, prompts))
+            task = self.records[self.task.id].task
+            reply = chat.ask(Question(task, self.index, role, iteration, attempt, prompts, self._budget.meter))
             if reply:
                 self._record(reply)
         if reply and reply.filtered:  # Asking again would meet the same filter.

@@ -11,21 +11,23 @@ from mkb.errors import MkbError
 from mkb.runs.records import Reply
 from mkb.runs.settings import Settings
 from mkb.solvers.budget import unknown_price
-from mkb.solvers.chat import Prompt, Question
+from mkb.solvers.chat import Cost, Prompt, Question
 from mkb.solvers.providers.caching import messages_of, needs_marks
-from mkb.solvers.providers.completion import Completion, Rejection
+from mkb.solvers.providers.completion import Completion, Rejection, TokenCounts
 from mkb.solvers.providers.endpoint import check_key, endpoint_of
 from mkb.solvers.providers.failures import Filtered, Overflow, StreamingRefused, failure_of
 from mkb.solvers.providers.limits import limits_of
 from mkb.solvers.providers.redaction import redacted
 from mkb.solvers.providers.retries import through_outages
-from mkb.solvers.providers.table import cost_of, has_price, retirement_of
+from mkb.solvers.providers.table import cost_of, entry_of, has_price, retirement_of
 from mkb.solvers.providers.transport import complete
 from mkb.solvers.solver import TryEnded
 
 _CHARACTERS_PER_TOKEN = 3  # Code is denser in tokens than prose.
 _SHORTEST_REAL_KEY = 20  # A shorter key, like 12345678, may appear in a kernel by chance.
 _SHRINK = 0.8  # Each further overflow shrinks the prompt more, so that few requests are needed.
+_LONG_REPLY = 32_768  # In tokens, for a model whose limit is not known.
+_HIGH_PRICE = 50e-6  # In dollars a token, for a model whose price comes only with its reply.
 
 _log = logging.getLogger(__name__)
 
@@ -61,8 +63,11 @@ class LanguageModel:
         for prompt, is_last in _with_last(question.prompts()):
             size = _prompt_tokens(prompt)
             if size <= room or is_last:  # The size is a guess, so the server has the last word.
+                once = partial(self._ask_once, question, prompt)
                 try:
-                    return through_outages(partial(self._ask_once, question, prompt), has_answered=self._has_answered)
+                    return question.meter(
+                        self._most(size), partial(through_outages, once, has_answered=self._has_answered)
+                    )
                 except Overflow as overflow:
                     said = str(overflow)
                     room = size * _SHRINK**overflows
@@ -71,6 +76,13 @@ class LanguageModel:
         if question.iteration == 1 and question.attempt == 0:  # The first prompt holds nothing that the model wrote.
             raise MkbError("model_refused", f"{problem}; lower --max-tokens, or use another model. It said: {said}")
         raise TryEnded(problem)
+
+    def _most(self, prompt_tokens: int) -> Cost:
+        """Returns the cost of a request whose reply is as long as the model allows."""
+        route = self._endpoint.route
+        longest = self._limits.max_tokens or entry_of(route).get("max_output_tokens") or _LONG_REPLY
+        usd = cost_of(route, TokenCounts(prompt_tokens=prompt_tokens, completion_tokens=longest))
+        return Cost(prompt_tokens + longest, usd or (prompt_tokens + longest) * _HIGH_PRICE * self.has_price)
 
     def _ask_once(self, question: Question, prompt: Prompt, silence_s: float) -> Reply:
         if self._limits.num_ctx and _prompt_tokens(prompt) > self._limits.num_ctx:

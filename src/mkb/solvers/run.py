@@ -16,6 +16,7 @@ from mkb.runs.ranking import leader_of
 from mkb.runs.records import Manifest, Sample, TaskRecord, Trial
 from mkb.runs.settings import Settings
 from mkb.solvers.budget import Budget
+from mkb.solvers.chat import Meter, unmetered
 from mkb.solvers.conditions import check_unchanged
 from mkb.solvers.folder import is_outdated
 from mkb.solvers.journal import Journal, MakeSolver, trial_of
@@ -27,10 +28,17 @@ _FAULTS_IN_A_ROW = 3
 
 
 class Run:
-    def __init__(self, store: RunStore, settings: Settings, make_solver: MakeSolver, evaluator: Evaluator) -> None:
+    def __init__(
+        self,
+        store: RunStore,
+        settings: Settings,
+        make_solver: MakeSolver,
+        evaluator: Evaluator,
+        meter: Meter = unmetered,
+    ) -> None:
         self._store, self._settings, self._make_solver, self._evaluator = store, settings, make_solver, evaluator
         self._records: dict[str, TaskRecord] = {}
-        self._budget = Budget(settings, self._records)
+        self._budget = Budget(settings, self._records, meter)
         self._faults = 0
 
     @property

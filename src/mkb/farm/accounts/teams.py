@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from sqlalchemy import bindparam, delete, select
 
 from mkb.errors import MkbError, did_you_mean
+from mkb.farm.accounts.stored import stored_bytes
 from mkb.farm.schema import Quotas, Spending, TeamInfo
 from mkb.farm.storage.database import Transaction
 from mkb.farm.storage.tables import SpendingRow, TeamRow, TokenRow
@@ -78,7 +79,13 @@ def team_named(tx: Transaction, name: str) -> TeamRow:
 
 def describe_team(tx: Transaction, team: TeamRow) -> TeamInfo:
     quotas = Quotas.model_validate(team, from_attributes=True)
-    return TeamInfo(name=team.name, pools=tuple(team.pools), quotas=quotas, today=_spent_today(tx, team))
+    return TeamInfo(
+        name=team.name,
+        pools=tuple(team.pools),
+        quotas=quotas,
+        today=_spent_today(tx, team),
+        stored_bytes=stored_bytes(tx, team.id),
+    )
 
 
 def charge(tx: Transaction, team_id: int, **amounts: float) -> None:
@@ -89,15 +96,23 @@ def out_of_device_time(tx: Transaction, team: TeamRow) -> str | None:
     return _used_up(tx, team, "device_seconds", "device seconds")
 
 
-def out_of_model_budget(tx: Transaction, team: TeamRow) -> str | None:
-    return _used_up(tx, team, "usd", "dollars for models") or _used_up(tx, team, "tokens", "model tokens")
+def out_of_model_budget(tx: Transaction, team: TeamRow, *, tokens: int = 0, usd: float = 0) -> str | None:
+    """Returns why the team may ask no model, if it spends the given amounts more today, or None if it may."""
+    return _used_up(tx, team, "usd", "dollars for models", usd) or _used_up(tx, team, "tokens", "model tokens", tokens)
 
 
-def _used_up(tx: Transaction, team: TeamRow, amount: str, unit: str) -> str | None:
+def lift_quotas(team: TeamRow) -> None:
+    team.daily_usd = team.daily_tokens = team.stored_bytes = None
+
+
+def _used_up(tx: Transaction, team: TeamRow, amount: str, unit: str, more: float = 0) -> str | None:
     limit = getattr(team, f"daily_{amount}")
-    if limit is None or getattr(_spent_today(tx, team), amount) < limit:
+    if limit is None or getattr(_spent_today(tx, team), amount) + more < limit:
         return None
-    return f"{team.name} has used today's {limit:,.10g} {unit}; wait until midnight UTC, or ask an admin for more"
+    return (
+        f"{team.name} has used today's {limit:,.10g} {unit}; wait until midnight UTC, or ask an admin to run "
+        f"`mkb admin set {team.name} --daily-{amount.replace('_', '-')} N`"
+    )
 
 
 def _spent_today(tx: Transaction, team: TeamRow) -> Spending:

@@ -8,14 +8,12 @@ from sqlalchemy import insert, select
 
 from mkb.farm.boards.board import board_for, is_adapted
 from mkb.farm.boards.scorecard import suite_holding
-from mkb.farm.boards.tables import BestRow, BoardRow, ResultRow
+from mkb.farm.boards.tables import RECHECK_TRIES, BestRow, BoardRow, ResultRow
 from mkb.farm.storage import content, documents
 from mkb.farm.storage.database import Transaction
 from mkb.farm.storage.tables import JobRow
 from mkb.judge.evaluation import Evaluation
 from mkb.system.logs import surviving
-
-_RECHECK_TRIES = 3
 
 
 def enter_evaluations(tx: Transaction, jobs: Sequence[JobRow]) -> None:
@@ -25,7 +23,8 @@ def enter_evaluations(tx: Transaction, jobs: Sequence[JobRow]) -> None:
     touched: set[tuple[str, str, int]] = set()
     for job in jobs:
         evaluation = _read(job)
-        if original := job.recheck_of and _settle_original(tx, job, noisy=bool(evaluation and evaluation.noisy)):
+        original = _settle_original(tx, job, noisy=bool(evaluation and evaluation.noisy)) if job.recheck_of else None
+        if original:
             touched.add((original.board, original.task, original.team_id))
         if not evaluation or not (suite := suite_holding(job.task, evaluation.catalog_version)):
             continue
@@ -34,7 +33,9 @@ def enter_evaluations(tx: Transaction, jobs: Sequence[JobRow]) -> None:
             continue
         if board := boards(suite, evaluation.catalog_version, evaluation.conditions):
             board.evaluations += 1
-            results.append(_result(job, evaluation, board, is_recheck=bool(original and original.board == board.id)))
+            results.append(
+                _result(job, evaluation, board, original if original and original.board == board.id else None)
+            )
             touched.add((board.id, str(job.task), job.team_id))
     if results:
         tx.connection().execute(insert(ResultRow), results)
@@ -57,12 +58,13 @@ def _settle_original(tx: Transaction, recheck: JobRow, *, noisy: bool) -> Result
     original = tx.scalar(select(ResultRow).join(JobRow).where(JobRow.id == recheck.recheck_of))
     if original:
         original.rechecks_left = min(
-            original.rechecks_left - 1, _RECHECK_TRIES if recheck.state == "failed" else int(noisy)
+            original.rechecks_left - 1, RECHECK_TRIES if recheck.state == "failed" else int(noisy)
         )
     return original
 
 
-def _result(job: JobRow, evaluation: Evaluation, board: BoardRow, *, is_recheck: bool) -> dict[str, object]:
+def _result(job: JobRow, evaluation: Evaluation, board: BoardRow, original: ResultRow | None) -> dict[str, object]:
+    """Returns the row of an evaluation, which is a recheck if it has an `original`."""
     low, high = evaluation.speedup_interval or (None, None)
     return {
         "job": job.number,
@@ -77,6 +79,7 @@ def _result(job: JobRow, evaluation: Evaluation, board: BoardRow, *, is_recheck:
         "high": high,
         "share_of_limit": evaluation.share_of_limit,
         "noisy": bool(evaluation.noisy),
-        "is_recheck": is_recheck,
-        "rechecks_left": 0 if is_recheck else _RECHECK_TRIES,
+        "is_recheck": bool(original),
+        "rechecks_left": 0 if original else RECHECK_TRIES,
+        "decision": "due" if original and not original.rechecks_left else None,
     }

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from sqlalchemy import exists, func, select, update
 from sqlalchemy.orm import defer
 
+from mkb.farm.accounts import stored
 from mkb.farm.accounts.teams import CHECKER
 from mkb.farm.boards import rechecks, standings
 from mkb.farm.boards.evaluations import enter_evaluations
@@ -61,7 +62,9 @@ def _enter_others(tx: Transaction) -> None:
 
 def _mark_scored(tx: Transaction, numbers: list[int]) -> int:
     marking = update(JobRow).where(JobRow.number.in_(numbers), JobRow.scored_at.is_(None)).values(scored_at=tx.now)
-    return tx.connection().execute(marking).rowcount
+    marked = tx.connection().scalars(marking.returning(JobRow.number)).all()
+    stored.add_ended_jobs(tx, marked)
+    return len(marked)
 
 
 @contextmanager

@@ -1,10 +1,17 @@
 """The leaderboards' tables. With them, showing a board reads a row for each contestant, not each evaluation."""
 
-from sqlalchemy import ForeignKey, Index
+from typing import Literal
+
+from sqlalchemy import ForeignKey, Index, Text
 from sqlalchemy.orm import Mapped, mapped_column
 
 from mkb.farm.storage.tables import Row, part_of, partial_index
 from mkb.judge.evaluation import Status
+
+RECHECK_TRIES = 3
+
+# What a recheck did: it is yet to be weighed, it showed a clear gain, it showed none, or it gave the code's figure.
+Decision = Literal["due", "confirms", "misses", "stands"]
 
 
 class BoardRow(Row):
@@ -40,6 +47,8 @@ class ResultRow(Row):
     noisy: Mapped[bool]
     is_recheck: Mapped[bool]
     rechecks_left: Mapped[int]  # How many more times the farm may try to measure the kernel again.
+    decision: Mapped[Decision | None] = mapped_column(Text)  # None for a recheck that noise will have repeated.
+    code: Mapped[str | None]  # The kernel's fingerprint, once it has been needed.
 
 
 class BestRow(Row):

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 import httpx
 import tenacity
-from pydantic import ValidationError
+from pydantic import BaseModel, RootModel, ValidationError
 
 from mkb.errors import Fault, MkbError
 from mkb.farm.schema import (
@@ -36,13 +36,13 @@ from mkb.farm.schema import (
     StoredFile,
     TaskInfo,
     TaskRequest,
+    TeamInfo,
 )
-from mkb.frozen import Frozen
 from mkb.kernels.kernel import Kernel
 from mkb.runs.records import Manifest, TaskRecord
 from mkb.tasks.task import Task
 
-_Response = TypeVar("_Response", bound=Frozen)
+_Response = TypeVar("_Response", bound=BaseModel)
 Page = TypeVar("Page", JobPage, KernelPage)
 
 _OUTAGE_S = 120
@@ -96,6 +96,9 @@ class Api:
 
     def offer(self, options: FarmOptions) -> Offer:
         return self._call(Offer, "GET", "offer", params=options.model_dump(exclude_none=True))
+
+    def teams(self) -> list[TeamInfo]:
+        return self._call(RootModel[list[TeamInfo]], "GET", "teams").root
 
     def upload(self, task: Task) -> str:
         body = task.model_dump_json().encode()

@@ -19,7 +19,7 @@ from mkb.tasks.untrusted import trusting
 _Result = TypeVar("_Result", Baseline, Evaluation, Findings)
 
 # Codes of the errors that submitting the job again would not cure.
-_LASTING = ("bad_task", "bad_model", "too_large", "too_slow", "bad_option", "no_fp16")
+_LASTING = ("bad_task", "bad_model", "too_large", "too_slow", "bad_option", "no_fp16", "quota_exceeded")
 
 
 class JobQueue(Protocol):

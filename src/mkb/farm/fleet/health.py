@@ -34,7 +34,8 @@ def unchecked(tx: Transaction) -> list[str]:
 
 def submit_check(tx: Transaction, name: str) -> bool:
     """Submits a check if the phone needs one and has none pending. Returns whether a check was submitted."""
-    tx.upsert(TeamRow, {"name": CHECKER, "id": _CHECKER_ID}, update=("name",))  # The row lock serialises builders.
+    checker = {"name": CHECKER, "id": _CHECKER_ID, "stored_bytes": None}
+    tx.upsert(TeamRow, checker, update=("name",))  # The row lock serialises builders.
     checks = select(JobRow).where(JobRow.team_id == _CHECKER_ID, JobRow.target == name)
     last = tx.scalar(checks.order_by(JobRow.number.desc()).limit(1))
     # A check that ended before it reached the phone points to a builder's trouble, which a quick retry cannot mend.

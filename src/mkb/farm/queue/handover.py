@@ -57,6 +57,10 @@ class StoredBuild(Frozen):
         beside_each = tuple(cls.pack(tx, each, None) for each in built.beside_each)
         return cls(outline=outline, blobs=blobs, findings=findings, model_job=stored, beside_each=beside_each)
 
+    def hashes(self) -> set[str]:
+        others = (name for each in self.beside_each for name in each.hashes())
+        return {*self.blobs.values(), *filter(None, [self.model_job]), *others}
+
     def unpack(self, tx: Transaction) -> Built:
         parts = dict(zip(self.blobs, get_blobs(tx, *self.blobs.values()), strict=True))
         models = {name: parts.pop(name) for name in _conversions(self.outline)}

@@ -10,7 +10,7 @@ from sqlalchemy import bindparam, func, select
 
 from mkb.engines.registry import form_inside
 from mkb.errors import Fault, MkbError
-from mkb.farm.accounts import teams
+from mkb.farm.accounts import stored, teams
 from mkb.farm.fleet.fleet import Fleet
 from mkb.farm.queue import transitions
 from mkb.farm.queue.handover import JobSpec
@@ -63,6 +63,10 @@ class _Draft:
     kernels: Sequence[Kernel] = ()
     resumes: JobRow | None = None
 
+    @property
+    def size(self) -> int:
+        return sum(len(text) for kernel in self.kernels for text in kernel.files.values())
+
 
 def submit(tx: Transaction, team: TeamRow, submissions: Sequence[Submission]) -> list[JobRow | MkbError]:
     """Returns a job, or the error that refuses it, for each submission. A batch costs little more than one job."""
@@ -73,6 +77,7 @@ def submit(tx: Transaction, team: TeamRow, submissions: Sequence[Submission]) ->
     if room < len(submissions):  # Rechecks are discounted only now, since the first count needs only an index.
         room += connection.execute(_QUEUED.where(JobRow.recheck_of.is_not(None)), ours).scalar_one()
     drafts: list[_Draft] = []
+    used = stored.stored_bytes(tx, team.id)
 
     def admit(submission: Submission) -> JobRow:
         if submission.key in known:
@@ -81,6 +86,7 @@ def submit(tx: Transaction, team: TeamRow, submissions: Sequence[Submission]) ->
             return known[submission.key]
         if len(drafts) >= room:
             raise Fault("queue_full", f"{team.name} may have {team.queued_jobs} jobs queued; wait, or cancel some")
+        stored.check_storage(team, used + sum(each.size for each in drafts))
         drafts.append(draft := _draft(tx, team, submission.request))
         if submission.key:
             draft.job.idempotency_key, draft.job.request_hash = submission.key, submission.hash
@@ -105,6 +111,7 @@ def submit_for_run(tx: Transaction, run: JobRow, request: TaskRequest, key: str)
     if earlier := _with_keys(tx, run.team_id, [key]).get(key):
         return earlier
     team = tx.get_one(TeamRow, run.team_id)
+    stored.check_storage(team, stored.stored_bytes(tx, team.id))
     draft = _draft(tx, team, request)
     draft.job.run, draft.job.idempotency_key = run.id, key
     _store(tx, team, [draft])
@@ -130,7 +137,7 @@ def _with_keys(tx: Transaction, team_id: int, keys: list[str]) -> dict[str | Non
 
 
 def _store(tx: Transaction, team: TeamRow, drafts: list[_Draft]) -> None:
-    content.put_kernels(tx, [kernel for draft in drafts for kernel in draft.kernels])
+    content.put_kernels(tx, team.id, [kernel for draft in drafts for kernel in draft.kernels])
     transitions.enter(tx, team, [draft.job for draft in drafts])
     for draft in drafts:
         if draft.resumes:

@@ -95,6 +95,10 @@ def held(tx: Transaction, claimed: JobRow) -> JobRow:
     raise LeaseLost
 
 
+def is_held(tx: Transaction, claimed: JobRow) -> bool:
+    return tx.scalar(select(JobRow.number).where(_still(claimed))) is not None
+
+
 def renew(tx: Transaction, claimed: JobRow, lease_s: float) -> bool:
     renewal = update(JobRow).where(_still(claimed)).values(lease_until=tx.now + lease_s).returning(JobRow.number)
     return tx.connection().scalar(renewal) is not None

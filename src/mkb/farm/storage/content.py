@@ -1,12 +1,13 @@
 """Sources, tasks and binaries, stored once each under the hash of their content. Workers share nothing else."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Self
 
-from sqlalchemy import select, update
+from sqlalchemy import func, select, update
 
 from mkb.errors import MkbError, did_you_mean
+from mkb.farm.accounts import stored
 from mkb.farm.schema import TaskInfo
 from mkb.farm.storage import documents
 from mkb.farm.storage.database import Transaction
@@ -54,6 +55,7 @@ def put_blobs(tx: Transaction, *contents: bytes) -> list[str]:
 def put_model_file(tx: Transaction, team_id: int, content: bytes) -> str:
     (name,) = put_blobs(tx, content)
     tx.upsert(ModelFileRow, {"hash": name, "team_id": team_id})
+    stored.hold(tx, team_id, {name: len(content)}, within_quota=True)
     return name
 
 
@@ -79,10 +81,16 @@ def get_blobs(tx: Transaction, *hashes: str) -> list[bytes]:
     return [found[name] for name in hashes]
 
 
-def put_kernels(tx: Transaction, kernels: list[Kernel]) -> None:
-    by_hash = {kernel.hash: kernel for kernel in kernels}
-    if rows := [{"hash": name, "kernel": documents.dump(by_hash[name]), "used_at": tx.now} for name in sorted(by_hash)]:
+def put_kernels(tx: Transaction, team_id: int, kernels: list[Kernel]) -> None:
+    texts = {kernel.hash: documents.dump(kernel) for kernel in kernels}
+    if rows := [{"hash": name, "kernel": texts[name], "used_at": tx.now} for name in sorted(texts)]:
         tx.upsert(SourceRow, *rows, update=("used_at",))
+        stored.hold(tx, team_id, {name: len(text) for name, text in texts.items()})
+
+
+def hold_blobs(tx: Transaction, team_id: int, hashes: Collection[str], *, within_quota: bool) -> None:
+    sizes = select(BlobRow.hash, func.length(BlobRow.data)).where(BlobRow.hash.in_(hashes))
+    stored.hold(tx, team_id, dict(tx.execute(sizes).all()), within_quota=within_quota)
 
 
 def get_kernel(tx: Transaction, name: str | None) -> Kernel:
@@ -92,6 +100,7 @@ def get_kernel(tx: Transaction, name: str | None) -> Kernel:
 def put_task(tx: Transaction, team_id: int, upload: Upload) -> TaskInfo:
     put_blobs(tx, upload.json)
     tx.upsert(TaskRow, {**dict(upload.info), "team_id": team_id, "used_at": tx.now})
+    stored.hold(tx, team_id, {upload.info.id: len(upload.json)}, within_quota=True)
     return upload.info
 
 

@@ -6,6 +6,7 @@ from collections import Counter
 
 from sqlalchemy import ColumnElement, Delete, delete, exists, func, inspect, or_, select, tuple_, update
 
+from mkb.farm.accounts.stored import recount
 from mkb.farm.accounts.teams import DAY_S
 from mkb.farm.boards.tables import BestRow
 from mkb.farm.queue.jobs import PUBLISHED
@@ -25,7 +26,7 @@ _log = logging.getLogger(__name__)
 
 
 def free_room(database: Database, days: float | None) -> dict[str, int]:
-    """Prunes, and gives the room back to the disk. The first steps are small, since deleting itself takes room."""
+    """Prunes, and gives the room back to disk and teams. The first steps are small, since deleting takes room too."""
     deleted: Counter[str] = Counter()
     shrink(database)
     for step_days in dict.fromkeys((None, days)):  # Binaries go first, which frees the most for the least.
@@ -36,6 +37,8 @@ def free_room(database: Database, days: float | None) -> dict[str, int]:
             shrink(database)
             if max(step.values()) < most:
                 break
+    with database.write() as tx:
+        recount(tx)
     if database.settings.embedded_folder and not make_shrinkable(database):
         _log.warning("the database will use its free room again, but needs twice its data's size free to shrink")
     return dict(deleted)

@@ -2,17 +2,17 @@
 
 from functools import cache, partial
 
-from sqlalchemy import exists, insert, literal, select
+from sqlalchemy import exists, func, insert, literal, select
 
 from mkb.errors import MkbError
-from mkb.farm.accounts import teams
+from mkb.farm.accounts import stored
 from mkb.farm.schema import Offer, RunRequest
-from mkb.farm.storage import content, counters, documents
+from mkb.farm.storage import content, documents
 from mkb.farm.storage.database import Transaction
 from mkb.farm.storage.tables import JobRow, RunLogRow
 from mkb.frozen import Frozen
 from mkb.runs.log import Entry, record_of
-from mkb.runs.records import Manifest, Reply, TaskName, TaskRecord
+from mkb.runs.records import Manifest, TaskName, TaskRecord
 
 
 class RunStart(Frozen):
@@ -52,22 +52,17 @@ def load_record(tx: Transaction, run: JobRow, task: TaskName) -> TaskRecord:
 
 
 def append_entry(tx: Transaction, run: JobRow, task: TaskName, entry: Entry) -> None:
-    """Adds an entry to the run's log, and charges the team for a model's reply.
+    """Adds an entry to the run's log.
 
     Adding the same entry again, as after a lost commit, does nothing.
     """
     step, kernel = entry.step, entry.kernel
     if tx.scalar(select(exists().where(RunLogRow.job == run.number, RunLogRow.id == step.id))):
         return
-    if isinstance(step, Reply):
-        tokens = step.prompt_tokens + step.completion_tokens
-        teams.charge(tx, run.team_id, tokens=tokens, usd=step.cost_usd or 0)
-        counters.count(tx, "model_tokens", step.model, tokens)
-        if step.cost_usd:
-            counters.count(tx, "model_usd", step.model, step.cost_usd)
-    content.put_kernels(tx, [kernel] if kernel else [])
-    stored = {"source": kernel and kernel.hash, "entry": documents.versioned(entry.to_json())}
-    tx.execute(insert(RunLogRow).values(job=run.number, task=task.id, id=step.id, **stored))
+    content.put_kernels(tx, run.team_id, [kernel] if kernel else [])
+    source, text = kernel and kernel.hash, documents.versioned(entry.to_json())
+    tx.execute(insert(RunLogRow).values(job=run.number, task=task.id, id=step.id, source=source, entry=text))
+    stored.add(tx, run.team_id, len(text))
 
 
 def request_of(run: JobRow) -> RunRequest:
@@ -79,3 +74,5 @@ def copy_run(tx: Transaction, old: JobRow, new: JobRow) -> None:
     copied = (RunLogRow.task, RunLogRow.id, RunLogRow.source, RunLogRow.entry)
     entries = select(literal(new.number), *copied).where(RunLogRow.job == old.number).order_by(RunLogRow.number)
     tx.execute(insert(RunLogRow).from_select(["job", *(column.key for column in copied)], entries))
+    size = tx.scalar(select(func.sum(func.length(RunLogRow.entry))).where(RunLogRow.job == new.number))
+    stored.add(tx, new.team_id, size or 0)

@@ -64,8 +64,9 @@ class TeamRow(Row):
     queued_jobs: Mapped[int] = mapped_column(default=5000)
     requests_per_minute: Mapped[int] = mapped_column(default=20_000)
     daily_device_seconds: Mapped[float | None]
-    daily_tokens: Mapped[int | None]
-    daily_usd: Mapped[float | None]
+    daily_tokens: Mapped[int | None] = mapped_column(default=10_000_000)
+    daily_usd: Mapped[float | None] = mapped_column(default=20)
+    stored_bytes: Mapped[int | None] = mapped_column(default=10 << 30)
 
 
 class TokenRow(Row):
@@ -96,6 +97,38 @@ class SpendingRow(Row):
     device_seconds: Mapped[float] = mapped_column(default=0)
     tokens: Mapped[int] = mapped_column(default=0)
     usd: Mapped[float] = mapped_column(default=0)
+
+
+class ReservationRow(Row):
+    """The most that a request to a model can cost, for as long as the request is under way."""
+
+    __tablename__ = "reservations"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    team_id: Mapped[int] = part_of("teams.id")
+    worker: Mapped[str]
+    started_at: Mapped[float]  # Of the worker's process, by its own clock.
+    tokens: Mapped[int]
+    usd: Mapped[float]
+
+
+class HoldingRow(Row):
+    """A blob or a source that counts towards a team's stored bytes."""
+
+    __tablename__ = "holdings"
+
+    team_id: Mapped[int] = part_of("teams.id", primary_key=True)
+    hash: Mapped[str] = mapped_column(primary_key=True)
+    bytes: Mapped[int]
+
+
+class StorageRow(Row):
+    """All that a team stores, which accounts/stored.py counts."""
+
+    __tablename__ = "storage"
+
+    team_id: Mapped[int] = part_of("teams.id", primary_key=True)
+    bytes: Mapped[int] = mapped_column(default=0)
 
 
 class ShareRow(Row):
