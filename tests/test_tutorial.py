@@ -20,6 +20,7 @@ CONSOLE = re.compile(r"(?<=^```console\n).*?(?=^```$)", re.DOTALL | re.MULTILINE
 VARYING = {
     r"^  (kernel|MNN|ONNX Runtime|speedup|limit|error|timing|mean|prepare|seed|on)  *\S.*": r"  \1",
     r"(^  \w+\.cpp:\d+: .*vectorized.*\n)+": "  remarks\n",
+    r"(^  (inside|lines|outside|hot loop) .*\n(^ {11}.*\n)*)+": "  profile\n",
     r"(tolerance used \(MNN\)): .*": r"\1",
     r"wrong in [\d,]+ of": "wrong in some of",
     r"the worst is at \[.*\]: (got \w+), wanted .*": r"\1",

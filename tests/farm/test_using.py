@@ -85,12 +85,13 @@ def test_the_farms_evaluator_agrees_with_the_local_one(farm, evaluator, body):
         assert (findings.crash.stack[0].line, findings.mnn_nodes[0].type) == (8, "ReLU")
 
 
-def test_a_farm_compares_with_a_parent_and_gives_a_baseline(farm):
+def test_a_farm_gives_a_comparison_a_baseline_and_a_profile(farm):
     remote, slow = farm.client.evaluator(), relu_kernel(RELU + 'for (int i = 0; i < 1000000; ++i) asm volatile("");')
 
     compared, baseline = remote.evaluate(relu_task(), relu_kernel(), parent=slow), remote.baseline(relu_task())
 
     assert (compared.over_parent.parent_hash, compared.over_parent.wins) == (slow.hash, True)
+    assert remote.examine(relu_task(), relu_kernel(), compared).hot_loop.where == "kernel.cpp:8, in run"
     assert baseline.us > 0
     assert baseline.least_cost > 0
     assert next(farm.client.jobs(kind="baseline")).status is None

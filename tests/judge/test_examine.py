@@ -23,9 +23,10 @@ def test_a_fault_inside_the_standard_library_is_traced_to_the_kernels_line(exami
     assert [place.line for place in crash.stack] == [10]
 
 
-def test_the_vectoriser_says_which_loops_it_could_do(examine):
+def test_the_vectoriser_says_which_loops_it_could_do_and_samples_find_the_other(examine):
     body = f'{RELU}\nfor (int64_t i = 0; i < n; ++i) if (y[i] == -7) puts("never");'
 
-    remarks = examine(relu_kernel(body, top="#include <cstdio>")).remarks
+    findings = examine(relu_kernel(body, top="#include <cstdio>"))
 
-    assert [(remark.line, remark.vectorized) for remark in remarks] == [(8, True), (9, False)]
+    assert [(remark.line, remark.vectorized) for remark in findings.remarks] == [(8, True), (9, False)]
+    assert 9 in [place.line for place in findings.places]

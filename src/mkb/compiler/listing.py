@@ -3,7 +3,9 @@
 import posixpath
 import re
 import shutil
-from collections.abc import Collection, Iterator
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,11 +16,12 @@ from mkb.frozen import Frozen
 from mkb.system.home import scratch
 from mkb.system.sandbox import Limits, Sandbox
 
+LAMBDA = "a lambda"
+
 _LIMITS = Limits(seconds=60, memory_bytes=2 << 30, file_bytes=256 << 20)
 _INSTRUCTION = re.compile(r"^ *([0-9a-f]+):\s+(\S.*)", re.MULTILINE)
 _COMMENT = re.compile(r"\s+(//|# ).*")
 _PLACE = re.compile(r"(.*):(\d+)( \(discriminator \d+\))?")
-_LAMBDA = re.compile(r"\{lambda|operator\(\)|\$_\d")
 _LONGEST_NAME = 60
 
 
@@ -26,6 +29,9 @@ class Frame(NamedTuple):
     function: str
     file: str
     line: int
+
+
+Stack = tuple[Frame, ...]  # The kernel's own functions that are inlined at an instruction, the innermost first.
 
 
 class Instruction(NamedTuple):
@@ -36,8 +42,7 @@ class Instruction(NamedTuple):
 
 class Listing(Frozen):
     instructions: tuple[Instruction, ...]  # By address.
-    # The kernel's own functions that are inlined at an instruction, the innermost first.
-    stacks: tuple[tuple[Frame, ...], ...]
+    stacks: tuple[Stack, ...]
 
 
 def list_code(
@@ -60,7 +65,7 @@ def list_code(
         lines = _INSTRUCTION.findall(run("objdump", "-d", "--no-show-raw-insn", "kernel.so"))
         texts = {int(address, 16): " ".join(_COMMENT.sub("", text).split()) for address, text in lines}
         (folder / "addresses").write_text("".join(f"{address:#x}\n" for address in texts))
-        stacks = dict(_stacks(run("addr2line", "-a", "-i", "-f", "-C", "-e", "kernel.so", "@addresses"), files))
+        stacks = _stacks(run("addr2line", "-a", "-i", "-f", "-C", "-e", "kernel.so", "@addresses"), files)
     numbers = {stack: number for number, stack in enumerate(dict.fromkeys([(), *stacks.values()]))}
     listed = (Instruction(address, texts[address], numbers[stacks.get(address, ())]) for address in sorted(texts))
     return Listing(instructions=tuple(listed), stacks=tuple(numbers))
@@ -75,25 +80,33 @@ def _find(name: str, toolchain: Toolchain, device: Device) -> Path:
     raise MkbError("no_listing", f"there is no {name} beside {toolchain.path}; {cure}")
 
 
-def _stacks(printed: str, files: Collection[str]) -> Iterator[tuple[int, tuple[Frame, ...]]]:
+def _stacks(printed: str, files: Collection[str]) -> dict[int, Stack]:
     """Reads addr2line's output, which has each address, and then a function and a place for each of its frames."""
-    parts, known = re.split(r"^0x([0-9a-f]+)\n", printed, flags=re.MULTILINE), dict[str, tuple[Frame, ...]]()
-    for address, text in zip(parts[1::2], parts[2::2], strict=True):
-        if text not in known:
-            lines = text.splitlines()
-            places = zip(lines[::2], map(_PLACE.fullmatch, lines[1::2]), strict=False)
-            frames = (Frame(name, posixpath.normpath(at[1]), int(at[2])) for name, at in places if at)
-            own = (frame for frame in frames if frame.file in files and frame.line)
-            known[text] = tuple(frame._replace(function=short_name(frame.function)) for frame in own)
-        yield int(address, 16), known[text]
+    parts = re.split(r"^0x([0-9a-f]+)\n", printed, flags=re.MULTILINE)
+    stacks = {text: tuple(_own_frames(text.splitlines(), files)) for text in set(parts[2::2])}
+    sizes = Counter(frame[:2] for frame in {frame for stack in stacks.values() for frame in stack})
+
+    def told(stack: Stack) -> Stack:
+        """Leaves out inlined functions of one line, such as wrappers of intrinsics. Their callers' lines say more."""
+        kept = (*(frame for frame in stack[:-1] if sizes[frame[:2]] > 1), *stack[-1:])
+        return tuple(frame._replace(function=short_name(frame.function)) for frame in kept)
+
+    stacks = {text: told(stack) for text, stack in stacks.items()}
+    return {int(address, 16): stacks[text] for address, text in zip(parts[1::2], parts[2::2], strict=True)}
 
 
+def _own_frames(lines: Sequence[str], files: Collection[str]) -> Iterator[Frame]:
+    for function, place in zip(lines[::2], map(_PLACE.fullmatch, lines[1::2]), strict=False):
+        if place and (file := posixpath.normpath(place[1])) in files and int(place[2]):
+            yield Frame(function, file, int(place[2]))
+
+
+@lru_cache(maxsize=1024)
 def short_name(function: str) -> str:
     """Returns a function's name without its types, its namespaces and its template arguments."""
     name, before = function.replace("(anonymous namespace)::", ""), ""
-    if _LAMBDA.search(name.partition("<")[0]) or re.search(r"::operator\(\)[(<]", name):
-        return "a lambda"
     while name != before:
         name, before = re.sub(r"<[^<>]*>|\([^()]*\)|\[[^][]*\]", "", name), name
     words = [word for word in name.split() if word != "const"] or [function]
-    return words[-1].rpartition("::")[2][:_LONGEST_NAME]
+    name = words[-1].rpartition("::")[2]
+    return LAMBDA if name == "operator" and "operator()" in function else name[:_LONGEST_NAME]

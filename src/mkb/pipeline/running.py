@@ -33,6 +33,7 @@ from mkb.tasks.work import work_of
 
 _SIMULATION_SLOWDOWN = 10
 _BASELINE_BUDGET_NS = BUDGET_NS // 4  # The fewest repetitions do.
+_SAMPLED_STEPS, _SAMPLING_NS = 6, 1_500_000_000  # A step takes 50 ms, or one call. Slow calls get fewer steps.
 _SAFE_SHARE = 0.8  # An evaluation verifies more draws than a trial, and its worst error is a little greater.
 
 
@@ -154,7 +155,8 @@ class DeviceStage:
             failure = self.observe(plan, built).cases[0].kernel.failure
             crash = read_crash(failure.note, binary.kernel, built.files) if failure else None
             return findings.model_copy(update={"crash": crash})
-        observation = self.observe(replace(plan, sampled=True, hidden=(), edges=False, work=None), built)
+        plan = replace(plan, sampled=True, hidden=(), edges=False, profiles=_SAMPLED_STEPS, budget_ns=_SAMPLING_NS)
+        observation = self.observe(replace(plan, work=None), built)
         check_started(observation)
         listing = Listing.model_validate_json(binary.listing)
         findings = with_profile(findings, observation.cases[0].kernel, listing, plan.timeout_s)

@@ -91,7 +91,7 @@ class Sandbox:
         numbers = map(str, (limits.seconds, limits.memory_bytes, limits.file_bytes))
         with (
             tempfile.TemporaryFile(dir=folder) as log,
-            open(folder / output, "wb") if output else nullcontext(log) as out,
+            (folder / output).open("wb") if output else nullcontext(log) as out,
         ):
             process = subprocess.Popen(
                 [self.launcher, *numbers, *SYSTEM, *readable, "--", *command],

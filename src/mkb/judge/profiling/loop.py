@@ -2,7 +2,7 @@
 
 import bisect
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from mkb.compiler.listing import Listing
@@ -10,6 +10,8 @@ from mkb.judge.profiling.samples import Samples
 from mkb.targets.loops.hot_loop import LONGEST, HotLoop, shortest_cycle
 
 _LEAST_SHARE = 0.05
+_CANDIDATES = 4
+_NEARLY_ALL = 0.9
 _DESTINATION = re.compile(r"\b(?:0x)?([0-9a-f]+) <(.*)>$")
 _JUMP = re.compile(r"((notrack|bnd) )?(j\w+|b|br|b\.\w+|cbn?z|tbn?z) ")
 _NO_NEXT = re.compile(r"((notrack|bnd|repz) )?(jmpq?|retq?|ud2|b|br|brk)( |$)")
@@ -41,20 +43,28 @@ class _Blocks:
 
 
 def hot_loop_of(samples: Samples, listing: Listing) -> HotLoop | None:
-    """Returns the shortest way round the block with most samples, with no estimate of its cycles yet."""
-    blocks, weights = _Blocks(listing), Counter[int]()
+    """Returns the shortest way round a block that has many samples, with no estimate of its cycles yet."""
+    blocks, weights, own = _Blocks(listing), Counter[int](), Counter[int]()
     for spot, count in samples.counts.items():
         if spot.instruction is not None:
-            weights[blocks.holding(spot.instruction)] += count
-    if not weights:
-        return None
-    hottest = max(weights, key=weights.__getitem__)
-    path = shortest_cycle(hottest, lambda block: sorted(blocks.successors(block), key=lambda each: -weights[each]))
-    start = path.index(min(path))
-    indices = [index for block in path[start:] + path[:start] for index in blocks.span(block)]
-    share = sum(weights[block] for block in path) / samples.counts.total()
-    if share < _LEAST_SHARE or len(indices) > LONGEST:
-        return None
+            weights[block := blocks.holding(spot.instruction)] += count
+            own[block] += count * (not spot.library)
+
+    def around(first: int) -> tuple[int, list[int]]:
+        path = shortest_cycle(first, lambda block: sorted(blocks.successors(block), key=lambda each: -weights[each]))
+        # Code with no way back may be the body of a caller's loop, but is not hot for making one long call.
+        return sum(weights[block] for block in path) if first in blocks.successors(path[-1]) else own[first], path
+
+    for block, _ in weights.most_common(_CANDIDATES):
+        count, path = around(block)
+        start, share = path.index(min(path)), count / samples.counts.total()
+        indices = [index for each in path[start:] + path[:start] for index in blocks.span(each)]
+        if share >= _LEAST_SHARE and len(indices) <= LONGEST:
+            return _loop(indices, share, listing)
+    return None
+
+
+def _loop(indices: Sequence[int], share: float, listing: Listing) -> HotLoop:
     inside = {listing.instructions[index].address for index in indices}
     texts = (listing.instructions[index].text for index in indices)
     return HotLoop(
@@ -79,9 +89,13 @@ def _with_labels(text: str, inside: set[int]) -> str:
 def _where(indices: Sequence[int], listing: Listing) -> str | None:
     """Names the innermost function that holds nearly all of the loop, with the loop's lines in it."""
     stacks = [stack for index in indices if (stack := listing.stacks[listing.instructions[index].stack])]
-    held = Counter(key for stack in stacks for key in dict.fromkeys(frame[:2] for frame in stack))
-    for function, file, _ in max(stacks, key=len, default=()):
-        if held[function, file] >= 0.9 * len(stacks):
-            lines = {frame.line for stack in stacks for frame in stack if frame[:2] == (function, file)}
-            return f"{file}:{min(lines)}{f'-{max(lines)}' * (len(lines) > 1)}, in {function}"
-    return None
+    lines = defaultdict(list)  # By a function, its file, and the calls through which it is inlined.
+    for stack in stacks:
+        for depth, frame in enumerate(stack):
+            lines[frame.function, frame.file, stack[depth + 1 :]].append(frame.line)
+    holders = [key for key, held in lines.items() if len(held) >= _NEARLY_ALL * len(stacks)]
+    if not holders:
+        return None
+    function, file, _ = innermost = max(holders, key=lambda key: len(key[2]))
+    first, last = min(lines[innermost]), max(lines[innermost])
+    return f"{file}:{first}{f'-{last}' * (last > first)}, in {function}"

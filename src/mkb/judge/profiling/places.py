@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from typing import TypeVar
 
-from mkb.compiler.listing import Frame, Listing
+from mkb.compiler.listing import LAMBDA, Frame, Listing
 from mkb.judge.findings import Place
 from mkb.judge.profiling.samples import Samples, Spot
 
@@ -39,7 +39,7 @@ def places_of(samples: Samples, listing: Listing) -> tuple[Place, ...]:
         elif not stack:
             outside["templates of the standard library, or other code from headers"] += count
     total = samples.counts.total()
-    parts = {name: count for name, count in functions.items() if count < _WHOLE * total}
+    parts = {name: count for name, count in functions.items() if count < _WHOLE * total and name != LAMBDA}
     return (
         *(Place(kind="command", name=name, share=share) for name, share in _greatest(_command_times(samples))),
         *(Place(kind="function", name=name, share=share) for name, share in _greatest(parts, total)),

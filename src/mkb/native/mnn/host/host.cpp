@@ -112,7 +112,8 @@ class Host : Creator, MNN::GeometryComputer {
     };
     const auto after = [&](const Tensors&, const MNN::OperatorInfo* command) {
       const int64_t elapsed = now_ns() - start;
-      times.push_back({command->name(), command->type(), elapsed});
+      const bool own = command->type() == MNN::EnumNameOpType(MNN::OpType_Dropout);  // See Ticket.
+      times.push_back({command->name(), own ? "the kernel's Execution" : command->type(), elapsed});
       return true;
     };
     net_->runSessionWithCallBackInfo(session_, before, after, true);
