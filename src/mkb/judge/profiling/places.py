@@ -23,6 +23,7 @@ _LIBRARIES = {
     "libstdc++": "the C++ library",
     "libc++": "the C++ library",
 }
+_NO_LINE = "code from headers, and the linker's stubs"
 _OTHER = "the code that calls the kernel, or waits for its threads"
 
 _Key = TypeVar("_Key")
@@ -37,7 +38,7 @@ def places_of(samples: Samples, listing: Listing) -> tuple[Place, ...]:
         if spot.library:
             outside[outside_name(spot, listing)] += count
         elif not stack:
-            outside["templates of the standard library, or other code from headers"] += count
+            outside[_NO_LINE] += count
     total = samples.counts.total()
     parts = {name: count for name, count in functions.items() if count < _WHOLE * total and name != LAMBDA}
     return (
