@@ -19,6 +19,10 @@ KERNELS = {
     "crashed": "__builtin_trap();",
     "compile_error": "nothing;",
 }
+# A crash and a wrong result end a device's work early. A timing and a compile error, which no cache keeps, cost more.
+TURNS = ("correct", "compile_error", *["wrong_result", "crashed"] * 9)
+# Builders keep only a large source's build in their cache, and this benchmark is not about compiling.
+PADDING = "// " + "." * (40 << 10)
 PROCESSES = ("api", "builder1", "builder2", "device1", "device2")
 
 
@@ -38,7 +42,7 @@ def wreak(farm: Farm, servers: dict[str, Postgres | Redis], pause: float, seed: 
     return blows
 
 
-def main(jobs: int = 500, pause: float = 4, seed: int = 0) -> None:
+def main(jobs: int = 5000, pause: float = 4, seed: int = 0) -> None:
     """Checks that every job is recorded once. `pause` is the mean number of seconds between kills."""
     logging.disable(logging.WARNING)  # The client would report every wait for a worker to come back.
     with private_farm(MKB_LEASE_SECONDS="4") as (farm, postgres, broker), ThreadPoolExecutor(13) as pool:
@@ -47,9 +51,12 @@ def main(jobs: int = 500, pause: float = 4, seed: int = 0) -> None:
         farm.client.wait(farm.client.submit(task, relu_kernel()))
 
         def one(number: int) -> str:
-            expected = list(KERNELS)[number % len(KERNELS)]
-            job = farm.client.wait(farm.client.submit(task, relu_kernel(f"{KERNELS[expected]} // {number}")))
-            return "as expected" if job.status == expected else f"{job.state}: {job.error or job.status}"
+            expected = TURNS[number % len(TURNS)]
+            kernel = relu_kernel(KERNELS[expected], top=PADDING)
+            job = farm.client.wait(farm.client.submit(task, kernel, seed=number))
+            # Each job has a seed of its own, so another job's result would show.
+            is_right = job.status == expected and job.result.seed == number
+            return expected if is_right else f"UNEXPECTED {job.state}: {job.error or job.status}"
 
         done, start = threading.Event(), time.monotonic()
         blows = pool.submit(wreak, farm, {"postgres": postgres, "redis": broker}, pause, seed, done)
@@ -57,13 +64,14 @@ def main(jobs: int = 500, pause: float = 4, seed: int = 0) -> None:
             outcomes = Counter(pool.map(one, range(jobs)))
         finally:
             done.set()
-        print(f"{time.monotonic() - start:.0f} s, with these kills: {dict(blows.result())}")
+        seconds = time.monotonic() - start
+        print(f"{seconds:.0f} s, or {seconds / jobs:.2f} s a job, with these kills: {dict(blows.result())}")
 
         ((stored, retried),) = farm.sql("SELECT count(*) - 1, count(*) FILTER (WHERE attempt > 2) FROM jobs")
         ((endings,),) = farm.sql("SELECT count(*) - 1 FROM events WHERE state NOT IN ('queued', 'running')")
         ((verdicts,),) = farm.sql("SELECT sum(count) - 1 FROM tallies WHERE metric = 'verdicts'")
         measured = f"{dict(outcomes)}; {stored} stored, {endings} endings, {verdicts} verdicts, {retried} tried again"
-        met = outcomes["as expected"] == stored == endings == verdicts == jobs
+        met = sum(outcomes[status] for status in KERNELS) == stored == endings == verdicts == jobs
         raise typer.Exit(not verdict(f"{jobs} jobs", measured, "each recorded once", met))
 
 
