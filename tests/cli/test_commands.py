@@ -155,7 +155,7 @@ def test_the_version_is_the_packages():
 @pytest.mark.parametrize(
     ("modules", "heavy"),
     [
-        ("mkb.cli.main", {"numpy", "onnx", "litellm", "rich"}),
+        ("mkb.cli.main", {"numpy", "onnx", "litellm", "rich", "mcp"}),
         (
             "mkb.cli.verdict, mkb.cli.location, mkb.pipeline.evaluator, mkb.engines.mnn.engine, mkb.tasks.catalog",
             {"onnx", "onnxruntime"},

@@ -19,6 +19,7 @@ from mkb.cli import (
     evaluate,
     export,
     jobs,
+    mcp,
     optimize,
     report,
     run,
@@ -43,6 +44,7 @@ app.command("run")(run.run)
 app.command("report")(report.report)
 app.command("optimize")(optimize.optimize)
 app.command("export")(export.export)
+app.command("mcp")(mcp.mcp)
 tasks.app.command("audit")(audit.audit)
 app.add_typer(tasks.app, name="tasks")
 app.command("dataset")(dataset.dataset)

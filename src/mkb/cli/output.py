@@ -6,7 +6,8 @@ import json
 import os
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +40,21 @@ def guard_stdout() -> None:
     if sys.stdout:
         buffer = io.BufferedWriter(_StandardOutput(1, "w", closefd=False))
         sys.stdout = io.TextIOWrapper(buffer, sys.stdout.encoding, sys.stdout.errors, line_buffering=True)
+
+
+@contextmanager
+def stdout_to_stderr() -> Iterator[None]:
+    """Redirects standard output to standard error, to keep what a solver or its libraries print out of the results."""
+    sys.stdout.flush()
+    saved = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        sys.stdout.flush()
+        os.dup2(saved, 1)
+        os.close(saved)
 
 
 def discard(stream: int) -> None:

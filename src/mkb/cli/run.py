@@ -1,16 +1,14 @@
 """The `mkb run` command."""
 
-import os
-import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from mkb.cli.options import Json, SuiteOption, takes
-from mkb.cli.output import plain, print_json
+from mkb.cli.output import plain, print_json, stdout_to_stderr
 from mkb.errors import MkbError
 from mkb.runs.settings import Settings
 from mkb.solvers.registry import SOLVER_USAGE
@@ -65,7 +63,7 @@ def run(
     settings = as_recorded(settings, typed)
     recording = recording_of(settings.coder_model or settings.model)
     folder = RunFolder(out)
-    with _stdout_to_stderr():
+    with stdout_to_stderr():
         every_task = [task.id for task in recording.manifest().tasks] if recording else listed
         chosen = load_tasks(named or every_task)
         for task in chosen:
@@ -107,18 +105,3 @@ def _progress(total: int) -> Iterator[Callable[["TaskRecord"], None]]:
             console.print(plain(f"[{progress.tasks[0].completed:.0f}/{total}] {result.id}: {outcome}{cause}"))
 
         yield advance
-
-
-@contextmanager
-def _stdout_to_stderr() -> Iterator[None]:
-    """Redirects standard output to standard error, to keep what a solver or its libraries print out of the results."""
-    sys.stdout.flush()
-    saved = os.dup(1)
-    os.dup2(2, 1)
-    try:
-        with redirect_stdout(sys.stderr):
-            yield
-    finally:
-        sys.stdout.flush()
-        os.dup2(saved, 1)
-        os.close(saved)

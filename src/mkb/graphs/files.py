@@ -40,7 +40,7 @@ def import_model(path: Path, given: Given, *, fused: bool | None = None) -> Impo
     """Returns a task for each distinct node of a model, or one task `fused` from all the nodes. Runs a .py file."""
     with naming(path):
         load: Callable[[], onnx.ModelProto] = partial(read_model, path)
-        if _is_python(path):
+        if is_python(path):
             model, samples = export_to_onnx(path, given.shapes, fused=bool(fused))
             load = partial(without_idle_casts, model.SerializeToString())
             given = Given(samples=samples | dict(given.samples))
@@ -58,11 +58,11 @@ def _import(path: Path, load: Callable[[], onnx.ModelProto], given: Given, fused
 def _tasks_of(path: Path, model: onnx.ModelProto, given: Given, fused: bool | None) -> Imported:
     network, own_id = analyse(model, given.samples), Notes.read(model).id
     if fused is None:
-        fused = own_id is not None or (_is_python(path) and len(network.live) <= SMALL_GRAPH)
+        fused = own_id is not None or (is_python(path) and len(network.live) <= SMALL_GRAPH)
     if fused:
         stem = re.sub(r"[^A-Za-z0-9-]+", "_", path.stem).strip("_-")[:80] or "model"
         task = fuse(model, given, own_id if own_id and stem == "model" else stem)
-        task = with_both_signs(task) if _is_python(path) else task
+        task = with_both_signs(task) if is_python(path) else task
         check_varies(task.case)
         places = tuple(map(NodePlace.of, network.live.values()))
         found = Found(task=task, places=places, count=1)
@@ -70,7 +70,7 @@ def _tasks_of(path: Path, model: onnx.ModelProto, given: Given, fused: bool | No
     return split(model, given, path.name.encode(errors="replace").decode())
 
 
-def _is_python(path: Path) -> bool:
+def is_python(path: Path) -> bool:
     return path.suffix.lower() == ".py"
 
 

@@ -20,7 +20,7 @@ def load_task(name: str | os.PathLike[str]) -> Task:
 
     Write `FILE.yaml:ID` if the file holds several tasks. A .py file is run.
     """
-    tasks = _find(os.fspath(name))
+    tasks = _find(os.fspath(name), run_python=True)
     if len(tasks) > 1:
         prefix = f"{name}:" if os.fspath(name).lower().endswith(_YAML) else ""
         choices = ", ".join(prefix + task.id for task in tasks)
@@ -28,23 +28,26 @@ def load_task(name: str | os.PathLike[str]) -> Task:
     return tasks[0]
 
 
-def load_tasks(names: Iterable[str]) -> list[Task]:
-    """Returns all the tasks that the names stand for. A name may also be a category, an operator or a folder."""
+def load_tasks(names: Iterable[str], *, run_python: bool = True) -> list[Task]:
+    """Returns all the tasks that the names stand for. A name may also be a category, an operator or a folder.
+
+    Without `run_python`, a .py file is refused.
+    """
     tasks: dict[str, Task] = {}
-    for task in (task for name in names for task in _find(name)):
+    for task in (task for name in names for task in _find(name, run_python=run_python)):
         if tasks.setdefault(task.id, task).hash != task.hash:
             raise MkbError("ambiguous_task", f"two different tasks have the id {task.id}; rename one")
     return list(tasks.values())
 
 
-def _find(name: str) -> list[Task]:
+def _find(name: str, *, run_python: bool) -> list[Task]:
     file, _, task_id = name.rpartition(":")
     if file.lower().endswith(_YAML):
         return _from_yaml(Path(file), task_id)
     if name.lower().endswith(_YAML):
         return _from_yaml(Path(name))
     if name.lower().endswith((".onnx", ".py")):
-        return [_from_model(Path(name))]
+        return [_from_model(Path(name), run_python=run_python)]
 
     if listing := catalog.find_listing(name):
         return [build_listed(listing)]
@@ -55,7 +58,7 @@ def _find(name: str) -> list[Task]:
         files = sorted([*filter(_is_task_file, Path(name).iterdir()), *Path(name).glob("*/model.onnx")])
         if not files:
             raise MkbError("unknown_task", f"{name} holds no task file, which ends in .yaml, .onnx or .py")
-        return [task for path in files for task in _find(str(path))]
+        return [task for path in files for task in _find(str(path), run_python=run_python)]
     if Path(name).is_file():
         raise MkbError("unknown_task", f"{name} is not a task file, which ends in .yaml, .onnx or .py")
     raise MkbError(
@@ -72,9 +75,18 @@ def _is_task_file(path: Path) -> bool:
     return path.suffix.lower() in (*_YAML, ".onnx")
 
 
-def _from_model(path: Path) -> Task:
-    from mkb.graphs.files import read_task
+def python_refused(name: object) -> MkbError:
+    return MkbError(
+        "python_task",
+        f"{name} is a Python file, and this command runs none; `mkb tasks import FILE --out DIR` makes an .onnx of it",
+    )
 
+
+def _from_model(path: Path, *, run_python: bool) -> Task:
+    from mkb.graphs.files import is_python, read_task
+
+    if is_python(path) and not run_python:
+        raise python_refused(path)
     other_half = path.with_suffix(".onnx")
     if path.name == "model.py" and path.is_file() and other_half.is_file():
         from mkb.graphs.pytorch.model_py import model_source

@@ -54,7 +54,7 @@ class ReportGroup:
                 approach,
                 *self._run(report.run),
                 *_scores(scored),
-                f"{scored.usage.prompt_tokens + scored.usage.completion_tokens:,}",
+                "unknown" if scored.usage.tokens is None else f"{scored.usage.tokens:,}",
                 text.dollars(scored.usage.cost_usd),
             ]
             for report in self.reports
@@ -183,6 +183,9 @@ def _notes(report: Report) -> Iterator[str]:
         yield f"The fastest engine was {', '.join(counts)}."
     if noisy := sum(bool(result.noisy) for result in report.results):
         yield f"{text.count(noisy, 'timing was', 'timings were')} noisy: other work disturbed the device."
+    if usage.tokens is None:
+        trials = sum(len(sample.trials) for record in report.records for sample in record.samples)
+        yield f"The solver used {text.count(trials, 'evaluation')}. Its tokens and its cost are unknown."
     if usage.filtered:
         yield (
             f"{text.count(usage.filtered, 'try was', 'tries were')} ended by the provider's content filter, "

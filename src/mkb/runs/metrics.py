@@ -90,11 +90,15 @@ class Usage(Frozen):
     cut_off: int
     filtered: int = 0  # Each filtered reply ended a try.
     estimated: int = 0
-    prompt_tokens: int
-    completion_tokens: int
+    prompt_tokens: int | None  # None, like the cost, where the solver asked its model out of our sight.
+    completion_tokens: int | None
     models: tuple[str, ...]
     replayed: bool
     cost_usd: float | None
+
+    @property
+    def tokens(self) -> int | None:
+        return None if self.prompt_tokens is None else self.prompt_tokens + (self.completion_tokens or 0)
 
     @field_validator("cost_usd")
     @classmethod
@@ -129,6 +133,7 @@ def report_on(store: RunStore) -> Report:
     present = {result.category for result in results}
     samples = manifest.settings.samples
     firsts = list(map(_first_attempt, records))
+    spent = _unknown_usage if manifest.settings.is_outside_solver else usage
     return Report(
         **dict(metrics(results, samples)),
         run=store.name,
@@ -137,8 +142,8 @@ def report_on(store: RunStore) -> Report:
         conditions=manifest.conditions,
         catalog_version=manifest.catalog_version,
         suite=manifest.suite,
-        usage=usage(records),
-        first_attempt=Scored(**dict(metrics(list(map(task_result, firsts)), 1)), usage=usage(firsts)),
+        usage=spent(records),
+        first_attempt=Scored(**dict(metrics(list(map(task_result, firsts)), 1)), usage=spent(firsts)),
         categories={
             category: metrics([result for result in results if result.category == category], samples)
             for category in (*(each for suite in SUITES.values() for each in suite.categories), *sorted(present))
@@ -214,6 +219,10 @@ def usage(records: Iterable[TaskRecord]) -> Usage:
         models=tuple(dict.fromkeys(reply.model for reply in replies)),
         replayed=any(reply.replayed for reply in replies),
     )
+
+
+def _unknown_usage(records: Iterable[TaskRecord]) -> Usage:
+    return usage(records).model_copy(update=dict.fromkeys(("prompt_tokens", "completion_tokens", "cost_usd")))
 
 
 def _first_attempt(record: TaskRecord) -> TaskRecord:

@@ -4,7 +4,7 @@ import secrets
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from importlib.metadata import version
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Protocol, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
@@ -13,7 +13,6 @@ from mkb.judge.evaluation import Conditions, Evaluation
 from mkb.kernels.kernel import Kernel
 from mkb.runs.settings import Settings
 from mkb.tasks import catalog
-from mkb.tasks.task import Task
 from mkb.tasks.yaml.task_file import TASK_ID
 
 SCHEMA = 2
@@ -26,6 +25,21 @@ class TaskName(Frozen):
     operator: str
     category: str
     hash: str
+
+
+class NamedTask(Protocol):
+    """What a manifest needs of a task, which need not have been built."""
+
+    @property
+    def id(self) -> str: ...
+    @property
+    def operator(self) -> str: ...
+    @property
+    def category(self) -> str: ...
+    @property
+    def catalog_version(self) -> int | None: ...
+    @property
+    def hash(self) -> str: ...
 
 
 # The suite that `catalog_version` is a version of. What was stored without a suite is of the only suite there was.
@@ -53,7 +67,7 @@ class Manifest(Frozen):
         return stored
 
     @classmethod
-    def of(cls, settings: Settings, conditions: Conditions, tasks: Sequence[Task]) -> Self:
+    def of(cls, settings: Settings, conditions: Conditions, tasks: Sequence[NamedTask]) -> Self:
         listed = {(catalog.suite_of(t.category).name, t.catalog_version) for t in tasks if t.catalog_version}
         suite, catalog_version = listed.pop() if len(listed) == 1 else (None, None)  # A mix counts for no suite.
         return cls(

@@ -12,6 +12,7 @@ from mkb.pipeline.options import Options
 # Settings that change no result, and so may differ when a run is resumed.
 FREE_SETTINGS = {"jobs", "run_tokens", "run_usd", "run_seconds"}
 
+MCP_SOLVER = "mcp"  # The solver of a run that `mkb mcp` records.
 MAX_JOBS = 64
 
 Strategy = Literal["best", "paper", "evolve"]
@@ -80,6 +81,12 @@ class Settings(Solving, Options):
         description="The model server's URL, if not the provider's. Its key, if any, comes from MKB_API_BASE_KEY.",
     )
     prompts: str | None = Field(default=None, description="A folder of templates to use in place of ours.")
+
+    @property
+    def is_outside_solver(self) -> bool:
+        """Whether the solver is a plug-in or an agent over MCP, whose calls of a model a run never sees."""
+        kind, colon, _ = self.solver.partition(":")
+        return self.solver == MCP_SOLVER or bool(colon and kind != "folder")
 
     @field_serializer("api_base")
     def _without_credentials(self, url: str | None) -> str | None:

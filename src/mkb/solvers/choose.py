@@ -9,6 +9,7 @@ from typing import cast
 
 from mkb.errors import MkbError, did_you_mean
 from mkb.runs.settings import Settings
+from mkb.solvers.concealing import Outsider
 from mkb.solvers.folder import FolderSolver, sample_folders
 from mkb.solvers.journal import MakeSolver
 from mkb.solvers.registry import SOLVER_USAGE, SOLVERS
@@ -27,7 +28,7 @@ def choose_solver(settings: Settings) -> MakeSolver:
     if folders := sample_folders(settings):
         return lambda journal: FolderSolver(folders[journal.index])
     if colon and kind and argument:
-        solver = _plug_in(kind, argument, settings)
+        solver = Outsider(_plug_in(kind, argument, settings))
         return lambda _: solver
     hint = did_you_mean(settings.solver, SOLVERS) or f"; use {SOLVER_USAGE}"
     raise MkbError("unknown_solver", f"there is no solver '{settings.solver}'{hint}")

@@ -273,3 +273,4 @@ _WHERE_ROUNDING_ADDS_UP: Sequence[_Kind] = (
     ("ordinary values with a few beyond the stated range among them", True, _Input.outliers),
     _NON_FINITE,
 )
+KINDS = tuple(dict.fromkeys(kind for kind, _, _ in (*_WHERE_EXACT, *_WHERE_ROUNDING_ADDS_UP)))

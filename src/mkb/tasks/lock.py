@@ -25,14 +25,22 @@ def record(tasks: Iterable[Task], suite: Suite) -> Path:
 
 def changed(tasks: Iterable[Task], suite: Suite) -> list[str]:
     """Returns the ids of the tasks that were added, removed or changed since the suite's version was recorded."""
+    return sorted({line.split()[0] for line in set(_recorded(suite)) ^ set(_lines(tasks))})
+
+
+def hashes(suite: Suite) -> dict[str, str]:
+    """Returns the hash of each of a suite's tasks, by id, without the seconds that it takes to build them."""
+    return {task_id: task_hash for task_id, _, task_hash in map(str.split, _recorded(suite))}
+
+
+def _recorded(suite: Suite) -> list[str]:
     path = suite.lock_file(suite.version)
     if not path.exists():
         raise MkbError(
             "catalog_unlocked",
             f"version {suite.version} of {suite.name} is not recorded; run `python -m mkb.tasks.lock {suite.name}`",
         )
-    recorded = path.read_text(encoding="ascii").splitlines()
-    return sorted({line.split()[0] for line in set(recorded) ^ set(_lines(tasks))})
+    return path.read_text(encoding="ascii").splitlines()
 
 
 def _lines(tasks: Iterable[Task]) -> list[str]:
