@@ -42,10 +42,9 @@ def test_tasks_are_listed_and_shown_without_their_other_shapes(agent):
     listed, shown = agent.call("list_tasks"), agent.call("show_task", task=TASK)
 
     assert all(word in listed for word in ("layernorm_encoder", "inverted_residual:", "int8_matrix:"))
-    assert "X: float32[4, 1024]" in shown and "instruction sets" in shown
+    assert "X: float32[4, 1024]" in shown and "instruction sets" in shown and "MKB_KERNEL" in shown
     assert "[3, 7]" not in shown + agent.call("starter", task=TASK)
     assert "epsilon = 1e-05" in agent.call("show_task", task="layernorm_encoder")
-    assert "MKB_KERNEL" in agent.call("show_header", task=TASK)
 
 
 def test_the_starter_compiles_and_its_mistake_on_ordinary_values_is_shown(agent):

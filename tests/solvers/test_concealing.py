@@ -51,6 +51,14 @@ def test_a_wrong_answer_on_hidden_values_shows_its_place_and_no_value(evaluator)
     assert "4242" not in shown.model_dump_json(include={"message", "mismatch"})
 
 
+def test_a_parents_failure_on_hidden_values_shows_no_value(evaluator):
+    whole = evaluator.evaluate(relu_task(), relu_kernel(), parent=relu_kernel(f"{WHERE_HIDDEN} y[5] = 4242;"))
+
+    assert "got 4242" in whole.parent_problem
+    assert concealed(whole).parent_problem.startswith("one of the two fails on")
+    assert "4242" not in concealed(whole).parent_problem
+
+
 @pytest.mark.parametrize(
     ("flaw", "field"),
     [(WHERE_HIDDEN, "message"), (f"{RELU} for (int i = 0; i < n; ++i) if (std::isinf(x[i]))", "general_problem")],

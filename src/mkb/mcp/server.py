@@ -46,7 +46,7 @@ class Server:
         """Serves until standard input closes. Meanwhile the SDK diverts all other output to standard error."""
         instructions = Path(__file__).with_name("instructions.md").read_text()
         server = MCPServer("mkb", instructions=instructions, version=version("mobilekernelbench"), log_level=None)
-        reading = (self.list_tasks, self.show_task, self.starter, self.show_header, self.look_up, self.show_kernel)
+        reading = (self.list_tasks, self.show_task, self.starter, self.look_up, self.show_kernel)
         for tool in (*reading, self.evaluate, self.evaluate_files, self.compare, self.examine, self.tune):
             hints = ToolAnnotations(read_only_hint=tool in reading, destructive_hint=False, open_world_hint=False)
             server.add_tool(tool, description=inspect.getdoc(tool), annotations=hints, structured_output=False)
@@ -57,16 +57,12 @@ class Server:
         return await self._call(context, self._reading, self._tools.list_tasks)
 
     async def show_task(self, context: Context, task: TaskId) -> str:
-        """Show a task's operator, attributes, inputs and outputs, with the target and the rules for its kernel."""
+        """Show a task's operator, attributes, inputs and outputs, with the target, the rules and the C++ interface."""
         return await self._call(context, self._reading, partial(self._tools.show_task, task))
 
     async def starter(self, context: Context, task: TaskId) -> str:
         """Get a kernel to start from, which compiles and reads the task's tensors. In the mnn form, get examples."""
         return await self._call(context, self._reading, partial(self._tools.starter, task))
-
-    async def show_header(self, context: Context, task: TaskId) -> str:
-        """Show the C++ interface that a task's kernel is written against. Once is enough in the portable form."""
-        return await self._call(context, self._reading, partial(self._tools.show_header, task))
 
     async def look_up(
         self, context: Context, name: Annotated[str, Field(description="Such as Tensor, Op::attr or vfmaq_f32.")]

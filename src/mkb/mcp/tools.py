@@ -49,10 +49,8 @@ class Tools:
 
     def show_task(self, name: str) -> str:
         task = self._tasks.named(name)
-        return "\n\n".join(filter(None, (self._rendered("task", task), self._best_so_far(task))))
-
-    def show_header(self, name: str) -> str:
-        return self._rendered("header", self._tasks.named(name))
+        parts = (self._rendered("task", task), self._rendered("header", task), self._best_so_far(task))
+        return "\n\n".join(filter(None, parts))
 
     def starter(self, name: str) -> str:
         conditions = self._evaluator.conditions

@@ -53,13 +53,20 @@ def concealed(evaluation: Evaluation) -> Evaluation:
     if problem := evaluation.general_problem:
         kind = _KIND.match(problem)
         changes["general_problem"] = f"it fails on {kind[1] if kind else 'another shape, which is hidden'}"
+    if problem := evaluation.parent_problem:
+        kind = _KIND.search(problem)
+        changes["parent_problem"] = f"one of the two fails on {kind[1]}" if kind else _without_thrown(problem)
     if _KIND.search(message := evaluation.message):
-        changes["message"] = _THROWN.sub(" that is hidden, as it may quote the values", message)
+        changes["message"] = _without_thrown(message)
         if mismatch := evaluation.mismatch:
             unknown = {"got": math.nan, "want": math.nan, "allowed": math.nan, "pattern": None}
             hidden = _HiddenMismatch(**dict(mismatch) | unknown)
             changes |= {"message": message.replace(str(mismatch), str(hidden)), "mismatch": hidden, "error_share": None}
     return evaluation.model_copy(update=changes)
+
+
+def _without_thrown(text: str) -> str:
+    return _THROWN.sub(", whose text is hidden as it may quote the inputs", text)
 
 
 class ConcealingEvaluator:

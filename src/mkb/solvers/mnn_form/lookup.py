@@ -45,7 +45,7 @@ def look_up(
         if not own_classes.intersection(scope):  # The kernel's own undefined function needs no look-up.
             names[name] = scope[-1] if scope else None
     if names:
-        usable, hidden = _index(framework)
+        usable, hidden = index_of(framework)
         local = own + intrinsics(device.features)
         unqualified = [entry for entry in usable if entry.owner in _IN_SCOPE] + local
         found += (
@@ -89,7 +89,7 @@ def _name(name: str, owner: str | None, usable: list[Declaration], hidden: list[
     return UnavailableName(name, "off_limits", header) if header else unknown
 
 
-def _index(framework: Framework) -> tuple[list[Declaration], list[Declaration]]:
+def index_of(framework: Framework) -> tuple[list[Declaration], list[Declaration]]:
     """Returns the declarations that a kernel can use, and the declarations that are hidden from it."""
     usable: list[Declaration] = []
     hidden: list[Declaration] = []

@@ -12,7 +12,7 @@ import tree_sitter
 
 from mkb.compiler.device import Device
 from mkb.compiler.diagnostics import Diagnostic
-from mkb.compiler.toolchain import find_toolchain
+from mkb.compiler.toolchain import find_arm64_toolchain, find_toolchain
 from mkb.errors import MkbError
 from mkb.solvers.moka.tools import syntax
 from mkb.solvers.moka.tools.repository import Files
@@ -140,7 +140,10 @@ def nearest_to(name: str, owner: str | None, index: list[Declaration]) -> tuple[
 def intrinsics(features: tuple[str, ...]) -> list[Declaration]:
     """Returns the intrinsics of the target's instruction sets, as far as the local compiler's headers declare them."""
     try:
-        command = [str(find_toolchain().path), "-print-file-name=include"]
+        toolchain = find_toolchain()
+        if "asimd" in features and toolchain.family == "gcc" and not toolchain.machine.startswith("aarch64"):
+            toolchain = find_arm64_toolchain()  # gcc has only its own architecture's headers.
+        command = [str(toolchain.path), "-print-file-name=include"]
     except MkbError:
         return []
     folder = Path(subprocess.run(command, capture_output=True, text=True, check=False).stdout.strip())
