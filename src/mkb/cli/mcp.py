@@ -1,6 +1,8 @@
 """The `mkb mcp` command."""
 
+import os
 import signal
+import sys
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -62,6 +64,8 @@ def mcp(
             for task in list(history.unended()):
                 history.end(offer.named(task))
             server = Server(Tools(offer, evaluator, history))
+        if os.isatty(0):
+            print("Waiting for a client. Add this command to your agent as an MCP server.", file=sys.stderr)
         server.serve()
         if folder:
             write_file(folder.report_path, render_html([report_on(folder)]))

@@ -56,7 +56,7 @@ class Tools:
         conditions = self._evaluator.conditions
         task = at_precision(visible(self._tasks.named(name)), conditions.precision)
         if conditions.form == "portable":
-            return starter_source(task)
+            return starter_source(task, heading=False)
         from mkb.solvers.mnn_form.facts import facts_about
 
         examples = facts_about(task, self._evaluator.device).examples

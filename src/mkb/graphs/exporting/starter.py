@@ -39,11 +39,13 @@ class _Attribute:
     meaning: str
 
 
-def starter_source(task: Task) -> str:
+def starter_source(task: Task, *, heading: bool = True) -> str:
+    """Returns the starter kernel. Its `heading` describes the task, and gives the command that judges the file."""
     schema = None if task.case.nodes else onnx.defs.get_schema(task.operator, task.opset)
     return render(
         "kernel.cpp",
         task=task,
+        heading=heading,
         class_name=f"{schema.name if schema else 'Fused'}Kernel",
         slots=list(_slots(task, schema)),
         attributes=list(_attributes(schema)) if schema else [],
