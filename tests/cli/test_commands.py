@@ -157,7 +157,7 @@ def test_the_version_is_the_packages():
     [
         ("mkb.cli.main", {"numpy", "onnx", "litellm", "rich", "mcp"}),
         (
-            "mkb.cli.verdict, mkb.cli.location, mkb.pipeline.evaluator, mkb.engines.mnn.engine, mkb.tasks.catalog",
+            "mkb.reports.verdict, mkb.cli.location, mkb.pipeline.evaluator, mkb.engines.mnn.engine, mkb.tasks.catalog",
             {"onnx", "onnxruntime"},
         ),
     ],

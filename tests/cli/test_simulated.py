@@ -5,8 +5,8 @@ import os
 import pytest
 
 from mkb.cli.location import usual_jobs
-from mkb.cli.verdict import describe
 from mkb.judge.findings import Findings
+from mkb.reports.verdict import describe
 from mkb.runs.settings import Settings
 from tests.support import relu_kernel, relu_task
 

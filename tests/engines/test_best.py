@@ -3,13 +3,13 @@
 import pytest
 
 from mkb import LocalEvaluator, MkbError, load_task
-from mkb.cli.verdict import describe
 from mkb.compiler.device import Device
 from mkb.engines.registry import installed_for
 from mkb.judge.best import against_best
 from mkb.kernels.library import find_kernel
 from mkb.pipeline.conditions import are_current, as_kernels_see, check_suits, conditions_of
 from mkb.pipeline.options import Measuring
+from mkb.reports.verdict import describe
 from mkb.services.api.web.rendering import _templates
 from tests.support import RELU_TASK, mkb, relu_kernel, relu_task
 

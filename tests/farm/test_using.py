@@ -16,6 +16,7 @@ from mkb import Client, MkbError, load_task
 from mkb.graphs.from_onnx import task_to_onnx
 from mkb.kernels.library import library_kernel
 from tests.farm.rig import ENDLESS, Farm, alive, descendants, process_named
+from tests.mcp.client import connected
 from tests.scripted_model import ScriptedModel, fenced
 from tests.support import MKB, RELU, RELU_TASK, mkb, mkb_json, relu_kernel, relu_source, relu_task, wait_until
 
@@ -307,3 +308,13 @@ def test_a_folder_that_lacks_a_kernel_makes_a_complete_run_which_goes_on_once_th
     for body, status in (("nothing;", "compile_error"), (RELU, "correct")):
         (folder / "relu_small.cpp").write_text(relu_source(body))
         assert reports() == ("done", True, status, status)
+
+
+def test_an_agents_kernel_is_judged_on_the_farm_and_recorded_here(farm, tmp_path):
+    # With no compiler here, only the farm can have built the kernel.
+    with connected("--tasks", RELU_TASK, "--out", tmp_path, CXX="missing", **farm.as_user) as agent:
+        answer = agent.call("evaluate", task="relu_small", source=relu_source(f"{RELU} if (n < 100) y[0] = 4242;"))
+        assert "X: float32[4, 1024]" in agent.call("show_task", task="relu_small")
+
+    assert answer.startswith("relu_small: correct") and "another shape, which is hidden" in answer
+    assert "relu_small" in (tmp_path / "report.html").read_text()

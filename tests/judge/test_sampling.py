@@ -6,10 +6,10 @@ from functools import partial
 import pytest
 
 from mkb import Evaluation
-from mkb.cli.verdict import describe
 from mkb.pipeline.building import BuildStage
 from mkb.pipeline.options import Measuring
 from mkb.pipeline.running import DeviceStage
+from mkb.reports.verdict import describe
 from mkb.targets import sampling
 from tests.support import RELU, ROOT, relu_kernel, relu_task
 

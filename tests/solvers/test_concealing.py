@@ -1,8 +1,10 @@
 import math
 import pickle
+import re
 
 import pytest
 
+from mkb.judge.parent import compare_cycles
 from mkb.solvers.concealing import concealed, visible
 from mkb.tasks.precision import at_precision
 from tests.support import RELU, relu_kernel, relu_task
@@ -50,13 +52,9 @@ def test_a_wrong_answer_on_hidden_values_shows_its_place_and_no_value(evaluator)
     assert (shown.status, shown.error_share, shown.mismatch.pattern) == ("wrong_result", None, None)
     assert "4242" not in shown.model_dump_json(include={"message", "mismatch"})
 
-
-def test_a_parents_failure_on_hidden_values_shows_no_value(evaluator):
-    whole = evaluator.evaluate(relu_task(), relu_kernel(), parent=relu_kernel(f"{WHERE_HIDDEN} y[5] = 4242;"))
-
-    assert "got 4242" in whole.parent_problem
-    assert concealed(whole).parent_problem.startswith("one of the two fails on")
-    assert "4242" not in concealed(whole).parent_problem
+    as_parent = whole.model_copy(update={"parent_problem": compare_cycles(whole, whole)})
+    assert "got 4242" in as_parent.parent_problem
+    assert re.fullmatch(r"one of the two fails on [a-z ]+", concealed(as_parent).parent_problem)
 
 
 @pytest.mark.parametrize(

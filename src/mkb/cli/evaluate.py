@@ -48,9 +48,9 @@ def evaluate(
 ) -> None:
     """Judge one kernel on one task. Exits 0 if it is correct, 1 if not, and 2 if it could not be judged."""
     from mkb.cli.location import evaluator_for
-    from mkb.cli.verdict import describe
     from mkb.kernels.kernel import Kernel
     from mkb.pipeline.evaluator import LocalEvaluator, evaluate_while_loading
+    from mkb.reports.verdict import describe
     from mkb.tasks.catalog import find_listing
 
     @cache

@@ -33,7 +33,8 @@ def mcp(
     ] = None,
     more_tasks: MoreTasks = None,
     suite: Annotated[
-        str | None, typer.Option(help="Offer only operators, blocks or quantized. [default: all; with --out, operators]")
+        str | None,
+        typer.Option(help="Offer only operators, blocks or quantized. [default: all; with --out, operators]"),
     ] = None,
     model: Annotated[str | None, typer.Option(help="The agent's name or model, for the run's report.")] = None,
     *,
@@ -44,6 +45,8 @@ def mcp(
         raise MkbError("bad_option", "--model only names the agent in a run's report; add --out, or leave it out")
     with ExitStack() as run:
         with stdout_to_stderr():
+            offer = _offer(task_names(tasks, more_tasks), suite, options.precision, for_run=bool(out))
+
             from mkb.cli.location import evaluator_for
             from mkb.mcp.history import History
             from mkb.mcp.server import Server
@@ -53,7 +56,6 @@ def mcp(
             from mkb.runs.metrics import report_on
             from mkb.runs.records import Manifest
 
-            offer = _offer(task_names(tasks, more_tasks), suite, options.precision, for_run=bool(out))
             if out:  # A run has one form, as it has one set of conditions.
                 options = options.changed(form=options.form or "portable")
             evaluator, folder = evaluator_for(options), out and RunFolder(out)

@@ -16,7 +16,9 @@ _NAME = re.compile(r"(?:(?:\w*::)*(?P<owner>\w+)(?:::|\.|->))?(?P<name>~?\w{1,10
 def look_up(query: str, form: Form, device: Device) -> str:
     """Returns a name's declarations and, for a class, its members. For any other name, returns the nearest ones."""
     if not (match := _NAME.fullmatch(query.strip()[:300])):
-        raise MkbError("bad_name", f"{query[:100]!r} is not a C++ name; give one, such as Tensor, Op::attr or vfmaq_f32")
+        raise MkbError(
+            "bad_name", f"{query[:100]!r} is not a C++ name; give one, such as Tensor, Op::attr or vfmaq_f32"
+        )
     name, owner = match["name"], match["owner"]
     usable, hidden = _index(form, device)
 

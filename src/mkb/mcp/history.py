@@ -50,7 +50,8 @@ class History:
         if kernel_id not in latest:
             known = f"its latest are {', '.join(list(latest)[-10:])}" if latest else "it has none yet"
             raise MkbError(
-                "unknown_kernel", f"{task.id} has no kernel {kernel_id[:40]!r}; evaluate gives a kernel its id, and {known}"
+                "unknown_kernel",
+                f"{task.id} has no kernel {kernel_id[:40]!r}; evaluate gives a kernel its id, and {known}",
             )
         return latest[kernel_id]
 
@@ -78,7 +79,8 @@ class History:
         """Ends the task with its best kernel. As in any run, the best of several is measured afresh."""
         while best := self.best(task.id, task.hash):
             if counting := self._counting(self._records[task.id, task.hash], best):
-                return self._append(task, Entry(step=TaskEnded().after(counting)))
+                self._append(task, Entry(step=TaskEnded().after(counting)))
+                break
             again = trial_of(self._evaluator, task, best.kernel).after(best)
             self._append(task, Entry(step=again, sample=None if again.evaluation.correct else 0))
 
@@ -96,7 +98,9 @@ class History:
             if isinstance(entry.step, Trial):  # A farm's workers can be upgraded under a run.
                 check_unchanged(self._evaluator.conditions, entry.step.evaluation.conditions)
             self._store.append(name, entry)
-        self._records[task.id, task.hash] = applied(self._records.get((task.id, task.hash), TaskRecord(task=name)), entry)
+        self._records[task.id, task.hash] = applied(
+            self._records.get((task.id, task.hash), TaskRecord(task=name)), entry
+        )
 
 
 def _standing(trials: Sequence[Trial]) -> list[Trial]:

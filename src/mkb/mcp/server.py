@@ -100,7 +100,7 @@ class Server:
         return await self._call(context, self._judging, partial(self._tools.compare, task, kernel, parent))
 
     async def examine(self, context: Context, task: TaskId, kernel: KernelId) -> str:
-        """Find the line where a kernel crashed or, if it is correct, where its time goes and its hot loop's assembly."""
+        """Find the line where a kernel crashed or, if it is correct, where its time goes and its hot loop's code."""
         return await self._call(context, self._judging, partial(self._tools.examine, task, kernel))
 
     async def tune(

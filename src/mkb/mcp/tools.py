@@ -60,7 +60,9 @@ class Tools:
         from mkb.solvers.mnn_form.facts import facts_about
 
         examples = facts_about(task, self._evaluator.device).examples
-        return "\n\n".join(f"A whole {kind} kernel, for another task:\n{_files(each)}" for kind, each in examples.items())
+        return "\n\n".join(
+            f"A whole {kind} kernel, for another task:\n{_files(each)}" for kind, each in examples.items()
+        )
 
     def look_up(self, name: str) -> str:
         return declarations.look_up(name, self._evaluator.conditions.form, self._evaluator.device)
@@ -71,7 +73,9 @@ class Tools:
     def evaluate(self, name: str, files: Mapping[str, str]) -> str:
         task, kernel = self._tasks.named(name), Kernel(files=files)
         best = self._history.best(task.id, task.hash)
-        can_be_timed = best and best.evaluation.kernel_cost and best.kernel != kernel and best.kernel.form == kernel.form
+        can_be_timed = (
+            best and best.evaluation.kernel_cost and best.kernel != kernel and best.kernel.form == kernel.form
+        )
         return self._judge(task, kernel, best.kernel if best and can_be_timed else None)
 
     def compare(self, name: str, kernel_id: str, parent_id: str) -> str:
@@ -146,7 +150,9 @@ class Tools:
 def _verdict(trial: Trial, findings: Findings | None = None) -> str:
     described = describe(concealed(trial.evaluation), trial.kernel, findings, without=_LEFT_OUT)
     first, *rest = described.split("\n")
-    return "\n".join([f"{first} (kernel {id_of(trial.kernel.hash)})", *rest])
+    over = trial.evaluation.over_parent
+    parent = f", compared with {id_of(over.parent_hash)} as its parent" if over else ""
+    return "\n".join([f"{first} (kernel {id_of(trial.kernel.hash)}){parent}", *rest])
 
 
 def _outcome(evaluation: Evaluation) -> str:

@@ -1,6 +1,7 @@
-"""Formats an evaluation as `mkb eval` prints it."""
+"""Formats an evaluation as `mkb eval` prints it, and as `mkb mcp` answers with it."""
 
 import textwrap
+from collections.abc import Collection
 
 from mkb.judge.evaluation import EngineResult, Evaluation
 from mkb.judge.findings import Findings, Place
@@ -11,7 +12,7 @@ from mkb.targets.loops.hot_loop import HotLoop
 _ENDINGS = {"precise": "until within 2%", "time_limit": "until the time limit"}
 
 
-def describe(result: Evaluation, kernel: Kernel, findings: Findings | None) -> str:
+def describe(result: Evaluation, kernel: Kernel, findings: Findings | None, *, without: Collection[str] = ()) -> str:
     lines = [f"{result.task}: {result.status}"]
     if result.compiled and not result.correct:
         lines.append(f"  {result.message}")
@@ -58,7 +59,9 @@ def describe(result: Evaluation, kernel: Kernel, findings: Findings | None) -> s
         "seed": result.compiled and str(result.seed),
         "on": str(result.conditions),
     }
-    return "\n".join(lines + [f"  {name:<{width}} {fact}" for name, fact in facts.items() if fact])
+    return "\n".join(
+        lines + [f"  {name:<{width}} {fact}" for name, fact in facts.items() if fact and name not in without]
+    )
 
 
 def _cost(us: float | None, cycles: int | None, instructions: int | None) -> str | None:
