@@ -1,6 +1,7 @@
 """`mkb mcp`, as an agent meets it."""
 
 import os
+import re
 import shutil
 import signal
 
@@ -45,6 +46,10 @@ def test_tasks_are_listed_and_shown_without_their_other_shapes(agent):
     assert "X: float32[4, 1024]" in shown and "instruction sets" in shown and "MKB_KERNEL" in shown
     assert "[3, 7]" not in shown + agent.call("starter", task=TASK)
     assert "epsilon = 1e-05" in agent.call("show_task", task="layernorm_encoder")
+
+
+def test_the_time_to_beat_is_given_before_any_kernel(agent):
+    assert re.match(r"MNN takes [\d.]+ [um]s.*\nThe least that \w+ allows is", agent.call("baseline", task=TASK))
 
 
 def test_the_starter_compiles_and_its_mistake_on_ordinary_values_is_shown(agent):
@@ -114,7 +119,7 @@ def test_a_run_is_scored_after_a_kill_and_resumes_and_a_long_call_blocks_nothing
     options = ("--out", tmp_path / "run", "--model", "mine", "--tasks", RELU_TASK, "erf_gelu_encoder", "--timeout", 600)
     with connected(*options, cwd=tmp_path, mode="legacy") as agent:
         first = id_in(agent.call("evaluate", task="relu_small", source=relu_source()))
-        assert "has no task" in agent.error("show_task", task="layernorm_encoder")
+        assert "leave out" in agent.error("show_task", task="layernorm_encoder")
         (server,) = (pid for command, pid in processes_in(tmp_path).items() if "\0mcp\0" in command)
         os.kill(server, signal.SIGKILL)
 

@@ -58,7 +58,7 @@ def mcp(
 
             if out:  # A run has one form, as it has one set of conditions.
                 options = options.changed(form=options.form or "portable")
-            evaluator, folder = evaluator_for(options), out and RunFolder(out)
+            evaluator, folder = evaluator_for(options), RunFolder(out) if out else None
             if folder:
                 settings = Settings.of(**dict(options), solver=MCP_SOLVER, model=model)
                 run.enter_context(folder.start(Manifest.of(settings, evaluator.conditions, [*offer.offered.values()])))

@@ -47,7 +47,8 @@ class Server:
         instructions = Path(__file__).with_name("instructions.md").read_text()
         server = MCPServer("mkb", instructions=instructions, version=version("mobilekernelbench"), log_level=None)
         reading = (self.list_tasks, self.show_task, self.starter, self.look_up, self.show_kernel)
-        for tool in (*reading, self.evaluate, self.evaluate_files, self.compare, self.examine, self.tune):
+        judging = (self.baseline, self.evaluate, self.evaluate_files, self.compare, self.examine, self.tune)
+        for tool in (*reading, *judging):
             hints = ToolAnnotations(read_only_hint=tool in reading, destructive_hint=False, open_world_hint=False)
             server.add_tool(tool, description=inspect.getdoc(tool), annotations=hints, structured_output=False)
         server.run("stdio")
@@ -76,6 +77,10 @@ class Server:
     async def show_kernel(self, context: Context, task: TaskId, kernel: KernelId) -> str:
         """Show the source of a kernel that was evaluated or tuned."""
         return await self._call(context, self._reading, partial(self._tools.show_kernel, task, kernel))
+
+    async def baseline(self, context: Context, task: TaskId) -> str:
+        """Measure the time to beat, which is the engine's, and the least time that the hardware allows."""
+        return await self._call(context, self._judging, partial(self._tools.baseline, task))
 
     async def evaluate(
         self, context: Context, task: TaskId, source: Annotated[str, Field(description="A whole C++ file, as text.")]

@@ -54,6 +54,8 @@ class Tasks:
             raise python_refused(name)
         if self.folder and path.suffix.lower() in (*_YAML, ".onnx"):
             return _from_file(self.folder, path, task_id if file.lower().endswith(_YAML) else None)
+        if name in catalog.all_listings():
+            raise MkbError("unknown_task", f"this server's options leave out {name}; list_tasks gives its tasks")
         hint = did_you_mean(name, self.offered) or "; list_tasks gives the ids"
         raise MkbError("unknown_task", f"this server has no task '{name}'{hint}")
 

@@ -23,7 +23,7 @@ from mkb.tasks.precision import at_precision
 from mkb.tasks.task import Task
 from mkb.tuning.record import SearchBudget
 from mkb.tuning.search import tune
-from mkb.tuning.tunables import EXAMPLE, as_literal, tunables_of
+from mkb.tuning.tunables import EXAMPLE, tunables_of
 
 # The lines of a verdict that are concealed, or that no kernel's author acts on.
 _LEFT_OUT = ("seed", "mean", "prepare", "on")
@@ -70,6 +70,19 @@ class Tools:
     def show_kernel(self, name: str, kernel_id: str) -> str:
         return _files(self._history.find(self._tasks.named(name), kernel_id).kernel)
 
+    def baseline(self, name: str) -> str:
+        found = self._evaluator.baseline(self._tasks.named(name))
+        estimated = self._evaluator.conditions.estimated
+
+        def cost(amount: float) -> str:
+            return f"{amount:,.0f} cycles (estimated)" if estimated else text.duration(amount)
+
+        shares = ", ".join(f"{operator} {share:.0%}" for operator, share in (found.operators or {}).items())
+        engine = found.cost and f"{found.engine_title} takes {cost(found.cost)}{f' ({shares})' * bool(shares)}."
+        limit = found.least_cost and f"The least that {found.limited_by} allows is {cost(found.least_cost)}."
+        lines = (engine or found.problem or "This target gives no speed.", limit, found.cache_state)
+        return "\n".join(line for line in lines if line)
+
     def evaluate(self, name: str, files: Mapping[str, str]) -> str:
         task, kernel = self._tasks.named(name), Kernel(files=files)
         best = self._history.best(task.id, task.hash)
@@ -104,12 +117,11 @@ class Tools:
         lines = [progress_line(attempt, estimated=estimated) for attempt in tuned.tried]
         lines.append(conclusion(tuned, estimated=estimated))
         if tuned.improved:
-            values = {constant: as_literal(value) for constant, value in tuned.chosen.items()}
             winner = Trial(
                 kernel=tuned.kernel,
                 evaluation=next(each for each in reversed(judged) if each.kernel_hash == tuned.kernel.hash),
                 seconds=time.monotonic() - began,
-                tuning=Tuning(start=start.kernel.hash, tried=len(tuned.tried), values=values),
+                tuning=Tuning(start=start.kernel.hash, tried=len(tuned.tried), values=tuned.chosen),
             )
             lines.append(self._added(task, winner, start.kernel))
         return "\n".join(lines)

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from mkb.compiler.device import Device
+from mkb.judge.baseline import Baseline
 from mkb.judge.compare import Mismatch
 from mkb.judge.evaluation import Conditions, Evaluation
 from mkb.judge.findings import Findings
@@ -83,6 +84,9 @@ class ConcealingEvaluator:
     @property
     def device(self) -> Device:
         return self._evaluator.device
+
+    def baseline(self, task: Task) -> Baseline:
+        return self._evaluator.baseline(self._whole(task))
 
     def evaluate(self, task: Task, kernel: Kernel, *, parent: Kernel | None = None) -> Evaluation:
         evaluation = self._evaluator.evaluate(self._whole(task), kernel, parent=parent)
