@@ -52,6 +52,7 @@ class Prompts:
             "mnn": facts_about(task, evaluator.device) if form == "mnn" else None,
             "paper": True,  # Outside MoKA's own search, nothing tunes a kernel or applies edits to it.
             "unlike": (),
+            "baseline": None,
             "profile": None,
             **(evidence or {}),
         }

@@ -6,6 +6,7 @@ from mkb import Kernel, LocalEvaluator, load_task
 from mkb.engines.mnn.headers import framework_headers
 from mkb.solvers.mnn_form.facts import EXAMPLES, example_of
 from mkb.solvers.prompting import Prompts
+from mkb.targets.cpu import host_device
 from mkb.tasks import catalog
 from tests.solvers.mnn_form.operators import FILES
 from tests.support import DATA, relu_task
@@ -18,6 +19,7 @@ EXPECTED = {
         "ConvertTensor(X) {source=NCHW, dest=NC4HW4}",
         "], NC4HW4",
         "[ceil(C / pack)][N]",
+        f"which is {8 if 'avx2' in host_device().features else 4} on this target",
         "`op->main_as_Pool()`",
         "PoolType_AVEPOOL = 1",
         "DataType_DT_FLOAT = 1, ... };",

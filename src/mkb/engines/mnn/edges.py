@@ -9,15 +9,22 @@ import math
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 
+from mkb.compiler.device import Device
 from mkb.engines.engine import Conversion, Input
 from mkb.engines.mnn.convert import convert
 from mkb.engines.mnn.model_file import OpType, StoredOp, read_outline, rewired
 from mkb.engines.mnn.operands import tensors_in
 from mkb.system.sandbox import Sandbox
+from mkb.tasks.precision import Precision
 from mkb.tasks.task import Task
 
 _READ_ONLY_SHAPES = (OpType.SHAPE, OpType.RANK, OpType.SIZE)
 _KEEP_ORDER = (OpType.RESHAPE, OpType.SQUEEZE, OpType.UNSQUEEZE)
+
+
+def pack_on(device: Device, precision: Precision) -> int:
+    """Returns how many channels MNN packs together. The wheel has no AVX-512 code, which would pack 16."""
+    return 8 if "avx2" in device.features or precision == "fp16" else 4
 
 
 def convert_for_timing(task: Task, sandbox: Sandbox) -> Conversion:

@@ -12,6 +12,7 @@ from mkb.compiler.device import Device
 from mkb.compiler.runtime import build_sandbox
 from mkb.compiler.toolchain import find_toolchain
 from mkb.engines.mnn import wheel
+from mkb.engines.mnn.edges import pack_on
 from mkb.engines.mnn.headers import framework_headers
 from mkb.engines.mnn.operands import Operands, operands_of
 from mkb.engines.mnn.placement import Placement, place
@@ -37,6 +38,7 @@ _EXAMPLES = {"geometric": ("geometric", "atomic"), "composite": ("composite", "c
 class OperatorFacts:
     placement: Placement
     operands: Operands
+    pack: int
     parameters: str | None  # The accessors of `operands.table`.
     headers: str
     # The functions that `headers` does not show. Only users' own prompts list them.
@@ -66,6 +68,7 @@ def facts_about(task: Task, device: Device) -> OperatorFacts:
     return OperatorFacts(
         placement,
         operands,
+        pack=pack_on(device, device.precision),
         parameters=_parameters(operands),
         headers=framework.outline(selection),
         exported=framework.symbols(selection, hidden=False),

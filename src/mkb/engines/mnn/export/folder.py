@@ -13,6 +13,7 @@ from mkb.compiler.toolchain import required_features
 from mkb.engines.engine import Region
 from mkb.engines.mnn import building, wheel
 from mkb.engines.mnn.adapter import adapt
+from mkb.engines.mnn.edges import pack_on
 from mkb.engines.mnn.headers import INCLUDE_FOLDERS
 from mkb.engines.mnn.placement import CUSTOM
 from mkb.engines.regions.bundle import bundle
@@ -60,8 +61,8 @@ class Shipped:
 
     @property
     def pack(self) -> int:
-        """How many channels MNN packed together on the device. The wheel has no AVX-512 code, which would pack 16."""
-        return 8 if "avx2" in self.device.features else 4
+        """How many channels MNN packed together on the device, at fp32."""
+        return pack_on(self.device, "fp32")
 
     @property
     def as_built(self) -> Kernel:
