@@ -1,3 +1,5 @@
+import zipfile
+
 import pytest
 
 from mkb.runs.folder import RunFolder
@@ -6,7 +8,7 @@ from mkb.runs.records import Manifest
 from mkb.runs.settings import Settings
 from mkb.solvers.choose import choose_solver
 from mkb.solvers.run import Run
-from tests.support import relu_task
+from tests.support import ROOT, relu_task
 
 
 @pytest.fixture
@@ -26,3 +28,11 @@ def run(evaluator, tmp_path):
         return report_on(folder)
 
     return start
+
+
+@pytest.fixture
+def released_prompts(tmp_path):
+    """A user's copy of all the templates of release 0.1.0."""
+    with zipfile.ZipFile(ROOT / "tests/released/prompts-0.1.0.zip") as archive:
+        archive.extractall(tmp_path / "prompts")
+    return str(tmp_path / "prompts")

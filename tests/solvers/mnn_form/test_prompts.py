@@ -112,6 +112,10 @@ def test_each_form_has_its_own_overrides(evaluator, mnn_evaluator, tmp_path):
     assert forms(relu_task(), evaluator, str(tmp_path))[0] == f"portable {relu_task().id}"
 
 
+def test_the_templates_of_the_first_release_still_work(mnn_evaluator, released_prompts):
+    assert "- CPUBackend: multiThreadDivide" in forms(relu_task(), mnn_evaluator, released_prompts)[0]
+
+
 @pytest.mark.sweep
 def test_no_prompt_has_anything_from_mnns_own_operators(mnn_tree, mnn_evaluator, tmp_path, monkeypatch):
     """Every task's prompt comes out the same from a tree that has no operator in it."""

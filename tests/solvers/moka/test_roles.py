@@ -7,7 +7,7 @@ import pytest
 
 from mkb import Kernel, LocalEvaluator
 from mkb.runs.log import applied
-from mkb.runs.records import Manifest, TaskRecord
+from mkb.runs.records import Manifest, TaskRecord, Tuning
 from mkb.runs.settings import Settings
 from mkb.solvers.budget import Budget
 from mkb.solvers.chats import chats_for
@@ -31,13 +31,14 @@ def with_passes(count):
 def measured():
     evaluator = LocalEvaluator()
     evaluation = evaluator.evaluate(relu_task(), SLOW)
-    return evaluation, evaluator.examine(relu_task(), SLOW, evaluation)
+    return evaluator.baseline(relu_task()), evaluation, evaluator.examine(relu_task(), SLOW, evaluation)
 
 
 @pytest.fixture
 def team(evaluator, monkeypatch):
     """Returns the roles, and the slow kernel as their journal has it."""
-    evaluation, findings = measured()
+    baseline, evaluation, findings = measured()
+    monkeypatch.setattr(evaluator, "baseline", lambda _: baseline)
     monkeypatch.setattr(evaluator, "evaluate", lambda *_, **__: evaluation)
     monkeypatch.setattr(evaluator, "examine", lambda *_: findings)
 
@@ -117,6 +118,43 @@ def test_a_users_own_prompt_for_the_coder_is_sent(improve, tmp_path):
     revision, prompts = improve(speed_up("fewer passes"), code(slow(3)), prompts=str(tmp_path))
 
     assert (prompts[1], revision.kernels) == ("Mine: fewer passes", (with_passes(3),))
+
+
+def test_the_templates_of_the_first_release_still_work(team, released_prompts):
+    with ScriptedModel(code(RELU), speed_up("a"), "no code", code(slow(3)), repair("b")) as server:
+        roles, base = team(server, prompts=released_prompts)
+        roles.write(2)
+        revision = roles.improve(3, base, profile_of(relu_task(), base.evaluation))
+        plans = roles.correct(4, base), roles.repair(5, base)
+
+    assert (revision.kernels, [plan.summary for plan in plans]) == ((with_passes(3),), ["b", "b"])
+    assert "namespace detail" in server.prompts[0]
+    assert all(" of a team that writes" in prompt for prompt in server.prompts[1:])
+
+
+def test_the_first_prompt_says_what_the_kernel_is_up_against(team):
+    baseline = measured()[0]
+
+    with ScriptedModel(code(RELU)) as server:
+        team(server)[0].write(2)
+
+    for fact in (f"MNN takes {baseline.us:.1f} us", f"less than {baseline.least_cost:.1f} us", baseline.cache_state):
+        assert fact in server.prompts[0]
+
+
+def test_the_accelerator_sees_where_the_time_goes_and_what_tuning_tried(team):
+    _, evaluation, findings = measured()
+    tuning = Tuning(start=SLOW.hash, tried=1, values={}, attempts=("kRows = 6: slower",))
+
+    with ScriptedModel(FEWER) as server:
+        roles, base = team(server)
+        roles.journal.judge(SLOW, None, 1, tuning)
+        roles.improve(2, base, profile_of(relu_task(), evaluation))
+
+    profile = server.prompts[0].partition("# The profile")[2]
+    for fact in ("By function: ", f"% `{slow(30)}` in ", findings.hot_loop.assembly, "spill", "- kRows = 6: slower"):
+        assert fact in profile
+    assert f"worst error is {evaluation.error_share:.1%} of the tolerance" in profile
 
 
 def test_a_new_kernel_names_its_approach_and_differs_from_others(team):
