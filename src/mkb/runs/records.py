@@ -145,6 +145,7 @@ class Tuning(Frozen):
     start: str  # The hash of the kernel as it was written.
     tried: int
     values: dict[str, bool | int]  # The tunables that changed, with their new values.
+    attempts: tuple[str, ...] = ()  # The values that were tried and what came of them, in words for the Accelerator.
 
 
 class Trial(Logged):

@@ -6,7 +6,9 @@ from mkb import Kernel
 from mkb.judge.evaluation import Comparison
 from mkb.runs.folder import RunFolder
 from mkb.runs.records import RevisionPlan, Sample, Trial
-from mkb.solvers.moka.memory import recall
+from mkb.solvers.moka.memory import attempts_in_words, recall
+from mkb.tuning.record import Attempt, Search
+from mkb.tuning.tunables import tunables_of
 from tests.support import ROOT
 
 
@@ -41,3 +43,15 @@ def test_a_long_plan_loses_whole_sentences(lesson):
 
     assert lesson([2], method="tiles", plan=(f"{first} {first}", "Unroll.")).plan == f"tiles. {first}"
     assert lesson([2], method=first.replace("very", "very very"), plan=("Unroll.",)).plan.endswith("wide vectors.")
+
+
+def test_each_attempt_of_a_tuning_names_what_it_changed():
+    kernel = Kernel.from_source("constexpr int kA = 1;  // tune: 2, 3\nconstexpr bool kB = false;  // tune: true")
+    tried = (
+        Attempt(values={"kA": 2, "kB": False}, outcome="faster", gain=1.25),
+        Attempt(values={"kA": 2, "kB": True}, outcome="skipped", problem="crashed"),
+    )
+
+    said = attempts_in_words(Search(tunables=tunables_of(kernel), tried=tried, ended="candidates"))
+
+    assert said == ("kA = 2: faster, at 1.25 times the speed", "kB = true: crashed")

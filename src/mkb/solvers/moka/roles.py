@@ -15,7 +15,7 @@ from mkb.runs.records import AgentRole, Message, Reply, RevisionPlan
 from mkb.solvers.chat import Chat, Prompt
 from mkb.solvers.edits import has_edits
 from mkb.solvers.journal import Journal
-from mkb.solvers.moka.memory import recall
+from mkb.solvers.moka.memory import recall, tuning_of
 from mkb.solvers.moka.plans import Content, RepairPlan, SpeedPlan, limit_in, plan_in
 from mkb.solvers.moka.tools.building import build_evidence
 from mkb.solvers.moka.tools.loops import remarks_worth_reading
@@ -64,8 +64,13 @@ class Roles:
 
     def write(self, iteration: int, *, unlike: Sequence[str] = ()) -> Kernel | None:
         """Returns a new kernel. `unlike` has the approaches that it is to differ from, as `approach_of` gives them."""
-        evidence = {"unlike": unlike, "paper": False}  # So that all strategies can start from the same kernel.
-        return self._ask("coder", iteration, "write", lambda: {**evidence}, partial(kernel_in, form=self._form))
+
+        def evidence() -> dict[str, object]:
+            baseline = self.journal.baseline(self.journal.task) if self.journal.conditions.timing != "none" else None
+            # The paper's strategy gets the same prompt, so that all strategies can start from the same kernel.
+            return {"baseline": baseline, "unlike": unlike, "paper": False}
+
+        return self._ask("coder", iteration, "write", evidence, partial(kernel_in, form=self._form))
 
     def repair(self, iteration: int, base: Candidate) -> RevisionPlan:
         """Returns the Debugger's plan for a kernel that failed to build."""
@@ -97,8 +102,12 @@ class Roles:
         @cache
         def measured() -> dict[str, object]:
             findings = self._examine(base)
-            remarks = remarks_worth_reading(findings.remarks, base.kernel.files)
-            return {"profile": profile, "findings": findings.model_copy(update={"remarks": tuple(remarks)})}
+            remarks = tuple(remarks_worth_reading(findings.remarks, base.kernel.files))
+            return {
+                "profile": profile,
+                "findings": findings.model_copy(update={"remarks": remarks}),
+                "tuning": tuning_of(base.kernel, self.journal.sample),
+            }
 
         def evidence() -> dict[str, object]:
             return self._remembered("accelerator", base) | measured() | {"writes": writes}

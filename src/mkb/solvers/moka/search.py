@@ -10,6 +10,7 @@ from mkb.pipeline.evaluator import Evaluator
 from mkb.runs.ranking import beats, best_variant, leader_of
 from mkb.runs.records import Trial, Tuning
 from mkb.runs.settings import Settings
+from mkb.solvers.moka.memory import attempts_in_words
 from mkb.solvers.moka.roles import Candidate, Roles, approach_of
 from mkb.solvers.moka.tools.performance import profile_of
 from mkb.solvers.solver import TryEnded
@@ -77,7 +78,8 @@ class Search:
 
         def search(evaluator: Evaluator) -> tuple[Kernel, Evaluation, Tuning]:
             tuned = tune(self.journal.task, trial.kernel, trial.evaluation, evaluator, self._tuning_budget)
-            tuning = Tuning(start=trial.kernel.hash, tried=len(tuned.tried), values=tuned.chosen)
+            attempts = attempts_in_words(tuned)
+            tuning = Tuning(start=trial.kernel.hash, tried=len(tuned.tried), values=tuned.chosen, attempts=attempts)
             return tuned.kernel, tuned.evaluation, tuning
 
         self._trials.append(tuned := self.journal.tune(trial, search))

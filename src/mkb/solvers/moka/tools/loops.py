@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from tree_sitter import Node
 
@@ -17,8 +17,11 @@ _WORD = re.compile(r"[A-Za-z_]\w*")
 _VECTOR_CODE = re.compile(r"_mm\d*_\w+|__m\d+\w*|v\w+_(?:bf|[fsup])\d+(?:_x\d)?|\w+\d+x\d+(?:x\d)?_t|(?:__)?asm(?:__)?")
 
 
-def remarks_worth_reading(remarks: Iterable[Remark], kernel: Files) -> list[Remark]:
-    """Returns the remarks, less those on outer loops, on loops of intrinsics, and on code that `run` never reaches."""
+def remarks_worth_reading(remarks: Sequence[Remark], kernel: Files) -> list[Remark]:
+    """Returns the remarks, less those on outer loops, on loops of intrinsics, and on code that `run` never reaches.
+
+    A loop counts as an inner loop if the loops inside it have no remarks, as when the compiler has unrolled them.
+    """
     roots = {name: syntax.parse(source) for name, source in kernel.items()}
     uses: dict[str, set[str]] = defaultdict(set)
     for root in roots.values():
@@ -27,19 +30,22 @@ def remarks_worth_reading(remarks: Iterable[Remark], kernel: Files) -> list[Rema
     timed = _reached(_TIMED, uses)
 
     def is_worth_reading(remark: Remark) -> bool:
-        loops = _below(roots[remark.file], *_LOOPS)
-        around = [loop for loop in loops if loop.start_point[0] < remark.line <= loop.end_point[0] + 1]
+        around = [loop for loop in _below(roots[remark.file], *_LOOPS) if _holds(loop, remark)]
         if not around:
             return False
         loop = around[-1]
         function = next((node for node in syntax.ancestors(loop) if node.type == "function_definition"), None)
         return (
-            len(list(_below(loop, *_LOOPS))) == 1
+            not any(other != remark and other.file == remark.file and _holds(loop, other) for other in remarks)
             and (function is None or _name(function) in timed)
             and not any(map(_VECTOR_CODE.fullmatch, _reached(_words(loop), uses)))
         )
 
     return [remark for remark in remarks if remark.file in roots and is_worth_reading(remark)]
+
+
+def _holds(loop: Node, remark: Remark) -> bool:
+    return loop.start_point[0] < remark.line <= loop.end_point[0] + 1
 
 
 def _below(root: Node, *types: str) -> Iterator[Node]:

@@ -10,6 +10,7 @@ from mkb.tasks.work import Work, work_of
 
 # Above this share of the limit, the possible gain is within the noise of the evaluations and the probes.
 _AT_LIMIT = 0.95
+_NEAR = 0.9
 
 
 @dataclass(frozen=True)
@@ -34,8 +35,8 @@ class Profile:
 
     @property
     def counts_on_winograd(self) -> bool:
-        """Whether only Winograd's method could bring a kernel down to the limit."""
-        return bool(self.limits and self.limits.least_cost(self.work.flops) != self.limit)
+        """Whether only Winograd's method could bring a kernel near the limit."""
+        return bool(self.limits and self.limit and self.limit < _NEAR * self.limits.least_cost(self.work.flops))
 
     @property
     def share_of_limit(self) -> float | None:
