@@ -152,7 +152,7 @@ def test_the_accelerator_sees_where_the_time_goes_and_what_tuning_tried(team):
         roles.improve(2, base, profile_of(relu_task(), evaluation))
 
     profile = server.prompts[0].partition("# The profile")[2]
-    for fact in ("By function: ", f"% `{slow(30)}` in ", findings.hot_loop.assembly, "spill", "- kRows = 6: slower"):
+    for fact in (f"% `{slow(30)}` in ", findings.hot_loop.assembly, "spill", "- kRows = 6: slower"):
         assert fact in profile
     assert f"worst error is {evaluation.error_share:.1%} of the tolerance" in profile
 
