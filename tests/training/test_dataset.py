@@ -13,7 +13,7 @@ from mkb.training.dialogue import PromptMaker
 from mkb.training.filtering import TrainingFilter
 from mkb.training.sources import Batch, Source
 from tests.scripted_model import ScriptedModel
-from tests.solvers.moka.script import code, repair, slow, speed_up
+from tests.solvers.moka.script import code, edit, repair, slow, speed_up
 from tests.support import RELU, RELU_TASK, relu_kernel, relu_source, relu_task
 
 MINE = ("--tasks", RELU_TASK)
@@ -23,32 +23,38 @@ def marked(mark):
     return relu_kernel(top=f"int {mark};")
 
 
-def test_a_moka_run_gives_all_three_kinds_with_the_prompts_that_it_sent(command, dataset, monkeypatch, tmp_path):
+def test_a_moka_run_gives_all_three_kinds_as_whole_kernels_even_where_the_model_sent_edits(
+    command, dataset, monkeypatch, tmp_path
+):
     monkeypatch.setattr(
         "mkb.targets.observation.measured_limits", lambda _: HardwareLimits(flop_rate=50_000, traffic=0.01)
     )
-    script = [code("oops;"), repair("no oops"), code(slow(300)), speed_up("one pass"), code(RELU)]
+    script = [code("oops;"), repair("no oops"), code(slow(300)), speed_up("one pass") + "\n" + edit(slow(300), RELU)]
     run = tmp_path / "run"
     with ScriptedModel(*script) as server:
         model = ("--model", "openai/scripted", "--api-base", server.url)
         command("run", "--solver", "moka", *model, "--iterations", 3, *MINE, "--out", run)
+        command("run", "--solver", "oneshot", *model, *MINE, "--out", tmp_path / "oneshot")
 
     summary, files = dataset(run, *MINE)
 
-    sent = [request["messages"] for request in server.requests]
+    sent = server.requests[-1]["messages"]
     slower, faster = (
         [{"role": "assistant", "content": f"```cpp\n{relu_source(body)}```"}] for body in (slow(300), RELU)
     )
-    assert [row["messages"] for row in files["chat"]] == [sent[0] + slower, sent[0] + faster]
+    assert [row["messages"] for row in files["chat"]] == [sent + slower, sent + faster]
     assert [(row["instruction"], row["input"], row["output"]) for row in files["alpaca"]] == [
-        (sent[0][0]["content"], "", reply[0]["content"]) for reply in (slower, faster)
+        (sent[0]["content"], "", reply[0]["content"]) for reply in (slower, faster)
     ]
-    assert [(row["kind"], row["before"], row["messages"]) for row in files["steps"]] == [
-        ("repair", "compile_error", sent[2] + slower),
-        ("acceleration", "correct", sent[4] + faster),
+    assert [(row["kind"], row["before"], row["messages"][1:]) for row in files["steps"]] == [
+        ("repair", "compile_error", slower),
+        ("acceleration", "correct", faster),
     ]
+    for row, plan in zip(files["steps"], ("Diagnosis: no oops", "Method: one pass"), strict=True):
+        assert plan in (asked := row["messages"][0]["content"])
+        assert asked.endswith("Answer with the complete new source file, in one ```cpp block.")
     (preference,) = files["preferences"]
-    assert (preference["prompt"], preference["chosen"], preference["rejected"]) == (sent[0], faster, slower)
+    assert (preference["prompt"], preference["chosen"], preference["rejected"]) == (sent, faster, slower)
     assert summary["left_out"] == {"not_correct": 1, "duplicate": 1}
 
     best = RunFolder(run).record(RunFolder(run).manifest().tasks[0]).best.evaluation

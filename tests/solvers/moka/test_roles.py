@@ -13,6 +13,7 @@ from mkb.solvers.budget import Budget
 from mkb.solvers.chats import chats_for
 from mkb.solvers.journal import Journal
 from mkb.solvers.moka.roles import Candidate, Roles, approach_of
+from mkb.solvers.moka.tools.baselines import baseline_of
 from mkb.solvers.moka.tools.performance import profile_of
 from mkb.solvers.prompting import Prompts
 from tests.scripted_model import ScriptedModel, fenced
@@ -31,14 +32,13 @@ def with_passes(count):
 def measured():
     evaluator = LocalEvaluator()
     evaluation = evaluator.evaluate(relu_task(), SLOW)
-    return evaluator.baseline(relu_task()), evaluation, evaluator.examine(relu_task(), SLOW, evaluation)
+    return evaluation, evaluator.examine(relu_task(), SLOW, evaluation)
 
 
 @pytest.fixture
 def team(evaluator, monkeypatch):
     """Returns the roles, and the slow kernel as their journal has it."""
-    baseline, evaluation, findings = measured()
-    monkeypatch.setattr(evaluator, "baseline", lambda _: baseline)
+    evaluation, findings = measured()
     monkeypatch.setattr(evaluator, "evaluate", lambda *_, **__: evaluation)
     monkeypatch.setattr(evaluator, "examine", lambda *_: findings)
 
@@ -132,18 +132,18 @@ def test_the_templates_of_the_first_release_still_work(team, released_prompts):
     assert all(" of a team that writes" in prompt for prompt in server.prompts[1:])
 
 
-def test_the_first_prompt_says_what_the_kernel_is_up_against(team):
-    baseline = measured()[0]
+def test_the_first_prompt_says_what_the_kernel_is_up_against(team, evaluator):
+    baseline = baseline_of(relu_task(), evaluator)
 
     with ScriptedModel(code(RELU)) as server:
         team(server)[0].write(2)
 
-    for fact in (f"MNN takes {baseline.us:.1f} us", f"less than {baseline.least_cost:.1f} us", baseline.cache_state):
+    for fact in (f"takes about {baseline.us:.1f} us", f"less than {baseline.least_cost:.1f} us", baseline.cache_state):
         assert fact in server.prompts[0]
 
 
 def test_the_accelerator_sees_where_the_time_goes_and_what_tuning_tried(team):
-    _, evaluation, findings = measured()
+    evaluation, findings = measured()
     tuning = Tuning(start=SLOW.hash, tried=1, values={}, attempts=("kRows = 6: slower",))
 
     with ScriptedModel(FEWER) as server:

@@ -55,13 +55,13 @@ def test_on_a_simulated_core_moka_speeds_a_kernel_up_from_its_hot_loop(run, simu
     assert (report.results[0].kernel_us, report.results[0].speedup) == (None, pytest.approx(third.speedup, rel=0.05))
     assert all("estimated in cycles from a model of the core" in prompt for prompt in server.prompts)
     profile, loop = server.prompts[1].partition("# The profile")[2], first.kernel_estimate.hot_loop
-    for fact in (str(loop), "\n".join(loop.instructions), f"L1 and L2: {first.kernel_estimate.l2_cycles} cycles"):
+    for fact in (str(loop), loop.assembly, f"L1 and L2: {first.kernel_estimate.l2_cycles} cycles"):
         assert fact in profile
     assert re.search(r"- the pipeline: .* \(the greatest\)", profile)
     assert not re.search(r"\d us|GB/s|GFLOP", profile)
     # Two pipes each multiply and add four floats.
     assert float(re.search(r"the peak is ([\d.]+) operations a cycle", profile)[1]) == pytest.approx(16, rel=0.05)
-    assert re.search(r"fewer passes.* times the speedup, at an estimated", server.prompts[3])
+    assert re.search(r"fewer passes.* => [\d.]+ times as fast", server.prompts[3])
     assert "(estimated)" in mkb("report", "--per-task", tmp_path / "run").stdout.partition("one pass")[2].split("\n")[0]
 
 

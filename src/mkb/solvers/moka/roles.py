@@ -17,6 +17,7 @@ from mkb.solvers.edits import has_edits
 from mkb.solvers.journal import Journal
 from mkb.solvers.moka.memory import recall, tuning_of
 from mkb.solvers.moka.plans import Content, RepairPlan, SpeedPlan, limit_in, plan_in
+from mkb.solvers.moka.tools.baselines import baseline_of
 from mkb.solvers.moka.tools.building import build_evidence
 from mkb.solvers.moka.tools.loops import remarks_worth_reading
 from mkb.solvers.moka.tools.performance import Profile
@@ -66,9 +67,8 @@ class Roles:
         """Returns a new kernel. `unlike` has the approaches that it is to differ from, as `approach_of` gives them."""
 
         def evidence() -> dict[str, object]:
-            baseline = self.journal.baseline(self.journal.task) if self.journal.conditions.timing != "none" else None
             # The paper's strategy gets the same prompt, so that all strategies can start from the same kernel.
-            return {"baseline": baseline, "unlike": unlike, "paper": False}
+            return {"baseline": baseline_of(self.journal.task, self.journal), "unlike": unlike, "paper": False}
 
         return self._ask("coder", iteration, "write", evidence, partial(kernel_in, form=self._form))
 
