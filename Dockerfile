@@ -33,6 +33,8 @@ USER 10001
 CMD ["mkb", "worker", "builder"]
 
 FROM base AS device
+# The runtime of the builder's AddressSanitizer, which finds the line of a crash.
+RUN apt-get update && apt-get install --yes --no-install-recommends libasan8 && rm -rf /var/lib/apt/lists/*
 USER 10001
 CMD ["mkb", "worker", "device"]
 

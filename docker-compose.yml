@@ -10,6 +10,7 @@ x-confined: &confined
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
   logging: { driver: local }
+  cpuset: ${MKB_OTHER_CPUS:?run deploy/up} # None of the cores that are timed.
 
 x-often: &often
   interval: 10s
@@ -54,6 +55,7 @@ services:
       - ./deploy/postgres:/etc/mkb:ro
       - ./deploy/postgres/init.sql:/docker-entrypoint-initdb.d/init.sql:ro
     networks: [farm]
+    mem_limit: ${MKB_POSTGRES_MEMORY:-4g}
     shm_size: 256mb
     stop_grace_period: 1m
     healthcheck:
@@ -74,6 +76,7 @@ services:
       - ./deploy/redis:/etc/mkb:ro
     tmpfs: [/tmp, /data] # Or each start would leave a volume behind.
     networks: [farm]
+    mem_limit: 256m
     healthcheck:
       <<: *often
       test: redis-cli -p 6379 --user mkb ping | grep -q PONG
@@ -89,6 +92,7 @@ services:
     volumes:
       - socket:/var/run/postgresql
     network_mode: none
+    mem_limit: 2g
     depends_on:
       postgres: { condition: service_healthy }
 
@@ -98,6 +102,7 @@ services:
     command: mkb serve --no-workers --host 0.0.0.0 --port 8000
     environment:
       <<: *as-owner
+      MKB_METRICS_TOKEN: ${MKB_METRICS_PASSWORD:?run deploy/up}
       MKB_PATIENCE_SECONDS: ${MKB_PATIENCE_SECONDS:-}
       # A TLS proxy on the host reaches us from Docker's gateway, and must be believed about https.
       FORWARDED_ALLOW_IPS: "*"
@@ -105,6 +110,7 @@ services:
       - socket:/var/run/postgresql
       - api:/var/lib/mkb
     networks: [farm, monitoring, outside]
+    mem_limit: ${MKB_API_MEMORY:-8g}
     ports: ["${MKB_LISTEN:-127.0.0.1}:${MKB_API_PORT:-8000}:8000"]
     healthcheck:
       <<: *often
@@ -121,6 +127,7 @@ services:
       - socket:/var/run/postgresql
       - agent:/var/lib/mkb
     networks: [farm, outside]
+    mem_limit: ${MKB_AGENT_MEMORY:-8g}
     extra_hosts: ["host.docker.internal:host-gateway"]
 
   builder:
@@ -137,7 +144,8 @@ services:
       - socket:/var/run/postgresql
       - builder:/var/lib/mkb
     networks: [farm]
-    cpuset: ${MKB_BUILDER_CPUS:-}
+    cpuset: &building ${MKB_BUILDER_CPUS:-${MKB_OTHER_CPUS}}
+    mem_limit: ${MKB_BUILDER_MEMORY:-12g}
     pids_limit: 2048
 
   device:
@@ -152,7 +160,8 @@ services:
       - socket:/var/run/postgresql:ro
       - device:/var/lib/mkb
     networks: [farm]
-    cpuset: ${MKB_DEVICE_CPUS:-}
+    cpuset: ${MKB_TIMED_CPUS:?run deploy/up}
+    mem_limit: ${MKB_DEVICE_MEMORY:-12g}
     pids_limit: 2048
 
   # COMPOSE_PROFILES=sim in .env turns it on.
@@ -168,7 +177,8 @@ services:
       - socket:/var/run/postgresql:ro
       - simulator:/var/lib/mkb
     networks: [farm]
-    cpuset: ${MKB_BUILDER_CPUS:-} # Like a compiler, it would disturb the device's timings.
+    cpuset: *building
+    mem_limit: ${MKB_DEVICE_MEMORY:-12g}
     pids_limit: 2048
 
   prometheus:
@@ -183,7 +193,9 @@ services:
     volumes:
       - prometheus:/prometheus
       - ./deploy/prometheus:/etc/prometheus:ro
+    secrets: [metrics.token]
     networks: [monitoring]
+    mem_limit: 1g
     healthcheck:
       <<: *often
       test: http_proxy= wget -q -O /dev/null http://127.0.0.1:9090/-/ready
@@ -205,6 +217,7 @@ services:
       - ./deploy/grafana/provisioning/dashboards:/etc/grafana/provisioning/dashboards:ro
       - ./deploy/grafana/dashboards:/etc/grafana/dashboards:ro
     networks: [monitoring, outside]
+    mem_limit: 1g
     ports: ["${MKB_LISTEN:-127.0.0.1}:${MKB_GRAFANA_PORT:-3000}:3000"]
     healthcheck:
       <<: *often
@@ -214,6 +227,9 @@ networks:
   farm: { internal: true }
   monitoring: { internal: true }
   outside: {}
+
+secrets:
+  metrics.token: { file: deploy/secrets/metrics.token }
 
 volumes:
   postgres: {}

@@ -1,6 +1,7 @@
 """The deployment's files, read by the programs that will read them."""
 
 import json
+import os
 import re
 import shutil
 import stat
@@ -45,7 +46,7 @@ def test_the_set_up_makes_private_secrets_and_keeps_them_when_it_is_repeated(che
     (checkout / ".env").write_text("MKB_API_PORT=8123")
     set_up(checkout, "--phones", "farm.example")
     made, certificate = passwords(checkout), checkout / "deploy/secrets/phone-host/farm.crt"
-    assert len({value for value in made.values() if len(value) == 48}) == len(made) == 6
+    assert len({value for value in made.values() if len(value) == 48}) == len(made) == 7
     for path in (checkout / ".env", checkout / "deploy/secrets"):
         assert stat.S_IMODE(path.stat().st_mode) & 0o077 == 0
 
@@ -84,7 +85,60 @@ def test_every_service_is_pinned_watched_and_unprivileged(checkout):
         assert (service["cap_drop"], service["read_only"]) == (["ALL"], True)
         assert service["security_opt"] == ["no-new-privileges:true"]
         assert not service.keys() & {"privileged", "cap_add", "devices", "pid"}
+        assert int(service["mem_limit"]) > 0
         assert "healthcheck" in service or name == "migrate"
+
+
+@pytest.fixture
+def cores(tmp_path, monkeypatch):
+    """Returns a function that makes `lscpu` describe a machine of so many cores, with two CPUs on each."""
+
+    def describe(count):
+        lines = "".join(f"{cpu},{cpu % count},0\n" for cpu in range(2 * count))
+        (tmp_path / "lscpu").write_text(f"#!/bin/sh\necho '# CPU,Core,Socket\n{lines}'")
+        (tmp_path / "lscpu").chmod(0o755)
+
+    monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
+    return describe
+
+
+@pytest.mark.parametrize(
+    ("count", "chosen", "timed", "others"),
+    [
+        (4, "", "2,3,6,7", "0,1,4,5"),
+        (10, "", "6,7,8,9,16,17,18,19", "0,1,2,3,4,5,10,11,12,13,14,15"),
+        (4, "MKB_DEVICE_CPUS=0-1", "0-1", "2,3,6,7"),
+        (1, "", "0,1", "0,1"),
+    ],
+)
+def test_no_other_service_runs_on_a_core_that_is_timed(checkout, cores, count, chosen, timed, others):
+    cores(count)
+    (checkout / ".env").write_text(f"COMPOSE_PROFILES=sim\n{chosen}\n")
+    assert ("builds disturb timings" in set_up(checkout).stderr) == (count == 1)
+    sets = {name: service["cpuset"] for name, service in services_of(checkout).items()}
+    assert (sets.pop("device"), set(sets.values())) == (timed, {others})
+
+
+@pytest.mark.parametrize(
+    ("chosen", "says"),
+    [
+        ("MKB_DEVICE_CPUS=3\nMKB_BUILDER_CPUS=4-7", "shares a physical core with CPU 3"),
+        ("MKB_DEVICE_CPUS=0-3", "leaves no physical core"),
+        ("MKB_DEVICE_CPUS=8", "CPU 8, which this machine lacks"),
+        ("MKB_BUILDER_CPUS=all", "write CPUs as in"),
+    ],
+)
+def test_the_set_up_refuses_cores_that_would_disturb_timings(checkout, cores, chosen, says):
+    cores(4)
+    (checkout / ".env").write_text(f"{chosen}\n")
+    refused = set_up(checkout)
+    assert refused.returncode == 2
+    assert says in refused.stderr
+
+
+def test_the_device_image_has_the_runtime_of_the_builders_sanitizer():
+    dockerfile = dockerfile_of({"build": {"target": "device"}})
+    assert re.search(r"^FROM .*-bookworm .* libasan8 ", dockerfile, re.DOTALL)  # The runtime of bookworm's g++ 12.
 
 
 def test_a_service_is_given_only_the_secrets_that_it_needs(checkout):
@@ -92,6 +146,8 @@ def test_a_service_is_given_only_the_secrets_that_it_needs(checkout):
     (checkout / "deploy/secrets/models.env").write_text("OPENAI_API_KEY=the-key")
     services, known = services_of(checkout), passwords(checkout) | {"key": "the-key"}
     holders = {secret: {name for name in services if known[secret] in json.dumps(services[name])} for secret in known}
+    assert holders["MKB_METRICS_PASSWORD"] == {"api"}
+    assert {name for name in services if "metrics.token" in json.dumps(services[name])} == {"prometheus"}
     assert holders["key"] == {"agent"}
     assert holders["MKB_POSTGRES_PASSWORD"] == {"postgres"}
     assert {secret for secret in known if "device" in holders[secret]} == {
@@ -109,7 +165,7 @@ def test_the_images_are_sent_all_that_the_wheel_needs():
 
 def test_each_alert_fires_for_its_fault_and_for_nothing_like_it():
     promtool, rules = program("promtool"), ROOT / "deploy/prometheus/alerts.yml"
-    subprocess.run([promtool, "check", "config", rules.with_name("prometheus.yml")], check=True)
+    subprocess.run([promtool, "check", "config", "--syntax-only", rules.with_name("prometheus.yml")], check=True)
     subprocess.run([promtool, "test", "rules", HERE / "alerts.yml"], check=True)
     cases = [
         case for test in yaml.safe_load((HERE / "alerts.yml").read_text())["tests"] for case in test["alert_rule_test"]

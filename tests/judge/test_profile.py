@@ -3,9 +3,9 @@
 from pathlib import Path
 
 import pytest
+from mkb.cli.verdict import describe
 
 from mkb import Kernel
-from mkb.cli.verdict import describe
 from mkb.compiler.listing import Listing, short_name
 from mkb.judge.profiling.samples import read_samples
 from mkb.pipeline.profiling import analysed

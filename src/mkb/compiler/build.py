@@ -102,14 +102,20 @@ class Builder:
         return Build(binary=None, diagnostics=diagnostics)
 
     def build_sanitized(self, kernel: Kernel, device: Device) -> Binary | None:
-        """Returns the kernel built with AddressSanitizer, or None if that fails, as when the compiler lacks it."""
+        """Returns the kernel built with AddressSanitizer, or None where that cannot be done.
+
+        Raises MkbError if the compiler lacks the sanitizer.
+        """
         # The sanitizer does not fit in an emulator's sandbox, a phone's, or the process that hosts an engine.
         if device.platform != device.arch or self.setup is not runtime.portable_setup:
             return None
         try:
             runner = runtime.build_sanitized_runner(self.toolchain)
         except MkbError:
-            return None
+            raise MkbError(
+                "no_sanitizer",
+                f"{self.toolchain} cannot build with AddressSanitizer; install libasan, or clang's compiler-rt",
+            ) from None
         header = runtime.KERNEL_HEADER.resolve()
         flags = [*runtime.kernel_flags(device), *runtime.SANITIZE, *_TRACEABLE, f"-I{header.parents[1]}"]
         if self.toolchain.family == "gcc":  # Otherwise gcc moves checks to a function's end, away from their lines.

@@ -35,6 +35,7 @@ class Findings(Frozen):
     hot_loop: HotLoop | None = None  # For a correct kernel that is timed or simulated.
     profile_problem: str | None = None  # Why a timed kernel has no places.
     crash: Crash | None = None  # For a kernel that ran and failed, if a sanitizer finds why.
+    sanitizer_problem: str | None = None  # Why the sanitizer could not look, where it should have been able to.
     mnn_nodes: tuple[NodeSummary, ...] = ()  # What the converter made of the task.
 
     def with_estimate_of(self, evaluation: Evaluation) -> Self:

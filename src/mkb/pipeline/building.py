@@ -142,7 +142,12 @@ class BuildStage:
             return self._for_profiling(task, kernel, builder, device, options)
         engine = engine_named(engines_for(device, options)[0])
         findings = Findings(mnn_nodes=engine.nodes(task, self.sandbox))
-        binary = builder.build_sanitized(kernel, device)
+        try:
+            binary = builder.build_sanitized(kernel, device)
+        except MkbError as error:
+            if error.code != "no_sanitizer":
+                raise
+            return findings.model_copy(update={"sanitizer_problem": error.message}), None
         return findings, _built(builder, Build(binary=binary, diagnostics=()), kernel, options) if binary else None
 
     def _for_profiling(

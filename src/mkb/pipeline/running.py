@@ -1,5 +1,6 @@
 """The device stage: runs a build on the device, and judges what was observed."""
 
+import logging
 from dataclasses import replace
 from pathlib import Path
 
@@ -7,6 +8,7 @@ from mkb.compiler.device import Device
 from mkb.compiler.listing import Listing
 from mkb.compiler.toolchain import instruction_sets
 from mkb.engines.registry import engine_named
+from mkb.errors import Fault
 from mkb.frozen import digest
 from mkb.judge.baseline import Baseline, cache_state, fastest
 from mkb.judge.best import against_best
@@ -35,6 +37,8 @@ _SIMULATION_SLOWDOWN = 10
 _BASELINE_BUDGET_NS = BUDGET_NS // 4  # The fewest repetitions do.
 _SAMPLED_STEPS, _SAMPLING_NS = 6, 1_500_000_000  # A step takes 50 ms, or one call. Slow calls get fewer steps.
 _SAFE_SHARE = 0.8  # An evaluation verifies more draws than a trial, and its worst error is a little greater.
+
+_log = logging.getLogger(__name__)
 
 
 class _EngineFailed(Exception):
@@ -152,9 +156,7 @@ class DeviceStage:
         assert binary
         plan = replace(plan_for(task, built, seed), checks_only=True)
         if not binary.listing:
-            failure = self.observe(plan, built).cases[0].kernel.failure
-            crash = read_crash(failure.note, binary.kernel, built.files) if failure else None
-            return findings.model_copy(update={"crash": crash})
+            return _with_crash(findings, self.observe(plan, built), binary.kernel, built.files)
         plan = replace(plan, sampled=True, hidden=(), edges=False, profiles=_SAMPLED_STEPS, budget_ns=_SAMPLING_NS)
         observation = self.observe(replace(plan, work=None), built)
         check_started(observation)
@@ -185,6 +187,17 @@ class DeviceStage:
         return replace(
             plan, traced=True, timeout_s=plan.timeout_s * _SIMULATION_SLOWDOWN, profiles=min(plan.profiles, 1)
         )
+
+
+def _with_crash(findings: Findings, observation: Observation, library: bytes, files: tuple[str, ...]) -> Findings:
+    try:
+        check_started(observation)
+    except Fault as fault:
+        problem = f"AddressSanitizer does not run on the device, which needs the builder's libasan: {fault}"
+        _log.warning("%s", problem)
+        return findings.model_copy(update={"sanitizer_problem": problem})
+    failure = observation.cases[0].kernel.failure
+    return findings.model_copy(update={"crash": read_crash(failure.note, library, files) if failure else None})
 
 
 def plan_for(task: Task, built: Built, seed: int) -> Plan:

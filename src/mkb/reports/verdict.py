@@ -39,7 +39,8 @@ def describe(result: Evaluation, kernel: Kernel, findings: Findings | None, *, w
     missing = None if others else result.baseline_problem
     facts = {
         "pattern": result.mismatch and result.mismatch.pattern,
-        "cause": findings and findings.crash,
+        "cause": findings
+        and (findings.crash or (findings.sanitizer_problem and f"not known, as {findings.sanitizer_problem}")),
         "kernel": _cost(result.kernel_us, result.kernel_cycles, result.kernel_instructions),
         result.engine_title: baseline + f" ({shares})" * bool(shares) + winner if baseline else missing,
         **{each.title: _beside(each) for each in others},
