@@ -3,12 +3,12 @@
 from pathlib import Path
 
 import pytest
-from mkb.cli.verdict import describe
 
 from mkb import Kernel
 from mkb.compiler.listing import Listing, short_name
 from mkb.judge.profiling.samples import read_samples
 from mkb.pipeline.profiling import analysed
+from mkb.reports.verdict import describe
 from mkb.system.sandbox import ALL_GUARDS
 from mkb.targets.loops import llvm
 from mkb.targets.loops.assembly import MOST_LINES, count_spills, folded
