@@ -80,7 +80,11 @@ def test_an_edit_is_read_however_it_is_wrapped(reply):
 def test_indentation_tells_like_lines_apart_and_dots_stand_for_any_lines(search, first, last):
     lines = BASE.split("\n")
 
-    assert sources(edit(search, "new")) == ["\n".join([*lines[: first - 1], "new", *lines[last:]])]
+    assert sources(edit(search, " new")) == ["\n".join([*lines[: first - 1], " new", *lines[last:]])]
+
+
+def test_an_edit_without_indentation_gets_that_of_its_place():
+    assert sources(edit("y[i] *= 2;", "y[i] *= 3;")) == [BASE.replace("*= 2", "*= 3")]
 
 
 def test_an_empty_replacement_deletes_its_lines():

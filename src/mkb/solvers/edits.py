@@ -68,7 +68,10 @@ def apply(edit: Edit, files: Mapping[str, str]) -> dict[str, str]:
     shift = _indent(lines[name][start]) - _indent(head[0])
     for part in rest:
         end = _end_of(part, lines[name], end, shift)
-    return {**files, name: "\n".join([*lines[name][:start], *edit.replacement, *lines[name][end:]])}
+    new = edit.replacement
+    if new and _indent(new[0]) == _indent(head[0]):  # The replacement lacks whatever indentation the SEARCH lacks.
+        new = tuple(" " * shift + line if line else "" for line in new)
+    return {**files, name: "\n".join([*lines[name][:start], *new, *lines[name][end:]])}
 
 
 def _places(wanted: Sequence[str], files: Mapping[str, list[str]]) -> list[tuple[str, int, int]]:

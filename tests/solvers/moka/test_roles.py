@@ -157,6 +157,16 @@ def test_the_accelerator_sees_where_the_time_goes_and_what_tuning_tried(team):
     assert f"worst error is {evaluation.error_share:.1%} of the tolerance" in profile
 
 
+def test_the_accelerator_is_told_of_a_tunable_that_cannot_be_read(team):
+    kernel = Kernel.from_source(SLOW.files["kernel.cpp"] + "constexpr int kRows = 2 * 2;  // tune: 2, 8\n")
+
+    with ScriptedModel(FEWER) as server:
+        roles, base = team(server)
+        roles.improve(2, Candidate(0, kernel, base.evaluation), profile_of(relu_task(), base.evaluation))
+
+    assert "kRows cannot be tuned from `2 * 2`" in server.prompts[0]
+
+
 def test_a_new_kernel_names_its_approach_and_differs_from_others(team):
     with ScriptedModel(fenced("// Approach: a table.\n" + relu_source(RELU))) as server:
         kernel = team(server)[0].write(2, unlike=["one pass", "two passes"])

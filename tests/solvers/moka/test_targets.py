@@ -24,7 +24,9 @@ PHONE = PhoneState(
 
 def test_the_accelerator_is_told_of_the_phone_and_the_counters(run, evaluator, monkeypatch):
     evaluate, facts = evaluator.evaluate, {"phone": PHONE, "counters": {"cycles": 900, "cache_misses": 7}}
-    monkeypatch.setattr(evaluator, "evaluate", lambda *arguments: evaluate(*arguments).model_copy(update=facts))
+    monkeypatch.setattr(
+        evaluator, "evaluate", lambda *given, **named: evaluate(*given, **named).model_copy(update=facts)
+    )
     monkeypatch.setattr("mkb.targets.observation.measured_limits", lambda _: None)
 
     with ScriptedModel(code(slow(3)), speed_up("one pass"), code(RELU)) as server:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cache, partial
 from typing import TypeVar
 
+from mkb.errors import MkbError
 from mkb.graphs.summary import onnx_nodes
 from mkb.judge.evaluation import Evaluation
 from mkb.judge.findings import Findings
@@ -24,6 +25,7 @@ from mkb.solvers.moka.tools.performance import Profile
 from mkb.solvers.prompting import Prompts
 from mkb.solvers.replies import Malformed, kernel_in, without_reasoning
 from mkb.solvers.variants import Variant, variants_in
+from mkb.tuning.tunables import tunables_of
 
 _Parsed = TypeVar("_Parsed")
 # Evidence can take a build to gather, so it is gathered only for a prompt that is really sent.
@@ -107,6 +109,7 @@ class Roles:
                 "profile": profile,
                 "findings": findings.model_copy(update={"remarks": remarks}),
                 "tuning": tuning_of(base.kernel, self.journal.sample),
+                "tunables_problem": _tunables_problem(base.kernel),
             }
 
         def evidence() -> dict[str, object]:
@@ -196,3 +199,11 @@ class Roles:
                 quoted = said if mends else said[:_QUOTED_REPLY]
                 follow_up = (Message(role="assistant", content=quoted), Message(role="user", content=again))
         return None
+
+
+def _tunables_problem(kernel: Kernel) -> str | None:
+    try:
+        tunables_of(kernel)
+    except MkbError as error:
+        return error.message
+    return None
