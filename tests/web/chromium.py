@@ -8,6 +8,7 @@ from tests.support import program
 
 PHONE = {"width": 390, "height": 800}
 
+_ARGUMENTS = ["--no-proxy-server", "--disable-gpu", "--disable-software-rasterizer", "--process-per-site"]
 _PATIENCE_MS = 120_000
 _HASTE = "{ const wait = setTimeout; setTimeout = (then, ms) => wait(then, ms / 5); }"  # Pages refresh sooner.
 
@@ -19,7 +20,7 @@ def chromium():
     path = program("chromium", "chromium-browser", "google-chrome")
     with (
         sync_playwright() as playwright,
-        playwright.chromium.launch(executable_path=path, args=["--no-proxy-server"]) as browser,
+        playwright.chromium.launch(executable_path=path, args=_ARGUMENTS) as browser,
     ):
         yield browser
 

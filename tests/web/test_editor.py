@@ -82,7 +82,8 @@ def test_signing_out_asks_before_it_discards_a_draft_and_then_leaves_none(site, 
     page.expected_questions.append(f"not submitted for {ERF}")
     page.get_by_role("button", name="Sign out").click()
     expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
-    assert (page.expected_questions, page.evaluate("localStorage.length")) == ([], 0)
+    page.wait_for_function("() => localStorage.length === 0")
+    assert page.expected_questions == []
 
 
 def test_a_browser_with_no_room_for_the_draft_says_so(visit):

@@ -10,6 +10,7 @@ from mkb.farm.boards.placing import placing_of
 from mkb.farm.queue import jobs
 from mkb.farm.schema import ENDED, Job
 from mkb.farm.storage import content
+from mkb.farm.storage.tables import JobRow
 from mkb.judge.evaluation import Evaluation
 from mkb.services.api.backend import Farm
 from mkb.services.api.jobs import cancel_job
@@ -74,13 +75,22 @@ def get_verdict(id: str, farm: Farm, who: Visitor) -> Response:
     return JSONResponse(verdict, headers={"Cache-Control": "no-store"})
 
 
+@router.get("/jobs/{id}/cancel")
+def show_warning(id: str, request: Request, farm: Farm, who: Visitor) -> Response:
+    with farm.database.read() as tx:
+        job = jobs.find_job(tx, who, id)
+        if not (run := _run_waiting_for(job)):
+            return see_other(f"/jobs/{job.id}")
+        return render(request, "cancel", job=job, run=jobs.find_job(tx, who, run))
+
+
 @router.post("/jobs/{id}/cancel")
-def cancel(id: str, request: Request, farm: Farm, who: Visitor, form: Posted) -> Response:
+def cancel(id: str, farm: Farm, who: Visitor, form: Posted) -> Response:
     """Cancels a job, or first warns that a run is waiting for it."""
     with farm.database.read() as tx:
         job = jobs.find_job(tx, who, id)
-        if job.run and job.state not in ENDED and not form.get("warned"):
-            return render(request, "cancel", job=job, run=jobs.find_job(tx, who, job.run))
+        if _run_waiting_for(job) and not form.get("warned"):
+            return see_other(f"/jobs/{job.id}/cancel")
     return see_other(f"/jobs/{cancel_job(id, farm, who).id}")
 
 
@@ -89,6 +99,10 @@ def publish(id: str, farm: Farm, who: Visitor, form: Posted) -> Response:
     with farm.database.write() as tx:
         publishing.set_published(tx, who.team, id, published=form.get("published") == "yes")
     return see_other(f"/jobs/{id}")
+
+
+def _run_waiting_for(job: JobRow) -> str | None:
+    return None if job.state in ENDED else job.run
 
 
 def _stages(job: Job) -> list[tuple[str, str]]:

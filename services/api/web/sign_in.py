@@ -13,6 +13,7 @@ from mkb.services.api.web.visitors import COOKIE, PostedFromAnyTab, Visitor, csr
 router = APIRouter()
 
 _OUR_PATH = re.compile(r"/(?![/\\])[!-~]*")  # To a browser, two slashes of either kind begin another site's name.
+_SIGNED_OUT = "signed-out."  # Begins the cookie of a browser that has signed out, and whose drafts must go.
 
 
 @router.get("/session")
@@ -44,7 +45,8 @@ def sign_out(request: Request, _: PostedFromAnyTab, farm: Farm) -> Response:
     with farm.database.write() as tx:
         sessions.sign_out(tx, request.cookies.get(COOKIE, ""))
     response = see_other("/sign-in")
-    give_cookie(request, response, sessions.new_secret())  # Every tab now loads the form, and all must get one token.
+    # Every tab now loads the form, and with no cookie each would be given its own.
+    give_cookie(request, response, _SIGNED_OUT + sessions.new_secret())
     return response
 
 
@@ -54,9 +56,8 @@ def _form(request: Request, onward: str, problem: str | None = None) -> Response
     A new browser gets a cookie with no session, to tie the form to. Signing in replaces that cookie.
     """
     secret = request.cookies.get(COOKIE) or sessions.new_secret()
-    response = render(
-        request, "sign_in", 403 if problem else 200, csrf=csrf_token(secret), next=onward, problem=problem
-    )
+    values = {"csrf": csrf_token(secret), "next": onward, "signed_out": secret.startswith(_SIGNED_OUT)}
+    response = render(request, "sign_in", 403 if problem else 200, problem=problem, **values)
     if not request.cookies.get(COOKIE):
         give_cookie(request, response, secret)
     return response

@@ -34,8 +34,9 @@ export function showComplaints(panel, files, verdict, goTo) {
   const judged = new Map(Object.entries(verdict?.files ?? {}).map(([name, text]) => [name, linesOf(text)]));
   const now = new Map(files.map(({ name, session }) => [name, session.getDocument().getAllLines()]));
   const diagnostics = (verdict?.diagnostics ?? []).map((each) => {
-    const placed = each.line && judged.has(each.file) && now.has(each.file);
-    return { ...each, row: placed ? rowNow(judged.get(each.file), now.get(each.file), each.line - 1) : -1, line: judged.has(each.file) && each.line };
+    const line = judged.has(each.file) && each.line;
+    const row = line && now.has(each.file) ? rowNow(judged.get(each.file), now.get(each.file), line - 1) : -1;
+    return { ...each, line, row };
   });
   for (const file of files) {
     const found = diagnostics.filter((each) => each.file === file.name && each.row >= 0);

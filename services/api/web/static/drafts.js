@@ -61,9 +61,9 @@ export function guardSigningOut() {
   document.querySelector("form.who")?.addEventListener("submit", (event) => {
     const unsent = allKeys().filter((key) => readDraft(key)?.edited);
     const tasks = unsent.map((key) => key.split(" ").at(-1)).join(", ");
-    if (unsent.length && !confirm(`Signing out discards what you have not submitted for ${tasks}.`)) event.preventDefault();
-    else allKeys().forEach(dropDraft);
+    if (tasks && !confirm(`Signing out discards what you have not submitted for ${tasks}.`)) event.preventDefault();
   });
 }
 
+if (document.querySelector("[data-signed-out]")) allKeys().forEach(dropDraft);
 if (owner && isCurrent()) allKeys().filter((key) => !key.startsWith(keyOf(""))).forEach(dropDraft);

@@ -118,7 +118,7 @@ function begin() {
   if (given.edited) open({ ...given, job: draft?.job });
   else open(draft && (draft.edited || (draft.job && !given.job)) ? draft : given);
   if (draft?.query === location.search && !given.edited) restoreOptions(draft.options);
-  else if (given.edited || (given.job && !edited)) save();
+  if (given.edited || (given.job && !edited)) save();
 }
 
 function catchUp() {
