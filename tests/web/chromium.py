@@ -8,7 +8,6 @@ from tests.support import program
 
 PHONE = {"width": 390, "height": 800}
 
-_ARGUMENTS = ["--no-proxy-server", "--disable-gpu", "--disable-software-rasterizer", "--process-per-site"]
 _PATIENCE_MS = 120_000
 _HASTE = "{ const wait = setTimeout; setTimeout = (then, ms) => wait(then, ms / 5); }"  # Pages refresh sooner.
 
@@ -20,7 +19,7 @@ def chromium():
     path = program("chromium", "chromium-browser", "google-chrome")
     with (
         sync_playwright() as playwright,
-        playwright.chromium.launch(executable_path=path, args=_ARGUMENTS) as browser,
+        playwright.chromium.launch(executable_path=path, args=["--no-proxy-server"]) as browser,
     ):
         yield browser
 
@@ -40,10 +39,11 @@ def profiles(browser, url):
             faults.append(dialog.message)
         dialog.accept()
 
-    def new_page(**options):
+    def new_page(*, hasty=False, **options):
         context = browser.new_context(base_url=url, **options)
         context.set_default_timeout(_PATIENCE_MS)
-        context.add_init_script(_HASTE)
+        if hasty:
+            context.add_init_script(_HASTE)
         context.on("page", lambda page: setattr(page, "expected_questions", []))
         context.on("dialog", answer)
         context.on("weberror", lambda failure: faults.append(failure.error))

@@ -58,6 +58,8 @@ def visit(site, browser):
             page = new_page(**options)
             page.context.add_cookies([{"name": COOKIE, "value": site.session(team), "url": site.url}])
             page.goto(path)
+            if options.get("java_script_enabled", True):  # A session's first page asks the farm before it starts.
+                page.wait_for_function("() => !document.body.dataset.session || localStorage.length")
             return page
 
         yield visit

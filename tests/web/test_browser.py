@@ -30,7 +30,7 @@ def visit(farm, browser):
     with profiles(browser, farm.url) as new_page:
 
         def visit(token, path):
-            page = new_page()
+            page = new_page(hasty=True)
             page.goto(path)
             sign_in(page, token)
             return page

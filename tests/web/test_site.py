@@ -39,18 +39,18 @@ def set_job(site, job_id, **columns):
 
 def test_signing_out_blanks_other_tabs_at_once_and_the_back_buttons_copies(site, visit):
     page = visit("red", path := private_page(site))
-    other, shown = another_tab(page, path), []
-    other.expose_function("tell", lambda text: shown.append(text))
+    other = another_tab(page, path)
     other.evaluate(
-        "new MutationObserver(() => tell(document.body.innerText)).observe(document.body, {childList: true})"
+        "new MutationObserver(() => sessionStorage.shown = document.body.innerText)"
+        ".observe(document.body, {childList: true})"
     )
     other.route("**/session", lambda route: route.abort())
-    page.get_by_role("link", name="Runs").click()
     page.get_by_role("button", name="Sign out").click()
 
     expect(other.get_by_role("heading", name="Sign in")).to_be_visible()
-    assert shown == [""]
-    page.go_back(wait_until="commit"), page.go_back(wait_until="commit")
+    assert other.evaluate("sessionStorage.shown") == ""
+    page.wait_for_url("**/sign-in")
+    page.go_back()
     expect(page).to_have_url(re.compile("sign-in.next=.*jobs"))
 
     sign_in(other, site.token("red"))
@@ -62,7 +62,6 @@ def test_a_copy_that_a_browser_keeps_for_its_back_button_is_hidden_until_its_ses
     """Chromium drops such copies when a cookie changes. Other browsers need not, so the test sends their events."""
     page = visit("red", private_page(site))
     send = "name => dispatchEvent(new PageTransitionEvent(name, {persisted: true}))"
-    page.wait_for_function("() => localStorage.length")
     page.evaluate(send, "pagehide")
     expect(page.locator(".source")).to_be_hidden()
     page.evaluate(send, "pageshow")
@@ -88,7 +87,7 @@ def test_an_older_tab_signs_out_but_never_acts_for_the_next_team(site, visit):
 
 def test_a_tab_never_shows_one_teams_jobs_under_anothers_name(site, visit):
     site.submit("red", ERF), site.submit("blue", EXP)
-    page = visit("red", "/jobs")
+    page = visit("red", "/jobs", hasty=True)
     expect(page.locator("#jobs")).to_contain_text(ERF)
     page.context.add_cookies([page.context.cookies()[0] | {"value": site.session("blue")}])  # No other tab tells it.
     expect(page.locator("#jobs")).to_contain_text(EXP)
@@ -98,7 +97,7 @@ def test_a_tab_never_shows_one_teams_jobs_under_anothers_name(site, visit):
 def test_the_runs_and_a_runs_task_follow_the_farm_and_keep_what_the_reader_chose(site, visit):
     run = site.run("red", {ERF: [1, 2]})
     set_job(site, run, state="running", result=None, finished_at=None)
-    runs = visit("red", "/runs")
+    runs = visit("red", "/runs", hasty=True)
     steps = another_tab(runs, f"/runs/{run}/tasks/{ERF}")
     runs.get_by_role("checkbox").check()
     steps.get_by_text("2. 2.00x").click()
@@ -113,7 +112,7 @@ def test_the_runs_and_a_runs_task_follow_the_farm_and_keep_what_the_reader_chose
 
 
 def test_a_jobs_standing_follows_a_repeated_recheck_and_a_rival(site, visit):
-    page = visit("red", f"/jobs/{site.judge(speedup=2)}")
+    page = visit("red", f"/jobs/{site.judge(speedup=2)}", hasty=True)
     site.finish(*site.rechecks(), evaluation(speedup=3, noisy=True))
     (again,) = site.rechecks()
     expect(page.locator(".placing")).to_contain_text("3.00x for now")
@@ -128,7 +127,7 @@ def test_a_published_kernel_that_is_no_teams_best_is_linked_for_as_long_as_it_is
     site.establish(MARKUP, ERF, 3, "int secret;")
     slower = [site.judge(MARKUP, ERF, 2, "int shared;") for _ in range(2)][-1]
     site.api(MARKUP).put(f"jobs/{slower}/publication")
-    page = visit("blue", f"/tasks/{ERF}")
+    page = visit("blue", f"/tasks/{ERF}", hasty=True)
     expect(page.locator("#published").get_by_role("link", name=MARKUP)).to_have_attribute("href", f"/jobs/{slower}")
     page.get_by_role("link", name="Tasks").click()
     page.get_by_role("link", name="1 published").click()
