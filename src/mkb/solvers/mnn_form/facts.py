@@ -89,7 +89,12 @@ def selection_for(kind: str, category: str) -> HeaderSelection:
     """Returns the declarations for a kind of kernel, or a "custom" node, and for the kinds accepted in its place."""
     kinds, for_category = _reading()["kinds"], _reading()["categories"].get(category, {})
     own = "atomic" if kind == "custom" else kind
-    parts = [kinds[own], for_category.get(own, {}), kinds["atomic"], kinds["geometric"] if kind == "atomic" else {}]
+    parts: list[HeaderSelection] = [
+        kinds[own],
+        for_category.get(own, {}),
+        kinds["atomic"],
+        kinds["geometric"] if kind == "atomic" else {},
+    ]
     merged: dict[str, list[str]] = {}
     for part in parts:
         for header, patterns in part.items():
