@@ -4,8 +4,9 @@ import re
 
 import pytest
 
+from mkb.judge.findings import Findings
 from mkb.judge.parent import compare_cycles
-from mkb.solvers.concealing import concealed, visible
+from mkb.solvers.concealing import concealed, concealed_findings, visible
 from mkb.tasks.precision import at_precision
 from tests.support import RELU, relu_kernel, relu_task
 
@@ -68,3 +69,4 @@ def test_an_exception_on_hidden_values_cannot_quote_them(evaluator, flaw, field)
     assert "secret" in getattr(whole, field)
     assert "values" in getattr(concealed(whole), field)
     assert "secret" not in concealed(whole).model_dump_json()
+    assert "secret" not in concealed_findings(Findings(profile_problem=getattr(whole, field))).profile_problem

@@ -16,7 +16,7 @@ from mkb.reports import text
 from mkb.reports.search import conclusion, progress_line
 from mkb.reports.verdict import describe
 from mkb.runs.records import Trial, Tuning
-from mkb.solvers.concealing import ConcealingEvaluator, concealed, visible
+from mkb.solvers.concealing import ConcealingEvaluator, concealed, concealed_findings, visible
 from mkb.solvers.journal import trial_of
 from mkb.solvers.prompting import Prompts
 from mkb.tasks.precision import at_precision
@@ -99,7 +99,7 @@ class Tools:
     def examine(self, name: str, kernel_id: str) -> str:
         task = self._tasks.named(name)
         trial = self._history.find(task, kernel_id)
-        findings = self._evaluator.examine(task, trial.kernel, trial.evaluation)
+        findings = concealed_findings(self._evaluator.examine(task, trial.kernel, trial.evaluation))
         verdict, explained = _verdict(trial), _verdict(trial, findings)
         return explained + "\nExamining found nothing more." * (explained == verdict)
 

@@ -66,6 +66,11 @@ def concealed(evaluation: Evaluation) -> Evaluation:
     return evaluation.model_copy(update=changes)
 
 
+def concealed_findings(findings: Findings) -> Findings:
+    problem = findings.profile_problem
+    return findings.model_copy(update={"profile_problem": problem and _without_thrown(problem)})
+
+
 def _without_thrown(text: str) -> str:
     return _THROWN.sub(", whose text is hidden as it may quote the inputs", text)
 
@@ -98,7 +103,8 @@ class ConcealingEvaluator:
 
     def examine(self, task: Task, kernel: Kernel, evaluation: Evaluation) -> Findings:
         seed = self._seeds.get((kernel.hash, evaluation.message), evaluation.seed)
-        return self._evaluator.examine(self._whole(task), kernel, evaluation.model_copy(update={"seed": seed}))
+        seeded = evaluation.model_copy(update={"seed": seed})
+        return concealed_findings(self._evaluator.examine(self._whole(task), kernel, seeded))
 
     def _whole(self, task: Task) -> Task:
         return self._task if task.hash == self._task.hash else task
