@@ -28,7 +28,7 @@ def second_measurement(record: TaskRecord) -> SecondMeasurement | None:
     before = trials[: trials.index(best)] if best in trials else trials
     same = (trial for trial in before if trial.kernel == best.kernel and trial.evaluation.correct)
     first = max(same, key=lambda trial: trial.evaluation.rank, default=None)
-    return first and SecondMeasurement(first, best)
+    return SecondMeasurement(first, best) if first else None
 
 
 def _figure(evaluation: Evaluation) -> str:
