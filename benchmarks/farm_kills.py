@@ -19,8 +19,8 @@ KERNELS = {
     "crashed": "__builtin_trap();",
     "compile_error": "nothing;",
 }
-# A crash and a wrong result end a device's work early. A timing and a compile error, which no cache keeps, cost more.
-TURNS = ("correct", "compile_error", *["wrong_result", "crashed"] * 9)
+# Most kernels crash, since a crash passes through both workers for a sixth of what the other verdicts cost.
+TURNS = ("correct", "wrong_result", "compile_error", *["crashed"] * 7)
 # Builders keep only a large source's build in their cache, and this benchmark is not about compiling.
 PADDING = "// " + "." * (40 << 10)
 PROCESSES = ("api", "builder1", "builder2", "device1", "device2")
@@ -47,7 +47,8 @@ def main(jobs: int = 5000, pause: float = 4, seed: int = 0) -> None:
     logging.disable(logging.WARNING)  # The client would report every wait for a worker to come back.
     with private_farm(MKB_LEASE_SECONDS="4") as (farm, postgres, broker), ThreadPoolExecutor(13) as pool:
         farm.start(*PROCESSES)
-        task = farm.http.post("tasks", json=relu_task().model_dump(mode="json")).json()["id"]
+        tiny = relu_task().model_copy(update={"other_cases": ()})
+        task = farm.http.post("tasks", json=tiny.model_dump(mode="json")).json()["id"]
         farm.client.wait(farm.client.submit(task, relu_kernel()))
 
         def one(number: int) -> str:

@@ -305,7 +305,7 @@ def test_a_folder_that_lacks_a_kernel_makes_a_complete_run_which_goes_on_once_th
         return run.state, run.result.complete, run.result.results[0].status, ours["results"][0]["status"]
 
     assert reports() == ("done", True, "no_kernel", "no_kernel")
-    for body, status in (("nothing;", "compile_error"), (RELU, "correct")):
+    for body, status in (("nothing;", "compile_error"), ("__builtin_trap();", "crashed")):
         (folder / "relu_small.cpp").write_text(relu_source(body))
         assert reports() == ("done", True, status, status)
 
