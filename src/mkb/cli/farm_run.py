@@ -52,14 +52,17 @@ class FarmRun:
         # The farm is told nothing of a recording, whose name is a path.
         named = {name: None for name in MODEL_SETTINGS if recording_of(shared[name])}
         request = RunRequest.of(**shared | named | {"solver": "client", "samples": 1}, tasks=ids)
-        names = {name.id: name for name in self._folder.manifest().tasks}
-        edited = any(is_outdated(self._settings, task, self._folder.record(names[task.id])) for task in tasks)
-        job_id = self._start(request, self._earlier(request), edited=edited)
+        before = self._records()
+        has_work = any(not before[t.id].done or is_outdated(self._settings, t, before[t.id]) for t in tasks)
+        job_id = self._start(request, self._earlier(request), has_work=has_work)
         evaluator = FarmEvaluator(self._api, self._offer, self._options, run=job_id)
         Run(self._folder, self._settings, make_solver, evaluator).solve_all(tasks, on_finished)
-        records = {name.id: self._folder.record(name) for name in names.values()}
+        records = self._records()
         if all(record.done for record in records.values()):
             self._api.finish(job_id, [id for id, task in zip(ids, tasks, strict=True) if not records[task.id].best])
+
+    def _records(self) -> dict[str, TaskRecord]:
+        return {task.id: self._folder.record(task) for task in self._folder.manifest().tasks}
 
     def _can_be_hosted(self) -> bool:
         settings = self._settings
@@ -78,12 +81,12 @@ class FarmRun:
                 raise
             return None
 
-    def _start(self, request: RunRequest, earlier: Job | None, *, edited: bool = False) -> str:
+    def _start(self, request: RunRequest, earlier: Job | None, *, has_work: bool = False) -> str:
         """Returns the id of the earlier job, if it is open or has nothing left to do, or else of a new job."""
         closing = earlier and request.solver == "client" and earlier.stage != "client"
         if earlier and closing:
             earlier = self._api.wait(earlier.id)
-        if earlier and (not earlier.ended or (getattr(earlier.result, "complete", False) and not edited)):
+        if earlier and (not earlier.ended or (getattr(earlier.result, "complete", False) and not has_work)):
             job_id = earlier.id
         else:
             job_id = self._api.submit(request.model_copy(update={"resumes": earlier and earlier.id})).id
