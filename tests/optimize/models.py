@@ -3,6 +3,7 @@
 import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
+from onnx.reference import ReferenceEvaluator
 
 from mkb.compiler.runtime import host_sandbox
 from mkb.engines.registry import host_of
@@ -80,3 +81,15 @@ def residual(path):
 
 def in_mnn(model):
     return HOST.convert_model(model.content, host_sandbox(ALL_GUARDS)).model
+
+
+def check_app(app, phases_file, frames, *, within, kernels_run, **settings):
+    """Runs the tuned `phases` in an app, through both of MNN's interfaces, at its own shape and at others."""
+    shapes = [(1, frames, 32), (1, 7, 32), (3, 5, 32), (1, frames, 32)]
+    inputs = [np.random.default_rng(1).normal(0, 2, shape).astype(np.float32) for shape in shapes]
+    reference = ReferenceEvaluator(str(phases_file))
+    for api in ({"RELEASE_MODEL": "1"}, {"MODULE": "1"}):
+        for x, got in zip(inputs, app.run("model.mnn", *inputs, **api, **settings), strict=True):
+            np.testing.assert_allclose(got, reference.run(None, {"x": x})[0].ravel(), atol=within)
+        # Both regions take only the shape that they were verified at.
+        assert app.status()[:2] == ((4, 4) if kernels_run else (0, 8))

@@ -12,7 +12,7 @@ from mkb.errors import Fault
 from mkb.graphs.feeds import Given
 from mkb.pipeline.evaluator import LocalEvaluator
 from mkb.pipeline.user_model import load_model
-from tests.optimize.models import HOST, in_mnn, node, save
+from tests.optimize.models import HOST, check_app, in_mnn, node, save
 from tests.scripted_model import ScriptedModel
 from tests.solvers.moka.script import speed_up
 from tests.support import mkb_json
@@ -44,11 +44,7 @@ def test_the_winners_go_into_a_model_whose_outputs_match_on_the_users_inputs(opt
     assert json.loads((out / "report.json").read_text()) == result
 
     app = project.build(shutil.copytree(out, tmp_path / "app"), "export")
-    inputs = [np.random.default_rng(1).normal(0, 2, (1, frames, 32)).astype(np.float32) for frames in (2048, 7, 2048)]
-    for api in ({"RELEASE_MODEL": "1"}, {"MODULE": "1"}):
-        for got, want in zip(app.run("stock.mnn", *inputs), app.run("model.mnn", *inputs, **api), strict=True):
-            np.testing.assert_allclose(got, want, atol=1e-4)
-        assert app.status()[:2] == (4, 2)  # Both regions take the length that they were verified at.
+    check_app(app, phases_file, 2048, within=1e-4, kernels_run=True, LOW_PRECISION="1")  # x86 has no halves.
 
     # With no kernel to try, nothing helps, and the earlier model must not pass for this result's.
     again = json.loads(optimize(phases_file, *FRAMES, "--spots", 0, "--out", out, "--force", "--json"))

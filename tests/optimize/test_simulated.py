@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from tests.optimize.models import check_app
 from tests.support import RELU, RELU_TASK, mkb, relu_source
 
 ON_SIM = ("--target", "sim:cortex-a715")
@@ -29,7 +30,9 @@ def test_a_model_is_tuned_by_estimates_and_no_figure_is_a_time(optimize, phases_
         assert not re.search(r"\d [um]s\b", text)
 
 
-def test_at_fp16_both_models_run_at_low_precision(optimize, phases_file, tmp_path):
+def test_at_fp16_both_models_run_at_low_precision_and_an_arm_app_runs_the_result(
+    optimize, phases_file, arm_project, tmp_path
+):
     optimize(phases_file, "--shape", "frames=32", "--spots", 1, *ON_SIM, "--precision", "fp16", "--out", tmp_path)
 
     result = json.loads((tmp_path / "report.json").read_text())
@@ -37,6 +40,10 @@ def test_at_fp16_both_models_run_at_low_precision(optimize, phases_file, tmp_pat
     assert min(result["error_before"], result["error_after"]) > 1e-4, "fp32 would be closer"
     assert {each["precision"]: each["speedup"] for each in result["settings"]}["low"] == 1
     assert "Precision_Low" in (tmp_path / "export/README.md").read_text()
+
+    app = arm_project.build(tmp_path, "export")
+    check_app(app, phases_file, 32, within=2e-2, kernels_run=True, LOW_PRECISION="1")
+    check_app(app, phases_file, 32, within=1e-4, kernels_run=False)
 
 
 def test_an_export_is_checked_on_several_threads_under_plain_qemu(tmp_path):
