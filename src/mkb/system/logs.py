@@ -48,4 +48,11 @@ def surviving(kind: type[BaseException] | None = None) -> Iterator[None]:
     try:
         yield
     except kind as error:
+        # SQLAlchemy raises an error of its own when Ctrl-C or SIGTERM interrupts a commit.
+        if threading.current_thread() is threading.main_thread() and _follows_interrupt(error):
+            raise KeyboardInterrupt from None
         _log.warning("%s", error, exc_info=not isinstance(error, Fault))
+
+
+def _follows_interrupt(error: BaseException | None) -> bool:
+    return error is not None and (isinstance(error, KeyboardInterrupt) or _follows_interrupt(error.__context__))
