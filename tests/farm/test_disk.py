@@ -24,7 +24,7 @@ from mkb.services.api.app import make_app
 from mkb.services.api.backend import Backend
 from tests.farm.rig import Farm, postgres_programs
 from tests.farm.test_transitions import submit
-from tests.support import ROOT, relu_kernel, relu_task
+from tests.support import ROOT, relu_kernel
 
 BODY = {"task": "erf_gelu_encoder", "files": {"kernel.cpp": "int x;"}}
 
@@ -58,7 +58,7 @@ def outlive_a_full_disk(disk):
     with Farm(disk, MKB_LEASE_SECONDS="8") as farm:
         farm.start("api", MKB_MODELS="")
         farm.http.post("race-files", content=os.urandom(20 << 20)).raise_for_status()
-        ids = [farm.client.submit(relu_task(), relu_kernel("__builtin_trap();")) for _ in range(2)]
+        ids = [farm.client.submit(BODY["task"], relu_kernel("nothing;")) for _ in range(2)]
         fill(disk)
         for refused in (
             farm.http.get(f"{farm.url}/healthz"),
@@ -76,7 +76,7 @@ def outlive_a_full_disk(disk):
         (disk / "filler").unlink()
         assert farm.http.get(f"{farm.url}/healthz").is_success
         for job_id in ids:
-            assert (farm.client.wait(job_id).status, farm.endings(job_id)) == ("crashed", ["done"])
+            assert (farm.client.wait(job_id).status, farm.endings(job_id)) == ("compile_error", ["done"])
 
         assert farm.kill("api", signal.SIGTERM) == 0
         with closing(sqlite3.connect(shutil.copy(disk / "farm.db", disk / "alone"))) as alone:

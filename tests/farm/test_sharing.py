@@ -145,11 +145,10 @@ def test_stalled_connections_are_dropped_and_an_idle_stream_is_not(farm, monkeyp
     dripping = connect(farm, b"GET /healthz HTTP/1.1\r\nHost: ")
     with suppress(ConnectionError):
         wait_until(lambda: not dripping.send(b"a"))
+    wait_until(lambda: answered(f"GET /v1/jobs/{job}/kernel"))  # Until it is dropped, the unread reply is in the way.
+    assert len(until_closed(unread)) < 6_000_000
     monkeypatch.setattr(connections, "PERIOD_S", 120)
-    with farm.http_as(farm.token) as http:
-        wait_until(lambda: http.get(f"jobs/{job}/kernel").is_success)  # Until then, the unread reply is in the way.
-        assert len(until_closed(unread)) < 6_000_000
-        http.post(f"jobs/{job}/cancel")
+    farm.http_as(farm.token).post(f"jobs/{job}/cancel")
     assert b'"state":"cancelled"' in until_closed(stream)
 
 
