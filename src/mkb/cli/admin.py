@@ -68,20 +68,21 @@ def set_team(
     from mkb.farm.accounts.teams import team_named
 
     limits = {
-        "daily_device_seconds": (daily_device_seconds, float),
-        "daily_tokens": (daily_tokens, round),
-        "daily_usd": (daily_usd, float),
-        "stored_bytes": (stored_gib and stored_gib * 2**30, round),
+        "daily_device_seconds": daily_device_seconds,
+        "daily_tokens": daily_tokens,
+        "daily_usd": daily_usd,
+        "stored_bytes": stored_gib and stored_gib * 2**30,
     }
-    if any(limit and math.isnan(limit) for limit, _ in limits.values()):
+    if any(limit and math.isnan(limit) for limit in limits.values()):
         raise MkbError("bad_option", "a limit is a number, or `inf` for none")
     with _transaction() as tx:
         row = team_named(tx, team)
         row.queued_jobs = queued_jobs or row.queued_jobs
         row.requests_per_minute = requests_per_minute or row.requests_per_minute
-        for column, (limit, stored_as) in limits.items():
+        for column, limit in limits.items():
             if limit is not None:
-                setattr(row, column, None if limit > 1e18 else stored_as(limit))
+                is_count = column in ("daily_tokens", "stored_bytes")
+                setattr(row, column, None if limit > 1e18 else round(limit) if is_count else limit)
         if pools is not None:
             row.pools = pools.replace(",", " ").split()
         _print_teams(tx, [row], json)
