@@ -1,5 +1,6 @@
 """Measures what a first kernel is up against, once for each task and conditions."""
 
+from datetime import date
 from pathlib import Path
 
 from mkb.frozen import digest
@@ -12,7 +13,8 @@ from mkb.tasks.task import Task
 def baseline_of(task: Task, evaluator: Evaluator) -> Baseline | None:
     """Returns the engine's cost and the hardware's limits, or None on a target that gives no speed.
 
-    The figures only guide a model. They are kept so that samples and runs that are compared get the same first prompt.
+    The figures only guide a model. Samples and runs that are compared should get the same first prompt, so the figures
+    are kept, but only for the day, since they may come from a busy machine.
     """
     if evaluator.conditions.timing == "none":
         return None
@@ -20,5 +22,5 @@ def baseline_of(task: Task, evaluator: Evaluator) -> Baseline | None:
     def measure(folder: Path) -> None:
         (folder / "baseline.json").write_text(evaluator.baseline(task).model_dump_json())
 
-    folder = cached("baselines", digest(task.hash, evaluator.conditions.model_dump_json()), measure)
+    folder = cached("baselines", digest(task.hash, evaluator.conditions.model_dump_json(), str(date.today())), measure)
     return Baseline.model_validate_json((folder / "baseline.json").read_bytes())
