@@ -16,10 +16,10 @@ from mkb.farm.storage.tables import JobRow
 from mkb.runs.folder import RunFolder
 from mkb.runs.log import Entry, entries_of
 from mkb.runs.records import Sample
-from tests.support import ROOT, bytes_written
+from tests.support import DATA, bytes_written
 from tests.web.lab import ERF, Lab
 
-EXAMPLE = RunFolder(ROOT / "examples/layernorm")
+EXAMPLE = RunFolder(DATA / "run_of_format_1")
 (TASK,) = EXAMPLE.manifest().tasks
 
 

@@ -11,7 +11,7 @@ from mkb.pipeline.options import Measuring
 from mkb.pipeline.running import DeviceStage
 from mkb.reports.verdict import describe
 from mkb.targets import sampling
-from tests.support import RELU, ROOT, relu_kernel, relu_task
+from tests.support import DATA, RELU, relu_kernel, relu_task
 
 PRINTING = relu_kernel(f'{RELU} static int calls; if (++calls <= 5) printf("%a ", x[9]);', top="#include <cstdio>")
 
@@ -61,7 +61,7 @@ def test_a_stored_seed_repeats_the_inputs_of_checks_and_of_later_calls(evaluate)
 
 
 def test_an_evaluation_of_the_first_judge_still_opens():
-    record = json.loads((ROOT / "examples/layernorm/tasks/layernorm_encoder.json").read_text())
+    record = json.loads((DATA / "run_of_format_1/tasks/layernorm_encoder.json").read_text())
     stored = next(step["evaluation"] for step in record["samples"][0]["steps"] if "evaluation" in step)
     old_fields = {"schema", "task", "task_hash", "catalog_version", "kernel_hash", "target", "conditions", "seed"}
     old_fields |= {"status", "message", "kernel_us", "baseline_us", "speedup", "speedup_interval", "timed_calls"}

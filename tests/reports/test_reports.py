@@ -17,7 +17,7 @@ from mkb.runs.metrics import pass_at, report_on
 from mkb.runs.records import Manifest, Reply, RevisionPlan, Sample, TaskRecord, Trial
 from mkb.runs.settings import Settings
 from tests.released.comparing import lost
-from tests.support import ROOT, relu_tasks
+from tests.support import DATA, relu_tasks
 
 CONDITIONS = Conditions(form="portable", device="CPU", threads=1, mnn="3.6.1", compiler="gcc", judge=1)
 HOSTILE = "<script>alert(1)</script>"
@@ -180,7 +180,7 @@ def test_a_record_that_cannot_be_read_is_named(tmp_path, damage, says):
 
 
 def test_a_run_stored_in_format_1_opens_whole():
-    folder = RunFolder(ROOT / "examples/layernorm")
+    folder = RunFolder(DATA / "run_of_format_1")
 
     (record,) = report_on(folder).records
 

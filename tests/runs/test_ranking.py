@@ -8,12 +8,12 @@ from mkb.runs.folder import RunFolder
 from mkb.runs.history import iterations_of
 from mkb.runs.ranking import leader_of
 from mkb.runs.records import Sample, Trial, Tuning
-from tests.support import ROOT
+from tests.support import DATA
 
 
 @pytest.fixture(scope="module")
 def trial():
-    example = RunFolder(ROOT / "examples/layernorm")
+    example = RunFolder(DATA / "run_of_format_1")
     correct = example.record(example.manifest().tasks[0]).best.evaluation
 
     def make(name, speedup, iteration=None, *, over=None, gain=1.0, **more):

@@ -249,7 +249,7 @@ def test_a_killed_run_resumes_without_paying_for_a_reply_twice(run, tmp_path):
 
 @pytest.mark.system
 def test_the_shipped_example_replays_and_says_so(tmp_path):
-    result = mkb("run", "--solver", "moka", "--model", f"replay:{ROOT / 'examples/layernorm'}", "--out", tmp_path)
+    result = mkb("run", "--solver", "moka", "--model", f"replay:{ROOT / 'examples/moka'}", "--out", tmp_path)
 
     assert result.returncode == 0, result.stderr
     for shown in (result.stdout, (tmp_path / "report.html").read_text()):

@@ -9,12 +9,12 @@ from mkb.runs.records import RevisionPlan, Sample, Trial
 from mkb.solvers.moka.memory import attempts_in_words, recall
 from mkb.tuning.record import Attempt, Search
 from mkb.tuning.tunables import tunables_of
-from tests.support import ROOT
+from tests.support import DATA
 
 
 @pytest.fixture(scope="module")
 def lesson():
-    example = RunFolder(ROOT / "examples/layernorm")
+    example = RunFolder(DATA / "run_of_format_1")
     task = example.manifest().tasks[0]
     correct = example.record(task).best.evaluation
 
