@@ -92,8 +92,12 @@ def test_the_index_holds_only_what_a_kernel_may_use():
     assert not {"absent", "Threads", "Node"} & names
 
 
-@pytest.mark.parametrize(("kernel_us", "speedup", "at_limit"), [(500, 2, False), (260, 2, True), (260, 0.7, False)])
-def test_a_profile_sets_a_time_against_the_hardwares_limit(evaluator, kernel_us, speedup, at_limit):
+@pytest.mark.parametrize(
+    ("kernel_us", "speedup", "at_limit"), [(500, 2, False), (260, 2, False), (31, 2, True), (31, 0.7, False)]
+)
+def test_a_profile_sets_a_time_against_the_hardwares_limits_of_which_only_memorys_ends_a_search(
+    evaluator, kernel_us, speedup, at_limit
+):
     evaluation = Evaluation.model_construct(
         kernel_us=kernel_us,
         speedup=speedup,

@@ -17,7 +17,7 @@ _NEAR = 0.9
 class Profile:
     """A kernel beside the hardware's limits. Costs are in microseconds or, on a simulated core, in estimated cycles.
 
-    Unlike an evaluation's limit, this one allows for Winograd's method, so that a search does not stop short of it.
+    Unlike an evaluation's limit, this one allows for Winograd's method, so that a planner does not stop short of it.
     """
 
     work: Work
@@ -44,8 +44,11 @@ class Profile:
 
     @property
     def at_limit(self) -> bool:
-        """Whether the kernel is as fast as the hardware allows. A faster engine shows that the limit is wrong."""
-        return (self.share_of_limit or 0) >= _AT_LIMIT and (self.speedup or 1) >= _AT_LIMIT
+        """Whether the kernel is as fast as memory allows. A faster engine shows that the limit is wrong.
+
+        Arithmetic sets no such bound, since Strassen's method, larger Winograd tiles and merged weights all save some.
+        """
+        return bool(self.limits and self.limits.traffic / self.cost >= _AT_LIMIT and (self.speedup or 1) >= _AT_LIMIT)
 
 
 class TimedProfile(Profile):
