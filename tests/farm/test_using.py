@@ -51,9 +51,10 @@ def run_command(out, *options):
 
 def unmeasured(printed):
     """A verdict with only the names of what was measured, since figures, units and remarks on noise all vary."""
-    shown, measurements = re.subn(r"(?m)^(  (?:kernel|MNN|speedup|limit|timing|mean|prepare)) +\S.*", r"\1", printed)
-    assert measurements == 7, printed
-    return shown
+    names = "kernel|MNN|speedup|limit|inside|lines|hot loop|timing|mean|prepare"
+    shown, measurements = re.subn(rf"(?m)^(  (?:{names})) +\S.*(?:\n   .*)*", r"\1", printed)
+    assert measurements == 10, printed
+    return re.sub(r"(?m)^  outside .*\n(?:   .*\n)*", "", shown)  # It shows only if enough samples fell there.
 
 
 def test_an_onnx_task_and_a_kernel_give_a_result_over_plain_http(farm):
