@@ -28,7 +28,7 @@ def compare_times(case: Case, plan: Plan, observation: Observation, parent_hash:
             return f"{name} is wrong: {wrong}"
     measured = timing.measure(seen.kernel, seen.baseline, precise=seen.precise)
     # On a busy machine the supervisor's clock can overstate a short call. That must not pass for a loss.
-    claimed = timing.estimate(clocks.inside(seen.kernel), seen.baseline and clocks.inside(seen.baseline))
+    claimed = timing.estimate(clocks.inside(seen.kernel), clocks.inside(seen.baseline) if seen.baseline else None)
     return Comparison(
         parent_hash=parent_hash,
         gain=measured["speedup"],
