@@ -207,7 +207,7 @@ class Side {
       for (int i = 0; i < most && (i < fewest || now_ns() - began < most_ns); ++i) {
         tensors_->set(draw, layouts_);
         child_->step(Step::Profile);
-        (trust_ == Trust::Kernel ? record_.samples : record_.profiles).push_back(child_->profile());
+        (plan_.sampled && trust_ == Trust::Kernel ? record_.samples : record_.profiles).push_back(child_->profile());
       }
     });
   }
