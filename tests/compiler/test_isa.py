@@ -73,7 +73,7 @@ def test_the_same_kernel_is_judged_under_native(tmp_path):
 def test_the_prompt_says_what_is_allowed(isa):
     (message,) = next(Prompts(None).render("write", relu_task(), LocalEvaluator(isa=isa)))
     assert "You may use these instruction sets: sse2" in message.content
-    assert ("AVX-512, VNNI or any later extension is rejected" in message.content) == (isa == "engine")
+    assert ("AVX-512, VNNI or a later extension in any way is rejected" in message.content) == (isa == "engine")
 
 
 def test_an_unknown_isa_is_refused():
