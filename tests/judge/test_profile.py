@@ -55,6 +55,18 @@ def test_llvm_says_what_bounds_a_loop_or_how_to_get_llvm(evaluator, monkeypatch)
     assert "apt install llvm" in without.not_analysed
 
 
+def test_the_copies_of_a_templates_loop_count_as_one_loop(evaluator):
+    spin = "volatile long kept = 1; for (long i = 0; i < 100 * n; ++i) kept = kept * N;"
+    top = f"template <int N> [[gnu::noinline]] void spin(long n) {{ {spin} }}"
+    once = "volatile long kept = 1; for (long i = 0; i < 200 * n; ++i) kept = kept * 3;"
+    copies = "".join(f"spin<{factor}>(n);" for factor in (3, 5, 9, 3000, 5000, 9000))
+
+    loop = examined(evaluator, relu_kernel(f"{RELU}\n{copies}\n{once}", top=top))[1].hot_loop
+
+    assert (loop.where.endswith("in spin"), loop.copies) == (True, 6)
+    assert "of the time in 6 copies" in str(loop)
+
+
 def test_the_mnn_form_has_its_commands(mnn_evaluator):
     findings = examined(mnn_evaluator, Kernel.load(DATA / "mnn_relu"))[1]
 

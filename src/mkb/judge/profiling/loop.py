@@ -10,7 +10,7 @@ from mkb.judge.profiling.samples import Samples
 from mkb.targets.loops.hot_loop import LONGEST, HotLoop, shortest_cycle
 
 _LEAST_SHARE = 0.05
-_CANDIDATES = 4
+_CANDIDATES = 32
 _NEARLY_ALL = 0.9
 _DESTINATION = re.compile(r"\b(?:0x)?([0-9a-f]+) <(.*)>$")
 _JUMP = re.compile(r"((notrack|bnd) )?(j\w+|b|br|b\.\w+|cbn?z|tbn?z) ")
@@ -55,20 +55,31 @@ def hot_loop_of(samples: Samples, listing: Listing) -> HotLoop | None:
         # Code with no way back may be the body of a caller's loop, but is not hot for making one long call.
         return sum(weights[block] for block in path) if first in blocks.successors(path[-1]) else own[first], path
 
+    # Templates and inlining make several loops of one in the source. They count together, and the hottest is shown.
+    copies, taken = defaultdict[str | int, list[HotLoop]](list), set[int]()
     for block, _ in weights.most_common(_CANDIDATES):
         count, path = around(block)
-        start, share = path.index(min(path)), count / samples.counts.total()
+        start = path.index(min(path))
         indices = [index for each in path[start:] + path[:start] for index in blocks.span(each)]
-        if share >= _LEAST_SHARE and len(indices) <= LONGEST:
-            return _loop(indices, share, listing)
-    return None
+        if taken.isdisjoint(path) and len(indices) <= LONGEST:
+            taken.update(path)
+            loop = _loop(indices, count / samples.counts.total(), listing)
+            copies[loop.where or block].append(loop)
+    hottest = max(copies.values(), key=_share, default=[])
+    if _share(hottest) < _LEAST_SHARE:
+        return None
+    return hottest[0].model_copy(update={"share": round(_share(hottest), 3), "copies": len(hottest)})
+
+
+def _share(loops: Sequence[HotLoop]) -> float:
+    return sum(loop.share for loop in loops)
 
 
 def _loop(indices: Sequence[int], share: float, listing: Listing) -> HotLoop:
     inside = {listing.instructions[index].address for index in indices}
     texts = (listing.instructions[index].text for index in indices)
     return HotLoop(
-        share=round(share, 3),
+        share=share,
         instructions=tuple(_with_labels(text, inside) for text in texts if not _PADDING.match(text)),
         sampled=True,
         where=_where(indices, listing),

@@ -16,6 +16,7 @@ _Block = TypeVar("_Block", bound=Hashable)
 
 class HotLoop(Frozen):
     share: float  # Of the kernel's time or, on a simulated core, of its instructions.
+    copies: int = 1  # How many loops the compiler made of the same lines. The share is of them all.
     instructions: tuple[str, ...]  # One iteration.
     # LLVM's estimate for one iteration, with all its data in the L1 cache, and what keeps it from taking fewer cycles.
     cycles: float | None = None
@@ -37,6 +38,7 @@ class HotLoop(Frozen):
 
     def __str__(self) -> str:
         share = f"{self.share:.0%} of the {'time' if self.sampled else 'instructions'}"
+        share += f" in {self.copies} copies" * (self.copies > 1)
         size = f"{len(self.instructions)} instructions"
         if self.cycles is None:
             return f"{share}, at {size} an iteration"
