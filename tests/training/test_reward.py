@@ -56,7 +56,7 @@ def test_a_kernel_without_a_speedup_earns_the_rest(status, reward, verdict):
 def test_a_whole_group_is_handed_in_at_once(verdict):
     together = threading.Barrier(5, timeout=60)
 
-    def evaluate(task, kernel):
+    def evaluate(task, kernel, parent):
         together.wait()
         return verdict
 
@@ -72,7 +72,7 @@ def test_a_whole_group_is_handed_in_at_once(verdict):
 def test_a_fault_is_tried_again_and_is_never_a_reward(verdict):
     faults_left = {"int passing;": 2, "int lasting;": 99}
 
-    def evaluate(task, kernel):
+    def evaluate(task, kernel, parent):
         (mark,) = (mark for mark in faults_left if mark in kernel.files["kernel.cpp"])
         faults_left[mark] -= 1
         if faults_left[mark] >= 0:
