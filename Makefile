@@ -21,8 +21,8 @@ ifndef MODEL
 	@echo; echo "Next, a whole network, tuned inside ONNX Runtime. See examples/network."
 	$(BIN)/python examples/network/write_model.py '$(OUT)-network.onnx'
 	$(BIN)/mkb optimize '$(OUT)-network.onnx' --engine onnxruntime --out '$(OUT)-network' --force
-	@echo; echo "Last, a replay of MoKA speeding up a kernel that was written plain on purpose. See examples/layernorm."
-	$(BIN)/mkb run --solver moka --model replay:examples/layernorm --out '$(OUT)-replay'
+	@echo; echo "Last, a replay of MoKA speeding up a model's own first kernel. See examples/moka."
+	$(BIN)/mkb run --solver moka --model replay:examples/moka --out '$(OUT)-replay'
 endif
 
 run-operators: .venv/.runtime
