@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from mkb.judge import clocks
-from mkb.judge.timing import estimate, mean, measure, noisy, operator_shares
+from mkb.judge.timing import estimate, mean, measure, noisy, operator_shares, widened
 from mkb.targets import sampling
 from mkb.targets.observation import OperatorRun, Repetition, Side, Timing
 from tests.support import relu_task
@@ -126,6 +126,15 @@ def test_the_mean_is_of_100_calls_from_all_repetitions_or_of_all_there_are():
 )
 def test_a_measurement_is_noisy_where_the_same_work_took_unequal_times(times, expected):
     assert noisy(side(*(honest(1000 * time) for time in times))) == expected
+
+
+def test_calls_that_all_wait_for_their_core_are_noisy_and_show_no_gain():
+    undisturbed, always_waiting = side(honest(2_900_000)), side((8_000_000, 8_015_000, 2_907_500))
+
+    assert noisy(always_waiting)
+    assert widened((2.7, 2.8), undisturbed, always_waiting) == (1, 2.8)
+    assert widened((0.35, 0.37), always_waiting, undisturbed) == (0.35, 1)
+    assert widened((2.7, 2.8), undisturbed, side(honest(8_000_000))) == (2.7, 2.8)
 
 
 def test_mnns_operators_are_summed_by_type():

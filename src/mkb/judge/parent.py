@@ -18,21 +18,23 @@ def compare_times(case: Case, plan: Plan, observation: Observation, parent_hash:
     """
     check_started(observation)
     seen = observation.cases[0]
+    assert seen.baseline
     sides = {"the kernel, beside its parent,": seen.kernel, "the parent": seen.baseline}
     for name, side in sides.items():
-        if side and side.failure:
+        if side.failure:
             return f"{name} {explain(side.failure, plan.timeout_s)[1]}"
     answers = answers_for(case, seen.kernel)
     for name, side in reversed(sides.items()):
-        if side and (wrong := answers.check(side).wrong):
+        if wrong := answers.check(side).wrong:
             return f"{name} is wrong: {wrong}"
     measured = timing.measure(seen.kernel, seen.baseline, precise=seen.precise)
     # On a busy machine the supervisor's clock can overstate a short call. That must not pass for a loss.
-    claimed = timing.estimate(clocks.inside(seen.kernel), clocks.inside(seen.baseline) if seen.baseline else None)
+    claimed = timing.estimate(clocks.inside(seen.kernel), clocks.inside(seen.baseline))
+    interval = measured["speedup_interval"][0], claimed.speedup * math.exp(claimed.margin)
     return Comparison(
         parent_hash=parent_hash,
         gain=measured["speedup"],
-        interval=(measured["speedup_interval"][0], claimed.speedup * math.exp(claimed.margin)),
+        interval=timing.widened(interval, seen.kernel, seen.baseline),
         kernel_cost=measured["kernel_us"],
         parent_cost=measured["baseline_us"],
     )
