@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 from onnx import TensorProto, helper, numpy_helper
 
 from mkb import Kernel
@@ -13,6 +12,7 @@ from mkb.engines.mnn.whole import convert_whole
 from mkb.engines.registry import host_of
 from mkb.system.sandbox import ALL_GUARDS
 from mkb.tasks.elements import stored
+from mkb.tasks.reference import Session
 from mkb.tasks.task import Constant, Node, Tensor
 from tests.support import DATA
 
@@ -44,7 +44,7 @@ class Model:
         proto = type(self._proto).FromString(self._proto.SerializeToString())
         proto.graph.output.extend(map(helper.make_empty_tensor_value_info, set(names or ()) - set(self.outputs)))
         names = list(names or self.outputs)
-        return dict(zip(names, onnxruntime.InferenceSession(proto.SerializeToString()).run(names, inputs), strict=True))
+        return dict(zip(names, Session(proto.SerializeToString()).run(inputs, names), strict=True))
 
     def region(self, first, last, most_rows=MOST_ROWS):
         """Returns the nodes from `first` to `last` as a region for the interpreter."""
