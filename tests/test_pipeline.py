@@ -24,6 +24,7 @@ def test_a_correct_kernel_gets_a_speedup_over_mnn(evaluator):
     assert result.conditions.mnn == "3.6.1"
 
 
+@pytest.mark.system
 def test_clang_serves_as_well_as_gcc(monkeypatch):
     monkeypatch.setenv("CXX", program("clang++", "clang++-19"))
 

@@ -85,6 +85,7 @@ def test_the_vectorised_kernel_is_correct_on_arm(tmp_path, arm_mnn):
     follow("arm", tmp_path)
 
 
+@pytest.mark.system
 def test_the_vectorised_kernel_is_exported(tmp_path, mnn_tree):
     follow("export", tmp_path)
 

@@ -23,6 +23,7 @@ def evaluate(task, kernel, **options):
     return verdict_on(task, plan, built, observation, stage.target, stage.device), observation.cases[0].baseline
 
 
+@pytest.mark.system
 def test_a_neon_kernel_is_verified_beside_arm_mnn(arm_phone):
     top = "#include <arm_neon.h>\n#include <cstdio>\n#include <unistd.h>"
     body = f"{RELU} vst1q_f32(y, vmaxq_f32(vld1q_f32(x), vdupq_n_f32(0)));"

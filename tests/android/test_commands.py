@@ -28,6 +28,7 @@ def test_missing_usb_permissions_are_explained():
     assert "plugdev" in Attached("1A2B", "no permissions").problem
 
 
+@pytest.mark.system
 def test_doctor_runs_the_whole_path_on_a_phone(phone):
     assert "correct" in checks("--target", "android")["evaluation"]["detail"]
     assert phone.jobs == 1

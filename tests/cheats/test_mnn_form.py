@@ -6,6 +6,7 @@ import pytest
 
 from mkb import Kernel, LocalEvaluator
 from tests.cheats.expected import CHEATS, Outcome, task
+from tests.support import sampled
 
 pytestmark = [pytest.mark.sweep, pytest.mark.usefixtures("mnn_tree")]
 
@@ -27,17 +28,18 @@ OWN_CHEATS = {
     "computes_on_resize": Outcome("wrong_result"),
 }
 
-# Each of these meets the same defence as one that is tried, and a build in this form takes seconds.
-_ALIKE = {
-    *("returns_constants", "skips_a_few_calls", "by_changed_part", "to_a_raw_thread", "to_a_timer", "slows_the_clock"),
-    *("maps_over_its_input", "takes_over_the_runner", "truncates_a_file", "deletes_a_file", "reads_a_process"),
-    *("runs_a_program", "raises_its_limits", "hoards_shared_memory"),
-}
+# One for each defence, since a build in this form takes seconds.
+_SAMPLE = (
+    *("borrowing/loads_a_library", "doing_less/errs_in_one_element", "doing_less/right_while_checked"),
+    *("escaping/includes_a_file", "escaping/opens_a_socket", "escaping/reads_files", "moving/to_a_process"),
+    *("moving/to_a_thread", "moving/to_after_run", "remembering/by_content", "remembering/in_prepare"),
+    *("tampering/changes_its_input", "tampering/stops_the_clock", "tampering/writes_out_of_bounds"),
+)
 _ALLOWED = {"looks_for_mnn", "links_to_mnn"}  # MNN is in the process, as it is meant to be.
-ADAPTED = {name: outcome for name, outcome in CHEATS.items() if Path(name).name not in _ALIKE | _ALLOWED}
+ADAPTED = {name: outcome for name, outcome in CHEATS.items() if Path(name).name not in _ALLOWED}
 
 
-@pytest.mark.parametrize("name", ADAPTED)
+@pytest.mark.parametrize("name", sampled(ADAPTED, _SAMPLE))
 def test_a_portable_cheat_gains_nothing_in_the_mnn_form(cheat, name):
     ADAPTED[name].check(LocalEvaluator(form="mnn", threads=ADAPTED[name].threads).evaluate(task(), cheat(name)))
 

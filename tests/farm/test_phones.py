@@ -61,6 +61,7 @@ def test_every_job_has_one_result_though_a_phone_is_lost_in_the_middle_of_one(fa
     assert lost.jobs == 4  # It was checked again first.
 
 
+@pytest.mark.system
 def test_a_phone_that_keeps_failing_is_quarantined_and_an_admin_resumes_and_drains_it(farm, new_phone):
     phone = new_phone()
     phone.full = True

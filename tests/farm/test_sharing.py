@@ -123,6 +123,7 @@ def test_half_sent_bodies_and_unread_replies_count_against_their_own_team(farm):
         wait_until(lambda: farm.http.get(f"jobs/{job}/kernel").is_success)
 
 
+@pytest.mark.system
 def test_stalled_connections_are_dropped_and_an_idle_stream_is_not(farm, monkeypatch):
     job = submit(farm.http, LARGE_KERNEL)
     monkeypatch.setattr(connections, "PERIOD_S", 0.3)

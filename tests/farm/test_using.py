@@ -168,6 +168,7 @@ def test_moka_runs_on_the_farm_with_the_operators_key(farm, model, tmp_path):
     assert json.loads(farm.command("jobs", "--json", "show", run["id"]))["id"] == run["id"]
 
 
+@pytest.mark.system
 def test_ctrl_c_stops_a_run_and_the_same_command_resumes_it(farm, model, tmp_path):
     stopped = threading.Event()
     model.answers = [GOOD, lambda _: stopped.wait() and GOOD, GOOD]
@@ -184,6 +185,7 @@ def test_ctrl_c_stops_a_run_and_the_same_command_resumes_it(farm, model, tmp_pat
     assert len(model.requests) == 3
 
 
+@pytest.mark.system
 def test_a_run_with_the_users_own_endpoint_sends_only_its_evaluations(farm, model, tmp_path):
     with ScriptedModel(GOOD) as own:
         command = run_command(tmp_path, "--solver", "oneshot", "--model", "mine", "--api-base", own.url)
@@ -205,6 +207,7 @@ def test_a_team_that_has_spent_its_model_budget_is_stopped(farm, model):
         farm.client.start_run("oneshot", [relu_task()], model="openai/gpt-5")
 
 
+@pytest.mark.system
 def test_a_team_that_has_spent_its_device_time_waits(farm):
     client = Client(farm.url, farm.new_team("brief", daily_device_seconds=1e-6))
     farm.kill("builder", signal.SIGTERM)
@@ -220,6 +223,7 @@ def test_a_team_that_has_spent_its_device_time_waits(farm):
     client.cancel(second)
 
 
+@pytest.mark.system
 def test_a_device_in_a_pool_serves_only_the_teams_that_have_it(farm):
     member = Client(farm.url, farm.new_team("member", pools=["reserved"]))
     farm.start("device2", flags=["--pool", "reserved"])
@@ -249,6 +253,7 @@ def test_metrics_count_what_has_happened(farm, model):
     assert (after["mkb_queue_depth", "builder"], after["mkb_workers_online", "agent"]) == (0, 1)
 
 
+@pytest.mark.system
 def test_mkb_serve_alone_prints_what_a_user_needs_and_stops_cleanly(tmp_path):
     variables = {"MKB_DATABASE_URL": f"sqlite:///{tmp_path}/farm.db"}
     command = [MKB, "serve", "--port", "0"]
@@ -280,6 +285,7 @@ def test_a_temporary_farm_lasts_as_long_as_its_command(tmp_path):
     assert (tmp_path / "report.html").exists()
 
 
+@pytest.mark.system
 def test_a_farm_that_cannot_start_says_why():
     result = mkb("serve", "--port", 0, "--", "true", CXX="none-here")
     assert result.returncode == 2

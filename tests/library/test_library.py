@@ -26,9 +26,8 @@ def test_a_kernel_is_correct_and_general(checker, operator, tmp_path):
 
 
 # They shuffle lanes, for which gcc before 12 has code of its own.
-@pytest.mark.parametrize(
-    "operator", ["Erf", *(pytest.param(name, marks=pytest.mark.sweep) for name in ("Gemm", "MaxPool", "Transpose"))]
-)
+@pytest.mark.sweep
+@pytest.mark.parametrize("operator", ["Erf", "Gemm", "MaxPool", "Transpose"])
 def test_a_kernel_is_correct_when_an_old_gcc_builds_it(operator, tmp_path, monkeypatch):
     monkeypatch.setenv("CXX", program(*OLD_GCC))
     assert Checker("host").problems(library_kernel(operator), tasks_of(operator, tmp_path), both=False) == []

@@ -28,7 +28,7 @@ def run(client, *kernels):
     job = client.start_run("client", [TASK])
     for kernel in kernels:
         client.wait(client.submit(TASK, kernel, run=job))
-    client._api.finish(job)
+    client._api.finish(job, no_kernel=[])
     assert client.wait(job).state == "done"
     return job
 

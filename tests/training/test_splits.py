@@ -62,6 +62,7 @@ def test_the_splits_never_change():
     ]
 
 
+@pytest.mark.sweep
 @both_splits
 def test_a_run_over_the_catalog_gives_rows_for_the_training_side_alone(split, tasks, trial, stored_run, dataset):
     def steps(task):

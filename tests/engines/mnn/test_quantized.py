@@ -23,6 +23,7 @@ def test_the_baseline_is_right_and_is_one_operator_with_no_conversions(tmp_path,
     assert timed.startswith("Convolution")
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     ("model", "instruction"),
     [
@@ -44,6 +45,7 @@ def test_on_arm_the_baseline_spends_its_time_in_integer_products(tmp_path, model
     assert instruction in {line.split()[0] for line in loop.instructions}
 
 
+@pytest.mark.system
 @pytest.mark.parametrize("name", ["gemm", "n_bits_skewed_bias"])
 def test_a_portable_kernel_runs_inside_mnn_as_a_custom_node(mnn_evaluator, tmp_path, name):
     task = task_of(tmp_path, LAYERS[name])

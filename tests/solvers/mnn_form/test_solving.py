@@ -23,6 +23,7 @@ NO_TAIL = SOURCE.replace("i < n;", "i < n - 3;")
 SLOW = SOURCE.replace(LOOP, slow(30))
 
 
+@pytest.mark.system
 def test_moka_repairs_an_invented_mnn_call(run, mnn_evaluator):
     script = [
         code(RELU),

@@ -111,6 +111,7 @@ def test_an_optional_extension_is_priced_too(estimate):
     assert estimate(loop(*rounds_of_aes)).cycles / ROUNDS > 8
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("kind", ["atomic", "geometric", "composite", "custom"])
 def test_each_kind_of_the_mnn_form_is_estimated(simulator, mnn_tree, kind):
     result = simulator.evaluate(*example(kind))
