@@ -20,7 +20,7 @@ ifndef MODEL
 	$(BIN)/mkb run --solver library --engine onnxruntime --tasks $(BLOCKS) --out '$(OUT)-blocks'
 	@echo; echo "Next, a whole network, tuned inside ONNX Runtime. See examples/network."
 	$(BIN)/python examples/network/write_model.py '$(OUT)-network.onnx'
-	$(BIN)/mkb optimize '$(OUT)-network.onnx' --engine onnxruntime --out '$(OUT)-network' --force
+	$(BIN)/mkb optimize '$(OUT)-network.onnx' --engine onnxruntime --tune-seconds 0 --out '$(OUT)-network' --force
 	@echo; echo "Last, a replay of MoKA speeding up a model's own first kernel. See examples/moka."
 	$(BIN)/mkb run --solver moka --model replay:examples/moka --out '$(OUT)-replay'
 endif

@@ -276,12 +276,13 @@ def test_mkb_serve_alone_prints_what_a_user_needs_and_stops_cleanly(tmp_path):
 
 @pytest.mark.system
 def test_a_temporary_farm_lasts_as_long_as_its_command(tmp_path):
-    command = ["run", "--solver", "library", "--tasks", "tanh_speech_gate", "--out", tmp_path]
+    command = ["run", "--solver", "library", "--tasks", "tanh_speech_gate", "conv_depthwise_3x3", "--out", tmp_path]
     result = mkb("serve", "--port", 0, "--", MKB, *command)
     assert result.returncode == 0, result.stderr
     assert re.search("tanh_speech_gate +correct", result.stdout)
     assert "This is run" in result.stderr
-    assert "{" not in result.stderr  # No warning was logged.
+    # No warning was logged, though the device waits for the second kernel's build. Other tests time kernels too.
+    assert "{" not in re.sub(".*this machine's turn to time.*", "", result.stderr)
     assert (tmp_path / "report.html").exists()
 
 

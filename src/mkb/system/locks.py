@@ -17,14 +17,17 @@ _log = logging.getLogger(__name__)
 
 
 @contextmanager
-def locked(path: Path, *, wait: bool = True, what: str | None = None) -> Iterator[int]:
-    """Holds a lock on a file or folder, and yields its descriptor. Raises BlockingIOError if it may not wait."""
+def locked(path: Path, *, wait: bool = True, what: str | None = None, quiet: bool = False) -> Iterator[int]:
+    """Holds a lock on a file or folder, and yields its descriptor. Raises BlockingIOError if it may not wait.
+
+    A long wait is logged, unless `quiet` says that it is normal.
+    """
     descriptor = os.open(path, os.O_RDONLY)
     try:
-        if wait:
+        if wait and not quiet:
             acquire(descriptor, fcntl.LOCK_EX, what or f"the lock on {path}")
         else:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
         yield descriptor
     finally:
         os.close(descriptor)

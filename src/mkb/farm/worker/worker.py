@@ -256,5 +256,5 @@ def _in_turn(function: Callable[[], T], embedded_folder: Path | None) -> T:
     with system_faults():
         if not embedded_folder:
             return function()
-        with locked(embedded_folder):  # On one machine, a compiler at work would disturb a timing.
+        with locked(embedded_folder, quiet=True):  # On one machine, a compiler at work would disturb a timing.
             return function()
