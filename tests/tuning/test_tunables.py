@@ -20,6 +20,7 @@ from mkb.tuning.tunables import MAX_TUNABLES, tunables_of, with_values
         ),
         ("const long k = 0x10 ; // tune: -1, 1'024", (-1, 16, 1024), -1, "const long k = -1 ; // tune: -1, 1'024"),
         ("#define k 2  // tune: 1, 4 (rows, at most)", (1, 2, 4), 4, "#define k 4  // tune: 1, 4 (rows, at most)"),
+        ("const int k = 1; //\xa0tune:\xa02", (1, 2), 2, "const int k = 2; //\xa0tune:\xa02"),
         ("\ufeffconst int k = 1; // tune: 2\r\n\r\n", (1, 2), 2, "\ufeffconst int k = 2; // tune: 2\r\n\r\n"),
     ],
 )

@@ -17,7 +17,7 @@ MAX_TUNABLES, MAX_VALUES = 12, 12
 EXAMPLE = "constexpr int kRows = 4;  // tune: 2, 4, 6, 8"
 
 _LONGEST_LINE = 400
-_MARK = re.compile(r"//[ \t]*tune[ \t]*:", re.IGNORECASE)
+_MARK = re.compile(r"//\s*tune\s*:", re.IGNORECASE)
 _REMARK = re.compile(r"\s\([^()]*\)\s*$")
 _DECLARATIONS = (
     re.compile(r"\ufeff?\s*(?:[\w:]+\s+)+(?P<name>\w+)\s*=\s*(?P<literal>[^;,=]+);\s*"),
