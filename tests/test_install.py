@@ -41,6 +41,7 @@ def test_make_names_the_package_that_debian_keeps_venv_in(tmp_path):
     assert "apt install python3-venv" in said
 
 
+@pytest.mark.system
 def test_a_wheel_works_outside_the_checkout(tmp_path):
     def run(*command):
         result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False, env=environment)

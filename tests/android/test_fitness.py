@@ -10,6 +10,8 @@ from tests.android.evaluating import evaluate_briefly
 from tests.android.phone import BIG_CORE, PRIME_CORE
 from tests.support import wait_until
 
+pytestmark = pytest.mark.system
+
 
 @pytest.mark.parametrize(
     ("trouble", "says"),

@@ -4,7 +4,9 @@ from mkb import LocalEvaluator
 from tests.support import RELU, program, relu_kernel, relu_task
 
 
-@pytest.fixture(params=[("g++",), ("clang++", "clang++-19")], ids=["gcc", "clang"])
+@pytest.fixture(
+    params=[("g++",), pytest.param(("clang++", "clang++-19"), marks=pytest.mark.system)], ids=["gcc", "clang"]
+)
 def examine(request, monkeypatch):
     monkeypatch.setenv("CXX", program(*request.param))
     evaluator = LocalEvaluator()

@@ -58,6 +58,7 @@ def test_a_baseline_that_computes_something_else_is_found_wrong(emulator, tmp_pa
     assert "MNN's own result does not match" in result.baseline_problem
 
 
+@pytest.mark.system
 def test_the_mnn_form_is_judged_and_gets_no_speed(emulator, mnn_tree):
     result = emulator.evaluate(*example("atomic"))
 

@@ -47,6 +47,7 @@ def test_on_an_emulator_moka_stops_once_correct_and_the_report_has_no_speed(run,
     assert "nothing was timed" in mkb("report", tmp_path / "run").stdout
 
 
+@pytest.mark.system
 def test_on_a_simulated_core_moka_speeds_a_kernel_up_from_its_hot_loop(run, simulator, tmp_path):
     script = (code(slow(8)), speed_up("fewer passes"), code(slow(4)), speed_up("one pass"), code(RELU))
     with ScriptedModel(*script) as server:
