@@ -51,10 +51,11 @@ def run_command(out, *options):
 
 def unmeasured(printed):
     """A verdict with only the names of what was measured, since figures, units and remarks on noise all vary."""
-    names = "kernel|MNN|speedup|limit|inside|lines|hot loop|timing|mean|prepare"
-    shown, measurements = re.subn(rf"(?m)^(  (?:{names})) +\S.*(?:\n   .*)*", r"\1", printed)
-    assert measurements == 10, printed
-    return re.sub(r"(?m)^  outside .*\n(?:   .*\n)*", "", shown)  # It shows only if enough samples fell there.
+    shown, measurements = re.subn(r"(?m)^(  (?:kernel|MNN|speedup|limit|timing|mean|prepare)) +\S.*", r"\1", printed)
+    # Which parts of the profile show depends on where the samples fell.
+    shown, parts = re.subn(r"(?m)^  (?:inside|lines|outside|hot loop) .*\n(?:   .*\n)*", "", shown)
+    assert (measurements, parts > 0) == (7, True), printed
+    return shown
 
 
 def test_an_onnx_task_and_a_kernel_give_a_result_over_plain_http(farm):
