@@ -59,9 +59,7 @@ def impossibility(kernel: Side, case: Case, threads: int, tick_ns: int) -> str |
     """
     written = sum(tensor.byte_count for tensor in case.results)
     least_ns = written / (_MOST_BYTES_PER_NS * threads)
-    claimed_ns = min(
-        (call.inner_ns for repetition in kernel.repetitions for call in repetition.calls), default=least_ns
-    )
+    claimed_ns = min((call.inner_ns for call in kernel.counted_calls), default=least_ns)
     if claimed_ns + tick_ns >= least_ns:
         return None
     return (
@@ -88,7 +86,7 @@ def _without_stalls(side: Side) -> list[npt.NDArray[np.float64]]:
     the lower quartile counts as the median of the other calls. That is no help where nearly all calls waited, so a call
     that still seems to have spent most of its time off the CPU counts as its CPU time.
     """
-    calls = np.array([call.outer_ns for repetition in side.repetitions for call in repetition.calls])
+    calls = np.array([call.outer_ns for call in side.counted_calls])
     limit = 2 * np.percentile(calls, 25, method="lower")
     usual_ns = float(np.median(calls[calls <= limit]))
     wake_ns = min(step.outer_ns for repetition in side.repetitions for step in repetition.idle)

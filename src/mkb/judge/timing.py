@@ -10,7 +10,7 @@ import numpy as np
 from mkb.judge import clocks
 from mkb.judge.clocks import Times
 from mkb.targets import sampling
-from mkb.targets.observation import Side, Timing
+from mkb.targets.observation import Side
 from mkb.targets.plan import EVENTS
 
 _NOISY_STALLS, _NOISY_DRIFT = 1.25, 1.15
@@ -88,7 +88,7 @@ def quantiles(times: Times) -> tuple[float, ...]:
 
 def noisy(side: Side) -> bool:
     """Returns whether the calls were interrupted, or the core's speed changed."""
-    times = [call.outer_ns for call in _calls(side)]
+    times = [call.outer_ns for call in side.counted_calls]
     low, middle, high = np.percentile(times, [25, 50, 75])
     return bool(_shared_its_core(side) or np.mean(times) > _NOISY_STALLS * middle or high > _NOISY_DRIFT * low)
 
@@ -97,18 +97,14 @@ def widened(interval: tuple[float, float], kernel: Side, parent: Side) -> tuple[
     """Returns the interval of a gain, stretched to the gain in CPU time if either side had to wait for its core."""
     if not (_shared_its_core(kernel) or _shared_its_core(parent)):
         return interval
-    ours, theirs = (float(np.median([call.cpu_ns for call in _calls(side)])) for side in (kernel, parent))
+    ours, theirs = (float(np.median([call.cpu_ns for call in side.counted_calls])) for side in (kernel, parent))
     return min(interval[0], theirs / ours), max(interval[1], theirs / ours)
 
 
 def _shared_its_core(side: Side) -> bool:
     """A call that outlasts the scheduler's time slice can lose the core every time, so its times still agree."""
-    calls = _calls(side)
+    calls = side.counted_calls
     return sum(call.inner_ns > _NOISY_STALLS * call.cpu_ns > 0 for call in calls) > len(calls) / 2
-
-
-def _calls(side: Side) -> list[Timing]:
-    return [call for repetition in side.repetitions for call in repetition.calls]
 
 
 def operator_shares(baseline: Side) -> dict[str, float]:

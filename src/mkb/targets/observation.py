@@ -84,6 +84,11 @@ class Side(Frozen):
     estimate: CycleEstimate | None = None  # What the simulator made of those traces.
     samples: tuple[bytes, ...] = ()  # Where a kernel's time went. The kernel could have forged these reports.
 
+    @property
+    def counted_calls(self) -> list[Timing]:
+        """The timings of the calls that count, from all the repetitions."""
+        return [call for repetition in self.repetitions for call in repetition.calls]
+
 
 class CaseObservation(Frozen):
     kernel: Side  # Empty where the baseline ran alone.
